@@ -1,0 +1,109 @@
+//! Commands that only look.
+
+use std::io::{BufRead, BufReader, IsTerminal};
+use std::time::Duration;
+
+use diablo_conductor::{Error, Follower, Outcome, Result, Status, Update};
+use serde_json::json;
+
+use super::Context;
+use crate::Exit;
+use crate::args::Named;
+use crate::terminal;
+
+pub fn status(context: &Context, named: &Named, json: bool) -> Result<Exit> {
+    if named.issue.is_some() {
+        let view = context.view(&context.issue(named)?)?;
+        if json {
+            terminal::json(&view)
+        } else {
+            terminal::issue::full(&view)
+        }
+        return Ok(Exit::Done);
+    }
+    match context.project().list() {
+        issues if json => terminal::json(&json!({"issues": issues})),
+        issues if issues.is_empty() => {
+            terminal::say("There are no issues in .scratch. `diablo new <name>` starts one.")
+        }
+        issues => terminal::issue::list(&issues),
+    }
+    Ok(Exit::Done)
+}
+
+pub fn report(context: &Context, named: &Named, tiers: bool) -> Result<Exit> {
+    if tiers {
+        let tiers = context.project().compare_tiers()?;
+        if context.format.json {
+            terminal::json(&json!({"tiers": tiers}))
+        } else {
+            terminal::report::tiers(&tiers)
+        }
+        return Ok(Exit::Done);
+    }
+    let id = context.issue(named)?;
+    let (view, report) = (context.view(&id)?, context.project().report(&id)?);
+    if context.format.json {
+        let mut whole = json!(report);
+        let extra = [
+            ("issue", json!(id)),
+            ("status", json!(view.status)),
+            ("criteria", json!(view.criteria)),
+            ("changedTests", json!(view.changed_tests)),
+        ];
+        extra.into_iter().for_each(|(key, value)| whole[key] = value);
+        terminal::json(&whole);
+    } else {
+        terminal::report::issue(&view, &report);
+    }
+    Ok(Exit::Done)
+}
+
+/// Exits as the run that it followed did.
+pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
+    let id = context.issue(named)?;
+    let project = context.project().clone();
+    let mut follower = Follower::new(&project.paths(&id).log());
+    let was_running = project.is_running(&id);
+    let mut entries = follower.entries()?;
+    let latest = entries.last().map(|entry| entry.event["runId"].clone());
+    entries.retain(|entry| Some(&entry.event["runId"]) == latest.as_ref());
+    let mut running = was_running;
+    loop {
+        entries.drain(..).for_each(|entry| context.progress.show(Update::Logged(entry)));
+        if !running || terminal::reader_left() {
+            break;
+        }
+        project.live(&id).into_iter().for_each(|live| context.progress.show(Update::Live(live)));
+        context.input.unless_interrupted(tokio::time::sleep(Duration::from_millis(150))).await?;
+        running = project.is_running(&id);
+        entries = follower.entries()?;
+    }
+    let view = context.view(&id)?;
+    let outcome = match view.status {
+        _ if !was_running || running => Outcome::Done,
+        _ if view.waiting.is_some() => Outcome::Waiting,
+        Status::InProgress => Outcome::Interrupted,
+        _ if view.halt.is_some() || view.merge_failure.is_some() => Outcome::Halted,
+        _ => Outcome::Done,
+    };
+    context.conclude(&id, Ok(outcome))
+}
+
+pub async fn diff(context: &Context, named: &Named, stat: bool) -> Result<Exit> {
+    let id = context.issue(named)?;
+    let file = tempfile::NamedTempFile::new()
+        .map_err(|error| Error::failed(format!("cannot make a temporary file: {error}")))?;
+    context.conductor.diff(&id, stat, file.path()).await?;
+    let mut patch = BufReader::new(file);
+    if std::io::stdout().is_terminal() {
+        patch
+            .split(b'\n')
+            .map_while(std::result::Result::ok)
+            .for_each(|line| terminal::diff_line(&String::from_utf8_lossy(&line)));
+    } else {
+        // Byte for byte, so that `git apply` takes it.
+        let _ = std::io::copy(&mut patch, &mut std::io::stdout());
+    }
+    Ok(Exit::Done)
+}

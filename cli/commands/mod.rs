@@ -1,0 +1,176 @@
+//! Hands each command to the conductor, and its result to the terminal.
+
+mod batch;
+mod inspect;
+mod run;
+mod setup;
+mod talk;
+
+use std::io::Write;
+
+use clap::CommandFactory;
+use diablo_conductor::{Conductor, CriterionId, Error, IssueId, IssueView, Outcome, Project, Result};
+
+use crate::Exit;
+use crate::args::{Arguments, Command, Editor, Format, Named, Telegram};
+use crate::terminal::input::{self, Input};
+use crate::terminal::progress::Progress;
+use crate::terminal::{self, Line};
+
+/// What a command inside a repository works with.
+pub struct Context {
+    conductor: Conductor,
+    format: Format,
+    progress: Progress,
+    input: Input,
+}
+
+impl Context {
+    pub fn new(project: Project, format: Format) -> Self {
+        let progress = Progress::new(format);
+        let shown = progress.clone();
+        let conductor = Conductor::new(project, move |update| shown.show(update));
+        let interrupted = conductor.clone();
+        Self { input: Input::listen(move || interrupted.interrupt()), conductor, format, progress }
+    }
+
+    fn project(&self) -> &Project {
+        self.conductor.project()
+    }
+
+    /// The named issue, or the one that a person at a terminal picks.
+    fn issue(&self, named: &Named) -> Result<IssueId> {
+        if let Some(name) = &named.issue {
+            return self.project().find_issue(name);
+        }
+        let issues = self.project().list();
+        let names: Vec<_> = issues.iter().take(20).map(|issue| issue.issue.as_str()).collect();
+        if issues.is_empty() {
+            return Err(Error::refused("there are no issues in .scratch", "`diablo new <name>` starts one."));
+        } else if !input::is_interactive() {
+            return Err(Error::refused("no issue was named", format!("Name one, such as: {}.", names.join(", "))));
+        }
+        let rows: Vec<_> =
+            issues.iter().map(|issue| vec![terminal::cell(&issue.issue), terminal::cell(&issue.headline)]).collect();
+        let chosen =
+            input::choose("Which issue?", &terminal::columns(&rows).iter().map(Line::render).collect::<Vec<_>>())?;
+        IssueId::new(&issues[chosen].issue)
+    }
+
+    fn view(&self, id: &IssueId) -> Result<IssueView> {
+        Ok(self.project().standing(id)?.view(&self.project().issue(id)?))
+    }
+
+    /// Ends a command that ran something, by saying where the issue stands.
+    fn conclude(&self, id: &IssueId, outcome: Result<Outcome>) -> Result<Exit> {
+        self.progress.clear();
+        let outcome = outcome?;
+        if !self.format.json {
+            // The halt must be shown even if the issue has become unreadable meanwhile.
+            let issue = self.project().issue(id).unwrap_or_else(|_| diablo_conductor::Issue::assemble(Vec::new()));
+            terminal::issue::summary(&self.project().standing(id)?.view(&issue));
+        }
+        Ok(outcome.into())
+    }
+
+    fn suggest_next(&self, id: &IssueId) -> Result<Exit> {
+        self.view(id)?.next.iter().for_each(|command| terminal::next(command));
+        Ok(Exit::Done)
+    }
+}
+
+pub async fn dispatch(arguments: Arguments) -> Result<Exit> {
+    let format = arguments.command.shown().format;
+    if arguments.detached {
+        crate::detach::leave_session();
+    }
+    if format.plain {
+        anstream::ColorChoice::Never.write_global();
+    }
+    let print = |text: &[u8]| {
+        let _ = std::io::stdout().write_all(text);
+        Ok(Exit::Done)
+    };
+    match arguments.command {
+        Command::Lsp { .. } => Ok(if diablo_lsp::serve().await { Exit::Done } else { Exit::Failed }),
+        Command::Demo { folder, live } => crate::demo::run(folder, live).await,
+        Command::DemoAgent { arguments } => crate::demo::agent::serve(&arguments),
+        Command::Editor(Editor::Install { editor, vsix }) => {
+            crate::editors::install(editor, vsix.as_deref()).map(|()| Exit::Done)
+        }
+        Command::Schema => print(diablo_conductor::config_schema().as_bytes()),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "diablo", &mut script);
+            print(&script)
+        }
+        command => {
+            let folder = std::env::current_dir().map_err(|error| {
+                Error::refused(format!("the current folder is gone: {error}"), "Change to the repository.")
+            })?;
+            let mut context = Context::new(Project::discover(&folder)?, format);
+            let exit = in_repository(&mut context, command).await;
+            context.progress.clear();
+            exit
+        }
+    }
+}
+
+async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> {
+    let conductor = context.conductor.clone();
+    match command {
+        Command::Run(run) if run.all => batch::run_all(context, &run).await,
+        Command::Run(run) => context.run(&context.issue(&run.issue)?, &run.flags).await,
+        Command::Refactor { area, flags } => context.run(&context.project().refactor_issue(&area)?, &flags).await,
+        Command::Approve { gate, .. } => {
+            let id = context.issue(&gate.issue)?;
+            context.through_gates(&id, conductor.approve(&id, gate.gate.as_deref()).await).await
+        }
+        Command::Verify { issue, .. } => {
+            let id = context.issue(&issue)?;
+            context.through_gates(&id, conductor.verify(&id).await).await
+        }
+        Command::Merge { issue, .. } => {
+            let id = context.issue(&issue)?;
+            context.conclude(&id, conductor.merge(&id).await)
+        }
+        Command::Decline { gate, note } => {
+            let id = context.issue(&gate.issue)?;
+            conductor.decline(&id, gate.gate.as_deref(), note.as_deref()).await?;
+            context.suggest_next(&id)
+        }
+        Command::Accept { issue, id: criterion, note } => {
+            let id = context.project().find_issue(&issue)?;
+            conductor.accept(&id, CriterionId::parse(&criterion)?, note.as_deref()).await?;
+            context.suggest_next(&id)
+        }
+        Command::Cancel(issue) => {
+            let id = context.issue(&issue)?;
+            context.input.unless_interrupted(conductor.cancel(&id)).await??;
+            terminal::say(format!("Stopped {id}."));
+            context.suggest_next(&id)
+        }
+        Command::Clean { issue, force, keep_branch } => {
+            if !conductor.clean(&context.issue(&issue)?, force, keep_branch).await? {
+                terminal::say("There is nothing to clean.");
+            }
+            Ok(Exit::Done)
+        }
+        Command::Pr(issue) => {
+            conductor.pull_request(&context.issue(&issue)?).await.map(terminal::say).map(|()| Exit::Done)
+        }
+        Command::Plan(plan) => talk::plan(context, &plan).await,
+        Command::Intake(intake) => talk::intake(context, &intake).await,
+        Command::Status { issue, json } => inspect::status(context, &issue, json),
+        Command::Watch { issue, .. } => inspect::watch(context, &issue).await,
+        Command::Diff { issue, stat } => inspect::diff(context, &issue, stat).await,
+        Command::Report { issue, tiers, .. } => inspect::report(context, &issue, tiers),
+        Command::Check { issue, fix } => setup::check(context, &issue, fix),
+        Command::Init { agents, claude, github_actions } => setup::init(context, agents, claude, github_actions),
+        Command::New { issue } => setup::new(context, &issue),
+        Command::Import { url } => setup::import(context, &url).await,
+        Command::Doctor => setup::doctor(context).await,
+        Command::Telegram(Telegram::Setup { chat_id }) => setup::telegram(context, chat_id).await,
+        other => unreachable!("{other:?} needs no repository"),
+    }
+}

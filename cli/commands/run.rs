@@ -1,0 +1,80 @@
+//! A run at the terminal, with a prompt at each gate.
+
+use diablo_conductor::{IssueId, Outcome, Result, Role, RunOptions, Waiting};
+
+use super::Context;
+use crate::Exit;
+use crate::args::RunFlags;
+use crate::terminal::{self, input};
+
+impl RunFlags {
+    pub fn models(&self) -> impl Iterator<Item = (Role, String)> {
+        let models = [
+            (Role::Architect, &self.architect_model),
+            (Role::Planner, &self.planner_model),
+            (Role::Worker, &self.worker_model),
+            (Role::Verifier, &self.verifier_model),
+        ];
+        models.into_iter().filter_map(|(role, model)| Some((role, model.clone()?)))
+    }
+}
+
+impl Context {
+    pub async fn run(&mut self, id: &IssueId, flags: &RunFlags) -> Result<Exit> {
+        let mut options = RunOptions::default();
+        (options.tier, options.models, options.note) = (flags.tier, flags.models().collect(), flags.note.clone());
+        self.through_gates(id, self.conductor.run(id, &options).await).await
+    }
+
+    /// The run has exited and holds no lock while this asks. Each answer starts it again.
+    pub(super) async fn through_gates(&mut self, id: &IssueId, mut outcome: Result<Outcome>) -> Result<Exit> {
+        loop {
+            let exit = self.conclude(id, outcome)?;
+            let view = (exit == Exit::Waiting).then(|| self.view(id)).transpose()?;
+            let Some(gate) = view.filter(|view| view.waiting == Some(Waiting::Stage)).and_then(|view| view.gate) else {
+                return Ok(exit);
+            };
+            match self.yes_or_no().await? {
+                None => return Ok(exit),
+                Some(true) => outcome = self.conductor.approve(id, Some(&gate.id)).await,
+                Some(false) => {
+                    let note =
+                        if input::is_interactive() { self.input.line("What should change? ").await? } else { None };
+                    self.conductor.decline(id, Some(&gate.id), note.as_deref().filter(|note| !note.is_empty())).await?;
+                    return if self.format.json {
+                        Ok(Exit::Failed)
+                    } else {
+                        self.suggest_next(id).map(|_| Exit::Failed)
+                    };
+                }
+            }
+        }
+    }
+
+    /// None leaves the gate waiting: neither an empty line nor the end of input approves.
+    async fn yes_or_no(&mut self) -> Result<Option<bool>> {
+        loop {
+            match self
+                .input
+                .line("Approve? [y/n, or Enter for later] ")
+                .await?
+                .unwrap_or_default()
+                .to_lowercase()
+                .as_str()
+            {
+                "" => return Ok(None),
+                "y" | "yes" => return Ok(Some(true)),
+                "n" | "no" => return Ok(Some(false)),
+                other => {
+                    terminal::error(&diablo_conductor::Error::refused(
+                        format!("{other:?} is no answer, so the gate still waits"),
+                        "Type y or n.",
+                    ));
+                    if !input::is_interactive() {
+                        return Ok(None);
+                    }
+                }
+            }
+        }
+    }
+}

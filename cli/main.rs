@@ -1,0 +1,60 @@
+//! The `diablo` command: arguments in, terminal output out. The behaviour is in the conductor.
+
+mod args;
+mod commands;
+mod demo;
+mod detach;
+mod editors;
+mod terminal;
+
+use clap::Parser;
+use diablo_conductor::{Error, ErrorKind, Outcome, Result};
+
+/// The exit codes are a promise to scripts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    Refused = 2,
+    Waiting = 3,
+    Interrupted = 130,
+}
+
+impl From<Outcome> for Exit {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Done => Self::Done,
+            Outcome::Halted => Self::Failed,
+            Outcome::Waiting => Self::Waiting,
+            Outcome::Interrupted => Self::Interrupted,
+        }
+    }
+}
+
+fn main() {
+    diablo_conductor::serve_as_keeper_if_asked();
+    let arguments = args::Arguments::parse();
+    let code = run(arguments).unwrap_or_else(|error| {
+        terminal::error(&error);
+        match error.kind {
+            ErrorKind::Refused => Exit::Refused as i32,
+            ErrorKind::Failed => Exit::Failed as i32,
+            ErrorKind::Interrupted => Exit::Interrupted as i32,
+        }
+    });
+    std::process::exit(code);
+}
+
+fn run(arguments: args::Arguments) -> Result<i32> {
+    if arguments.command.detaches() && !arguments.detached {
+        return detach::start();
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(|error| Error::failed(error.to_string()))?;
+    let exit = runtime.block_on(commands::dispatch(arguments));
+    // A read of standard input may still be pending, and must not hold up the exit.
+    runtime.shutdown_background();
+    exit.map(|exit| exit as i32)
+}

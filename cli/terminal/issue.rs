@@ -1,0 +1,128 @@
+//! An issue's state and its proof table.
+
+use anstyle::Style;
+use diablo_conductor::{CriterionState, IssueView, Status, Summary};
+
+use super::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW, blank, cell, next, quote, say, table};
+
+const MOST_DETAIL_LINES: usize = 60;
+
+pub fn status_cell(status: Status, running: bool) -> Line {
+    let style = match status {
+        _ if running => CYAN,
+        Status::Done => GREEN,
+        Status::NeedsHuman => YELLOW,
+        _ => Style::new(),
+    };
+    Line::new().styled(style, status.to_string())
+}
+
+pub fn list(issues: &[Summary]) {
+    let rows = issues.iter().map(|issue| {
+        let tally = format!("{}/{}", issue.proven, issue.total);
+        vec![
+            cell(&issue.issue),
+            status_cell(issue.status, issue.running),
+            cell(tally),
+            cell(issue.usage),
+            cell(&issue.headline),
+        ]
+    });
+    table(&["ISSUE", "STATUS", "PROVEN", "COST", "NOW"], rows);
+}
+
+pub fn proof(view: &IssueView) {
+    for criterion in &view.criteria {
+        let (style, mark) = match criterion.state {
+            CriterionState::Open => (DIM, "○"),
+            CriterionState::Measured => (GREEN, "●"),
+            CriterionState::Attested => (GREEN, "◐"),
+            CriterionState::Accepted => (CYAN, "◆"),
+            CriterionState::Missing => (RED, "✗"),
+            CriterionState::Stale => (YELLOW, "△"),
+        };
+        let line = Line::new()
+            .styled(style, format!("{mark} {:<8}", criterion.state))
+            .styled(BOLD, format!(" {} ", criterion.criterion.id));
+        line.plain(&criterion.criterion.text).print();
+        criterion
+            .evidence
+            .iter()
+            .for_each(|evidence| Line::new().styled(DIM, format!("           {evidence}")).print());
+    }
+    if !view.changed_tests.is_empty() {
+        Line::new().styled(YELLOW, "Changed old tests:").print();
+        view.changed_tests.iter().for_each(|test| say(format!("  {test}")));
+    }
+}
+
+/// The start and the end, where the cause and the conclusion are.
+fn excerpt(text: &str) {
+    let lines: Vec<_> = text.trim().lines().map(|line| &line[..line.floor_char_boundary(2000)]).collect();
+    match lines.len().checked_sub(MOST_DETAIL_LINES) {
+        Some(cut @ 1..) => {
+            let (head, tail) = (&lines[..MOST_DETAIL_LINES / 2], &lines[MOST_DETAIL_LINES / 2 + cut..]);
+            quote(&format!("{}\n[… {cut} more lines in `status --json` …]\n{}", head.join("\n"), tail.join("\n")));
+        }
+        _ => quote(&lines.join("\n")),
+    }
+}
+
+/// Where the issue stands, why, and what to type. It ends every run.
+pub fn summary(view: &IssueView) {
+    if view.criteria.iter().any(|criterion| criterion.state != CriterionState::Open) || !view.changed_tests.is_empty() {
+        blank();
+        proof(view);
+    }
+    standing(view);
+}
+
+fn standing(view: &IssueView) {
+    blank();
+    let style = match view.status {
+        _ if view.halt.is_some() && view.waiting.is_none() => RED,
+        Status::Done => GREEN,
+        _ => YELLOW,
+    };
+    let branch = view
+        .branch
+        .as_ref()
+        .filter(|_| view.status == Status::Done && !view.merged)
+        .map(|branch| format!(", on {branch}"));
+    let cost = Some(view.usage.to_string()).filter(|cost| !cost.is_empty()).map(|cost| format!(" (cost {cost})"));
+    Line::new()
+        .styled(style.bold(), &view.headline)
+        .plain(branch.unwrap_or_default())
+        .styled(DIM, cost.unwrap_or_default())
+        .print();
+    if let Some(halt) = &view.halt {
+        excerpt(&halt.detail);
+        Some(view.unproven()).filter(|ids| !ids.is_empty()).iter().for_each(|ids| say(format!("Not proven: {ids}")));
+    }
+    if let Some(cause) = &view.merge_failure {
+        Line::new().styled(RED.bold(), "Not merged; nothing was changed").print();
+        excerpt(cause);
+    }
+    match view.gate.as_ref().filter(|_| view.waiting == Some(diablo_conductor::Waiting::Stage)) {
+        Some(gate) => {
+            say(&gate.diffstat);
+            excerpt(&gate.verdict);
+            next(&format!("diablo approve {0}, or diablo decline {0} --note \"…\"", view.issue));
+        }
+        None => view.next.iter().for_each(|command| next(command)),
+    }
+}
+
+pub fn full(view: &IssueView) {
+    let title = view.title.as_ref().map(|title| format!(": {title}")).unwrap_or_default();
+    let tier = view.tier.map(|tier| format!(", tier {tier}")).unwrap_or_default();
+    let head = Line::new().styled(BOLD, format!("{}{title}", view.issue)).plain("  ");
+    head.then(&status_cell(view.status, view.running)).styled(DIM, tier).print();
+    for (stage, number) in view.stages.iter().zip(1..) {
+        let (style, mark) = if stage.passed { (GREEN, "✓") } else { (DIM, "·") };
+        Line::new().styled(style, mark).plain(format!(" Stage {number} - {}", stage.title)).print();
+    }
+    blank();
+    proof(view);
+    standing(view);
+}

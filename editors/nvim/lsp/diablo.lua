@@ -1,0 +1,37 @@
+---@type vim.lsp.Config
+return {
+  cmd = { 'diablo', 'lsp' },
+  filetypes = { 'markdown', 'json' },
+  init_options = { plugin = true },
+  root_dir = function(buffer, start)
+    local root = require('diablo.server').root_of(vim.api.nvim_buf_get_name(buffer))
+    if root then
+      start(root)
+    end
+  end,
+  -- The handlers load on the first message, so that other markdown costs nothing.
+  handlers = vim
+    .iter({
+      'textDocument/publishDiagnostics',
+      'window/showDocument',
+      'window/showMessage',
+      'workspace/applyEdit',
+      'diablo/changed',
+      'diablo/event',
+      'diablo/live',
+    })
+    :fold({}, function(handlers, method)
+      handlers[method] = function(...)
+        return require('diablo.handlers')[method](...)
+      end
+      return handlers
+    end),
+  commands = {
+    ['diablo.showDiff'] = function(command)
+      require('diablo.diff').open(command.arguments[1] --[[@as diablo.Key]])
+    end,
+    ['diablo.showProgress'] = function(command)
+      require('diablo.progress').open(command.arguments[1] --[[@as diablo.Key]])
+    end,
+  },
+}

@@ -1,0 +1,62 @@
+-- An issue's changes in a tab: the base on the left, the branch on the right, one file at a time.
+local messages = require('diablo.messages')
+local server = require('diablo.server')
+
+local M = {}
+
+---@param window integer
+---@param key diablo.Key
+---@param side string
+---@param path string
+---@param text string?
+---@return integer buffer
+local function fill(window, key, side, path, text)
+  local buffer = vim.api.nvim_create_buf(false, true)
+  vim.api.nvim_buf_set_lines(buffer, 0, -1, false, vim.split((text or ''):gsub('\r?\n$', ''), '\r?\n'))
+  vim.api.nvim_buf_set_name(buffer, ('diablo://%d/%s/%s'):format(buffer, side, path))
+  vim.b[buffer].diablo_issue = { root = key.root, issue = key.issue }
+  vim.bo[buffer].bufhidden = 'wipe'
+  vim.bo[buffer].modifiable = false
+  vim.bo[buffer].modeline = false
+  vim.bo[buffer].syntax = vim.filetype.match({ filename = path }) or ''
+  vim.api.nvim_win_set_buf(window, buffer)
+  vim.api.nvim_win_call(window, vim.cmd.diffthis)
+  return buffer
+end
+
+---@param key diablo.Key
+---@param diff diablo.Diff
+local function open_tab(key, diff)
+  vim.cmd('tab split')
+  local left = vim.api.nvim_get_current_win()
+  local right = vim.api.nvim_open_win(0, true, { split = 'right' })
+  ---@param index integer
+  local function show(index)
+    local file = diff.files[index]
+    vim.cmd('diffoff!')
+    local sides = { fill(left, key, 'base', file.path, file.before), fill(right, key, 'branch', file.path, file.after) }
+    vim.wo[left].winbar = 'base'
+    vim.wo[right].winbar = ('%s  (%d of %d; ]f and [f change file)'):format(file.path:gsub('%%', '%%%%'), index, diff.total)
+    for _, buffer in ipairs(sides) do
+      for keys, step in pairs({ [']f'] = 1, ['[f'] = -1 }) do
+        vim.keymap.set('n', keys, function()
+          show((index + step - 1) % #diff.files + 1)
+        end, { buffer = buffer, desc = 'Show another changed file' })
+      end
+      vim.keymap.set('n', 'q', '<Cmd>tabclose<CR>', { buffer = buffer, desc = 'Close the diff' })
+    end
+  end
+  show(1)
+end
+
+---@param key diablo.Key
+function M.open(key)
+  server.request(server.client(key.root), 'diablo/diff', key, function(diff)
+    if diff.total == 0 then
+      return messages.show('The branch has no changes yet.')
+    end
+    open_tab(key, diff)
+  end)
+end
+
+return M

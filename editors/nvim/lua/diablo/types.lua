@@ -1,0 +1,41 @@
+---@meta
+-- The shapes that the server sends. docs/protocol.md describes them.
+
+---@class diablo.Key
+---@field root string
+---@field issue string
+
+---@class diablo.Criterion
+---@field id string
+---@field text string
+---@field state 'open'|'measured'|'attested'|'accepted'|'missing'|'stale'
+---@field evidence string?
+---@field file string From the repository's root.
+---@field line integer From 1.
+
+---@class diablo.View: diablo.Key
+---@field headline string
+---@field running boolean
+---@field cost string
+---@field criteria diablo.Criterion[]
+---@field stages { title: string, passed: boolean }[]
+---@field actions lsp.Command[]
+
+---@class diablo.Summary: diablo.Key
+---@field headline string
+---@field proven integer
+---@field total integer
+---@field path string?
+
+---@class diablo.Event: diablo.Key
+---@field text string
+---@field tone 'plain'|'good'|'bad'|'attention'
+
+---@class diablo.Live: diablo.Key
+---@field label string
+---@field activity string
+---@field cost string
+
+---@class diablo.Diff
+---@field total integer
+---@field files { path: string, before: string?, after: string? }[]

@@ -1,0 +1,55 @@
+// Puts the draft plan beside the conversation, and keeps the conversation saved.
+import { existsSync } from "node:fs";
+import * as vscode from "vscode";
+import { issueRequest, type Key, keyOf } from "./protocol";
+import type { Server } from "./server";
+
+const CONVERSATION = { scheme: "file", pattern: "**/.diablo/*/conversation.md" };
+const OPENS_NEGOTIATION = ["diablo.plan", "diablo.showConversation"];
+
+export class Conversations implements vscode.Disposable {
+  /** The issue whose plan is to be shown once the Architect has written it. */
+  private awaited: Key | undefined;
+  private readonly listeners: vscode.Disposable;
+
+  constructor(private readonly server: Server) {
+    this.listeners = vscode.Disposable.from(
+      server.changed.event(() => this.showPlan()),
+      vscode.window.onDidChangeActiveTextEditor(() => this.showPlan()),
+      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+        if (!vscode.languages.match(CONVERSATION, document)) return;
+        if (contentChanges.some(({ text }) => text.includes("<!-- turn "))) void follow(document);
+      }),
+    );
+  }
+
+  /** Called as a command goes to the server. */
+  async before(command: string, key: Key): Promise<void> {
+    if (OPENS_NEGOTIATION.includes(command)) this.awaited = keyOf(key);
+    if (command !== "diablo.send") return;
+    // Saved, the comments leave the plan as they are sent, and the Architect's revision meets no unsaved edits.
+    const view = await this.server.ask(issueRequest, keyOf(key));
+    await vscode.workspace.textDocuments.find(({ uri }) => uri.fsPath === view?.paths.plan)?.save();
+  }
+
+  private async showPlan(): Promise<void> {
+    const view = this.awaited && (await this.server.ask(issueRequest, this.awaited));
+    const isShown = (path: string) => vscode.window.visibleTextEditors.some(({ document }) => document.uri.fsPath === path);
+    if (!view || !this.awaited || !existsSync(view.paths.plan) || !isShown(view.paths.conversation)) return;
+    this.awaited = undefined;
+    if (isShown(view.paths.plan)) return;
+    const beside = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true, preview: false };
+    await vscode.window.showTextDocument(vscode.Uri.file(view.paths.plan), beside);
+  }
+
+  dispose(): void {
+    this.listeners.dispose();
+  }
+}
+
+/** A turn has arrived. */
+async function follow(document: vscode.TextDocument): Promise<void> {
+  const end = document.lineAt(document.lineCount - 1).range;
+  vscode.window.visibleTextEditors.filter((editor) => editor.document === document).forEach((editor) => editor.revealRange(end));
+  await document.save();
+}

@@ -1,0 +1,70 @@
+// The `diablo/…` messages. docs/protocol.md describes them.
+import { type Command, NotificationType, RequestType } from "vscode-languageclient/node";
+
+export const STATES = ["open", "measured", "attested", "accepted", "missing", "stale"] as const;
+
+export interface Key {
+  root: string;
+  issue: string;
+}
+
+export interface Criterion {
+  id: string;
+  text: string;
+  state: (typeof STATES)[number];
+  evidence: string | null;
+  file: string;
+  line: number;
+}
+
+interface Standing extends Key {
+  title: string | null;
+  status: "open" | "planned" | "in-progress" | "needs-human" | "done";
+  running: boolean;
+  waiting: "plan" | "stage" | "prd" | null;
+  merged: boolean;
+  headline: string;
+  cost: string;
+}
+
+export interface Summary extends Standing {
+  proven: number;
+  total: number;
+  path: string | null;
+}
+
+export interface View extends Standing {
+  criteria: Criterion[];
+  stages: { title: string; passed: boolean }[];
+  actions: Command[];
+  paths: { plan: string; conversation: string };
+}
+
+export interface Live extends Key {
+  label: string;
+  activity: string;
+  cost: string;
+}
+
+interface Diff {
+  base: string;
+  head: string;
+  total: number;
+  files: { path: string; before: string | null; after: string | null }[];
+}
+
+export const issuesRequest = new RequestType<object, { roots: string[]; issues: Summary[] }, void>("diablo/issues");
+export const issueRequest = new RequestType<Key | { uri: string }, View | null, void>("diablo/issue");
+export const diffRequest = new RequestType<Key, Diff, void>("diablo/diff");
+export const changedNotice = new NotificationType<{ root: string; issue?: string }>("diablo/changed");
+export const eventNotice = new NotificationType<Key & { text: string }>("diablo/event");
+export const liveNotice = new NotificationType<Live>("diablo/live");
+
+export function keyOf({ root, issue }: Key): Key {
+  return { root, issue };
+}
+
+/** Labels turn `$(name)` into an icon, and messages turn `[text](command:…)` into a link. */
+export function inert(text: string): string {
+  return text.replaceAll("$(", "$ (").replaceAll("](", "] (");
+}

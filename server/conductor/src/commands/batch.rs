@@ -1,0 +1,156 @@
+//! Many issues: which are ready, and running each in a process of its own.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use futures::stream::{FuturesUnordered, StreamExt};
+
+use crate::process::shell::Tail;
+use crate::process::{Child, Launcher, own_program};
+use crate::text::suggestion;
+use crate::{Conductor, Error, Issue, IssueId, Problem, Result};
+
+/// The issues that can start now, and why the others cannot. Merged ones are in neither.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Queue {
+    pub ready: Vec<IssueId>,
+    pub held: Vec<(String, String)>,
+}
+
+/// One issue's process.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Job {
+    pub issue: IssueId,
+    /// None while it runs.
+    pub exit: Option<i32>,
+    /// The end of its standard error.
+    pub errors: String,
+}
+
+/// Blockers that name no issue, or that lead back to where they start.
+pub(super) fn blocker_problems(issues: &BTreeMap<String, Issue>, is_known: impl Fn(&str) -> bool) -> Vec<Problem> {
+    let edges: BTreeMap<_, _> = issues.iter().map(|(name, issue)| (name.as_str(), issue.blockers())).collect();
+    // Peel off what waits for nothing, and what nothing waits for, until only cycles are left.
+    let mut tangled: BTreeSet<&str> =
+        edges.iter().filter(|(_, blockers)| !blockers.is_empty()).map(|(name, _)| *name).collect();
+    loop {
+        let awaited: BTreeSet<_> =
+            tangled.iter().flat_map(|name| &edges[name]).map(|(blocker, ..)| blocker.as_str()).collect();
+        let waits = |name: &&str| edges[name].iter().any(|(blocker, ..)| tangled.contains(blocker.as_str()));
+        let left: BTreeSet<_> = tangled.iter().copied().filter(|name| awaited.contains(name) && waits(name)).collect();
+        if std::mem::replace(&mut tangled, left).len() == tangled.len() {
+            break;
+        }
+    }
+    let labels = edges.iter().flat_map(|(name, blockers)| blockers.iter().map(move |blocker| (*name, blocker)));
+    let problems = labels.filter_map(|(name, (blocker, file, label))| {
+        let (code, message) = if !issues.contains_key(blocker) && !is_known(blocker) {
+            let nearest = suggestion(blocker, issues.keys().map(String::as_str));
+            ("unknown-blocker", format!("there is no issue `{blocker}`. {nearest}Correct or remove it."))
+        } else if tangled.contains(name) && tangled.contains(blocker.as_str()) {
+            let circle = tangled.iter().copied().collect::<Vec<_>>().join(", ");
+            ("blocker-cycle", format!("these block each other in a cycle: {circle}. Remove one `Blocked by:`."))
+        } else {
+            return None;
+        };
+        Some(file.source.error(code, label.span.clone(), message))
+    });
+    problems.collect()
+}
+
+impl Conductor {
+    pub async fn queue(&self) -> Result<Queue> {
+        let (config, project) = (self.project.config()?, &self.project);
+        let (mut queue, mut issues) = (Queue::default(), BTreeMap::new());
+        for name in project.issue_names() {
+            match IssueId::new(&name).and_then(|id| project.issue(&id)) {
+                Ok(issue) => drop(issues.insert(name, issue)),
+                Err(error) => queue.held.push((name, error.cause)),
+            }
+        }
+        let is_known = |name: &str| project.find_issue(name).is_ok();
+        Problem::refuse(&blocker_problems(&issues, is_known), "No issue was started.")?;
+        for (name, issue) in &issues {
+            let id = IssueId::new(name)?;
+            let Ok(standing) = project.standing(&id) else {
+                // Its own process says what is wrong with it.
+                queue.ready.push(id);
+                continue;
+            };
+            if issue.holding_label().is_none() && self.has_landed(&config, &standing).await? {
+                continue;
+            }
+            let view = standing.view(issue);
+            let mut reason = match issue.holding_label() {
+                Some(label) => Some(format!("labelled {label}")),
+                None => (view.running || view.waiting.is_some() || standing.state.done.is_some() || issue.is_idea())
+                    .then_some(view.headline),
+            };
+            for (blocker, ..) in issue.blockers() {
+                if reason.is_none() && !self.has_landed_by_name(&config, &blocker).await {
+                    reason = Some(format!("blocked by {blocker}, which is not merged"));
+                }
+            }
+            match reason {
+                Some(reason) => queue.held.push((name.clone(), reason)),
+                None => queue.ready.push(id),
+            }
+        }
+        Ok(queue)
+    }
+
+    /// Runs this program with `arguments(issue)` for each ready issue, `jobs` at a time, and for each that becomes
+    /// ready meanwhile. `report` hears when one starts and when it ends.
+    pub async fn run_all(
+        &self,
+        jobs: usize,
+        arguments: impl Fn(&IssueId) -> Vec<String>,
+        mut report: impl FnMut(Job),
+    ) -> Result<()> {
+        let config = self.project.config()?;
+        let mut waiting = self.queue().await?.ready;
+        let (mut started, mut running) = (BTreeSet::new(), FuturesUnordered::new());
+        loop {
+            waiting.retain(|id| !started.contains(id) && !self.cancel.is_cancelled());
+            for issue in waiting.iter().take(jobs.max(1) - running.len()).cloned() {
+                started.insert(issue.clone());
+                report(Job { issue: issue.clone(), exit: None, errors: String::new() });
+                running.push(self.job(self.launcher(&config), arguments(&issue), issue));
+            }
+            let Some(job) = running.next().await else { break };
+            report(job?);
+            if config.integration.auto_merge && !self.cancel.is_cancelled() {
+                // A merge may have freed a blocked issue. A broken edit meanwhile must not stop those at work.
+                waiting = self.queue().await.map_or(waiting, |queue| queue.ready);
+            }
+        }
+        if self.cancel.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
+    }
+
+    async fn job(&self, launcher: Launcher, arguments: Vec<String>, issue: IssueId) -> Result<Job> {
+        let mut command = launcher.command(own_program()?, self.project.root())?;
+        // It is a conductor itself, and withholds these from its own children.
+        command
+            .args(arguments)
+            .envs(std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"DIABLO_TELEGRAM_")));
+        command.stdout(std::process::Stdio::null());
+        let (mut child, pipes) = Child::spawn(command)?;
+        let patient =
+            Launcher { timeout: Duration::MAX, cancel: tokio_util::sync::CancellationToken::new(), ..launcher };
+        let asked_to_stop = async {
+            self.cancel.cancelled().await;
+            // Asked, so that it ends its step and its log in order. One that holds no lock yet is just ended.
+            let _ = self.cancel(&issue).await;
+        };
+        let ended = tokio::select! {
+            ended = patient.finish(&mut child, Tail::of(pipes.stderr)) => ended?,
+            () = asked_to_stop => None,
+        };
+        child.stop().await;
+        let (exit, errors) =
+            ended.map_or((130, String::new()), |(status, errors)| (status.code().unwrap_or(1), errors));
+        Ok(Job { issue, exit: Some(exit), errors })
+    }
+}

@@ -1,0 +1,138 @@
+//! What a person can ask for. Each command refuses what it can before it spends or writes anything, takes the issue's
+//! lock, records the request, and lets the driver go on.
+
+mod answers;
+pub(crate) mod authoring;
+pub(crate) mod batch;
+pub(crate) mod doctor;
+mod finished;
+mod github;
+pub(crate) mod init;
+mod intake;
+mod plan;
+pub(crate) mod run;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::cast::Cast;
+use crate::config::Config;
+use crate::driver::session::Session;
+use crate::git::Git;
+use crate::process::Launcher;
+use crate::store::files;
+use crate::store::journal::{already_running, new_id};
+use crate::store::lock::Lock;
+use crate::{Entry, Error, IssueId, Live, Project, Result, Role, Standing};
+
+/// How a command that was not refused ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    /// It did what was asked.
+    Done,
+    /// The issue's view says why.
+    Halted,
+    /// A person speaks next.
+    Waiting,
+    Interrupted,
+}
+
+/// News from a command at work.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Update {
+    Logged(Entry),
+    Live(Live),
+}
+
+pub(crate) type Observer = Arc<dyn Fn(Update) + Send + Sync>;
+
+/// Acts on a project. Its futures need a tokio runtime.
+#[derive(Clone)]
+pub struct Conductor {
+    project: Project,
+    observer: Observer,
+    cancel: CancellationToken,
+}
+
+impl Conductor {
+    pub fn new(project: Project, observer: impl Fn(Update) + Send + Sync + 'static) -> Self {
+        Self { project, observer: Arc::new(observer), cancel: CancellationToken::new() }
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.project
+    }
+
+    /// Stops whatever this conductor, or a clone of it, is doing.
+    pub fn interrupt(&self) {
+        self.cancel.cancel();
+    }
+
+    /// Stops an issue's run in whichever process it is, and waits until it has.
+    pub async fn cancel(&self, id: &IssueId) -> Result<()> {
+        if !self.project.is_running(id) {
+            return Err(Error::refused(format!("{id} is not running"), format!("See `diablo status {id}`.")));
+        }
+        for _ in 0..600 {
+            files::create(&self.project.paths(id).cancel_request(), "")?;
+            tokio::time::sleep(Duration::from_millis(50)).await;
+            if !self.project.is_running(id) {
+                return Ok(());
+            }
+        }
+        Err(Error::failed(format!("{id} has not stopped after 30 seconds"))
+            .hint("Its process may be suspended. It stops once it runs again."))
+    }
+
+    pub(crate) fn observer(&self) -> Observer {
+        self.observer.clone()
+    }
+
+    pub(crate) fn launcher(&self, config: &Config) -> Launcher {
+        Launcher {
+            run_id: new_id(),
+            timeout: Duration::from_millis(config.limits.step_timeout_ms.get()),
+            cancel: self.cancel.child_token(),
+        }
+    }
+
+    fn git(&self, config: &Config) -> Git {
+        Git::new(&self.launcher(config), self.project.root())
+    }
+
+    /// The issue's standing, or a refusal while another process holds it.
+    async fn idle(&self, id: &IssueId) -> Result<Standing> {
+        let lock = self.project.paths(id).lock();
+        if Lock::is_held(&lock) && Lock::take(&lock).await?.is_none() {
+            return Err(already_running(id));
+        }
+        self.project.standing_from(id, crate::Follower::state_of(&self.project.paths(id).log())?, false)
+    }
+
+    /// Takes the lock for what was decided from `seen`. If another command has acted since, this one is refused.
+    async fn session(&self, seen: &Standing, config: Config) -> Result<Session> {
+        Session::open(self, &seen.id, config, seen.state.updated).await
+    }
+
+    /// The last checks before anything is spent or written.
+    async fn cast(&self, config: &Config, roles: &[Role]) -> Result<Cast> {
+        self.project.target(config)?;
+        self.git(config).require_identity().await?;
+        Cast::resolve(config, roles, &self.launcher(config), self.project.root()).await
+    }
+}
+
+/// A message with words in it, or a refusal.
+fn spoken(text: &str) -> Result<String> {
+    const LIMIT: usize = 100_000;
+    match crate::printable(text).trim() {
+        "" => Err(Error::refused("the message is empty", "Say what you want changed.")),
+        text if text.len() > LIMIT => {
+            Err(Error::refused(format!("the message is over the limit of {LIMIT} bytes"), "Shorten it."))
+        }
+        text => Ok(text.to_owned()),
+    }
+}

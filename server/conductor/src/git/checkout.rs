@@ -1,0 +1,161 @@
+//! A working tree that Diablo owns: its state, and the way back to an earlier one.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::Git;
+use super::read::Reader;
+use crate::error::At;
+use crate::history::event::Snapshot;
+use crate::process::Launcher;
+use crate::{Error, Result};
+
+pub(crate) struct Checkout {
+    pub git: Git,
+    pub reader: Rc<Reader>,
+    /// None for a scratch checkout, which is on no branch.
+    pub branch: Option<String>,
+}
+
+impl Checkout {
+    /// None unless the folder is a whole worktree.
+    pub fn open(launcher: &Launcher, folder: &Path, branch: Option<&str>) -> Option<Self> {
+        let reader = folder.join(".git").is_file().then(|| Reader::discover(folder))??;
+        // Git writes the index last, so a worktree without one was never finished.
+        if Some(&reader.top) != folder.canonicalize().ok().as_ref() || !reader.git_dir.join("index").exists() {
+            return None;
+        }
+        let git = Git { excludes: Some(reader.git_dir.join("diablo-exclude")), ..Git::new(launcher, folder) };
+        Some(Self { git, reader: Rc::new(reader), branch: branch.map(str::to_owned) })
+    }
+
+    /// For putting things back after a cancel.
+    pub fn uninterruptible(&self) -> Self {
+        Self { git: self.git.uninterruptible(), reader: self.reader.clone(), branch: self.branch.clone() }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.git.folder
+    }
+
+    /// A file of Diablo's own that goes when the worktree does.
+    pub fn private_file(&self, name: &str) -> PathBuf {
+        self.reader.git_dir.join(name)
+    }
+
+    pub fn head(&self) -> Result<String> {
+        self.reader.commit("HEAD").ok_or_else(|| Error::failed(format!("{} is on no commit", self.folder().display())))
+    }
+
+    pub fn is_on_branch(&self) -> bool {
+        self.reader.current_branch() == self.branch
+    }
+
+    /// Only the holder of the run's lock uses this worktree, so a lock file that it finds here is a dead one's.
+    pub fn clear_stale_locks(&self) {
+        let branch = self.branch.iter().map(|branch| self.reader.common_dir.join(format!("refs/heads/{branch}.lock")));
+        for lock in branch.chain(["index.lock", "HEAD.lock"].map(|name| self.private_file(name))) {
+            let _ = fs::remove_file(lock);
+        }
+    }
+
+    /// Each path that differs from HEAD, and whether it is untracked.
+    pub async fn changes(&self) -> Result<Vec<(String, bool)>> {
+        self.changes_in("--untracked-files=all").await
+    }
+
+    pub async fn changes_in(&self, untracked: &str) -> Result<Vec<(String, bool)>> {
+        let asked = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=untracked", untracked];
+        let entries = self.git.list(&asked).await?;
+        Ok(entries.iter().filter_map(|entry| Some((entry.get(3..)?.to_owned(), entry.starts_with("??")))).collect())
+    }
+
+    /// Stages everything and names the tree.
+    pub async fn stage(&self) -> Result<String> {
+        self.git.run(&["add", "--all", "--sparse"]).await?;
+        self.git.run(&["write-tree"]).await
+    }
+
+    /// The state of a worktree that is known to be clean.
+    pub fn clean_snapshot(&self) -> Result<Snapshot> {
+        Ok(self.snapshot_of(&self.head()?))
+    }
+
+    pub fn snapshot_of(&self, commit: &str) -> Snapshot {
+        Snapshot { head: commit.to_owned(), tree: self.reader.tree(commit).unwrap_or_default() }
+    }
+
+    pub async fn snapshot(&self) -> Result<Snapshot> {
+        let clean = self.clean_snapshot()?;
+        Ok(if self.changes().await?.is_empty() { clean } else { Snapshot { tree: self.stage().await?, ..clean } })
+    }
+
+    /// Makes git see files that were marked to be overlooked.
+    pub async fn reveal_hidden(&self) -> Result<()> {
+        let entries = self.git.list(&["ls-files", "-v", "-z"]).await?;
+        let is_sparse = self.private_file("info/sparse-checkout").exists();
+        let hidden = entries.iter().filter_map(|entry| entry.split_once(' ')).filter(|(tag, path)| {
+            matches!(*tag, "h" | "s")
+                || (*tag == "S" && !is_sparse)
+                || (*tag == "S" && self.folder().join(path).exists())
+        });
+        for paths in hidden.map(|(_, path)| path).collect::<Vec<_>>().chunks(200) {
+            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                self.git.run(&[&["update-index", flag, "--"], paths].concat()).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Goes back to a snapshot. Ignored files stay.
+    pub async fn restore(&self, snapshot: &Snapshot) -> Result<()> {
+        let git = self.git.uninterruptible();
+        if let Some(branch) = self.branch.as_ref().filter(|_| !self.is_on_branch()) {
+            git.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")]).await?;
+        }
+        git.run(&["reset", "--quiet", "--hard", &snapshot.head]).await?;
+        git.run(&["clean", "-ffdq"]).await?;
+        if self.reader.tree(&snapshot.head).as_ref() != Some(&snapshot.tree) {
+            git.run(&["read-tree", "--reset", "-u", &snapshot.tree]).await?;
+        }
+        if self.folder().join(".gitmodules").exists() {
+            git.attempt(&["submodule", "update", "--recursive", "--force", "--no-fetch"]).await?;
+        }
+        Ok(())
+    }
+
+    /// Puts paths as a commit has them, in the index and on disk. One that it lacks is removed.
+    pub async fn lay_over(&self, commit: &str, paths: &[String]) -> Result<()> {
+        let (present, absent): (Vec<_>, Vec<_>) =
+            paths.iter().cloned().partition(|path| self.reader.blob(commit, path).is_some());
+        self.git.for_paths(&["rm", "-rfq", "--sparse", "--ignore-unmatch"], &absent).await?;
+        self.git
+            .for_paths(
+                &["restore", "--staged", "--worktree", "--ignore-skip-worktree-bits", "--source", commit],
+                &present,
+            )
+            .await
+    }
+
+    /// Keeps paths out of every commit, as if the user's global ignore file listed them.
+    pub async fn write_excludes(&self, patterns: &[String]) -> Result<()> {
+        let plain = Git { excludes: None, ..self.git.clone() };
+        let configured = plain.attempt(&["config", "--path", "core.excludesFile"]).await?.stdout;
+        let config_home = std::env::var_os("XDG_CONFIG_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(std::env::home_dir()?.join(".config")));
+        let users = match configured.trim() {
+            "" => config_home.unwrap_or_default().join("git/ignore"),
+            path => self.folder().join(path),
+        };
+        let file = self.private_file("diablo-exclude");
+        fs::write(&file, [fs::read(users).unwrap_or_default(), format!("\n{}\n", patterns.join("\n")).into()].concat())
+            .at(&file)
+    }
+}
+
+/// An ignore pattern for exactly this path.
+pub(crate) fn exact_pattern(path: &str) -> String {
+    format!("/{}", pattern!(r"[\\*?\[ ]").replace_all(path, r"\$0"))
+}

@@ -1,0 +1,139 @@
+//! Reads from a repository. git2 cannot open every format, so each read can also go through the `git` program.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use git2::{ObjectType, Repository};
+
+use crate::process::WITHHELD;
+
+/// Larger files are data, not code to cite or compare.
+const MAX_BLOB_BYTES: usize = 2 * 1024 * 1024;
+
+pub(crate) struct Reader {
+    library: Option<Repository>,
+    /// The top of the working tree.
+    pub top: PathBuf,
+    /// This working tree's git folder, and the one that all of them share.
+    pub git_dir: PathBuf,
+    pub common_dir: PathBuf,
+}
+
+fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
+    let mut command = Command::new("git");
+    WITHHELD.iter().fold(&mut command, Command::env_remove);
+    let output = command.args(arguments).current_dir(folder).stdin(Stdio::null()).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+impl Reader {
+    pub fn discover(folder: &Path) -> Option<Self> {
+        let (library, paths): (_, Vec<PathBuf>) = match Repository::discover(folder) {
+            Ok(repository) => {
+                let paths = [repository.workdir()?, repository.path(), repository.commondir()].map(Path::to_owned);
+                (Some(repository), paths.into())
+            }
+            Err(_) => {
+                let asked = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
+                (None, git(folder, &asked)?.lines().map(PathBuf::from).collect())
+            }
+        };
+        let mut paths = paths.iter().map(|path| path.canonicalize().ok());
+        Some(Self { library, top: paths.next()??, git_dir: paths.next()??, common_dir: paths.next()?? })
+    }
+
+    fn line(&self, arguments: &[&str]) -> Option<String> {
+        git(&self.top, arguments).map(|output| output.trim().to_owned())
+    }
+
+    fn resolve(&self, revision: &str) -> Option<String> {
+        match &self.library {
+            Some(repository) => repository.revparse_single(revision).ok().map(|object| object.id().to_string()),
+            None => self.line(&["rev-parse", "--quiet", "--verify", "--end-of-options", revision]),
+        }
+    }
+
+    pub fn commit(&self, revision: &str) -> Option<String> {
+        self.resolve(&format!("{revision}^{{commit}}"))
+    }
+
+    pub fn branch_tip(&self, branch: &str) -> Option<String> {
+        self.commit(&format!("refs/heads/{branch}"))
+    }
+
+    pub fn tree(&self, commit: &str) -> Option<String> {
+        self.resolve(&format!("{commit}^{{tree}}"))
+    }
+
+    /// The ref that a symbolic ref such as HEAD names.
+    pub fn symbolic(&self, name: &str) -> Option<String> {
+        match &self.library {
+            Some(repository) => repository.find_reference(name).ok()?.symbolic_target().ok()?.map(str::to_owned),
+            None => self.line(&["symbolic-ref", "--quiet", name]),
+        }
+    }
+
+    pub fn current_branch(&self) -> Option<String> {
+        self.symbolic("HEAD")?.strip_prefix("refs/heads/").map(str::to_owned)
+    }
+
+    /// Git's name for a file's content in a commit or tree.
+    pub fn blob(&self, revision: &str, path: &str) -> Option<String> {
+        match &self.library {
+            Some(repository) => {
+                let entry =
+                    repository.revparse_single(revision).ok()?.peel_to_tree().ok()?.get_path(Path::new(path)).ok()?;
+                (entry.kind() == Some(ObjectType::Blob)).then(|| entry.id().to_string())
+            }
+            None => {
+                let entry = self.line(&["ls-tree", "--full-tree", revision, "--", &format!(":(literal){path}")])?;
+                entry.split_once(" blob ")?.1.split('\t').next().map(str::to_owned)
+            }
+        }
+    }
+
+    /// A file's text in a commit or tree. Empty for a very large file.
+    pub fn text(&self, revision: &str, path: &str) -> Option<String> {
+        let blob = self.blob(revision, path)?;
+        let from_library = self.library.as_ref().and_then(|repository| {
+            let id = blob.parse().ok()?;
+            let (size, _) = repository.odb().ok()?.read_header(id).ok()?;
+            let content =
+                if size > MAX_BLOB_BYTES { Vec::new() } else { repository.find_blob(id).ok()?.content().to_vec() };
+            Some(String::from_utf8_lossy(&content).into_owned())
+        });
+        // A partial clone fetches a blob only when git itself asks.
+        from_library.or_else(|| match self.line(&["cat-file", "-s", &blob])?.parse::<usize>().ok()? {
+            0..=MAX_BLOB_BYTES => git(&self.top, &["cat-file", "blob", &blob]),
+            _ => Some(String::new()),
+        })
+    }
+
+    pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
+        match &self.library {
+            Some(repository) => {
+                repository.merge_base(one.parse().ok()?, other.parse().ok()?).ok().map(|id| id.to_string())
+            }
+            None => self.line(&["merge-base", one, other]),
+        }
+    }
+
+    pub fn is_ancestor(&self, older: &str, newer: &str) -> bool {
+        older == newer || self.merge_base(older, newer).as_deref() == Some(older)
+    }
+
+    /// A file of the commit that holds the word, test files first.
+    pub fn file_with(&self, commit: &str, word: &str) -> Option<String> {
+        let found = git(&self.top, &["grep", "-lzIFw", "--no-color", "-e", word, commit, "--", ":(exclude).scratch"])?;
+        let paths = found.split_terminator('\0').filter_map(|entry| entry.split_once(':')).map(|(_, path)| path);
+        paths.min_by_key(|path| (!crate::proof::test_files::is_test(path), path.ends_with(".md"))).map(str::to_owned)
+    }
+
+    /// The one file of the commit whose path ends with `suffix`.
+    pub fn path_ending(&self, commit: &str, suffix: &str) -> Option<String> {
+        let all = git(&self.top, &["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit])?;
+        let suffix = format!("/{suffix}");
+        let mut found = all.split_terminator('\0').filter(|path| path.ends_with(&suffix));
+        found.next().filter(|_| found.next().is_none()).map(str::to_owned)
+    }
+}

@@ -1,0 +1,118 @@
+//! The small process between the conductor and each child.
+//!
+//! It gives the child a session with no terminal. When the child ends, when it is told to stop, or when the conductor
+//! dies, it ends every process that the child started, however that process detached itself.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, WaitOptions, kill_process};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+use tokio::signal::unix::{SignalKind, signal};
+
+pub(crate) const ARGUMENT: &str = "--keep";
+pub(crate) const MARK: &str = "DIABLO_PROCESS";
+
+/// Time to clean up after SIGTERM, before SIGKILL.
+const GRACE: Duration = Duration::from_millis(1500);
+const GIVE_UP: Duration = Duration::from_secs(10);
+
+/// Call this first in `main`. The library starts the running program again to watch over each subprocess; in such a
+/// process this does that job and never returns.
+pub fn serve_as_keeper_if_asked() {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_none_or(|first| first != ARGUMENT) {
+        return;
+    }
+    let conductor = arguments.next().and_then(|pid| Pid::from_raw(pid.to_str()?.parse().ok()?));
+    let command: Vec<_> = arguments.collect();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let code = runtime.and_then(|runtime| runtime.block_on(keep(conductor, &command))).unwrap_or_else(|error| {
+        eprintln!("cannot start {}: {error}", command.first().map(|name| name.to_string_lossy()).unwrap_or_default());
+        127
+    });
+    std::process::exit(code);
+}
+
+async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i32> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    rustix::process::setsid()?;
+    #[cfg(target_os = "linux")]
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    let (program, arguments) = command.split_first().ok_or(std::io::ErrorKind::InvalidInput)?;
+    // Its own group, so that a script's `kill 0` spares the keeper.
+    let mut child = tokio::process::Command::new(program).args(arguments).process_group(0).spawn()?;
+    let group = child.id().and_then(|id| Pid::from_raw(id as i32));
+    let orphaned = async {
+        while rustix::process::getppid() == conductor {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    let status = tokio::select! {
+        status = child.wait() => Some(status?),
+        _ = terminate.recv() => None,
+        () = orphaned => None,
+    };
+    // Linux hands every orphan to a subreaper, so no child left means nothing left. Elsewhere only the mark tells.
+    if !cfg!(target_os = "linux") || has_children() {
+        let mark = std::env::var(MARK).map(|mark| format!("{MARK}={mark}")).ok();
+        sweep(|variable| Some(variable) == mark.as_deref(), true);
+        // macOS hides the environment of its own programs.
+        if let Some(group) = group.filter(|_| !cfg!(target_os = "linux")) {
+            let _ = rustix::process::kill_process_group(group, Signal::KILL);
+        }
+    }
+    Ok(status.map_or(143, |status| status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)))
+}
+
+/// Reaps the dead, and tells whether any child lives.
+fn has_children() -> bool {
+    loop {
+        match rustix::process::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => return true,
+            Err(_) => return false,
+        }
+    }
+}
+
+/// Ends what a run that was killed together with its keepers left alive.
+pub(crate) fn sweep_run(run_id: &str) {
+    let mark = format!("{MARK}={run_id}/");
+    sweep(|variable| variable.starts_with(&mark), false);
+}
+
+fn sweep(is_mark: impl Fn(&str) -> bool, own_descendants: bool) {
+    let started = Instant::now();
+    let me = sysinfo::Pid::from_u32(std::process::id());
+    let mut warned = HashSet::new();
+    while started.elapsed() < GIVE_UP {
+        let Ok(mut system) = System::new() else { break };
+        let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+        let parent = |pid: &sysinfo::Pid| system.process(*pid)?.parent();
+        let is_descendant =
+            |pid| own_descendants && std::iter::successors(parent(pid), parent).take(256).any(|up| up == me);
+        let alive = system.processes().iter().filter(|(pid, process)| {
+            let marked = || process.environ().iter().filter_map(|variable| variable.to_str()).any(&is_mark);
+            **pid != me && process.status() != ProcessStatus::Zombie && (is_descendant(pid) || marked())
+        });
+        let alive: Vec<_> = alive.filter_map(|(pid, _)| Pid::from_raw(pid.as_u32() as i32)).collect();
+        if alive.is_empty() {
+            break;
+        }
+        for pid in alive {
+            if started.elapsed() > GRACE {
+                let _ = kill_process(pid, Signal::KILL);
+            } else if warned.insert(pid) {
+                let _ = kill_process(pid, Signal::TERM);
+            }
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    if own_descendants {
+        has_children();
+    }
+}

@@ -1,0 +1,145 @@
+//! Issues in the user's checkout.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use super::files;
+use super::project::SCRATCH;
+use crate::documents::MAX_FILES;
+use crate::text::suggestion;
+use crate::{Criterion, Error, Issue, IssueFile, IssueId, Problem, Project, Result};
+
+fn markdown_stem(name: &str) -> Option<&str> {
+    let (stem, extension) = name.rsplit_once('.')?;
+    (extension.eq_ignore_ascii_case("md") || extension.eq_ignore_ascii_case("markdown")).then_some(stem)
+}
+
+/// The issue that a file belongs to, given its path from `.scratch`.
+fn name_of(relative: &Path) -> Option<&str> {
+    let mut parts = relative.components().map(|part| match part {
+        Component::Normal(name) => name.to_str().filter(|name| !name.starts_with('.')),
+        _ => None,
+    });
+    let stem = markdown_stem(parts.next_back()??)?;
+    let folders: Option<Vec<_>> = parts.collect();
+    folders?.first().copied().or(Some(stem).filter(|stem| !stem.eq_ignore_ascii_case("readme")))
+}
+
+impl Project {
+    fn scratch(&self) -> PathBuf {
+        self.root().join(SCRATCH)
+    }
+
+    /// The issue that a file belongs to, or why its name cannot be one. Touches no disk.
+    pub fn issue_at(&self, path: &Path) -> Option<Result<IssueId>> {
+        name_of(path.strip_prefix(self.scratch()).ok()?).map(IssueId::new)
+    }
+
+    fn markdown_under(&self, folder: &Path) -> impl Iterator<Item = Result<PathBuf>> + use<> {
+        let walk = walkdir::WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name();
+        let visible = walk.into_iter().filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+        let is_markdown =
+            |path: &Path| path.file_name().is_some_and(|name| markdown_stem(&name.to_string_lossy()).is_some());
+        let folder = folder.to_owned();
+        visible.filter_map(move |entry| match entry {
+            Ok(entry) => (!entry.file_type().is_dir() && is_markdown(entry.path())).then(|| Ok(entry.into_path())),
+            Err(error) if error.path() == Some(&folder) && !folder.is_dir() => None,
+            Err(error) => {
+                Some(Err(Error::refused(error.to_string(), "Mend or remove it, so that no criterion is missed.")))
+            }
+        })
+    }
+
+    /// Every name under `.scratch`, usable as an id or not.
+    pub(crate) fn issue_names(&self) -> BTreeSet<String> {
+        let scratch = self.scratch();
+        let paths = self.markdown_under(&scratch).flatten();
+        paths.filter_map(|path| Some(name_of(path.strip_prefix(&scratch).ok()?)?.to_owned())).collect()
+    }
+
+    pub fn issue_ids(&self) -> Vec<IssueId> {
+        self.issue_names().iter().filter_map(|name| IssueId::new(name).ok()).collect()
+    }
+
+    /// The paths of an issue's files.
+    pub fn issue_paths(&self, id: &IssueId) -> Result<Vec<PathBuf>> {
+        let alone = ["md", "MD", "markdown"].iter().map(|extension| self.scratch().join(format!("{id}.{extension}")));
+        let alone = alone.filter(|_| !id.as_str().eq_ignore_ascii_case("readme")).find(|path| path.is_file());
+        let paths = alone.into_iter().map(Ok).chain(self.markdown_under(&self.scratch().join(id.as_str())));
+        let paths: Vec<_> = paths.take(MAX_FILES + 1).collect::<Result<_>>()?;
+        if paths.len() > MAX_FILES {
+            return Err(Error::refused(
+                format!("{SCRATCH}/{id} has more than {MAX_FILES} files"),
+                "Split it into several issues.",
+            ));
+        }
+        Ok(paths)
+    }
+
+    /// The issue that a person means by a name or a path. One whose files are gone is still known by its log.
+    pub fn find_issue(&self, typed: &str) -> Result<IssueId> {
+        let name = match typed.trim_start_matches("./").strip_prefix(".scratch/") {
+            Some(path) => name_of(Path::new(path)).unwrap_or(path.trim_end_matches('/')),
+            None => typed.trim_end_matches('/'),
+        };
+        let id = IssueId::new(name)?;
+        if self.issue_paths(&id)?.is_empty() && !self.paths(&id).log().exists() {
+            return Err(self.unknown(&id));
+        }
+        Ok(id)
+    }
+
+    fn unknown(&self, id: &IssueId) -> Error {
+        let nearest = suggestion(id.as_str(), self.issue_names().iter().map(String::as_str));
+        Error::refused(
+            format!("there is no issue `{id}` in {SCRATCH}"),
+            format!("{nearest}`diablo new {id}` starts one."),
+        )
+    }
+
+    /// The issue as it is on disk, problems and all. It has no files if there is no such issue.
+    pub fn issue(&self, id: &IssueId) -> Result<Issue> {
+        let mut parsed = Vec::new();
+        for path in self.issue_paths(id)? {
+            parsed.extend(files::read_text(&path)?.map(|text| Arc::new(IssueFile::parse(&self.display(&path), &text))));
+        }
+        Ok(Issue::assemble(parsed))
+    }
+
+    /// An issue that can be worked on.
+    pub(crate) fn sound_issue(&self, id: &IssueId) -> Result<Issue> {
+        let issue = self.issue(id)?;
+        if issue.files.is_empty() {
+            return Err(self.unknown(id));
+        }
+        let fixable = issue
+            .problems
+            .iter()
+            .any(|problem| problem.is_error() && problem.fix.as_ref().is_some_and(|fix| fix.mechanical));
+        let hint = match () {
+            () if fixable => format!("`diablo check {id} --fix` repairs ids and checkboxes."),
+            () if issue.is_idea() => format!("Write them yourself, or work them out with `diablo intake {id}`."),
+            () => format!("Correct the issue, then try `diablo check {id}`."),
+        };
+        Problem::refuse(&issue.problems, hint).map(|()| issue)
+    }
+
+    pub(crate) fn tick(&self, issue: &Issue, proven: impl Fn(&Criterion) -> bool) -> Result<()> {
+        for (at, file) in issue.files.iter().enumerate() {
+            self.rewrite(file, &issue.ticked(at, &proven))?;
+        }
+        Ok(())
+    }
+
+    /// Writes a file's new text, unless someone has saved it since it was read.
+    pub(crate) fn rewrite(&self, file: &IssueFile, text: &str) -> Result<()> {
+        let path = self.root().join(file.name());
+        if text == file.text() {
+            return Ok(());
+        } else if files::read_text(&path)?.as_deref() != Some(file.text()) {
+            return Err(Error::failed(format!("{} was saved just as Diablo was about to write it", file.name())));
+        }
+        files::replace(&path, text)
+    }
+}

@@ -1,0 +1,86 @@
+//! Reads `events.jsonl`. A torn last line is left out; damage anywhere else is refused, never reset.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use crate::error::At;
+use crate::history::event::{Record, VERSION};
+use crate::history::narrate::Entry;
+use crate::history::state::State;
+use crate::{Error, Result};
+
+/// Follows a log as it grows.
+#[derive(Debug, Clone)]
+pub struct Follower {
+    path: PathBuf,
+    /// The bytes and the count of the whole lines read so far.
+    pub(crate) length: u64,
+    lines: usize,
+    pub(crate) state: State,
+}
+
+impl Follower {
+    /// Starts before the first line.
+    pub fn new(log: &Path) -> Self {
+        Self { path: log.to_owned(), length: 0, lines: 0, state: State::default() }
+    }
+
+    /// The entries added since the last call.
+    pub fn entries(&mut self) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        self.advance(|before, record| entries.push(Entry::of(before, record)))?;
+        Ok(entries)
+    }
+
+    pub(crate) fn state_of(log: &Path) -> Result<State> {
+        let mut follower = Self::new(log);
+        follower.advance(|_, _| {}).map(|()| follower.state)
+    }
+
+    pub(crate) fn advance(&mut self, mut visit: impl FnMut(&State, &Record)) -> Result<()> {
+        let mut file = match File::open(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                *self = Self::new(&self.path);
+                return Ok(());
+            }
+            file => file.at(&self.path)?,
+        };
+        if self.length > file.metadata().at(&self.path)?.len() {
+            *self = Self::new(&self.path);
+        }
+        file.seek(SeekFrom::Start(self.length)).at(&self.path)?;
+        let (mut reader, mut line) = (BufReader::with_capacity(32 * 1024, file), Vec::new());
+        while reader.read_until(b'\n', &mut line).at(&self.path)? > 0 && line.ends_with(b"\n") {
+            let place = || format!("{}:{}", self.path.display(), self.lines + 1);
+            if let Some(record) = parse(&line, self.state.updated.is_none(), place)? {
+                visit(&self.state, &record);
+                self.state.apply(&record);
+            }
+            (self.length, self.lines) = (self.length + line.len() as u64, self.lines + 1);
+            line.clear();
+        }
+        Ok(())
+    }
+}
+
+/// None for a blank line, and for the unversioned lines with which the TypeScript Diablo began a log.
+pub(crate) fn parse(line: &[u8], is_first: bool, place: impl Fn() -> String) -> Result<Option<Record>> {
+    let cause = match serde_json::from_slice::<Record>(line) {
+        Ok(record) if record.v <= VERSION => return Ok(Some(record)),
+        _ if line.trim_ascii().is_empty() => return Ok(None),
+        parsed => parsed.err().map(|error| error.to_string()).unwrap_or_default(),
+    };
+    let loose: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
+    match loose["v"].as_u64() {
+        None if is_first && loose["runId"].is_string() && loose.get("v").is_none() => Ok(None),
+        Some(version) if version > u64::from(VERSION) => Err(Error::refused(
+            format!("{}: a newer Diablo wrote this log (format {version})", place()),
+            "Upgrade Diablo. The log was left as it is.",
+        )),
+        _ => Err(Error::refused(
+            format!("{}: the log is damaged: {}", place(), cause.split(" at line ").next().unwrap_or_default()),
+            "Mend that line, or move the folder away to start the issue again. The branch is untouched.",
+        )),
+    }
+}

@@ -1,0 +1,9 @@
+//! Everything that Diablo keeps in files: where it is, and how it is read and written.
+
+pub(crate) mod files;
+pub(crate) mod issues;
+pub(crate) mod journal;
+pub(crate) mod live;
+pub(crate) mod lock;
+pub(crate) mod log;
+pub(crate) mod project;

@@ -1,0 +1,178 @@
+//! A repository, and where Diablo's files are in it.
+
+use std::path::{Path, PathBuf};
+
+use super::files;
+use crate::config::{Config, FILE_NAME};
+use crate::git::read::Reader;
+use crate::{Error, IssueId, Problem, Result};
+
+/// The folder of the issues.
+pub const SCRATCH: &str = ".scratch";
+const STATE: &str = ".diablo";
+const WORKTREES: &str = ".worktrees";
+pub(crate) const PLANS: &str = ".plans";
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Project {
+    /// The checkout that holds the issues and the config.
+    root: PathBuf,
+    /// The main checkout. It holds the state, so that all of a repository's worktrees see the same runs.
+    home: PathBuf,
+}
+
+impl Project {
+    /// The repository that a folder is in, or is a worktree of.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        let reader = Reader::discover(folder).ok_or_else(|| {
+            let cause = format!("{} is not in a git repository that git can open", folder.display());
+            Error::refused(cause, "Run `git init` and make a first commit, or see what `git status` says there.")
+        })?;
+        let is_ours = reader.top.parent().is_some_and(|parent| parent.ends_with(WORKTREES));
+        let top =
+            reader.top.ancestors().nth(2).filter(|above| is_ours && above.join(".git").exists()).unwrap_or(&reader.top);
+        let home = reader.common_dir.parent().filter(|_| reader.common_dir.ends_with(".git")).unwrap_or(top);
+        let root = if top.join(SCRATCH).is_dir() || !home.join(SCRATCH).is_dir() { top } else { home };
+        Ok(Self { root: root.to_owned(), home: home.to_owned() })
+    }
+
+    /// A folder that is no repository. Its issues can be read, and not run.
+    pub fn without_git(folder: &Path) -> Self {
+        Self { root: folder.to_owned(), home: folder.to_owned() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn paths(&self, issue: &IssueId) -> Paths {
+        let (state, worktree) = (self.state_folder().join(issue.as_str()), self.worktrees().join(issue.as_str()));
+        Paths { issue: issue.clone(), state, worktree }
+    }
+
+    pub(crate) fn state_folder(&self) -> PathBuf {
+        self.home.join(STATE)
+    }
+
+    pub(crate) fn worktrees(&self) -> PathBuf {
+        self.home.join(WORKTREES)
+    }
+
+    /// Holds a file per issue whose lock is taken. Its time changes whenever a command starts or ends.
+    pub fn activity_folder(&self) -> PathBuf {
+        self.state_folder().join(".active")
+    }
+
+    /// Writes a file that is only a view, such as `conversation.md`, under `.diablo`.
+    pub fn write_view(&self, path: &Path, content: &[u8]) -> Result<()> {
+        files::create_ignored_folder(&self.state_folder())?;
+        files::replace(path, content)
+    }
+
+    /// A path as a person at the repository's root would type it.
+    pub fn display(&self, path: &Path) -> String {
+        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+    }
+
+    pub(crate) fn reader(&self) -> Result<Reader> {
+        Reader::discover(&self.root)
+            .ok_or_else(|| Error::refused("this is not a git repository", "Run `git init` and commit."))
+    }
+
+    pub(crate) fn config(&self) -> Result<Config> {
+        let Some(text) = files::read_text(&self.root.join(FILE_NAME))? else { return Ok(Config::default()) };
+        Config::parse(&text)
+            .or_else(|problems| Problem::refuse(&problems, format!("Correct {FILE_NAME}.")).map(|()| Config::default()))
+    }
+
+    /// The branch to cut from and merge into, and its tip.
+    pub(crate) fn target(&self, config: &Config) -> Result<(String, String)> {
+        let reader = self.reader()?;
+        let with_tip = |name: String| reader.branch_tip(&name).map(|tip| (name, tip));
+        if let Some(name) = &config.integration.target_branch {
+            return with_tip(name.clone()).ok_or_else(|| {
+                let hint = format!("Create it with `git branch {name}`, or correct {FILE_NAME}.");
+                Error::refused(
+                    format!("integration.targetBranch is `{name}`, and there is no such branch with a commit"),
+                    hint,
+                )
+            });
+        }
+        let remote = reader.symbolic("refs/remotes/origin/HEAD").map(|name| name.replace("refs/remotes/origin/", ""));
+        let usual = [Some("main".into()), remote, Some("master".into()), reader.current_branch()];
+        usual.into_iter().flatten().find_map(with_tip).ok_or_else(|| match reader.commit("HEAD") {
+            None => {
+                Error::refused("the repository has no commits", "Make one: `git add -A && git commit -m \"Start\"`.")
+            }
+            Some(_) => {
+                Error::refused("there is no branch to start from", "Switch to one, or set integration.targetBranch.")
+            }
+        })
+    }
+}
+
+/// One issue's files.
+#[derive(Debug, Clone)]
+pub struct Paths {
+    issue: IssueId,
+    state: PathBuf,
+    worktree: PathBuf,
+}
+
+impl Paths {
+    /// `.diablo/<issue>`
+    pub fn state(&self) -> &Path {
+        &self.state
+    }
+
+    pub fn worktree(&self) -> &Path {
+        &self.worktree
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.state.join("events.jsonl")
+    }
+
+    pub fn conversation(&self) -> PathBuf {
+        self.state.join("conversation.md")
+    }
+
+    pub fn plan(&self) -> PathBuf {
+        self.worktree.join(self.artifact("plan"))
+    }
+
+    pub fn progress(&self) -> PathBuf {
+        self.worktree.join(self.artifact("progress"))
+    }
+
+    /// A file under `.plans`, from the worktree's root.
+    pub(crate) fn artifact(&self, kind: &str) -> String {
+        format!("{PLANS}/{}-{kind}.md", self.issue)
+    }
+
+    pub(crate) fn lock(&self) -> PathBuf {
+        self.state.join("run.lock")
+    }
+
+    pub(crate) fn live(&self) -> PathBuf {
+        self.state.join("live.json")
+    }
+
+    pub(crate) fn cancel_request(&self) -> PathBuf {
+        self.state.join("cancel")
+    }
+
+    pub(crate) fn status_file(&self) -> PathBuf {
+        self.state.join("state.json")
+    }
+
+    /// Holds a step's prompt, transcript and output.
+    pub(crate) fn step(&self, number: u32) -> PathBuf {
+        self.state.join(format!("steps/{number:03}"))
+    }
+
+    /// A checkout for measuring the base or trying a merge. No issue's name starts with a dot.
+    pub(crate) fn scratch_checkout(&self) -> PathBuf {
+        self.worktree.with_file_name(format!(".{}-scratch", self.issue))
+    }
+}

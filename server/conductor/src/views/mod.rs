@@ -1,0 +1,6 @@
+//! Views of the log. Reading one takes no lock and writes nothing.
+
+pub(crate) mod issue;
+pub(crate) mod list;
+pub(crate) mod progress;
+pub(crate) mod standing;

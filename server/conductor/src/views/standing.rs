@@ -1,0 +1,182 @@
+//! What the disk and git say about an issue at one moment. Views are then made from it with no further I/O.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use crate::driver::PRD;
+use crate::git::read::Reader;
+use crate::history::event::{Branch, Status};
+use crate::history::state::State;
+use crate::store::files::read_text;
+use crate::store::lock::Lock;
+use crate::text::fingerprint;
+use crate::{Follower, IssueId, Live, Project, Report, Result, SCRATCH, TierReport, Turn};
+
+/// A plan or a PRD as it is on disk.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Draft {
+    pub path: PathBuf,
+    pub text: String,
+    /// An approval that carries this cannot land on other bytes.
+    pub hash: String,
+}
+
+impl Draft {
+    pub(crate) fn read(path: PathBuf) -> Result<Option<Self>> {
+        Ok(read_text(&path)?.map(|text| Self { hash: fingerprint(&text), path, text }))
+    }
+}
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Standing {
+    pub id: IssueId,
+    pub running: bool,
+    pub live: Option<Live>,
+    pub plan: Option<Draft>,
+    /// Only while an intake waits for its approval.
+    pub prd: Option<Draft>,
+    pub(crate) state: State,
+    /// The TypeScript Diablo approved the plan, and there is no log of it.
+    pub(crate) approved_before_logs: bool,
+    pub(crate) has_worktree: bool,
+    pub(crate) merged: bool,
+    /// Cited files that differ now: on the branch, or on the target once merged.
+    pub(crate) changed: BTreeSet<String>,
+}
+
+impl Standing {
+    pub fn turns(&self) -> Vec<Turn> {
+        self.state.turns.iter().map(|(_, turn)| turn.clone()).collect()
+    }
+
+    /// Whether a commit could change how the issue stands.
+    pub fn has_proof(&self) -> bool {
+        self.state.proof.is_some()
+    }
+
+    /// Whether the Architect has a turn to take with nothing more said, as after one that failed.
+    pub fn architect_is_next(&self) -> bool {
+        let intake =
+            self.state.intake.as_ref().is_some_and(|intake| intake.talk.pending || intake.approved_prd.is_some());
+        intake
+            || self.state.draft.as_ref().map_or(self.state.frozen.is_some(), |talk| talk.pending || talk.text.is_none())
+    }
+
+    /// A plan that nobody has approved: under negotiation, or found on disk with no record of who wrote it.
+    pub(crate) fn has_draft(&self) -> bool {
+        let state = &self.state;
+        let unrecorded =
+            self.plan.is_some() && state.frozen.is_none() && state.tier.is_none() && !self.approved_before_logs;
+        state.draft.is_some() || unrecorded
+    }
+
+    /// While a run is at work, the guards see to the plan.
+    pub(crate) fn plan_is_edited(&self) -> bool {
+        let differs =
+            self.state.frozen.as_ref().zip(self.plan.as_ref()).is_some_and(|(frozen, plan)| frozen.text != plan.text);
+        differs && !self.running && !self.merged
+    }
+
+    pub(crate) fn status(&self) -> Status {
+        if self.approved_before_logs { Status::Planned } else { self.state.status() }
+    }
+}
+
+/// Where a branch leaves its target. That moves when a person rebases it or merges the target in.
+pub(crate) fn base_of(reader: &Reader, branch: &Branch, head: &str) -> String {
+    let fork = reader
+        .branch_tip(&branch.target)
+        .and_then(|target| reader.merge_base(&target, head))
+        .filter(|fork| fork != head);
+    let has_moved = |fork: &String| reader.is_ancestor(&branch.base, fork) || !reader.is_ancestor(&branch.base, head);
+    fork.filter(has_moved).unwrap_or_else(|| branch.base.clone())
+}
+
+/// Whether a done branch is in its target, and which of the cited files have changed since they were cited.
+pub(crate) fn ask_git(reader: &Reader, state: &State) -> (bool, BTreeSet<String>) {
+    let Some((branch, proof)) = state.branch.as_ref().zip(state.proof.as_ref()) else { return Default::default() };
+    let (tip, target) = (reader.branch_tip(&branch.name), reader.branch_tip(&branch.target));
+    let landed =
+        |done: &String| target.as_ref().is_some_and(|target| reader.is_ancestor(tip.as_ref().unwrap_or(done), target));
+    let merged = state.merged || state.done.as_ref().is_some_and(landed);
+    let Some(now) = (if merged { target } else { tip }).filter(|now| *now != proof.commit) else {
+        return (merged, BTreeSet::new());
+    };
+    let cited: BTreeSet<_> =
+        proof.criteria.iter().flat_map(|finding| &finding.citations).map(|cited| (&cited.path, &cited.blob)).collect();
+    (
+        merged,
+        cited
+            .into_iter()
+            .filter(|(path, blob)| reader.blob(&now, path).as_ref() != Some(blob))
+            .map(|(path, _)| path.clone())
+            .collect(),
+    )
+}
+
+impl Project {
+    pub(crate) fn prd(&self, id: &IssueId) -> PathBuf {
+        self.root().join(SCRATCH).join(id.as_str()).join(PRD)
+    }
+
+    pub fn is_running(&self, id: &IssueId) -> bool {
+        Lock::is_held(&self.paths(id).lock())
+    }
+
+    /// What the step in flight is doing.
+    pub fn live(&self, id: &IssueId) -> Option<Live> {
+        Live::read(&self.paths(id).live())
+    }
+
+    pub fn standing(&self, id: &IssueId) -> Result<Standing> {
+        // The lock first: a run that ends in between then looks busy for a moment, and never killed.
+        let running = self.is_running(id);
+        self.standing_from(id, Follower::state_of(&self.paths(id).log())?, running)
+    }
+
+    pub(crate) fn standing_from(&self, id: &IssueId, state: State, running: bool) -> Result<Standing> {
+        let paths = self.paths(id);
+        let (merged, changed) =
+            state.proof.as_ref().and_then(|_| Some(ask_git(&self.reader().ok()?, &state))).unwrap_or_default();
+        // While an agent is at work, it may be in any state.
+        let plan = Draft::read(paths.plan()).or_else(|error| if running { Ok(None) } else { Err(error) })?;
+        let awaits_prd = state.intake.as_ref().is_some_and(|intake| intake.talk.text.is_some() && !intake.talk.pending);
+        let was_planned = || {
+            let stored = std::fs::read(paths.status_file())
+                .ok()
+                .and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
+            stored.is_some_and(|stored| stored["status"] == "planned")
+        };
+        Ok(Standing {
+            id: id.clone(),
+            running,
+            live: running.then(|| self.live(id)).flatten(),
+            approved_before_logs: state.updated.is_none() && plan.is_some() && was_planned(),
+            plan,
+            prd: if awaits_prd { Draft::read(self.prd(id))? } else { None },
+            has_worktree: paths.worktree().exists(),
+            merged,
+            changed,
+            state,
+        })
+    }
+
+    pub fn report(&self, id: &IssueId) -> Result<Report> {
+        let mut records = Vec::new();
+        Follower::new(&self.paths(id).log()).advance(|_, record| records.push(record.clone()))?;
+        Ok(Report::of(&records))
+    }
+
+    /// The tiers side by side, over every log in the repository.
+    pub fn compare_tiers(&self) -> Result<Vec<TierReport>> {
+        let folders = std::fs::read_dir(self.state_folder())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|entry| entry.path().is_dir());
+        let ids = folders.filter_map(|entry| IssueId::new(entry.file_name().to_str()?).ok());
+        Ok(TierReport::compare(&ids.map(|id| self.report(&id)).collect::<Result<Vec<_>>>()?))
+    }
+}

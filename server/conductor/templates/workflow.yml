@@ -1,0 +1,103 @@
+# Runs each ready issue on its own machine, and opens a pull request for each that is done.
+name: Diablo
+
+on: workflow_dispatch
+
+concurrency: diablo
+
+permissions:
+  contents: write
+  pull-requests: write
+
+env:
+  # The git address of the Diablo source to install, set under Settings > Variables.
+  DIABLO_SOURCE: ${{ vars.DIABLO_SOURCE }}
+
+jobs:
+  list:
+    runs-on: ubuntu-latest
+    outputs:
+      issues: ${{ steps.ready.outputs.issues }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - name: Install Diablo
+        run: cargo install --locked --git "${DIABLO_SOURCE:?set the DIABLO_SOURCE variable}" diablo
+      - name: List the ready issues
+        id: ready
+        run: |
+          ready=$(diablo run --all --dry-run --json)
+          # An issue whose branch is pushed is in review, or is being finished by hand.
+          pushed=$(git for-each-ref --format='%(refname:lstrip=3)' refs/remotes/origin)
+          issues=$(jq -c --arg pushed "$pushed" '.ready - ($pushed | split("\n") | map(select(startswith("BRANCH_PREFIX")) | ltrimstr("BRANCH_PREFIX")))' <<<"$ready")
+          echo "issues=$issues" >> "$GITHUB_OUTPUT"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: diablo-binary
+          path: ~/.cargo/bin/diablo
+          retention-days: 1
+
+  run:
+    needs: list
+    if: needs.list.outputs.issues != '[]'
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        issue: ${{ fromJSON(needs.list.outputs.issues) }}
+    env:
+      ISSUE: ${{ matrix.issue }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          # The agents get no credential to push with.
+          persist-credentials: false
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: actions/download-artifact@v4
+        with:
+          name: diablo-binary
+          path: ${{ runner.temp }}/bin
+      - name: Install Diablo and Pi
+        run: |
+          chmod +x "$RUNNER_TEMP/bin/diablo"
+          echo "$RUNNER_TEMP/bin" >> "$GITHUB_PATH"
+          npm install -g @earendil-works/pi-coding-agent
+      - name: Run the issue
+        env:
+          # Name the key of the provider that diablo.config.json uses.
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+        run: |
+          git config user.name "github-actions[bot]"
+          git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
+          diablo run "$ISSUE" --plain
+      - name: Let git push
+        if: always()
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: gh auth setup-git
+      - name: Open the pull request
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: diablo pr "$ISSUE"
+      - name: Keep an unfinished branch
+        if: failure() || cancelled()
+        env:
+          GH_TOKEN: ${{ github.token }}
+        run: |
+          if git show-ref --quiet "refs/heads/BRANCH_PREFIX$ISSUE"; then
+            git push origin "refs/heads/BRANCH_PREFIX$ISSUE"
+            git -C ".worktrees/$ISSUE" add --all
+            git -C ".worktrees/$ISSUE" diff --cached --binary > ".diablo/$ISSUE/uncommitted.patch"
+          fi
+      - name: Keep the log
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: diablo-log-${{ matrix.issue }}
+          path: .diablo/${{ matrix.issue }}
+          include-hidden-files: true

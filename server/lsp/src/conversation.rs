@@ -1,0 +1,85 @@
+//! Keeps `conversation.md` up with the log: by edit while it is open, else on disk.
+
+use std::time::{Duration, Instant};
+
+use diablo_conductor::{Conversation, Result, Standing, Turn};
+use tokio::sync::oneshot;
+
+use crate::document::Key;
+use crate::editor::Outgoing;
+use crate::workspace::Workspace;
+
+/// An edit that the editor has not confirmed. Only a new version of the document does, since Neovim says "applied"
+/// for an edit that it skipped.
+pub struct PendingEdit {
+    version: i32,
+    sent: Instant,
+    tries: u32,
+    answer: oneshot::Receiver<bool>,
+}
+
+fn turns(workspace: &Workspace, key: &Key) -> Vec<Turn> {
+    workspace
+        .followed
+        .get(key)
+        .and_then(|followed| followed.standing.as_ref().ok())
+        .map(Standing::turns)
+        .unwrap_or_default()
+}
+
+fn on_disk(key: &Key) -> Option<String> {
+    std::fs::read_to_string(key.project.paths(&key.id).conversation()).ok()
+}
+
+/// What the person has typed and not sent, saved or not.
+pub fn unsent(workspace: &Workspace, key: &Key) -> Option<String> {
+    let open = workspace.documents.get(&key.project.paths(&key.id).conversation());
+    let text = open.map(|document| document.text.content.clone()).or_else(|| on_disk(key))?;
+    Some(Conversation { issue: &key.id, turns: &turns(workspace, key) }.unsent(&text)).filter(|text| !text.is_empty())
+}
+
+pub fn show(workspace: &Workspace, key: &Key) -> Result<()> {
+    let path = key.project.paths(&key.id).conversation();
+    if !path.exists() {
+        key.project.write_view(
+            &path,
+            Conversation { issue: &key.id, turns: &turns(workspace, key) }.caught_up("").as_bytes(),
+        )?;
+    }
+    update_on_disk(workspace, key);
+    workspace.editor.show(&path);
+    Ok(())
+}
+
+/// A file that is not there stays away: only an action makes it.
+pub fn update_on_disk(workspace: &Workspace, key: &Key) {
+    let path = key.project.paths(&key.id).conversation();
+    let is_edited_in_place = workspace.documents.contains_key(&path) && workspace.editor.abilities.apply_edit;
+    let Some(text) = on_disk(key).filter(|_| !is_edited_in_place) else { return };
+    let current = Conversation { issue: &key.id, turns: &turns(workspace, key) }.caught_up(&text);
+    if current != text {
+        let _ = key.project.write_view(&path, current.as_bytes());
+    }
+}
+
+pub fn update_buffer(workspace: &mut Workspace, key: &Key) {
+    let (path, abilities) = (key.project.paths(&key.id).conversation(), workspace.editor.abilities);
+    let Some(document) = workspace.documents.get(&path).filter(|_| abilities.apply_edit) else { return };
+    let Some(edit) = (Conversation { issue: &key.id, turns: &turns(workspace, key) }).catch_up(&document.text.content)
+    else {
+        return;
+    };
+    let Some(followed) = workspace.followed.get_mut(key) else { return };
+    let mut tries = 0;
+    if let Some(pending) = followed.pending_edit.as_mut().filter(|pending| pending.version == document.version) {
+        tries = pending.tries + 1;
+        let is_due = pending.sent.elapsed() > Duration::from_secs(1 << pending.tries.min(8));
+        // Without a version, a repeat could insert the same turn twice.
+        if !is_due || !(abilities.versioned_edits || pending.answer.try_recv() == Ok(false)) {
+            return;
+        }
+    }
+    let (sender, answer) = oneshot::channel();
+    followed.pending_edit = Some(PendingEdit { version: document.version, sent: Instant::now(), tries, answer });
+    workspace.editor.send(Outgoing::Edit(document.edit(&[edit], abilities.versioned_edits), sender));
+}

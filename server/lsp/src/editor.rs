@@ -1,0 +1,71 @@
+//! What the server sends to the editor. Nothing here waits for it.
+
+use std::path::Path;
+
+use lsp_types::{Diagnostic, MessageType, ShowDocumentParams, Url, WorkDoneProgress, WorkspaceEdit};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::capabilities::Abilities;
+
+pub enum Outgoing {
+    Diagnostics(Url, Vec<Diagnostic>, Option<i32>),
+    Message(MessageType, String),
+    Show(ShowDocumentParams),
+    /// The sender hears whether the editor says that it applied the edit.
+    Edit(WorkspaceEdit, oneshot::Sender<bool>),
+    /// The reports of one piece of work, under a token that is created first.
+    Progress(String, mpsc::UnboundedReceiver<WorkDoneProgress>),
+    RefreshLenses,
+    RefreshHints,
+    Plugin(PluginNotice, Value),
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum PluginNotice {
+    Changed,
+    Event,
+    Live,
+}
+
+#[derive(Clone)]
+pub struct Editor {
+    pub outbox: mpsc::UnboundedSender<Outgoing>,
+    pub abilities: Abilities,
+}
+
+impl Editor {
+    pub fn send(&self, message: Outgoing) {
+        let _ = self.outbox.send(message);
+    }
+
+    pub fn say(&self, kind: MessageType, text: &str) {
+        // VS Code turns `[text](command:…)` in a message into a link that runs the command.
+        let text = diablo_conductor::printable(text.trim()).replace("](", "] (");
+        self.send(Outgoing::Message(kind, text[..text.floor_char_boundary(2000)].to_owned()));
+    }
+
+    /// Only right after the person's own action; at any other time it would take their typing elsewhere.
+    pub fn show(&self, path: &Path) {
+        match Url::from_file_path(path).ok().filter(|_| self.abilities.show_document) {
+            Some(uri) => self.send(Outgoing::Show(ShowDocumentParams {
+                uri,
+                external: None,
+                take_focus: Some(true),
+                selection: None,
+            })),
+            None => self.say(MessageType::INFO, &format!("Open {}", path.display())),
+        }
+    }
+
+    pub fn refresh(&self) {
+        self.abilities.refresh_lenses.then(|| self.send(Outgoing::RefreshLenses));
+        self.abilities.refresh_hints.then(|| self.send(Outgoing::RefreshHints));
+    }
+
+    pub fn tell_plugin(&self, notice: PluginNotice, params: Value) {
+        if self.abilities.plugin {
+            self.send(Outgoing::Plugin(notice, params));
+        }
+    }
+}

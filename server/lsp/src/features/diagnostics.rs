@@ -1,0 +1,61 @@
+//! Problems, the state of each criterion, and what the run is doing.
+
+use diablo_conductor::{CriterionState, Problem};
+use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Range};
+
+use super::Request;
+use crate::document::Kind;
+
+fn diagnostic(range: Range, severity: DiagnosticSeverity, code: &str, message: String) -> Diagnostic {
+    Diagnostic::new(
+        range,
+        Some(severity),
+        Some(NumberOrString::String(code.into())),
+        Some("diablo".into()),
+        message,
+        None,
+        None,
+    )
+}
+
+pub fn of_problem(request: &Request, problem: &Problem) -> Diagnostic {
+    let severity = if problem.is_error() { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING };
+    diagnostic(request.document.text.range(&problem.span), severity, problem.code, problem.message.clone())
+}
+
+pub fn of(request: &Request) -> Vec<Diagnostic> {
+    let text = &request.document.text;
+    let mut found: Vec<_> = request.problems().iter().map(|problem| of_problem(request, problem)).collect();
+    let mut on_title = |severity, code, message| found.push(diagnostic(request.title(), severity, code, message));
+    match &request.document.kind {
+        Kind::Misnamed(cause) => on_title(DiagnosticSeverity::ERROR, "bad-name", cause.clone()),
+        Kind::Issue(key) => {
+            let followed = request.workspace.followed.get(key);
+            let unreadable =
+                followed.and_then(|followed| followed.standing.as_ref().err().or(followed.saved.as_ref().err()));
+            unreadable
+                .into_iter()
+                .for_each(|error| on_title(DiagnosticSeverity::ERROR, "unreadable", error.to_string()));
+            let halted = request.view.as_ref().is_some_and(|view| view.halt.is_some() && !view.running);
+            let severity = if halted { DiagnosticSeverity::WARNING } else { DiagnosticSeverity::INFORMATION };
+            request.headline().into_iter().for_each(|headline| on_title(severity, "run-status", headline));
+        }
+        Kind::Plan(_) => found.extend(request.plan().comments.iter().map(|comment| {
+            let line = text.line(text.position(comment.span.start).line);
+            diagnostic(
+                text.range(&line),
+                DiagnosticSeverity::INFORMATION,
+                "plan-comment",
+                "Send to Architect sends this comment.".into(),
+            )
+        })),
+        Kind::Conversation(_) | Kind::Config => {}
+    }
+    found.extend(request.criteria().map(|(placed, shown)| {
+        let warns = matches!(shown.state, CriterionState::Missing | CriterionState::Stale);
+        let message = format!("{}: {}", shown.state, shown.evidence.as_deref().unwrap_or("not verified yet"));
+        let severity = if warns { DiagnosticSeverity::WARNING } else { DiagnosticSeverity::HINT };
+        diagnostic(text.range(&placed.span), severity, &format!("ac-{}", shown.state), message)
+    }));
+    found
+}

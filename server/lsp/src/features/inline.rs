@@ -1,0 +1,59 @@
+//! Lenses on the title, and each criterion's state at the end of its line.
+
+use diablo_conductor::CriterionState;
+use lsp_types::{CodeLens, InlayHint, InlayHintLabel, InlayHintTooltip, Position, Range};
+
+use super::Request;
+use crate::actions::Verb;
+use crate::document::Kind;
+
+pub fn lenses(request: &Request) -> Option<Vec<CodeLens>> {
+    let text = &request.document.text;
+    // In a conversation the person is at the end.
+    let prompt = text.content.rfind("\n## You").filter(|_| matches!(request.document.kind, Kind::Conversation(_)));
+    let range = prompt.map_or_else(|| request.title(), |offset| text.range(&(offset + 1..offset + 1)));
+    let elsewhere = match request.document.kind {
+        Kind::Conversation(_) => Verb::ShowConversation,
+        Kind::Plan(_) => Verb::ShowPlan,
+        _ => Verb::RunAll,
+    };
+    let commands = request
+        .actions()
+        .into_iter()
+        .filter(|action| ![elsewhere.command(), Verb::RunAll.command()].contains(&action.command));
+    Some(commands.map(|command| CodeLens { range, command: Some(command), data: None }).collect())
+}
+
+pub fn hints(request: &Request, range: Range) -> Option<Vec<InlayHint>> {
+    let hint = |position: Position, label: String, tooltip: Option<String>| InlayHint {
+        position,
+        label: InlayHintLabel::String(label),
+        tooltip: tooltip.map(InlayHintTooltip::String),
+        padding_left: Some(true),
+        padding_right: None,
+        kind: None,
+        text_edits: None,
+        data: None,
+    };
+    let title = request
+        .view
+        .as_ref()
+        .zip(request.headline())
+        .map(|(view, whole)| hint(request.title().end, view.headline.clone(), Some(whole)));
+    let states = request.criteria().map(|(placed, shown)| {
+        let label = match (shown.state, shown.failed_before) {
+            (CriterionState::Measured, Some(true)) => "measured: red, then green".to_owned(),
+            (CriterionState::Measured, Some(false)) => "measured: passed before too".to_owned(),
+            (CriterionState::Accepted, _) => "accepted by a person".to_owned(),
+            (state, _) => state.to_string(),
+        };
+        hint(request.document.text.position(placed.span.end), label, shown.evidence.clone())
+    });
+    Some(
+        title
+            .into_iter()
+            .chain(states)
+            .filter(|hint| (range.start.line..=range.end.line).contains(&hint.position.line))
+            .collect(),
+    )
+}

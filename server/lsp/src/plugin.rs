@@ -1,0 +1,60 @@
+//! The `diablo/…` requests, for what plugins show and LSP cannot.
+
+use std::path::Path;
+
+use diablo_conductor::{Conductor, Error, IssueId, Project, Result};
+use lsp_types::Url;
+use serde_json::{Value, json};
+
+use crate::document::Key;
+use crate::workspace::{Workspace, project_at};
+use crate::{actions, follow};
+
+const MOST_FILES: usize = 300;
+
+fn named(params: &Value) -> Result<Key> {
+    match (params["root"].as_str(), params["issue"].as_str()) {
+        (Some(root), Some(issue)) => Ok(Key { project: project_at(Path::new(root)), id: IssueId::new(issue)? }),
+        _ => Err(Error::refused("no issue was named", "Give `root` and `issue`.")),
+    }
+}
+
+pub fn issues(projects: Vec<Project>) -> Value {
+    let listed = projects.iter().flat_map(|project| {
+        project.list().into_iter().map(|summary| {
+            let mut item = json!(summary);
+            (item["root"], item["cost"]) = (json!(project.root()), json!(summary.usage.to_string()));
+            item
+        })
+    });
+    json!({"roots": projects.iter().map(Project::root).collect::<Vec<_>>(), "issues": listed.collect::<Vec<_>>()})
+}
+
+/// Null for a document that belongs to no issue.
+pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
+    let key = match params["uri"].as_str() {
+        Some(uri) => Url::parse(uri).ok().and_then(|uri| workspace.document(&uri)?.key().cloned()),
+        None => Some(named(params)?),
+    };
+    let Some(key) = key else { return Ok(Value::Null) };
+    follow::update(workspace, &key, false);
+    let (issue, paths) = (workspace.issue(&key), key.project.paths(&key.id));
+    let standing = workspace.followed[&key].standing.as_ref().map_err(Clone::clone)?;
+    let view = standing.view(&issue);
+    let mut answer = json!(view);
+    answer["root"] = json!(key.project.root());
+    answer["cost"] = json!(view.usage.to_string());
+    answer["actions"] = json!(actions::offered(&key, standing, &issue, &view));
+    answer["paths"] = json!({"plan": paths.plan(), "conversation": paths.conversation(), "progress": paths.progress(), "worktree": paths.worktree()});
+    Ok(answer)
+}
+
+pub async fn diff(params: &Value) -> Result<Value> {
+    let Key { project, id } = named(params)?;
+    let (base, head) = project.work_range(&id)?;
+    let changed = Conductor::new(project.clone(), drop).changed_files(&id).await?;
+    let files = changed.iter().take(MOST_FILES).map(
+        |path| json!({"path": path, "before": project.file_at(&base, path), "after": project.file_at(&head, path)}),
+    );
+    Ok(json!({"base": base, "head": head, "total": changed.len(), "files": files.collect::<Vec<_>>()}))
+}
