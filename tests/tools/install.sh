@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# Installs what the tests need into a cache folder and puts it on PATH. Source it from the repository's root.
+
+export DIABLO_TEST_TOOLS=${DIABLO_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/diablo-tests}
+mkdir -p "$DIABLO_TEST_TOOLS/bin"
+
+# once NAME STAMP COMMAND...: runs the command unless it has succeeded for this stamp.
+once() {
+  local name=$1 stamp=$2 record=$DIABLO_TEST_TOOLS/$1.installed
+  shift 2
+  [[ -f $record && $(<"$record") == "$stamp" ]] && return
+  echo "Installing $name into $DIABLO_TEST_TOOLS" >&2
+  "$@" >&2
+  echo "$stamp" >"$record"
+}
+
+fetch_micromamba() {
+  local platform
+  case $(uname -sm) in
+    'Linux x86_64') platform=linux-64 ;;
+    'Linux aarch64') platform=linux-aarch64 ;;
+    'Darwin x86_64') platform=osx-64 ;;
+    'Darwin arm64') platform=osx-arm64 ;;
+    *) echo "There is no micromamba for $(uname -sm)." >&2 && return 1 ;;
+  esac
+  curl --fail --silent --show-error --location --output "$DIABLO_TEST_TOOLS/bin/micromamba" \
+    "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-$platform"
+  chmod +x "$DIABLO_TEST_TOOLS/bin/micromamba"
+}
+
+create_conda_folder() {
+  command -v micromamba >/dev/null || fetch_micromamba
+  rm -rf "${DIABLO_TEST_TOOLS:?}/$1"
+  micromamba create --yes --quiet --root-prefix "$DIABLO_TEST_TOOLS/mamba" --prefix "$DIABLO_TEST_TOOLS/$1" \
+    --override-channels --channel conda-forge "${@:2}"
+}
+
+# from_conda FOLDER PACKAGE...
+from_conda() {
+  once "$1" "$*" create_conda_folder "$@"
+}
+
+install_npm_tools() {
+  mkdir -p "$DIABLO_TEST_TOOLS/npm"
+  cp tests/tools/package.json tests/tools/package-lock.json "$DIABLO_TEST_TOOLS/npm"
+  npm ci --prefix "$DIABLO_TEST_TOOLS/npm" --ignore-scripts --no-audit --no-fund --loglevel error
+}
+
+as_root() {
+  if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+find_chromium() {
+  local name
+  for name in chromium chromium-browser google-chrome '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome'; do
+    command -v "$name" && return
+  done
+}
+
+install_chromium() {
+  echo "Installing Chromium with the system's package manager" >&2
+  if command -v apt-get; then
+    as_root apt-get update -qq && as_root apt-get install -y -qq chromium
+  elif command -v dnf; then
+    as_root dnf install -y chromium
+  elif command -v pacman; then
+    as_root pacman -S --noconfirm chromium
+  elif command -v brew; then
+    brew install --cask google-chrome
+  else
+    echo "Install Chromium and put it on PATH: the VS Code test needs it." && return 1
+  fi >&2
+}
+
+export PATH=$PATH:$DIABLO_TEST_TOOLS/bin
+from_conda programs 'nodejs=24' 'git>=2.45' nvim helix tmux actionlint jq pytest go-nocgo cargo-nextest
+# code-server needs the Node that it was built for.
+from_conda code-server code-server
+export PATH=$DIABLO_TEST_TOOLS/npm/node_modules/.bin:$DIABLO_TEST_TOOLS/programs/bin:$PATH
+once npm "$(cksum <tests/tools/package-lock.json)" install_npm_tools
+
+find_chromium >/dev/null || install_chromium
+DIABLO_TEST_CHROMIUM=$(find_chromium)
+export DIABLO_TEST_CHROMIUM
