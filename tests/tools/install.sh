@@ -46,6 +46,10 @@ install_npm_tools() {
   npm ci --prefix "$DIABLO_TEST_TOOLS/npm" --ignore-scripts --no-audit --no-fund --loglevel error
 }
 
+package_extension() {
+  (cd editors/vscode && npm ci --ignore-scripts --no-audit --no-fund --loglevel error && npm run --silent package) >/dev/null
+}
+
 as_root() {
   if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
 }

@@ -19,7 +19,13 @@ const OFFERED = {
 };
 
 /** Commands that the server judges for itself. */
-const ALWAYS = { plan: "plan", diff: "showDiff", report: "showReport", draft: "showPlan", conversation: "showConversation" };
+const ALWAYS = {
+  plan: "plan",
+  diff: "showDiff",
+  report: "showReport",
+  draft: "showPlan",
+  conversation: "showConversation",
+};
 
 const TIERS = [
   { label: "standard", description: "A design for each stage, and the gates in your config" },
@@ -44,7 +50,9 @@ async function chooseIssue(server: Server, item: unknown): Promise<View | null |
 async function chooseRoot(server: Server): Promise<string | undefined> {
   const roots = (await server.ask(issuesRequest, {}))?.roots;
   if (roots?.length === 0) void vscode.window.showWarningMessage("Open the repository's folder first.");
-  return roots && roots.length > 1 ? vscode.window.showQuickPick(roots, { placeHolder: "Which repository?" }) : roots?.[0];
+  return roots && roots.length > 1
+    ? vscode.window.showQuickPick(roots, { placeHolder: "Which repository?" })
+    : roots?.[0];
 }
 
 async function startNamed(server: Server, verb: string, prompt: string): Promise<void> {
@@ -65,11 +73,13 @@ async function accept(view: View): Promise<void> {
   const items = unproven.map(({ id, text }) => ({ label: id, description: inert(text) }));
   const chosen = await vscode.window.showQuickPick(items, { placeHolder: "Which criterion do you vouch for?" });
   const note = chosen && (await vscode.window.showInputBox({ prompt: "Why does it hold? This is optional." }));
-  if (note !== undefined) await execute("accept", { ...keyOf(view), criterion: chosen?.label, note: note || undefined });
+  if (note !== undefined)
+    await execute("accept", { ...keyOf(view), criterion: chosen?.label, note: note || undefined });
 }
 
 export function registerCommands(server: Server): vscode.Disposable[] {
-  const register = (name: string, work: (item: unknown) => unknown) => vscode.commands.registerCommand(`diablo.ui.${name}`, work);
+  const register = (name: string, work: (item: unknown) => unknown) =>
+    vscode.commands.registerCommand(`diablo.ui.${name}`, work);
   const onIssue = (name: string, work: (view: View) => unknown) =>
     register(name, async (item) => {
       const view = await chooseIssue(server, item);

@@ -34,7 +34,8 @@ export class Conversations implements vscode.Disposable {
 
   private async showPlan(): Promise<void> {
     const view = this.awaited && (await this.server.ask(issueRequest, this.awaited));
-    const isShown = (path: string) => vscode.window.visibleTextEditors.some(({ document }) => document.uri.fsPath === path);
+    const isShown = (path: string) =>
+      vscode.window.visibleTextEditors.some(({ document }) => document.uri.fsPath === path);
     if (!view || !this.awaited || !existsSync(view.paths.plan) || !isShown(view.paths.conversation)) return;
     this.awaited = undefined;
     if (isShown(view.paths.plan)) return;
@@ -50,6 +51,8 @@ export class Conversations implements vscode.Disposable {
 /** A turn has arrived. */
 async function follow(document: vscode.TextDocument): Promise<void> {
   const end = document.lineAt(document.lineCount - 1).range;
-  vscode.window.visibleTextEditors.filter((editor) => editor.document === document).forEach((editor) => editor.revealRange(end));
+  vscode.window.visibleTextEditors
+    .filter((editor) => editor.document === document)
+    .forEach((editor) => editor.revealRange(end));
   await document.save();
 }

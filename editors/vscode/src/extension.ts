@@ -46,11 +46,15 @@ export function activate(context: vscode.ExtensionContext): void {
     new IssuesView(server, context.extensionUri),
     ...registerCommands(server),
     vscode.workspace.onDidOpenTextDocument(startFor),
-    vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration("diablo.path") && server.restart()),
+    vscode.workspace.onDidChangeConfiguration(
+      (change) => change.affectsConfiguration("diablo.path") && server.restart(),
+    ),
   );
   vscode.workspace.textDocuments.forEach(startFor);
   // A run from an earlier session belongs in the status bar at once.
-  void vscode.workspace.findFiles(".diablo/.active/*", null, 1).then((found) => found.length > 0 && server.start());
+  void vscode.workspace.findFiles(".diablo/.active/*", null, 1).then((found) => {
+    if (found.length > 0) void server.start();
+  });
 }
 
 export async function deactivate(): Promise<void> {

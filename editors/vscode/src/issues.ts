@@ -37,7 +37,9 @@ export class IssueItem extends vscode.TreeItem {
     super(summary.issue, summary.total > 0 ? vscode.TreeItemCollapsibleState.Collapsed : undefined);
     this.id = `${summary.root}/${summary.issue}`;
     this.description = `${summary.proven}/${summary.total} · ${summary.headline.replace(/: \d+ of \d+ proven$/, "")}`;
-    this.tooltip = [summary.title, summary.headline, summary.cost && `Cost: ${summary.cost}`].filter(Boolean).join("\n");
+    this.tooltip = [summary.title, summary.headline, summary.cost && `Cost: ${summary.cost}`]
+      .filter(Boolean)
+      .join("\n");
     this.contextValue = phase(summary);
     this.iconPath = ICONS[phase(summary)];
     if (summary.path) this.command = opens(summary.path);
@@ -57,7 +59,12 @@ export class IssuesView implements vscode.TreeDataProvider<vscode.TreeItem>, vsc
     this.tree = vscode.window.createTreeView("diablo.issues", { treeDataProvider: this });
     const files = vscode.workspace.createFileSystemWatcher("**/.scratch/**");
     const refresh = () => server.changed.fire();
-    this.listeners = vscode.Disposable.from(files, files.onDidCreate(refresh), files.onDidChange(refresh), files.onDidDelete(refresh));
+    this.listeners = vscode.Disposable.from(
+      files,
+      files.onDidCreate(refresh),
+      files.onDidChange(refresh),
+      files.onDidDelete(refresh),
+    );
   }
 
   getTreeItem(item: vscode.TreeItem): vscode.TreeItem {
@@ -68,7 +75,10 @@ export class IssuesView implements vscode.TreeDataProvider<vscode.TreeItem>, vsc
     if (parent instanceof IssueItem) {
       const view = await this.server.ask(issueRequest, keyOf(parent.summary));
       const stages = view?.stages.map(({ title, passed }, index) => stageItem(`Stage ${index + 1} - ${title}`, passed));
-      return [...(stages ?? []), ...(view?.criteria.map((criterion) => this.criterionItem(view.root, criterion)) ?? [])];
+      return [
+        ...(stages ?? []),
+        ...(view?.criteria.map((criterion) => this.criterionItem(view.root, criterion)) ?? []),
+      ];
     }
     const issues = (await this.server.ask(issuesRequest, {}))?.issues ?? [];
     const value = issues.filter(({ waiting, status }) => waiting ?? status === "needs-human").length;

@@ -4,7 +4,16 @@ import { homedir } from "node:os";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
 import { LanguageClient, type Middleware, type RequestType } from "vscode-languageclient/node";
-import { changedNotice, eventNotice, inert, issueRequest, type Key, type Live, liveNotice, type View } from "./protocol";
+import {
+  changedNotice,
+  eventNotice,
+  inert,
+  issueRequest,
+  type Key,
+  type Live,
+  liveNotice,
+  type View,
+} from "./protocol";
 
 const FILES = ["**/.scratch/**", "**/.plans/*-plan.md", "**/.diablo/*/conversation.md", "**/diablo.config.json"];
 

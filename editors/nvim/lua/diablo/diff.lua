@@ -36,7 +36,11 @@ local function open_tab(key, diff)
     vim.cmd('diffoff!')
     local sides = { fill(left, key, 'base', file.path, file.before), fill(right, key, 'branch', file.path, file.after) }
     vim.wo[left].winbar = 'base'
-    vim.wo[right].winbar = ('%s  (%d of %d; ]f and [f change file)'):format(file.path:gsub('%%', '%%%%'), index, diff.total)
+    vim.wo[right].winbar = ('%s  (%d of %d; ]f and [f change file)'):format(
+      file.path:gsub('%%', '%%%%'),
+      index,
+      diff.total
+    )
     for _, buffer in ipairs(sides) do
       for keys, step in pairs({ [']f'] = 1, ['[f'] = -1 }) do
         vim.keymap.set('n', keys, function()

@@ -128,7 +128,8 @@ function M.open(key)
     vim.keymap.set('n', 'q', '<Cmd>close<CR>', { buffer = buffer, desc = 'Close the progress window' })
   end
   if vim.fn.bufwinid(run.buffer) == -1 then
-    local window = vim.api.nvim_open_win(run.buffer, false, { split = 'below', win = -1, height = 12, style = 'minimal' })
+    local window =
+      vim.api.nvim_open_win(run.buffer, false, { split = 'below', win = -1, height = 12, style = 'minimal' })
     vim.wo[window].winfixheight = true
   end
   M.refresh(key)

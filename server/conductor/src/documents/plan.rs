@@ -79,7 +79,7 @@ impl Plan {
                 self.read_checks(source, outline, &body, criteria);
                 continue;
             };
-            if self.stages.len() > MAX_STAGES {
+            if self.stages.len() >= MAX_STAGES + usize::from(title.eq_ignore_ascii_case("verification")) {
                 let message = format!("a plan holds at most {MAX_STAGES} stages. Split the issue.");
                 return self.problems.push(source.error("too-many-stages", span, message));
             }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use git2::{ObjectType, Repository};
+use git2::{ObjectType, Oid, Repository, RepositoryOpenFlags};
 
 use crate::process::WITHHELD;
 
@@ -26,9 +26,15 @@ fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
     output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
+fn object_id(repository: &Repository, hex: &str) -> Option<Oid> {
+    Oid::from_str_ext(hex, repository.object_format()).ok()
+}
+
 impl Reader {
     pub fn discover(folder: &Path) -> Option<Self> {
-        let (library, paths): (_, Vec<PathBuf>) = match Repository::discover(folder) {
+        // `Repository::discover` loses the working tree of a repository whose git folder is elsewhere.
+        let opened = Repository::open_ext(folder, RepositoryOpenFlags::CROSS_FS, std::iter::empty::<&Path>());
+        let (library, paths): (_, Vec<PathBuf>) = match opened {
             Ok(repository) => {
                 let paths = [repository.workdir()?, repository.path(), repository.commondir()].map(Path::to_owned);
                 (Some(repository), paths.into())
@@ -96,7 +102,7 @@ impl Reader {
     pub fn text(&self, revision: &str, path: &str) -> Option<String> {
         let blob = self.blob(revision, path)?;
         let from_library = self.library.as_ref().and_then(|repository| {
-            let id = blob.parse().ok()?;
+            let id = object_id(repository, &blob)?;
             let (size, _) = repository.odb().ok()?.read_header(id).ok()?;
             let content =
                 if size > MAX_BLOB_BYTES { Vec::new() } else { repository.find_blob(id).ok()?.content().to_vec() };
@@ -111,9 +117,10 @@ impl Reader {
 
     pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
         match &self.library {
-            Some(repository) => {
-                repository.merge_base(one.parse().ok()?, other.parse().ok()?).ok().map(|id| id.to_string())
-            }
+            Some(repository) => repository
+                .merge_base(object_id(repository, one)?, object_id(repository, other)?)
+                .ok()
+                .map(|id| id.to_string()),
             None => self.line(&["merge-base", one, other]),
         }
     }

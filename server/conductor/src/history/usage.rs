@@ -25,7 +25,7 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, other: Self) {
         self.tokens = [self.tokens, other.tokens].into_iter().flatten().reduce(u64::saturating_add);
         self.cost_usd = [self.cost_usd, other.cost_usd].into_iter().flatten().reduce(|a, b| a + b);
-        self.cost_unknown |= other.cost_unknown;
+        self.cost_unknown = self.cost_unknown || other.cost_unknown;
     }
 }
 

@@ -1,6 +1,6 @@
 //! Which files are tests, and whether a change makes one weaker.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Known by the naming habits of the common ecosystems.
 pub(crate) fn is_test(path: &str) -> bool {
@@ -35,6 +35,12 @@ pub(crate) fn weakening(path: &str, before: Option<&str>, after: Option<&str>) -
     }
     if balance.iter().any(|(line, count)| *count < 0 && is_skip(line)) {
         return Some("gains a skip");
+    }
+    let defined = |code| pattern!(r"(?m)^(?:async )?(?:def|class) \w+").find_iter(code).map(|found| found.as_str());
+    let repeats = |code| defined(code).count() - defined(code).collect::<HashSet<_>>().len();
+    if repeats(after) > repeats(before) {
+        // In Python the later definition silently replaces the earlier.
+        return Some("defines a name twice");
     }
     balance.values().any(|count| *count > 0).then_some("loses lines")
 }

@@ -1,0 +1,109 @@
+//! Real Agent Client Protocol agents against the scripted model.
+
+use diablo_rig::Step::*;
+use diablo_rig::*;
+use serde_json::json;
+
+fn on(agent: &str) -> Sandbox {
+    let mut s = Sandbox::new();
+    let url = s.model.server.url.clone();
+    match agent {
+        "claude" => {
+            s.set("ANTHROPIC_BASE_URL", url);
+            s.set("ANTHROPIC_API_KEY", "dummy");
+            s.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
+            // It then asks Diablo for each permission. Its automatic mode asks a second model, which is not scripted.
+            s.write("../home/.claude/settings.json", json!({"permissions": {"defaultMode": "default"}}).to_string());
+        }
+        "codex" => {
+            s.set("RIG_KEY", "dummy");
+            let settings = format!(
+                "model = 'scripted'\nmodel_provider = 'rig'\ncheck_for_update_on_startup = false\n\
+                 analytics.enabled = false\nfeatures.plugins = false\n\
+                 model_providers.rig = {{ name = 'rig', base_url = '{url}/v1', env_key = 'RIG_KEY' }}"
+            );
+            s.write("../home/.codex/config.toml", settings);
+            // Its own sandbox needs user namespaces, which containers often lack.
+            s.set("INITIAL_AGENT_MODE", "agent-full-access");
+        }
+        "gemini" => {
+            s.set("GOOGLE_GEMINI_BASE_URL", url);
+            s.set("GEMINI_API_KEY", "dummy");
+            let settings = json!({
+                "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+                "privacy": {"usageStatisticsEnabled": false},
+                "security": {"auth": {"selectedType": "gemini-api-key"}},
+                "model": {"name": "gemini-2.5-flash"},
+            });
+            s.write("../home/.gemini/settings.json", settings.to_string());
+        }
+        _ => {}
+    }
+    // Gemini CLI refuses command substitution.
+    s.model.plays(Plan, [bash("cp $RIG/plan.md .plans/greet-plan.md").then("I assume English.")]);
+    s.model.plays(Work, [bash("cp README.md greet-1.txt")]);
+    s.write("../plan.md", plan(&["Greet"]));
+    let agents =
+        if agent == "pi-acp" { json!({"pi-acp": {"protocol": "acp", "command": ["pi-acp"]}}) } else { json!({}) };
+    s.configure(json!({"agents": agents, "defaults": {"agent": agent}, "workflow": {"tier": "quick"}}));
+    s
+}
+
+fn negotiates_builds_and_is_guarded(agent: &str) {
+    let s = on(agent);
+    s.exits(0, "doctor").has(&format!("agent {agent}"));
+    s.exits(3, "plan greet");
+    s.exits(3, "plan greet --say 'Use French.'");
+    s.model.last_prompt(Plan).has("I assume English.").has("Use French.");
+    s.exits(0, "plan greet --approve");
+    s.model.plays(Verify, [bash("cp README.md meddled").then("VERDICT: PASS"), say("VERDICT: PASS")]);
+    s.exits(0, "run greet").has("void").lacks("$0.00");
+    assert_eq!(s.model.steps(), [Plan, Plan, Work, Verify, Verify, Final]);
+    s.built().has("greet-1.txt").lacks("meddled");
+    s.leaves_no_process();
+}
+
+cases! { negotiates_builds_and_is_guarded:
+    pi_acp("pi-acp");
+    claude_code("claude");
+    codex("codex");
+    gemini_cli("gemini");
+}
+
+fn is_cancelled_mid_command(agent: &str) {
+    let s = on(agent);
+    s.model.plays(Plan, [bash("touch $RIG/working; tail -f /dev/null")]);
+    let mut run = s.start("run greet");
+    s.reached("working");
+    s.exits(0, "cancel greet");
+    assert_eq!(run.wait().unwrap().code(), Some(130));
+    s.leaves_no_process();
+}
+
+cases! { is_cancelled_mid_command:
+    cancelling_pi_acp("pi-acp");
+    cancelling_claude_code("claude");
+    cancelling_codex("codex");
+    cancelling_gemini_cli("gemini");
+}
+
+#[test]
+fn one_vendors_agent_checks_anothers_and_times_out() {
+    let s = on("claude");
+    s.configure(json!({"models": {"verifier": {"agent": "claude"}}, "limits": {"stepTimeoutMs": 20_000}}));
+    s.model.plays(Verify, [bash("tail -f /dev/null")]);
+    s.exits(1, "run greet --tier quick").has("limits.stepTimeoutMs");
+    assert_eq!(
+        s.model.calls().iter().map(|call| call.model.contains("claude")).collect::<Vec<_>>(),
+        [false, false, true]
+    );
+    s.leaves_no_process();
+}
+
+#[test]
+fn a_refused_key_behind_an_empty_reply_is_a_halt() {
+    let s = on("pi-acp");
+    s.model.plays(Work, [say("Bad key").status(401)]);
+    s.exits(1, "run greet").has("key");
+    assert!(s.model.calls_of(Verify).is_empty());
+}

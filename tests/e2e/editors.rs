@@ -1,0 +1,104 @@
+//! The three real editors, each set up by `editor install`.
+
+use diablo_rig::Step::*;
+use diablo_rig::*;
+use serde_json::json;
+
+fn ends_done(s: &Sandbox) {
+    assert_eq!(s.json("status convert")["status"], "done");
+    assert_eq!(s.model.steps(), [Plan, Plan, Design, Work, Verify, Final], "closing the editor cost nothing");
+    s.model.last_prompt(Plan).has("Use whole cents.");
+}
+
+#[test]
+fn neovim() {
+    let s = Sandbox::with_editor_story();
+    s.exits(0, "editor install nvim");
+    for part in ["before", "after"] {
+        let script = source("tests/editors/neovim.lua");
+        s.sh(&format!(
+            "nvim --headless --cmd 'let g:part=\"{part}\"' .scratch/convert.md -c 'luafile {}'",
+            script.display()
+        ))
+        .has("passed");
+    }
+    ends_done(&s);
+}
+
+#[test]
+fn neovim_takes_the_plugin_from_a_subfolder_as_the_manual_says() {
+    let s = Sandbox::new();
+    s.sh(&format!(
+        "git init -q ../source; cd ../source; mkdir editors; cp -R '{}' editors; git add .; git commit -qm .",
+        source("editors/nvim").display()
+    ));
+    let manual = std::fs::read_to_string(source("docs/editors.md")).unwrap();
+    let lines = manual.split("```").find(|block| block.starts_with("lua\nvim.pack")).unwrap();
+    s.write(
+        "../home/.config/nvim/init.lua",
+        lines[3..].replace("DIABLO_SOURCE", &format!("file://{}/source", s.folder.display())),
+    );
+    let attached = "lua print('clients:', vim.wait(60000, function() return #vim.lsp.get_clients() > 0 end))";
+    s.sh(&format!(
+        "nvim --headless --cmd 'lua vim.fn.confirm = function() return 1 end' {ISSUE_PATH} -c \"{attached}\" -c q"
+    ))
+    .has("clients: true");
+}
+
+#[test]
+fn vs_code() {
+    let mut s = Sandbox::with_editor_story();
+    s.install_vscode();
+    s.sh(&format!("node '{}'", source("tests/editors/vscode.cjs").display()));
+    ends_done(&s);
+}
+
+#[test]
+fn helix() {
+    let s = Sandbox::new();
+    s.configure(json!({"verify": {"commands": ["true"]}}));
+    s.model.plays(Plan, [writes_plan(&plan(&["Greet"])).then("I assume English."), say("French it is.")]);
+    s.exits(0, "editor install helix");
+    assert_eq!(
+        s.read("../home/.config/helix/languages.toml"),
+        std::fs::read_to_string(source("editors/helix/languages.toml")).unwrap()
+    );
+    let terminal = Terminal::open(&s, 140, 40, &format!("hx {ISSUE_PATH}"));
+    let act = |title: &str| {
+        let rows_down = wait_for(title, || {
+            let screen = terminal.press(&["Escape", "Space", "a"]).screen();
+            let row = |text: &str| screen.lines().position(|line| line.contains(text));
+            let top = ["Run with tier quick", "Send to Architect", "Approve stage"].into_iter().find_map(row)?;
+            row(title)?.checked_sub(top)
+        });
+        terminal.press(&vec!["Down"; rows_down]).press(&["Enter"]);
+    };
+    terminal.shows("AC-001");
+    act("Plan with the Architect");
+    terminal.shows("I assume English.").press(&["g", "e", "o", "Use French.", "Escape"]);
+    act("Send to Architect");
+    terminal.shows("French it is.");
+    act("Approve plan");
+    act("Run with tier strict");
+    for gate in ["Stage 1 - Greet waits", "Final verification waits"] {
+        terminal.shows(gate);
+        act("Approve stage");
+    }
+    terminal.shows("Done: 2 of 2 proven").press(&["g", "a", "5", "G", "Space", "k"]).shows("AC-001: attested");
+    s.model.last_prompt(Plan).has("Use French.");
+}
+
+#[test]
+fn installing_into_helix_keeps_the_users_settings_and_can_be_repeated() {
+    let (s, path) = (Sandbox::new(), "../home/.config/helix/languages.toml");
+    let own = "# Mine\n[[language]]\nname = \"markdown\"\nlanguage-servers = [\"harper\"] # spelling\n\n[language-server.harper]\ncommand = \"harper-ls\"\n";
+    s.write(path, own);
+    s.exits(0, "editor install helix");
+    let merged = s.read(path);
+    merged.has("# Mine").has("[\"harper\", \"diablo\"] # spelling").has("harper-ls");
+    s.sh("hx --health markdown; hx --health json").has("✓ diablo").lacks("rror");
+    s.exits(0, "editor install helix").has("already");
+    assert_eq!(s.read(path), merged);
+    s.write(path, "[[language");
+    s.exits(2, "editor install helix").has("line 1");
+}

@@ -1,0 +1,133 @@
+-- Run by the Neovim test, once before the editor is closed in the middle of a run and once after.
+local function wait(what, probe)
+  assert(vim.wait(120000, probe, 20), 'gave up waiting for ' .. what)
+end
+
+local function text(buffer)
+  return table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, false), '\n')
+end
+
+--- Waits until some window shows the words, and returns that window.
+local function shown(words)
+  local found
+  wait(words, function()
+    found = vim.iter(vim.api.nvim_tabpage_list_wins(0)):find(function(window)
+      return text(vim.api.nvim_win_get_buf(window)):find(words, 1, true)
+    end)
+    return found ~= nil
+  end)
+  return found
+end
+
+local function status(words)
+  wait(words, function()
+    return require('diablo').statusline():find(words, 1, true) ~= nil
+  end)
+end
+
+local function signs(expected)
+  wait(expected, function()
+    local marks = vim.api.nvim_buf_get_extmarks(0, vim.api.nvim_create_namespace('diablo'), 0, -1, { details = true })
+    return expected
+      == vim.iter(marks):fold('', function(all, mark)
+        return all .. vim.trim(mark[4].sign_text or '')
+      end)
+  end)
+end
+
+local function pick(label, open)
+  local chosen = false
+  vim.ui.select = function(items, options, choose)
+    choose(assert(vim.iter(items):find(function(item)
+      return options.format_item(item):find(label, 1, true)
+    end)))
+    chosen = true
+  end
+  open()
+  wait(label, function()
+    return chosen
+  end)
+end
+
+local issue = vim.api.nvim_get_current_win()
+local messages = {}
+vim.notify = function(message)
+  table.insert(messages, message)
+end
+
+local parts = {}
+
+function parts.before()
+  signs('○○')
+  assert(vim.diagnostic.get(0)[1].code == 'ac-no-id')
+  vim.cmd('$')
+  pick('Add id AC-003', vim.lsp.buf.code_action)
+  signs('○○○')
+  vim.cmd('write')
+
+  vim.cmd('Diablo plan')
+  vim.api.nvim_set_current_win(shown('rates are fixed'))
+  status('The draft plan waits')
+  vim.api.nvim_buf_set_lines(0, -1, -1, false, { 'Use whole cents.' })
+  vim.cmd('Diablo send')
+  shown('Agreed')
+  status('The draft plan waits')
+  assert(not vim.bo.modified)
+  vim.cmd('Diablo draft')
+  shown('works in whole cents.')
+
+  vim.api.nvim_set_current_win(issue)
+  vim.cmd('Diablo approve')
+  status('Planned')
+  assert(vim.deep_equal(vim.fn.getcompletion('Diablo run st', 'cmdline'), { 'standard', 'strict' }))
+  pick('Run with tier strict', vim.cmd.Diablo)
+  status('Worker')
+end
+
+function parts.after()
+  status('Worker')
+  vim.cmd('Diablo progress')
+  shown('sleep 0.1')
+  vim.fn.writefile({}, vim.env.RIG .. '/go')
+  status('Stage 1 - Convert amounts waits')
+  shown('Verifier: PASS')
+
+  vim.cmd('Diablo diff')
+  vim.api.nvim_set_current_win(shown('is 250'))
+  assert(vim.wo.diff and vim.fn.tabpagenr() == 2)
+  vim.cmd('normal ]f')
+  shown('def convert')
+  vim.cmd('normal q')
+
+  vim.cmd('Diablo approve')
+  status('Final verification waits')
+  vim.cmd('Diablo approve')
+  status('Done: 3 of 3 proven')
+  signs('●●◐')
+  shown('[x] AC-003')
+  vim.fn.search('AC-002')
+  vim.lsp.buf.hover()
+  shown('passed in the JUnit report')
+
+  vim.cmd('%s/half up/down/')
+  signs('●△◐')
+  vim.cmd('Diablo missing')
+  shown('AC-002 stale')
+  vim.api.nvim_set_current_win(issue)
+  vim.cmd('undo')
+  pick('gift-cards', function()
+    vim.cmd('Diablo issues')
+  end)
+  status('An idea with no criteria')
+
+  vim.cmd('help diablo-states')
+  vim.cmd('checkhealth diablo')
+  shown('Worker scripted')
+  assert(#vim.tbl_filter(function(map)
+    return (map.desc or map.rhs or ''):find('[Dd]iablo')
+  end, vim.api.nvim_get_keymap('')) == 0)
+end
+
+local passed, failure = xpcall(parts[vim.g.part], debug.traceback)
+io.stdout:write(passed and 'passed' or failure .. vim.inspect(messages))
+vim.cmd(passed and 'qall!' or 'cquit')

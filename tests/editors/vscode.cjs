@@ -1,0 +1,104 @@
+// Run by the VS Code test. With SHOTS set to a folder, it also takes the README's pictures.
+const fs = require("node:fs");
+const { configure, withEditor } = require("./workbench.cjs");
+
+const ISSUE = ".scratch/convert.md";
+
+const find = (page, selector, hasText) => page.locator(selector, { hasText }).locator("visible=true").first();
+const lens = (page, title) => find(page, ".codelens-decoration a", title);
+const line = (page, words) => find(page, ".editor-instance .view-line", new RegExp(words.replaceAll(" ", "\\s")));
+const status = (page, words) => find(page, ".statusbar-item", words).waitFor();
+const row = (page, words) => find(page, ".sidebar .monaco-list-row", words);
+
+async function palette(page, command) {
+  await page.keyboard.press("F1");
+  await find(page, ".quick-input-box input").fill(`>${command}`);
+  await find(page, ".quick-input-list .monaco-list-row", command).click();
+}
+
+function gutter(page, expected) {
+  return page.waitForFunction((expected) => {
+    const icons = [...document.querySelectorAll(".glyph-margin-widgets > *")].sort((a, b) => a.offsetTop - b.offsetTop);
+    return (
+      icons.flatMap((icon) => getComputedStyle(icon).backgroundImage.match(/\w+(?=\.svg)/) ?? []).join() === expected
+    );
+  }, expected);
+}
+
+async function shoot(page, name, arrange = () => {}) {
+  for (const colorScheme of process.env.SHOTS ? ["dark", "light"] : []) {
+    await page.emulateMedia({ colorScheme });
+    await palette(page, "Notifications: Clear All Notifications");
+    await page.mouse.move(0, 0);
+    await arrange();
+    await page.waitForTimeout(2500);
+    await page.screenshot({ path: `${process.env.SHOTS}/${name}-${colorScheme}.png` });
+  }
+}
+
+async function untilTheWorkerStarts(page) {
+  await find(page, ".notification-toast", "cargo install").waitFor();
+  configure({});
+  await gutter(page, "open,open");
+  await line(page, "README shows").click();
+  await page.keyboard.press("ControlOrMeta+.");
+  await find(page, ".action-widget .monaco-list-row", "Add id AC-003").waitFor();
+  await page.keyboard.press("Enter");
+  await gutter(page, "open,open,open");
+  await page.keyboard.press("ControlOrMeta+s");
+  await page.locator(".tab.dirty").waitFor({ state: "detached" });
+  await find(page, ".activitybar [aria-label^=Diablo]").click();
+
+  await lens(page, "Plan with the Architect").click();
+  await line(page, "takes an amount").waitFor();
+  await line(page, "rates are fixed").click();
+  await page.keyboard.press(process.platform === "darwin" ? "Meta+ArrowDown" : "Control+End");
+  await page.keyboard.type("Use whole cents.");
+  await page.keyboard.press("ControlOrMeta+Enter");
+  await line(page, "Agreed").waitFor();
+  await line(page, "convert.. works in whole").waitFor();
+  await shoot(page, "vscode-plan");
+  await lens(page, "Approve plan").click();
+
+  await row(page, "Planned").hover();
+  await row(page, "Planned").getByLabel("Run…").click();
+  await find(page, ".quick-input-list .monaco-list-row", "strict").click();
+  await status(page, "Worker");
+}
+
+async function afterReopening(page) {
+  await status(page, /Worker · \$/);
+  await lens(page, "Show progress").click();
+  await find(page, ".panel .view-line", /sleep\s0\.1/).waitFor();
+  fs.writeFileSync(`${process.env.RIG}/go`, "");
+  await palette(page, "View: Toggle Panel Visibility");
+  await status(page, "Convert amounts waits");
+  await lens(page, "Show diff").click();
+  await find(page, ".multiDiffEditor .view-line", /is\s250/).waitFor();
+  await palette(page, "View: Close Editor");
+  await lens(page, "Approve stage").click();
+  await status(page, "Final verification waits");
+  await palette(page, "Diablo: Approve");
+  await status(page, "Done: 3 of 3 proven");
+  await gutter(page, "measured,measured,attested");
+  await line(page, "x] AC-003").waitFor();
+
+  await palette(page, "Diablo: Focus on Issues View");
+  await row(page, "3/3").locator(".monaco-tl-twistie").click();
+  await row(page, "Stage 1 - Convert amounts").waitFor();
+  const readEvidence = async () => {
+    await row(page, "AC-002").click();
+    await palette(page, "Show or Focus Hover");
+    await find(page, ".monaco-hover", "passed in the JUnit report").waitFor();
+  };
+  await readEvidence();
+  await shoot(page, "vscode", readEvidence);
+}
+
+async function main() {
+  configure({ "diablo.path": "/nowhere/diablo" });
+  await withEditor(ISSUE, untilTheWorkerStarts);
+  await withEditor(ISSUE, afterReopening);
+}
+
+main();

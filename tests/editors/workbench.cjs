@@ -1,0 +1,62 @@
+// code-server in headless Chromium, on the current folder.
+const { spawn } = require("node:child_process");
+const { once } = require("node:events");
+const fs = require("node:fs");
+const { chromium } = require("playwright-core");
+
+const SERVER_FLAGS =
+  "--bind-addr 127.0.0.1:0 --auth none --disable-telemetry --disable-update-check --disable-proxy --disable-workspace-trust";
+const SETTINGS = {
+  "workbench.startupEditor": "none",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "chat.disableAIFeatures": true,
+  "editor.minimap.enabled": false,
+  "editor.quickSuggestions": { other: "off" },
+  "files.autoSave": "off",
+  "git.enabled": false,
+  "window.autoDetectColorScheme": true,
+};
+
+function configure(settings) {
+  const folder = `${process.env.HOME}/.local/share/code-server/User`;
+  fs.mkdirSync(folder, { recursive: true });
+  fs.writeFileSync(`${folder}/settings.json`, JSON.stringify({ ...SETTINGS, ...settings }));
+}
+
+function launchBrowser() {
+  return chromium.launch({
+    executablePath: process.env.CHROMIUM,
+    args: ["--no-proxy-server", "--disable-background-networking"],
+  });
+}
+
+/** Opens the file in a new editor, runs the steps, and closes the editor and its server. */
+async function withEditor(file, steps) {
+  const server = spawn("code", SERVER_FLAGS.split(" "), { stdio: ["ignore", "pipe", "inherit"], detached: true });
+  let printed = "";
+  while (!/listening on http:\/\/(\S+)\//.test(printed)) printed += await once(server.stdout, "data");
+  const host = printed.match(/listening on http:\/\/(\S+)\//)[1];
+  const browser = await launchBrowser();
+  const page = await browser.newPage({
+    viewport: { width: 1280, height: 600 },
+    deviceScaleFactor: process.env.SHOTS ? 1.5 : 1,
+  });
+  page.setDefaultTimeout(120_000);
+  const payload = JSON.stringify([["openFile", `vscode-remote://${host}${process.cwd()}/${file}`]]);
+  try {
+    await page.route(
+      (url) => url.hostname !== "127.0.0.1",
+      (route) => route.abort(),
+    );
+    await page.goto(`http://${host}/?${new URLSearchParams({ folder: process.cwd(), payload })}`);
+    await steps(page);
+  } catch (failure) {
+    await page.screenshot({ path: `${process.env.RIG}/failure.png` });
+    throw failure;
+  } finally {
+    await browser.close();
+    process.kill(-server.pid, "SIGKILL");
+  }
+}
+
+module.exports = { configure, launchBrowser, withEditor };
