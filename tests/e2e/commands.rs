@@ -11,7 +11,7 @@ fn a_new_issue_is_checked_and_fixed() {
     s.exits(2, "new wave").has("exists already");
     s.exits(2, "check wave").has("AC-001 has no text");
     s.sh("printf ' It waves\\n- [ ] It smiles\\n' >> .scratch/wave/issue.md");
-    s.exits(2, "run wave").has("issue.md:13:1").has("--fix");
+    s.exits(2, "run wave").has("issue.md:14:1").has("--fix");
     s.exits(0, "check --fix").has("Fixed: 1");
     s.read(".scratch/wave/issue.md").has("- [ ] AC-002: It smiles");
     s.exits(2, "status wav").has("Did you mean `wave`?");

@@ -96,7 +96,7 @@ fn installing_into_helix_keeps_the_users_settings_and_can_be_repeated() {
     s.exits(0, "editor install helix");
     let merged = s.read(path);
     merged.has("# Mine").has("[\"harper\", \"diablo\"] # spelling").has("harper-ls");
-    s.sh("hx --health markdown; hx --health json").has("✓ diablo").lacks("rror");
+    s.sh("hx --health markdown; hx --health json").has(s.binary.to_str().unwrap()).lacks("rror");
     s.exits(0, "editor install helix").has("already");
     assert_eq!(s.read(path), merged);
     s.write(path, "[[language");

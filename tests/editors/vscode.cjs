@@ -20,7 +20,7 @@ function gutter(page, expected) {
   return page.waitForFunction((expected) => {
     const icons = [...document.querySelectorAll(".glyph-margin-widgets > *")].sort((a, b) => a.offsetTop - b.offsetTop);
     return (
-      icons.flatMap((icon) => getComputedStyle(icon).backgroundImage.match(/\w+(?=\.svg)/) ?? []).join() === expected
+      icons.flatMap((icon) => getComputedStyle(icon).backgroundImage.match(/[a-z]+(?=\.svg)/) ?? []).join() === expected
     );
   }, expected);
 }
@@ -39,6 +39,7 @@ async function shoot(page, name, arrange = () => {}) {
 async function untilTheWorkerStarts(page) {
   await find(page, ".notification-toast", "cargo install").waitFor();
   configure({});
+  await palette(page, "Notifications: Clear All Notifications");
   await gutter(page, "open,open");
   await line(page, "README shows").click();
   await page.keyboard.press("ControlOrMeta+.");
@@ -51,8 +52,7 @@ async function untilTheWorkerStarts(page) {
 
   await lens(page, "Plan with the Architect").click();
   await line(page, "takes an amount").waitFor();
-  await line(page, "rates are fixed").click();
-  await page.keyboard.press(process.platform === "darwin" ? "Meta+ArrowDown" : "Control+End");
+  await line(page, "I assume").waitFor();
   await page.keyboard.type("Use whole cents.");
   await page.keyboard.press("ControlOrMeta+Enter");
   await line(page, "Agreed").waitFor();

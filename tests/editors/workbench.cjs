@@ -10,6 +10,7 @@ const SETTINGS = {
   "workbench.startupEditor": "none",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "chat.disableAIFeatures": true,
+  "breadcrumbs.enabled": false,
   "editor.minimap.enabled": false,
   "editor.quickSuggestions": { other: "off" },
   "files.autoSave": "off",
@@ -18,9 +19,11 @@ const SETTINGS = {
 };
 
 function configure(settings) {
-  const folder = `${process.env.HOME}/.local/share/code-server/User`;
-  fs.mkdirSync(folder, { recursive: true });
-  fs.writeFileSync(`${folder}/settings.json`, JSON.stringify({ ...SETTINGS, ...settings }));
+  for (const [scope, values] of Object.entries({ User: SETTINGS, Machine: settings })) {
+    const folder = `${process.env.HOME}/.local/share/code-server/${scope}`;
+    fs.mkdirSync(folder, { recursive: true });
+    fs.writeFileSync(`${folder}/settings.json`, JSON.stringify(values));
+  }
 }
 
 function launchBrowser() {
@@ -38,7 +41,7 @@ async function withEditor(file, steps) {
   const host = printed.match(/listening on http:\/\/(\S+)\//)[1];
   const browser = await launchBrowser();
   const page = await browser.newPage({
-    viewport: { width: 1280, height: 600 },
+    viewport: { width: 1280, height: 520 },
     deviceScaleFactor: process.env.SHOTS ? 1.5 : 1,
   });
   page.setDefaultTimeout(120_000);

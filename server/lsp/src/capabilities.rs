@@ -27,7 +27,9 @@ impl Abilities {
         let hover = offered.pointer("/textDocument/hover/contentFormat").and_then(|formats| formats.as_array());
         Self {
             progress: has("/window/workDoneProgress"),
-            show_document: has("/window/showDocument/support"),
+            // Helix shows documents without saying that it can.
+            show_document: has("/window/showDocument/support")
+                || params.client_info.as_ref().is_some_and(|client| client.name == "helix"),
             apply_edit: has("/workspace/applyEdit"),
             // Neovim checks versions without saying that it can.
             versioned_edits: has("/workspace/workspaceEdit"),

@@ -133,7 +133,7 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
             };
             return path
                 .exists()
-                .then(|| editor.show(&path))
+                .then(|| editor.show(&path, None))
                 .ok_or_else(|| Error::failed(format!("{} is not there yet.", project.display(&path))));
         }
     };
@@ -213,7 +213,7 @@ fn start(workspace: &Workspace, project: &Project, arguments: Vec<String>, outpu
                 stdout.lines().find(|line| !line.is_empty()).unwrap_or_default().trim_start_matches(['·', '✓']),
             ),
             (Some(0 | 3), Output::Shown(path)) => match project.write_view(&path, &ended.stdout) {
-                Ok(()) => editor.show(&path),
+                Ok(()) => editor.show(&path, None),
                 Err(error) => editor.say(MessageType::ERROR, &error.to_string()),
             },
             _ => editor.say(MessageType::WARNING, &stderr.trim_start_matches("error: ").replace("\nhint: ", "\n")),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use diablo_conductor::{Conversation, Result, Standing, Turn};
 use tokio::sync::oneshot;
 
-use crate::document::Key;
+use crate::document::{Key, Text};
 use crate::editor::Outgoing;
 use crate::workspace::Workspace;
 
@@ -31,10 +31,14 @@ fn on_disk(key: &Key) -> Option<String> {
     std::fs::read_to_string(key.project.paths(&key.id).conversation()).ok()
 }
 
+fn current_text(workspace: &Workspace, key: &Key) -> Option<String> {
+    let open = workspace.documents.get(&key.project.paths(&key.id).conversation());
+    open.map(|document| document.text.content.clone()).or_else(|| on_disk(key))
+}
+
 /// What the person has typed and not sent, saved or not.
 pub fn unsent(workspace: &Workspace, key: &Key) -> Option<String> {
-    let open = workspace.documents.get(&key.project.paths(&key.id).conversation());
-    let text = open.map(|document| document.text.content.clone()).or_else(|| on_disk(key))?;
+    let text = current_text(workspace, key)?;
     Some(Conversation { issue: &key.id, turns: &turns(workspace, key) }.unsent(&text)).filter(|text| !text.is_empty())
 }
 
@@ -47,7 +51,8 @@ pub fn show(workspace: &Workspace, key: &Key) -> Result<()> {
         )?;
     }
     update_on_disk(workspace, key);
-    workspace.editor.show(&path);
+    let text = Text::new(current_text(workspace, key).unwrap_or_default());
+    workspace.editor.show(&path, Some(text.position(text.content.len())));
     Ok(())
 }
 

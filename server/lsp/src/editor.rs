@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lsp_types::{Diagnostic, MessageType, ShowDocumentParams, Url, WorkDoneProgress, WorkspaceEdit};
+use lsp_types::{Diagnostic, MessageType, Position, Range, ShowDocumentParams, Url, WorkDoneProgress, WorkspaceEdit};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
@@ -46,13 +46,13 @@ impl Editor {
     }
 
     /// Only right after the person's own action; at any other time it would take their typing elsewhere.
-    pub fn show(&self, path: &Path) {
+    pub fn show(&self, path: &Path, cursor: Option<Position>) {
         match Url::from_file_path(path).ok().filter(|_| self.abilities.show_document) {
             Some(uri) => self.send(Outgoing::Show(ShowDocumentParams {
                 uri,
                 external: None,
                 take_focus: Some(true),
-                selection: None,
+                selection: cursor.map(|at| Range::new(at, at)),
             })),
             None => self.say(MessageType::INFO, &format!("Open {}", path.display())),
         }

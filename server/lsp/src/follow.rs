@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
-use diablo_conductor::{Entry, Follower, Issue, IssueId, IssueView, Result, Standing};
+use diablo_conductor::{Entry, Follower, Issue, IssueId, IssueView, Live, Result, Standing};
 use lsp_types::{
     MessageType, Url, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressEnd, WorkDoneProgressReport,
 };
@@ -52,6 +52,9 @@ pub struct Followed {
     since: Instant,
     read_at: Instant,
     log: Follower,
+    /// What a run had logged before this editor came to it.
+    backlog: Vec<Entry>,
+    told_live: Option<Live>,
     /// The latest entry that deserves a message once the command has ended.
     news: Option<Entry>,
 }
@@ -60,7 +63,9 @@ impl Followed {
     pub fn new(key: &Key) -> Self {
         let stamp = issue_stamp(key);
         let mut log = Follower::new(&key.project.paths(&key.id).log());
-        let _ = log.entries();
+        let mut backlog = log.entries().unwrap_or_default();
+        let run = backlog.last().filter(|_| stamp.1).map(|entry| entry.event["runId"].clone());
+        backlog.retain(|entry| Some(&entry.event["runId"]) == run.as_ref());
         let (standing, saved) = (key.project.standing(&key.id), key.project.issue(&key.id));
         Self {
             standing,
@@ -69,6 +74,8 @@ impl Followed {
             since: Instant::now(),
             read_at: Instant::now(),
             log,
+            backlog,
+            told_live: None,
             pending_edit: None,
             progress: None,
             news: None,
@@ -103,7 +110,7 @@ impl Followed {
             params
         };
         let mut stepped = false;
-        for entry in self.log.entries().unwrap_or_default() {
+        for entry in self.backlog.drain(..).chain(self.log.entries().unwrap_or_default()) {
             stepped |= entry.kind() == "step-start";
             entry.text.iter().for_each(|_| editor.tell_plugin(PluginNotice::Event, about(json!(entry))));
             let is_turn = matches!(entry.event["outcome"]["result"].as_str(), Some("drafted" | "interviewed"));
@@ -121,8 +128,8 @@ impl Followed {
             self.progress = Some(begin_progress(&key.id, editor));
         }
         let live = running.then(|| key.project.live(&key.id)).flatten();
-        if let Ok(standing) = &mut self.standing
-            && std::mem::replace(&mut standing.live, live.clone()) != live
+        self.standing.iter_mut().for_each(|standing| standing.live.clone_from(&live));
+        if std::mem::replace(&mut self.told_live, live.clone()) != live
             && let Some(live) = live
         {
             let (cost, activity) = (live.usage.to_string(), live.doing());

@@ -81,6 +81,8 @@ impl Sandbox {
         let (node, entry) = (tools("code-server/bin/node"), tools("code-server/share/code-server/out/node/entry.js"));
         self.write_script("../bin/code", &format!("exec '{}' '{}' \"$@\"", node.display(), entry.display()));
         self.set("PATH", format!("{}/bin:{}", self.folder.display(), self.env["PATH"]));
+        // The editor takes its environment from a login shell.
+        self.write("../home/.profile", format!("export PATH='{}'", self.env["PATH"]));
         self.set("EXTENSIONS_GALLERY", "{}");
         self.set("NODE_PATH", tools("npm/node_modules").display());
         self.set("CHROMIUM", std::env::var("DIABLO_TEST_CHROMIUM").unwrap());

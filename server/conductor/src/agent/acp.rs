@@ -151,6 +151,11 @@ impl Link {
                 let said = std::mem::replace(reply, Reply { used_tools: true, ..Reply::default() }).text;
                 vec![Activity::Record(json!({"said": said, "tool": call}).to_string()), Activity::Tool(call.title)]
             }
+            // Some agents learn what a call is only after they have announced it.
+            SessionUpdate::ToolCallUpdate(update) => {
+                let record = Activity::Record(json!({"tool": update}).to_string());
+                [record].into_iter().chain(update.fields.title.map(Activity::Tool)).collect()
+            }
             SessionUpdate::UsageUpdate(update) => {
                 let total = update.cost.filter(|cost| cost.currency == "USD" && cost.amount > self.cost_so_far);
                 let added = total.map(|cost| cost.amount - std::mem::replace(&mut self.cost_so_far, cost.amount));

@@ -84,9 +84,11 @@ impl Agent {
     pub fn start(spec: &Spec, launcher: &Launcher, folder: &Path, memory: Memory) -> Result<Self> {
         let mut command = launcher.command(&spec.launch.command[0], folder)?;
         command.args(&spec.launch.command[1..]).stdin(std::process::Stdio::piped());
-        if spec.launch.protocol == Protocol::Pi {
-            command.args(pi::arguments(&spec.casting, memory));
-        }
+        match spec.launch.protocol {
+            Protocol::Pi => command.args(pi::arguments(&spec.casting, memory)),
+            // Claude Code would pay for one more request after each turn, to guess what a person types next.
+            Protocol::Acp => command.env("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false"),
+        };
         let (child, Pipes { stdin, stdout, stderr }) = Child::spawn(command)?;
         let (stdin, stdout) = stdin.zip(stdout).ok_or_else(|| Error::failed("the agent has no pipes"))?;
         let link = match spec.launch.protocol {

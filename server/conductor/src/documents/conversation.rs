@@ -42,7 +42,7 @@ impl Conversation<'_> {
     /// The next insertion that `text` needs, if it is behind.
     pub fn catch_up(&self, text: &str) -> Option<Edit> {
         if text.trim().is_empty() {
-            let intro = "Type under the last You heading, then use a code action to send it.";
+            let intro = "Type under the last You heading, then choose the Send action.";
             let turns = render(self.turns, 0);
             return Some(Edit::insert(0, format!("# Conversation: {}\n\n{intro}\n{turns}\n## {YOU}\n\n", self.issue)));
         }

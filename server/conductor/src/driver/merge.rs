@@ -7,6 +7,7 @@ use super::commit::ISSUE_TRAILER;
 use super::session::Session;
 use crate::git::Git;
 use crate::git::checkout::Checkout;
+use crate::git::read::Reader;
 use crate::history::event::{Branch, Event};
 use crate::{Error, ErrorKind, Issue, Outcome, Plan, Result};
 
@@ -104,10 +105,13 @@ impl Session {
     /// Moving the ref of a branch that is checked out would leave phantom changes there.
     async fn land(&self, target: &str, before: &str, merged: &str) -> Result<()> {
         let (git, name) = (self.git().uninterruptible(), format!("refs/heads/{target}"));
+        let own = self.project.reader()?;
         let listing = git.run(&["worktree", "list", "--porcelain", "-z"]).await?;
         for entry in listing.split("\0\0").map(|entry| entry.split('\0').collect::<Vec<_>>()) {
             let Some(folder) = entry[0].strip_prefix("worktree ").map(PathBuf::from) else { continue };
-            let Some(reader) = crate::git::read::Reader::discover(&folder) else { continue };
+            // Git names a checkout whose git folder is elsewhere by that folder.
+            let folder = if folder == own.git_dir { own.top.clone() } else { folder };
+            let Some(reader) = Reader::discover(&folder) else { continue };
             let marks = ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
             let holds = |mark: &&str| {
                 std::fs::read_to_string(reader.git_dir.join(mark))

@@ -3,7 +3,8 @@
 use super::citation::{Reference, Tree, evidence, spans};
 use super::junit::{TestCase, TestResult};
 use super::measurement::{CheckRun, CommandRun};
-use super::{Acceptance, CriterionState, Finding};
+use super::test_files::is_marked_skipped;
+use super::{Acceptance, Citation, CriterionState, Finding};
 use crate::Criterion;
 use crate::documents::verdict::Claim;
 use crate::text::{headline, squeeze};
@@ -26,12 +27,17 @@ pub(crate) fn judge(
     use CriterionState::{Accepted, Attested, Measured, Missing};
     let words = evidence(&claim.words, &criterion.text);
     let (mut citations, mut tests, mut cites_command) = (Vec::new(), Vec::new(), false);
+    let mut marked_skipped = None;
     for span in spans(&words) {
         if let Some(run) = facts.commands.iter().find(|run| squeeze(&run.command) == squeeze(span)) {
             cites_command |= run.holds();
         } else if let Some(reference) = Reference::parse(span, facts.roots, facts.tree) {
             tests.extend(cited_tests(&reference, facts.tests));
-            citations.extend(reference.locate(facts.tree));
+            let citation = reference.locate(facts.tree);
+            if citation.as_ref().is_some_and(|cited| reference.name.is_some() && never_runs(cited, facts)) {
+                marked_skipped = reference.leaf().map(|name| headline(name, 200));
+            }
+            citations.extend(citation);
         }
     }
     let words = headline(&words, 600);
@@ -52,7 +58,7 @@ pub(crate) fn judge(
         (Measured, check.headline())
     } else if let Some(name) = test(TestResult::Passed) {
         (Measured, format!("`{name}` passed in the JUnit report"))
-    } else if let Some(name) = test(TestResult::Skipped) {
+    } else if let Some(name) = test(TestResult::Skipped).or(marked_skipped) {
         (Missing, format!("the cited test `{name}` was skipped"))
     } else if cites_command || !citations.is_empty() {
         (Attested, words)
@@ -68,6 +74,12 @@ pub(crate) fn judge(
         failed_before: check.and_then(|check| check.failed_before),
         check_failed: failed_check.is_some(),
     }
+}
+
+/// Some reports leave a skipped test out, and many projects write none, so the source is asked too.
+fn never_runs(cited: &Citation, facts: &Facts) -> bool {
+    let runs_ignored = facts.commands.iter().any(|run| run.command.contains("ignored"));
+    !runs_ignored && facts.tree.read(&cited.path).is_some_and(|(code, _)| is_marked_skipped(&code, cited.line))
 }
 
 fn cited_tests<'a>(reference: &Reference, tests: &'a [TestCase]) -> Vec<&'a TestCase> {

@@ -50,9 +50,25 @@ fn is_skip(line: &str) -> bool {
     let form = pattern!(
         r#"(?x) (?i:\bskip|skip\b|xfail|expectedFailure) | \#!?\[(?:ignore|should_panic|cfg) | \.(?:only|todo|fails|failing)\b | \b(?:only|todo):
           | \b(?:xit|xtest|xdescribe|fit|fdescribe)\( | @(?:Disabled|Ignore) | go:build | __test__ | \bexit\b | \bif\s*\(?(?:false|False|0)\b
-          | \breturn\s*(?:None|Ok\(\(\)\))?\s*;?\s*\}?$ | ^\s*(?:/\*|"""|''')\s*$"#
+          | \breturn\s*(?:None|Ok\(\(\)\))?\s*;?\s*\}?$ "#
     );
-    form.is_match(line)
+    let opens_comment = line.rfind("/*").is_some_and(|at| !line[at..].contains("*/"));
+    let opens_string = ["\"\"\"", "'''"].iter().any(|quotes| line.matches(quotes).count() % 2 == 1);
+    form.is_match(line) || opens_comment || opens_string
+}
+
+/// Whether the test that starts on this line, counted from 1, is skipped whatever the conditions.
+pub(super) fn is_marked_skipped(code: &str, line: u32) -> bool {
+    let mark = pattern!(
+        r"^(?:#\[.*\])?#\[ignore\b|^@(?:pytest\.mark|unittest)\.skip\b|^(?:(?:test|it)\.(?:skip|todo)|xit|xtest)\("
+    );
+    let lines: Vec<_> = code.lines().take(line as usize).map(str::trim).collect();
+    let attributes = lines
+        .iter()
+        .rev()
+        .skip(1)
+        .take_while(|above| above.starts_with('@') || (above.starts_with("#[") && above.ends_with(']')));
+    lines.last().into_iter().chain(attributes).any(|line| mark.is_match(line))
 }
 
 /// The code with what a formatter changes taken out. Strings keep their content.

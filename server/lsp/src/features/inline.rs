@@ -7,11 +7,15 @@ use super::Request;
 use crate::actions::Verb;
 use crate::document::Kind;
 
-pub fn lenses(request: &Request) -> Option<Vec<CodeLens>> {
+/// Where the person looks: the title, or in a conversation their own heading at the end.
+fn focus(request: &Request) -> Range {
     let text = &request.document.text;
-    // In a conversation the person is at the end.
     let prompt = text.content.rfind("\n## You").filter(|_| matches!(request.document.kind, Kind::Conversation(_)));
-    let range = prompt.map_or_else(|| request.title(), |offset| text.range(&(offset + 1..offset + 1)));
+    prompt.map_or_else(|| request.title(), |offset| text.range(&text.line(text.position(offset + 1).line)))
+}
+
+pub fn lenses(request: &Request) -> Option<Vec<CodeLens>> {
+    let range = focus(request);
     let elsewhere = match request.document.kind {
         Kind::Conversation(_) => Verb::ShowConversation,
         Kind::Plan(_) => Verb::ShowPlan,
@@ -39,7 +43,7 @@ pub fn hints(request: &Request, range: Range) -> Option<Vec<InlayHint>> {
         .view
         .as_ref()
         .zip(request.headline())
-        .map(|(view, whole)| hint(request.title().end, view.headline.clone(), Some(whole)));
+        .map(|(view, whole)| hint(focus(request).end, view.headline.clone(), Some(whole)));
     let states = request.criteria().map(|(placed, shown)| {
         let label = match (shown.state, shown.failed_before) {
             (CriterionState::Measured, Some(true)) => "measured: red, then green".to_owned(),
