@@ -4,7 +4,7 @@ const { launchBrowser } = require("./workbench.cjs");
 
 async function main(screen, path) {
   const browser = await launchBrowser();
-  const page = await browser.newPage({ deviceScaleFactor: 1.5, viewport: { width: 1400, height: 900 } });
+  const page = await browser.newPage({ deviceScaleFactor: 2, viewport: { width: 1400, height: 900 } });
   await page.addStyleTag({ path: require.resolve("@xterm/xterm/css/xterm.css") });
   await page.addScriptTag({ path: require.resolve("@xterm/xterm") });
   await page.evaluate(

@@ -80,6 +80,7 @@ async function afterReopening(page) {
   await status(page, "Final verification waits");
   await palette(page, "Diablo: Approve");
   await status(page, "Done: 3 of 3 proven");
+  await lens(page, "Merge").waitFor();
   await gutter(page, "measured,measured,attested");
   await line(page, "x] AC-003").waitFor();
 
@@ -87,9 +88,9 @@ async function afterReopening(page) {
   await row(page, "3/3").locator(".monaco-tl-twistie").click();
   await row(page, "Stage 1 - Convert amounts").waitFor();
   const readEvidence = async () => {
-    await row(page, "AC-002").click();
+    await row(page, "AC-003").click();
     await palette(page, "Show or Focus Hover");
-    await find(page, ".monaco-hover", "passed in the JUnit report").waitFor();
+    await find(page, ".monaco-hover", "converts 200 cents").waitFor();
   };
   await readEvidence();
   await shoot(page, "vscode", readEvidence);

@@ -11,6 +11,10 @@ const SETTINGS = {
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "chat.disableAIFeatures": true,
   "breadcrumbs.enabled": false,
+  "editor.scrollBeyondLastLine": false,
+  "editor.stickyScroll.enabled": false,
+  "editor.hover.above": false,
+  "editor.inlayHints.padding": true,
   "editor.minimap.enabled": false,
   "editor.quickSuggestions": { other: "off" },
   "files.autoSave": "off",
@@ -41,7 +45,7 @@ async function withEditor(file, steps) {
   const host = printed.match(/listening on http:\/\/(\S+)\//)[1];
   const browser = await launchBrowser();
   const page = await browser.newPage({
-    viewport: { width: 1280, height: 520 },
+    viewport: { width: 1360, height: 540 },
     deviceScaleFactor: process.env.SHOTS ? 1.5 : 1,
   });
   page.setDefaultTimeout(120_000);

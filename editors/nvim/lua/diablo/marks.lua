@@ -6,6 +6,8 @@ local namespace = vim.api.nvim_create_namespace('diablo')
 --- Each state has its own shape, so that colour is not needed.
 local SIGNS = { open = '○', measured = '●', attested = '◐', accepted = '◆', missing = '✗', stale = '△' }
 
+local BEFORE = { [true] = 'red, then green', [false] = 'passed before too' }
+
 --- The latest answer for each buffer.
 ---@type table<integer, diablo.View?>
 M.views = {}
@@ -28,7 +30,9 @@ local function draw(buffer, view)
   for _, criterion in ipairs(view.criteria) do
     if vim.endswith(path, '/' .. criterion.file) then
       local group = 'Diablo' .. criterion.state:gsub('^.', string.upper)
-      local evidence = criterion.evidence and ' ' .. criterion.evidence or ''
+      -- A check's command is on the next line already.
+      local before = criterion.state == 'measured' and BEFORE[criterion.failedBefore]
+      local evidence = ' ' .. (before or criterion.evidence or '')
       put(buffer, criterion.line, {
         sign_text = SIGNS[criterion.state],
         sign_hl_group = group,

@@ -10,6 +10,7 @@
 ---@field text string
 ---@field state 'open'|'measured'|'attested'|'accepted'|'missing'|'stale'
 ---@field evidence string?
+---@field failedBefore boolean?
 ---@field file string From the repository's root.
 ---@field line integer From 1.
 
