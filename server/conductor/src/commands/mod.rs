@@ -109,7 +109,7 @@ impl Conductor {
         if Lock::is_held(&lock) && Lock::take(&lock).await?.is_none() {
             return Err(already_running(id));
         }
-        self.project.standing_from(id, crate::Follower::state_of(&self.project.paths(id).log())?, false)
+        self.project.read_standing(id, false, &std::cell::OnceCell::new())
     }
 
     /// Takes the lock for what was decided from `seen`. If another command has acted since, this one is refused.

@@ -64,7 +64,11 @@ impl Reader {
     }
 
     pub fn branch_tip(&self, branch: &str) -> Option<String> {
-        self.commit(&format!("refs/heads/{branch}"))
+        let name = format!("refs/heads/{branch}");
+        match &self.library {
+            Some(repository) => repository.refname_to_id(&name).ok().map(|id| id.to_string()),
+            None => self.commit(&name),
+        }
     }
 
     pub fn tree(&self, commit: &str) -> Option<String> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::event::{Event, Record, Status, Step, StepOutcome};
+use super::event::{Event, Record, Status, StepKind, StepOutcome};
 use super::usage::Usage;
 use crate::{Tier, Verdict};
 
@@ -75,65 +75,69 @@ pub struct Report {
     pub stages: Vec<StageReport>,
 }
 
-impl Report {
-    pub(crate) fn of(records: &[Record]) -> Self {
-        let mut report = Self::default();
-        let mut places = HashMap::new();
-        let (mut clock, mut current): (u64, Option<(&Step, usize)>) = (0, None);
-        for record in records {
-            let mut change = Totals::default();
-            match &record.event {
-                Event::RunOpen { tier, .. } => report.runs.push(RunReport {
-                    run_id: record.run_id.clone(),
-                    started_at: record.ts.to_string(),
-                    tier: *tier,
-                    skipped: tier.skips(),
-                    status: None,
-                    totals: Totals::default(),
-                }),
-                Event::RunClose { status, wall_ms, .. } => {
-                    if let Some(run) = report.runs.last_mut() {
-                        // The run's own clock also covers the moments between its steps.
-                        let steps_ms = std::mem::replace(&mut run.totals.wall_ms, *wall_ms);
-                        report.totals.wall_ms = report.totals.wall_ms.saturating_sub(steps_ms).saturating_add(*wall_ms);
-                        run.status = Some(*status);
-                    }
+/// A report in the making, fed one record at a time.
+#[derive(Default)]
+pub(crate) struct Tally {
+    pub report: Report,
+    places: HashMap<(Option<usize>, String), usize>,
+    clock: u64,
+    /// The latest step, and its place among the report's stages.
+    current: Option<(StepKind, usize)>,
+}
+
+impl Tally {
+    pub fn add(&mut self, record: &Record) {
+        let (report, mut change) = (&mut self.report, Totals::default());
+        match &record.event {
+            Event::RunOpen { tier, .. } => report.runs.push(RunReport {
+                run_id: record.run_id.clone(),
+                started_at: record.ts.to_string(),
+                tier: *tier,
+                skipped: tier.skips(),
+                status: None,
+                totals: Totals::default(),
+            }),
+            Event::RunClose { status, wall_ms, .. } => {
+                if let Some(run) = report.runs.last_mut() {
+                    // The run's own clock also covers the moments between its steps.
+                    let steps_ms = std::mem::replace(&mut run.totals.wall_ms, *wall_ms);
+                    report.totals.wall_ms = report.totals.wall_ms.saturating_sub(steps_ms).saturating_add(*wall_ms);
+                    run.status = Some(*status);
                 }
-                Event::StepStart(step) => {
-                    let place = *places.entry((step.stage, &step.title)).or_insert_with(|| {
-                        let (totals, verdicts, steps) = Default::default();
-                        report.stages.push(StageReport {
-                            number: step.stage,
-                            title: step.title.clone(),
-                            totals,
-                            verdicts,
-                            steps,
-                        });
-                        report.stages.len() - 1
-                    });
-                    current = Some((step, place));
-                }
-                Event::StepEnd { wall_ms, usage, outcome, .. } => {
-                    let Some((step, place)) = current else { continue };
-                    let stage = &mut report.stages[place];
-                    stage.steps.push(StepReport { kind: step.kind.name(), start_ms: clock, wall_ms: *wall_ms });
-                    clock = clock.saturating_add(*wall_ms);
-                    (change.wall_ms, change.usage) = (*wall_ms, *usage);
-                    match outcome {
-                        StepOutcome::Committed { commits, .. } => change.commits = u64::from(*commits),
-                        StepOutcome::Judged { verdict, .. } => stage.verdicts.push(*verdict),
-                        _ => {}
-                    }
-                }
-                Event::Retry => change.retries = 1,
-                _ => {}
             }
-            report.totals.add(&change);
-            current.into_iter().for_each(|(_, place)| report.stages[place].totals.add(&change));
-            let open_run = report.runs.last_mut().filter(|run| run.status.is_none());
-            open_run.into_iter().for_each(|run| run.totals.add(&change));
+            Event::StepStart(step) => {
+                let place = *self.places.entry((step.stage, step.title.clone())).or_insert_with(|| {
+                    let (totals, verdicts, steps) = Default::default();
+                    report.stages.push(StageReport {
+                        number: step.stage,
+                        title: step.title.clone(),
+                        totals,
+                        verdicts,
+                        steps,
+                    });
+                    report.stages.len() - 1
+                });
+                self.current = Some((step.kind, place));
+            }
+            Event::StepEnd { wall_ms, usage, outcome, .. } => {
+                let Some((kind, place)) = self.current else { return };
+                let stage = &mut report.stages[place];
+                stage.steps.push(StepReport { kind: kind.name(), start_ms: self.clock, wall_ms: *wall_ms });
+                self.clock = self.clock.saturating_add(*wall_ms);
+                (change.wall_ms, change.usage) = (*wall_ms, *usage);
+                match outcome {
+                    StepOutcome::Committed { commits, .. } => change.commits = u64::from(*commits),
+                    StepOutcome::Judged { verdict, .. } => stage.verdicts.push(*verdict),
+                    _ => {}
+                }
+            }
+            Event::Retry => change.retries = 1,
+            _ => {}
         }
-        report
+        report.totals.add(&change);
+        self.current.into_iter().for_each(|(_, place)| report.stages[place].totals.add(&change));
+        let open_run = report.runs.last_mut().filter(|run| run.status.is_none());
+        open_run.into_iter().for_each(|run| run.totals.add(&change));
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::event::{Record, StepKind};
 use super::next::{Goal, Next, next};
-use super::report::Report;
+use super::report::Tally;
 use super::state::State;
 use crate::IssueId;
 use crate::config::Limits;
@@ -135,9 +135,10 @@ proptest! {
 
     #[test]
     fn a_scrambled_log_folds_and_is_not_done(records in Just(whole_run()).prop_shuffle()) {
-        let mut state = State::default();
+        let (mut state, mut tally) = (State::default(), Tally::default());
         records.iter().for_each(|record| state.apply(record));
-        prop_assert!(state.done.is_none() && Report::of(&records).totals.commits <= 2);
+        records.iter().for_each(|record| tally.add(record));
+        prop_assert!(state.done.is_none() && tally.report.totals.commits <= 2);
     }
 
     #[test]

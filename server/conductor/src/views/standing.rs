@@ -1,11 +1,13 @@
 //! What the disk and git say about an issue at one moment. Views are then made from it with no further I/O.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::driver::PRD;
 use crate::git::read::Reader;
 use crate::history::event::{Branch, Status};
+use crate::history::report::Tally;
 use crate::history::state::State;
 use crate::store::files::read_text;
 use crate::store::lock::Lock;
@@ -131,17 +133,29 @@ impl Project {
     }
 
     pub fn standing(&self, id: &IssueId) -> Result<Standing> {
-        // The lock first: a run that ends in between then looks busy for a moment, and never killed.
-        let running = self.is_running(id);
-        self.standing_from(id, Follower::state_of(&self.paths(id).log())?, running)
+        self.standing_with(id, &OnceCell::new())
     }
 
-    pub(crate) fn standing_from(&self, id: &IssueId, state: State, running: bool) -> Result<Standing> {
+    /// `reader` is opened when git is first needed, and can serve many issues.
+    pub(crate) fn standing_with(&self, id: &IssueId, reader: &OnceCell<Option<Reader>>) -> Result<Standing> {
+        // The lock first: a run that ends in between then looks busy for a moment, and never killed.
+        let running = self.is_running(id);
+        self.read_standing(id, running, reader)
+    }
+
+    pub(crate) fn read_standing(
+        &self,
+        id: &IssueId,
+        running: bool,
+        reader: &OnceCell<Option<Reader>>,
+    ) -> Result<Standing> {
         let paths = self.paths(id);
-        let (merged, changed) =
-            state.proof.as_ref().and_then(|_| Some(ask_git(&self.reader().ok()?, &state))).unwrap_or_default();
+        let state = Follower::state_of(&paths.log())?;
+        let reader = || reader.get_or_init(|| self.reader().ok()).as_ref();
+        let (merged, changed) = state.proof.as_ref().and_then(|_| Some(ask_git(reader()?, &state))).unwrap_or_default();
         // While an agent is at work, it may be in any state.
         let plan = Draft::read(paths.plan()).or_else(|error| if running { Ok(None) } else { Err(error) })?;
+        let has_worktree = plan.is_some() || paths.worktree().exists();
         let awaits_prd = state.intake.as_ref().is_some_and(|intake| intake.talk.text.is_some() && !intake.talk.pending);
         let was_planned = || {
             let stored = std::fs::read(paths.status_file())
@@ -156,7 +170,7 @@ impl Project {
             approved_before_logs: state.updated.is_none() && plan.is_some() && was_planned(),
             plan,
             prd: if awaits_prd { Draft::read(self.prd(id))? } else { None },
-            has_worktree: paths.worktree().exists(),
+            has_worktree,
             merged,
             changed,
             state,
@@ -164,9 +178,8 @@ impl Project {
     }
 
     pub fn report(&self, id: &IssueId) -> Result<Report> {
-        let mut records = Vec::new();
-        Follower::new(&self.paths(id).log()).advance(|_, record| records.push(record.clone()))?;
-        Ok(Report::of(&records))
+        let mut tally = Tally::default();
+        Follower::new(&self.paths(id).log()).advance(|_, record| tally.add(record)).map(|()| tally.report)
     }
 
     /// The tiers side by side, over every log in the repository.
