@@ -19,7 +19,7 @@ export class Gutter extends vscode.Disposable {
       type: vscode.window.createTextEditorDecorationType({ gutterIconPath: stateIcon(extension, state) }),
     }));
     const listener = vscode.window.onDidChangeVisibleTextEditors(() => this.draw());
-    super(() => vscode.Disposable.from(listener, ...decorations.map(({ type }) => type)).dispose());
+    super(() => void vscode.Disposable.from(listener, ...decorations.map(({ type }) => type)).dispose());
     this.decorations = decorations;
   }
 

@@ -38,7 +38,7 @@ end
 ---@param run diablo.Run
 ---@return { [1]: string, [2]: string, [3]: string }[] rows A mark, its highlight group and the text.
 local function rows(run)
-  local view, live = assert(run.view), run.live
+  local view, live = assert(run.view, 'the run has no view'), run.live
   local found = {}
   for number, stage in ipairs(view.stages) do
     local tone = stage.passed and TONES.good or TONES.plain
@@ -62,7 +62,7 @@ local function draw(run)
   if not (is_shown(run) and run.view) then
     return
   end
-  local buffer, shown = assert(run.buffer), rows(run)
+  local buffer, shown = assert(run.buffer, 'the run has no buffer'), rows(run)
   local lines = vim.tbl_map(function(row)
     return vim.trim(row[1] .. ' ' .. row[3])
   end, shown)
