@@ -158,3 +158,13 @@ fn clean_refuses_unmerged_work_and_knows_a_squash() {
     s.exits(0, "clean greet");
     assert_eq!(s.json("status greet")["merged"], true);
 }
+
+#[test]
+fn a_repository_that_the_worker_makes_is_not_committed_as_a_pointer() {
+    let s = Sandbox::new();
+    let nested = "git init -q lib; touch lib/code; git -C lib add code; git -C lib commit -qm code";
+    s.model.plays(Work, [bash(nested), bash("rm -rf lib/.git")]);
+    s.exits(0, RUN);
+    s.model.last_prompt(Work).has("lib is a git repository of its own");
+    s.built().has("lib/code");
+}

@@ -11,7 +11,7 @@ fn format_1() -> Sandbox {
     s.sh(&format!(
         "from='{}'
         rm -rf .git .scratch *; git init -q -b main; git fast-import --quiet < \"$from/history.fi\"; git reset -q --hard
-        for name in $(ls \"$from/checkout/.worktrees\"); do git worktree add -q .worktrees/$name diablo/$name; done
+        for name in done at-gate halted killed draft idea; do git worktree add -q .worktrees/$name diablo/$name; done
         cp -R \"$from/checkout/.\" .; cp -R \"$from/answers\" $RIG
         for file in $(find . -name dot-gitignore); do mv $file ${{file%/*}}/.gitignore; done",
         source("tests/fixtures/format-1").display()
