@@ -74,7 +74,9 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
         if !running || terminal::reader_left() {
             break;
         }
-        project.live(&id).into_iter().for_each(|live| context.progress.show(Update::Live(live)));
+        if let Some(live) = project.live(&id) {
+            context.progress.show(Update::Live(live));
+        }
         context.input.unless_interrupted(tokio::time::sleep(Duration::from_millis(150))).await?;
         running = project.is_running(&id);
         entries = follower.entries()?;

@@ -74,7 +74,9 @@ impl Context {
     }
 
     fn suggest_next(&self, id: &IssueId) -> Result<Exit> {
-        self.view(id)?.next.iter().for_each(|command| terminal::next(command));
+        if let Some(command) = &self.view(id)?.next {
+            terminal::next(command);
+        }
         Ok(Exit::Done)
     }
 }

@@ -14,7 +14,9 @@ pub fn init(context: &Context, agents: bool, claude: bool, github_actions: bool)
     (options.agents, options.claude, options.github_actions) = (agents, claude, github_actions);
     for (name, written) in context.project().init(&options)? {
         say(if written.is_some() { format!("Wrote {name}") } else { format!("Kept your {name}") });
-        written.iter().filter(|_| name.ends_with(".json")).for_each(|config| terminal::quote(config));
+        if let Some(config) = written.filter(|_| name.ends_with(".json")) {
+            terminal::quote(&config);
+        }
     }
     terminal::next("diablo doctor, then diablo new <name>");
     Ok(Exit::Done)
@@ -70,7 +72,9 @@ pub async fn doctor(context: &Context) -> Result<Exit> {
             Ok(words) => line(GREEN, "✓").plain(words).print(),
             Err(error) => {
                 (if diagnosis.optional { line(YELLOW, "!") } else { line(RED, "✗") }).plain(&error.cause).print();
-                error.hint.iter().for_each(|hint| Line::new().styled(DIM, format!("{:16}{hint}", "")).print());
+                if let Some(hint) = &error.hint {
+                    Line::new().styled(DIM, format!("{:16}{hint}", "")).print();
+                }
                 exit = if diagnosis.optional { exit } else { Exit::Failed };
             }
         }

@@ -124,11 +124,13 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
         .or_else(|_| if feature.contains(' ') { IssueId::from_title(feature) } else { IssueId::new(feature) })?;
     let mut seen = Seen::nothing(&context.project().standing(&id)?, None);
     let (hash, said) = (reply.hash.as_deref(), reply.say.as_deref());
-    let mut outcome = match () {
-        () if reply.approve => conductor.approve_prd(&id, hash).await?,
-        () if arguments.reject => conductor.reject_prd(&id, hash, said).await?,
+    let mut outcome = if reply.approve {
+        conductor.approve_prd(&id, hash).await?
+    } else if arguments.reject {
+        conductor.reject_prd(&id, hash, said).await?
+    } else {
         // A feature given in words is the idea itself.
-        () => conductor.intake(&id, said.or((seen.turns == 0 && feature.contains(' ')).then_some(feature))).await?,
+        conductor.intake(&id, said.or((seen.turns == 0 && feature.contains(' ')).then_some(feature))).await?
     };
     let mut first = !arguments.reject;
     while outcome == Outcome::Waiting {

@@ -45,10 +45,9 @@ pub fn proof(view: &IssueView) {
             .styled(style, format!("{mark} {:<8}", criterion.state))
             .styled(BOLD, format!(" {} ", criterion.criterion.id));
         line.plain(&criterion.criterion.text).print();
-        criterion
-            .evidence
-            .iter()
-            .for_each(|evidence| Line::new().styled(DIM, format!("           {evidence}")).print());
+        if let Some(evidence) = &criterion.evidence {
+            Line::new().styled(DIM, format!("           {evidence}")).print();
+        }
     }
     if !view.changed_tests.is_empty() {
         Line::new().styled(YELLOW, "Changed old tests:").print();
@@ -97,7 +96,9 @@ fn standing(view: &IssueView) {
         .print();
     if let Some(halt) = &view.halt {
         excerpt(&halt.detail);
-        Some(view.unproven()).filter(|ids| !ids.is_empty()).iter().for_each(|ids| say(format!("Not proven: {ids}")));
+        if view.proven() < view.criteria.len() {
+            say(format!("Not proven: {}", view.unproven()));
+        }
     }
     if let Some(cause) = &view.merge_failure {
         Line::new().styled(RED.bold(), "Not merged; nothing was changed").print();
@@ -109,7 +110,11 @@ fn standing(view: &IssueView) {
             excerpt(&gate.verdict);
             next(&format!("diablo approve {0}, or diablo decline {0} --note \"…\"", view.issue));
         }
-        None => view.next.iter().for_each(|command| next(command)),
+        None => {
+            if let Some(command) = &view.next {
+                next(command);
+            }
+        }
     }
 }
 

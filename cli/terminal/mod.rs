@@ -104,7 +104,9 @@ pub fn reader_left() -> bool {
 
 pub fn error(error: &Error) {
     Line::new().styled(RED.bold(), "error: ").plain(error.cause.trim_end()).eprint();
-    error.hint.iter().for_each(|hint| Line::new().styled(CYAN, "hint: ").plain(hint).eprint());
+    if let Some(hint) = &error.hint {
+        Line::new().styled(CYAN, "hint: ").plain(hint).eprint();
+    }
 }
 
 /// One line of a patch.

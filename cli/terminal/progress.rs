@@ -108,6 +108,8 @@ impl Progress {
 
     /// Takes the step in flight off the screen.
     pub fn clear(&self) {
-        self.shown().bar.take().iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = self.shown().bar.take() {
+            bar.finish_and_clear();
+        }
     }
 }

@@ -144,7 +144,8 @@ impl Backend {
     }
 
     async fn diff(&self, params: Value) -> Result<Value> {
-        plugin::diff(&params).await.map_err(invalid)
+        let compared = tokio::task::spawn_blocking(move || plugin::diff(&params)).await;
+        compared.map_err(|_| Error::internal_error())?.map_err(invalid)
     }
 }
 

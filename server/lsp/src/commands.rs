@@ -105,7 +105,9 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
         DiscardDraft => ("plan", vec![Some("--discard".into())], Output::Told),
         ApprovePrd => ("intake", vec![approve, flag("hash", arguments.answers), detach], Output::Ignored),
         RejectPrd => {
-            typed.is_none().then(|| ask_for_words("Send answer")).transpose()?;
+            if typed.is_none() {
+                ask_for_words("Send answer")?;
+            }
             (
                 "intake",
                 vec![Some("--reject".into()), flag("hash", arguments.answers), flag("say", typed), detach],
@@ -114,7 +116,9 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
         }
         ApproveStage => ("approve", vec![flag("gate", arguments.answers), detach], Output::Ignored),
         DeclineStage => {
-            typed.is_none().then(|| ask_for_words("Resume run")).transpose()?;
+            if typed.is_none() {
+                ask_for_words("Resume run")?;
+            }
             ("decline", vec![flag("gate", arguments.answers), flag("note", typed)], Output::Told)
         }
         Accept => ("accept", vec![arguments.criterion.map(String::from), flag("note", arguments.note)], Output::Told),

@@ -59,8 +59,12 @@ impl Editor {
     }
 
     pub fn refresh(&self) {
-        self.abilities.refresh_lenses.then(|| self.send(Outgoing::RefreshLenses));
-        self.abilities.refresh_hints.then(|| self.send(Outgoing::RefreshHints));
+        if self.abilities.refresh_lenses {
+            self.send(Outgoing::RefreshLenses);
+        }
+        if self.abilities.refresh_hints {
+            self.send(Outgoing::RefreshHints);
+        }
     }
 
     pub fn tell_plugin(&self, notice: PluginNotice, params: Value) {

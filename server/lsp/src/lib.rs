@@ -11,6 +11,7 @@ mod document;
 mod editor;
 mod features;
 mod follow;
+mod followed;
 mod plugin;
 mod transport;
 mod workspace;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use diablo_conductor::{Conductor, Error, IssueId, Project, Result};
+use diablo_conductor::{Error, IssueId, Project, Result};
 use lsp_types::Url;
 use serde_json::{Value, json};
 
@@ -49,10 +49,10 @@ pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
     Ok(answer)
 }
 
-pub async fn diff(params: &Value) -> Result<Value> {
+pub fn diff(params: &Value) -> Result<Value> {
     let Key { project, id } = named(params)?;
     let (base, head) = project.work_range(&id)?;
-    let changed = Conductor::new(project.clone(), drop).changed_files(&id).await?;
+    let changed = project.changed_files(&base, &head)?;
     let files = changed.iter().take(MOST_FILES).map(
         |path| json!({"path": path, "before": project.file_at(&base, path), "after": project.file_at(&head, path)}),
     );

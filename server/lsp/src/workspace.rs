@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use crate::capabilities::Abilities;
 use crate::document::{Document, Key, Kind, Text};
 use crate::editor::{Editor, Outgoing};
-use crate::follow::{Followed, Stamp};
+use crate::followed::{Followed, Stamp};
 
 #[derive(Clone)]
 pub struct Shared(Arc<Mutex<Workspace>>);
@@ -51,9 +51,18 @@ pub fn project_at(root: &Path) -> Project {
 
 impl Workspace {
     pub fn new(editor: Editor) -> Self {
-        let (editor_process, folders, documents, paths, followed, project_stamps, outdated, typed) = Default::default();
-        let program = std::env::current_exe().unwrap_or_else(|_| "diablo".into());
-        Self { editor, editor_process, program, folders, documents, paths, followed, project_stamps, outdated, typed }
+        Self {
+            editor,
+            editor_process: None,
+            program: std::env::current_exe().unwrap_or_else(|_| "diablo".into()),
+            folders: BTreeMap::new(),
+            documents: HashMap::new(),
+            paths: HashMap::new(),
+            followed: BTreeMap::new(),
+            project_stamps: HashMap::new(),
+            outdated: BTreeSet::new(),
+            typed: Arc::default(),
+        }
     }
 
     pub fn initialize(&mut self, params: &InitializeParams) {
@@ -93,7 +102,9 @@ impl Workspace {
         let mut document =
             Document { uri, path: path.clone(), version, text: Text::new(String::new()), kind, parsed: None };
         document.set_text(version, content);
-        document.key().into_iter().for_each(|key| self.follow(key));
+        if let Some(key) = document.key() {
+            self.follow(key);
+        }
         self.paths.insert(spelled, path.clone());
         self.documents.insert(path.clone(), document);
         self.mark_typed(&path);

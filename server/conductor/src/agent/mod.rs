@@ -2,6 +2,7 @@
 
 mod acp;
 pub(crate) mod cast;
+mod catalogue;
 mod pi;
 mod trouble;
 

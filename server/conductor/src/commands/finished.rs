@@ -20,6 +20,11 @@ impl Project {
         Ok((base_of(&reader, branch, &head), head))
     }
 
+    /// The paths that differ between two commits.
+    pub fn changed_files(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        self.reader()?.changed_paths(from, to)
+    }
+
     /// A file as a commit has it. None if it has no such file.
     pub fn file_at(&self, commit: &str, path: &str) -> Option<String> {
         self.reader().ok()?.text(commit, path)
@@ -29,14 +34,12 @@ impl Project {
 pub(super) fn require_proven(standing: &Standing, view: &IssueView) -> Result<()> {
     let (id, unproven) = (&standing.id, view.unproven());
     let next = format!("Next: `{}`.", view.next.clone().unwrap_or_else(|| format!("diablo status {id}")));
-    match () {
-        () if !unproven.is_empty() => {
-            Err(Error::refused(format!("{id} has criteria that are not proven: {unproven}"), next))
-        }
-        () if standing.state.done.is_none() || standing.has_draft() => {
-            Err(Error::refused(format!("{id} is not done"), next))
-        }
-        () => Ok(()),
+    if !unproven.is_empty() {
+        Err(Error::refused(format!("{id} has criteria that are not proven: {unproven}"), next))
+    } else if standing.state.done.is_none() || standing.has_draft() {
+        Err(Error::refused(format!("{id} is not done"), next))
+    } else {
+        Ok(())
     }
 }
 
@@ -47,12 +50,6 @@ impl Conductor {
         self.git(&Config::default())
             .write_diff(&[if stat_only { "--stat" } else { "--patch" }, &base, &head], file)
             .await
-    }
-
-    /// The paths that the issue's work changes.
-    pub async fn changed_files(&self, id: &IssueId) -> Result<Vec<String>> {
-        let (base, head) = self.project.work_range(id)?;
-        self.git(&Config::default()).changed_paths(&base, &head).await
     }
 
     /// Halted means that nothing changed, and the view's `merge_failure` says why.
@@ -135,7 +132,7 @@ impl Conductor {
         };
         // The target may have edited the same lines since, so each of its commits that touch these files is tried.
         let paths: Vec<_> =
-            git.changed_paths(&fork, tip).await?.iter().take(200).map(|path| format!(":(literal){path}")).collect();
+            reader.changed_paths(&fork, tip)?.iter().take(200).map(|path| format!(":(literal){path}")).collect();
         let range = format!("{fork}..{target}");
         let listing = ["rev-list", "--first-parent", "--reverse", &range, "--"]
             .into_iter()

@@ -8,6 +8,15 @@ use crate::config::{Config, FILE_NAME};
 use crate::store::files;
 use crate::{Project, Result};
 
+/// A lock file, the tool that runs the project's scripts, and the command that installs its dependencies.
+const NODE_TOOLS: [(&str, &str, &str); 5] = [
+    ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
+    ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
+    ("bun.lock", "bun run", "bun install --frozen-lockfile"),
+    ("bun.lockb", "bun run", "bun install --frozen-lockfile"),
+    ("package-lock.json", "npm", "npm ci"),
+];
+
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct InitOptions {
@@ -71,13 +80,10 @@ fn detect(root: &Path) -> (Vec<String>, Vec<String>) {
         found.push((Some(format!("cargo test{scope}")), Some("cargo fetch")));
     }
     if has("package.json") {
-        let (tool, install) = match () {
-            () if has("pnpm-lock.yaml") => ("pnpm", "pnpm install --frozen-lockfile"),
-            () if has("yarn.lock") => ("yarn", "yarn install --frozen-lockfile"),
-            () if has("bun.lock") || has("bun.lockb") => ("bun run", "bun install --frozen-lockfile"),
-            () if has("package-lock.json") => ("npm", "npm ci"),
-            () => ("npm", "npm install --no-package-lock"),
-        };
+        let (tool, install) = NODE_TOOLS
+            .into_iter()
+            .find(|(lock_file, ..)| has(lock_file))
+            .map_or(("npm", "npm install --no-package-lock"), |(_, tool, install)| (tool, install));
         let manifest: serde_json::Value =
             serde_json::from_str(read("package.json").trim_start_matches('\u{feff}')).unwrap_or_default();
         let tests = manifest["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"));

@@ -45,7 +45,9 @@ impl Conductor {
         if state.draft.as_ref().is_none_or(|talk| ask && !talk.pending) {
             session.record(Event::PlanOpened { ask })?;
         }
-        said.into_iter().try_for_each(|text| session.record(Event::Said { topic: Topic::Plan, text }))?;
+        if let Some(text) = said {
+            session.record(Event::Said { topic: Topic::Plan, text })?;
+        }
         // The comments are in the log now, so they can leave the plan.
         if let Some(plan) = standing.plan.as_ref().filter(|plan| {
             !comments.is_empty() && files::read_text(&plan.path).is_ok_and(|now| now.as_ref() == Some(&plan.text))

@@ -152,7 +152,9 @@ impl Conductor {
             Notifier::start(&self.project).map_or_else(|error| (None, Some(error.cause)), |found| (found, None));
         session.notifier = notifier;
         session.record(Event::RunOpen { command, tier, models, config: json!(session.config) })?;
-        answer.into_iter().try_for_each(|event| session.record(event))?;
+        if let Some(event) = answer {
+            session.record(event)?;
+        }
         warnings.into_iter().chain(complaint).try_for_each(|text| session.warn(text))?;
 
         let mut outcome = session.drive(Goal::Build(policy), material, cast).await;

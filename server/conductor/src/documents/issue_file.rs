@@ -233,11 +233,13 @@ impl IssueFile {
                     let problem = error("ac-outside-section", message);
                     let first = self.section.is_none() && !self.problems.iter().any(|other| other.fix.is_some());
                     let heading = format!("{0}## Acceptance criteria{0}{0}", self.source.newline());
-                    match () {
+                    if found.get(1).is_none() {
                         // Prose often restates the criteria of other files.
-                        () if found.get(1).is_none() => problem.warning(),
-                        () if first => problem.fixed_by("Add the section heading", Edit::insert(offset, heading)),
-                        () => problem,
+                        problem.warning()
+                    } else if first {
+                        problem.fixed_by("Add the section heading", Edit::insert(offset, heading))
+                    } else {
+                        problem
                     }
                 }
             };

@@ -13,7 +13,7 @@ impl Driver<'_> {
     pub(super) async fn commit(&mut self, step: &Step) -> Performed {
         self.worktree.clear_stale_locks();
         let (tree, forbidden) = self.undo_forbidden().await?;
-        if let Some(feedback) = forbidden {
+        if let Some(feedback) = forbidden.or(self.unstage_nested_repositories(&tree).await?) {
             return Ok(StepOutcome::Rejected { feedback });
         }
         let id = &self.session.id;
@@ -27,12 +27,26 @@ impl Driver<'_> {
         }
         // Counted from the log's last commit, so that one made just before a crash is found, not made again.
         let commit = self.worktree.head()?;
-        let commits = self
-            .worktree
-            .git
-            .run(&["rev-list", "--count", "--first-parent", &format!("{}..{commit}", self.state().head)])
-            .await?;
-        Ok(StepOutcome::Committed { commit, commits: commits.parse().unwrap_or(0) })
+        let (reader, known) = (&self.worktree.reader, &self.state().head);
+        let ancestry = std::iter::successors(Some(commit.clone()), |child| reader.commit(&format!("{child}^")));
+        let commits = ancestry.take_while(|commit| !reader.is_ancestor(commit, known)).count() as u32;
+        Ok(StepOutcome::Committed { commit, commits })
+    }
+
+    /// Git commits only a pointer to a repository inside the worktree, so the commands would pass on files that the
+    /// branch does not hold. Returns feedback if there is one.
+    async fn unstage_nested_repositories(&self, tree: &str) -> Result<Option<String>> {
+        let worktree = &self.worktree;
+        let submodules = worktree.reader.text(tree, ".gitmodules").unwrap_or_default();
+        let mut nested = worktree.reader.changed_paths(&self.base, tree)?;
+        nested.retain(|path| worktree.folder().join(path).join(".git").exists() && !submodules.contains(path.as_str()));
+        worktree.git.for_paths(&["rm", "-rfq", "--cached", "--ignore-unmatch"], &nested).await?;
+        Ok((!nested.is_empty()).then(|| {
+            format!(
+                "{} is a git repository of its own, so its files cannot be committed. Remove its .git.",
+                nested.join(", ")
+            )
+        }))
     }
 
     /// Commits the staged tree and leaves the worktree clean. Returns feedback when that was turned down.

@@ -24,7 +24,7 @@ impl Session {
             return Ok(None);
         }
         let tree = worktree.stage().await?;
-        let changed = worktree.git.changed_paths(&snapshot.tree, &tree).await?;
+        let changed = worktree.reader.changed_paths(&snapshot.tree, &tree)?;
         let patch = (moved || changed.iter().any(|path| !harmless.contains(path)))
             .then(|| self.step_file("undone.patch"))
             .transpose()?;
@@ -108,7 +108,7 @@ impl Driver<'_> {
         let mut tree = worktree.stage().await?;
         let (protected, plan) = (self.protected(), self.plan());
         let approved = self.state().frozen.as_ref().is_some_and(|frozen| frozen.approved);
-        let mut changed = worktree.git.changed_paths(since, &tree).await?;
+        let mut changed = worktree.reader.changed_paths(since, &tree)?;
         changed.retain(|path| worktree.reader.blob(&tree, path) != worktree.reader.blob(&self.base, path));
         let is_private = |path: &String| {
             let copied = self

@@ -7,8 +7,11 @@ mod commit;
 mod guard;
 mod measure;
 mod merge;
+mod old_tests;
 mod planning;
+mod provision;
 mod pulse;
+mod reports;
 pub(crate) mod session;
 mod turn;
 mod workplace;
@@ -23,7 +26,7 @@ use session::Session;
 
 use crate::agent::cast::Cast;
 use crate::git::checkout::Checkout;
-use crate::history::event::{Event, Gate, Halt, Step, StepKind, StepOutcome};
+use crate::history::event::{Event, Gate, Halt, Step, StepEnd, StepKind, StepOutcome};
 use crate::history::next::{Goal, Next, next};
 use crate::history::state::State;
 use crate::text::{bounded, short_commit};
@@ -63,9 +66,18 @@ impl Session {
     pub async fn drive(&mut self, goal: Goal, material: Material, mut cast: Cast) -> Result<Outcome> {
         let ended = async {
             let worktree = self.worktree().await?;
-            let (fails_on_base, waited) = Default::default();
-            let (session, cast, base) = (&mut *self, &mut cast, String::new());
-            Driver { session, goal, material, cast, worktree, base, bench: None, fails_on_base, waited }.run().await
+            let driver = Driver {
+                session: &mut *self,
+                goal,
+                material,
+                cast: &mut cast,
+                worktree,
+                base: String::new(),
+                bench: None,
+                fails_on_base: HashMap::new(),
+                waited: Duration::ZERO,
+            };
+            driver.run().await
         };
         let ended = ended.await;
         cast.dismiss().await;
@@ -184,7 +196,7 @@ impl Driver<'_> {
         };
         let (wall_ms, waited_ms) = (started.elapsed().as_millis() as u64, self.waited.as_millis() as u64);
         let usage = self.session.pulse.step_usage();
-        self.session.record(Event::StepEnd { step: step.step, wall_ms, waited_ms, usage, outcome })?;
+        self.session.record(Event::StepEnd(StepEnd { step: step.step, wall_ms, waited_ms, usage, outcome }))?;
         stop
     }
 

@@ -13,6 +13,8 @@ use crate::history::event::{Event, Step};
 use crate::history::state::State;
 use crate::process::Launcher;
 use crate::process::keeper::sweep_run;
+use crate::process::shell;
+use crate::proof::measurement::CommandRun;
 use crate::remote::telegram::Notifier;
 use crate::store::journal::Journal;
 use crate::store::lock::Lock;
@@ -114,5 +116,11 @@ impl Session {
     /// Waits for a lock that all of the repository's runs share.
     pub(super) async fn take_turn(&self, name: &str) -> Result<Lock> {
         Lock::wait(&self.project.state_folder().join(format!(".{name}.lock")), &self.launcher.cancel).await
+    }
+
+    pub(super) async fn shell(&self, command: &str, checkout: &Checkout) -> Result<CommandRun> {
+        self.pulse.doing(command);
+        let progress = |line: &str| self.pulse.doing(&format!("{command}: {line}"));
+        shell::run(&self.launcher, command, checkout.folder(), &self.step_file("output.log")?, &progress).await
     }
 }

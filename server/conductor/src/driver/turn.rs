@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::{Driver, Performed, Stop};
 use crate::agent::{Activity, Agent, Memory, Ready, TurnEnd};
@@ -20,6 +21,8 @@ use crate::{Error, Role};
 
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// The next agent starts after this, so that it takes no processor from this one's way to the model.
+const HEAD_START: Duration = Duration::from_millis(200);
 const MAX_REPLY: usize = 512 * 1024;
 const MAX_TRANSCRIPT: usize = 32 * 1024 * 1024;
 
@@ -46,6 +49,19 @@ enum Unanswered {
 impl From<Error> for Unanswered {
     fn from(error: Error) -> Self {
         Self::Stopped(error.into())
+    }
+}
+
+struct Deadline {
+    left: Duration,
+    cancel: CancellationToken,
+    missed: Unanswered,
+}
+
+impl Deadline {
+    async fn keep<T>(self, work: impl Future<Output = T>) -> Result<T, Unanswered> {
+        let ended = self.cancel.run_until_cancelled(tokio::time::timeout(self.left, work)).await;
+        ended.ok_or_else(Error::interrupted)?.map_err(|_| self.missed)
     }
 }
 
@@ -87,15 +103,17 @@ impl Driver<'_> {
         }))
     }
 
-    /// Runs `work` within the step's and the run's time, waiting aside.
-    async fn in_time<T>(&self, started: Instant, work: impl Future<Output = T>) -> Result<T, Unanswered> {
+    /// The nearer of the step's and the run's time limits, waiting aside.
+    fn deadline(&self, started: Instant) -> Deadline {
         let limits = &self.session.config.limits;
         let spent = if matches!(self.goal, Goal::Build(_)) { self.state().spent.active_ms } else { 0 };
         let (step, run) = (limits.step_timeout_ms.get(), limits.run_budget_ms.get());
         let (left, key, limit) = (step, "stepTimeoutMs", step).min((run.saturating_sub(spent), "runBudgetMs", run));
-        let left = Duration::from_millis(left).saturating_sub(started.elapsed().saturating_sub(self.waited));
-        let ended = self.session.launcher.cancel.run_until_cancelled(tokio::time::timeout(left, work)).await;
-        ended.ok_or_else(Error::interrupted)?.map_err(|_| self.at_limit(key, duration(limit)))
+        Deadline {
+            left: Duration::from_millis(left).saturating_sub(started.elapsed().saturating_sub(self.waited)),
+            cancel: self.session.launcher.cancel.clone(),
+            missed: self.at_limit(key, duration(limit)),
+        }
     }
 
     async fn converse(
@@ -105,7 +123,7 @@ impl Driver<'_> {
         request: &Request<'_>,
     ) -> Result<(String, bool, Ready), Unanswered> {
         let started = Instant::now();
-        let ready = self.in_time(started, agent.ready()).await?.map_err(Unanswered::Ended)?;
+        let ready = self.deadline(started).keep(agent.ready()).await?.map_err(Unanswered::Ended)?;
         let mut prompt = self.prompt(request, &ready)?;
         files::replace(&self.session.step_file("prompt.md")?, &prompt)?;
         let mut wait = FIRST_WAIT;
@@ -158,12 +176,6 @@ impl Driver<'_> {
         prompt: &str,
         started: Instant,
     ) -> Result<TurnEnd, Unanswered> {
-        if let Goal::Build(policy) = self.goal {
-            let (launcher, folder) = (&self.session.launcher, self.worktree.folder());
-            role_after(self.session.state(), step.kind, policy)
-                .into_iter()
-                .for_each(|role| self.cast.warm(role, launcher, folder));
-        }
         let path = self.session.step_file("transcript.jsonl")?;
         let mut transcript = File::options().create(true).append(true).open(&path).at(&path)?;
         let (pulse, mut written) = (&self.session.pulse, 0);
@@ -188,7 +200,18 @@ impl Driver<'_> {
             }
             ControlFlow::Continue(())
         };
-        self.in_time(started, agent.prompt(prompt, &mut listener)).await
+        let deadline = self.deadline(started);
+        let mut turn = std::pin::pin!(deadline.keep(agent.prompt(prompt, &mut listener)));
+        let early = tokio::time::timeout(HEAD_START, &mut turn).await;
+        if let Goal::Build(policy) = self.goal
+            && let Some(role) = role_after(self.session.state(), step.kind, policy)
+        {
+            self.cast.warm(role, &self.session.launcher, self.worktree.folder());
+        }
+        match early {
+            Ok(end) => end,
+            Err(_) => turn.await,
+        }
     }
 
     fn prompt(&self, request: &Request, ready: &Ready) -> crate::Result<String> {

@@ -104,10 +104,6 @@ impl Git {
         Ok(())
     }
 
-    pub async fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        self.list(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to]).await
-    }
-
     pub async fn diffstat(&self, from: &str, to: &str) -> Result<String> {
         let stat = self.run(&[&PLAIN_DIFF[..], &["--stat=76", "--stat-count=60", from, to]].concat()).await?;
         Ok(crate::text::printable(&stat))

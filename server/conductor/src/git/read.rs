@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use git2::{ObjectType, Oid, Repository, RepositoryOpenFlags};
+use git2::{DiffOptions, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
 use crate::process::WITHHELD;
+use crate::{Error, Result};
 
 /// Larger files are data, not code to cite or compare.
 const MAX_BLOB_BYTES: usize = 2 * 1024 * 1024;
@@ -117,6 +118,23 @@ impl Reader {
             0..=MAX_BLOB_BYTES => git(&self.top, &["cat-file", "blob", &blob]),
             _ => Some(String::new()),
         })
+    }
+
+    /// The paths that differ between two commits or trees.
+    pub fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
+        let from_library = self.library.as_ref().and_then(|repository| {
+            let tree = |revision| repository.revparse_single(revision).ok()?.peel_to_tree().ok();
+            let mut options = DiffOptions::new();
+            let diff = repository
+                .diff_tree_to_tree(Some(&tree(from)?), Some(&tree(to)?), Some(options.include_typechange(true)))
+                .ok()?;
+            diff.deltas().map(|delta| Some(delta.new_file().path()?.to_string_lossy().into_owned())).collect()
+        });
+        let from_program = || {
+            let listed = git(&self.top, &["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to])?;
+            Some(listed.split_terminator('\0').map(str::to_owned).collect())
+        };
+        from_library.or_else(from_program).ok_or_else(|| Error::failed(format!("git cannot compare {from} with {to}")))
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {

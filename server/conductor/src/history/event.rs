@@ -14,7 +14,7 @@ use crate::{Criterion, Role, Tier};
 
 pub(crate) const VERSION: u32 = 1;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Record {
     pub v: u32,
@@ -41,13 +41,7 @@ pub(crate) enum Event {
     },
     BranchCut(Branch),
     StepStart(Step),
-    StepEnd {
-        step: u32,
-        wall_ms: u64,
-        waited_ms: u64,
-        usage: Usage,
-        outcome: StepOutcome,
-    },
+    StepEnd(StepEnd),
     ProviderWait {
         until: Timestamp,
         error: String,
@@ -212,6 +206,16 @@ pub(crate) struct Step {
     /// What the worktree goes back to after a step that must not change it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub snapshot: Option<Snapshot>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct StepEnd {
+    pub step: u32,
+    pub wall_ms: u64,
+    pub waited_ms: u64,
+    pub usage: Usage,
+    pub outcome: StepOutcome,
 }
 
 /// An agent's conversation that can be continued while `context` is unchanged.

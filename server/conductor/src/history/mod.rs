@@ -2,6 +2,7 @@
 //! Nothing here knows a file, a clock or a process.
 
 pub(crate) mod event;
+mod line;
 pub(crate) mod narrate;
 pub(crate) mod next;
 pub(crate) mod report;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::event::{Event, Record, Step, StepKind, StepOutcome};
+use super::event::{Event, Record, Step, StepEnd, StepKind, StepOutcome};
 use super::state::State;
 use crate::documents::verdict::{Verdict, blocked};
 use crate::text::{duration, headline, short_commit};
@@ -67,7 +67,7 @@ fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
         }
         Event::RunOpen { tier, .. } => (Plain, format!("Running at tier {tier}")),
         Event::BranchCut(branch) => (Plain, format!("Cut {} from {}", branch.name, branch.target)),
-        Event::StepEnd { wall_ms, outcome, .. } => {
+        Event::StepEnd(StepEnd { wall_ms, outcome, .. }) => {
             let (step, _) = before.in_flight.as_ref()?;
             let (tone, words) = result(outcome)?;
             (tone, format!("{}: {words} ({})", step.label(), duration(*wall_ms)))

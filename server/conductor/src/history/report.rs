@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
-use super::event::{Event, Record, Status, StepKind, StepOutcome};
+use super::event::{Event, Record, Status, StepEnd, StepKind, StepOutcome};
 use super::usage::Usage;
 use crate::{Tier, Verdict};
 
@@ -107,19 +107,18 @@ impl Tally {
             }
             Event::StepStart(step) => {
                 let place = *self.places.entry((step.stage, step.title.clone())).or_insert_with(|| {
-                    let (totals, verdicts, steps) = Default::default();
                     report.stages.push(StageReport {
                         number: step.stage,
                         title: step.title.clone(),
-                        totals,
-                        verdicts,
-                        steps,
+                        totals: Totals::default(),
+                        verdicts: Vec::new(),
+                        steps: Vec::new(),
                     });
                     report.stages.len() - 1
                 });
                 self.current = Some((step.kind, place));
             }
-            Event::StepEnd { wall_ms, usage, outcome, .. } => {
+            Event::StepEnd(StepEnd { wall_ms, usage, outcome, .. }) => {
                 let Some((kind, place)) = self.current else { return };
                 let stage = &mut report.stages[place];
                 stage.steps.push(StepReport { kind: kind.name(), start_ms: self.clock, wall_ms: *wall_ms });
@@ -135,9 +134,13 @@ impl Tally {
             _ => {}
         }
         report.totals.add(&change);
-        self.current.into_iter().for_each(|(_, place)| report.stages[place].totals.add(&change));
+        if let Some((_, place)) = self.current {
+            report.stages[place].totals.add(&change);
+        }
         let open_run = report.runs.last_mut().filter(|run| run.status.is_none());
-        open_run.into_iter().for_each(|run| run.totals.add(&change));
+        if let Some(run) = open_run {
+            run.totals.add(&change);
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::store::log::parse;
 
 fn record(mut event: Value) -> Record {
     (event["v"], event["ts"], event["runId"]) = (json!(1), json!("2026-01-01T00:00:00Z"), json!("run"));
-    serde_json::from_value(event).unwrap()
+    Record::parse(&event.to_string()).unwrap()
 }
 
 /// Plays the driver's part with no process: each step ends as `misbehaviour` says, well unless it is set.

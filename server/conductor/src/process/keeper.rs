@@ -55,12 +55,15 @@ async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i
         _ = terminate.recv() => None,
         () = orphaned => None,
     };
-    // Linux hands every orphan to a subreaper, so no child left means nothing left. Elsewhere only the mark tells.
-    if !cfg!(target_os = "linux") || has_children() {
-        let mark = std::env::var(MARK).map(|mark| format!("{MARK}={mark}")).ok();
-        sweep(|variable| Some(variable) == mark.as_deref(), true);
+    if cfg!(target_os = "linux") {
+        // Linux hands every orphan to a subreaper, so no child left means nothing left.
+        if has_children() {
+            sweep(None, true);
+        }
+    } else {
+        sweep(std::env::var(MARK).ok().map(|mark| format!("{MARK}={mark}")).as_deref(), true);
         // macOS hides the environment of its own programs.
-        if let Some(group) = group.filter(|_| !cfg!(target_os = "linux")) {
+        if let Some(group) = group {
             let _ = rustix::process::kill_process_group(group, Signal::KILL);
         }
     }
@@ -80,23 +83,25 @@ fn has_children() -> bool {
 
 /// Ends what a run that was killed together with its keepers left alive.
 pub(crate) fn sweep_run(run_id: &str) {
-    let mark = format!("{MARK}={run_id}/");
-    sweep(|variable| variable.starts_with(&mark), false);
+    sweep(Some(&format!("{MARK}={run_id}/")), false);
 }
 
-fn sweep(is_mark: impl Fn(&str) -> bool, own_descendants: bool) {
+/// `mark` is the start of a variable that the processes carry. Reading every environment is slow.
+fn sweep(mark: Option<&str>, own_descendants: bool) {
+    let is_mark = |variable: &str| mark.is_some_and(|mark| variable.starts_with(mark));
+    let environments = if mark.is_some() { UpdateKind::Always } else { UpdateKind::Never };
     let started = Instant::now();
     let me = sysinfo::Pid::from_u32(std::process::id());
     let mut warned = HashSet::new();
     while started.elapsed() < GIVE_UP {
         let Ok(mut system) = System::new() else { break };
-        let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+        let details = ProcessRefreshKind::nothing().without_tasks().with_environ(environments);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
         let parent = |pid: &sysinfo::Pid| system.process(*pid)?.parent();
         let is_descendant =
             |pid| own_descendants && std::iter::successors(parent(pid), parent).take(256).any(|up| up == me);
         let alive = system.processes().iter().filter(|(pid, process)| {
-            let marked = || process.environ().iter().filter_map(|variable| variable.to_str()).any(&is_mark);
+            let marked = || process.environ().iter().filter_map(|variable| variable.to_str()).any(is_mark);
             **pid != me && process.status() != ProcessStatus::Zombie && (is_descendant(pid) || marked())
         });
         let alive: Vec<_> = alive.filter_map(|(pid, _)| Pid::from_raw(pid.as_u32() as i32)).collect();
@@ -110,7 +115,7 @@ fn sweep(is_mark: impl Fn(&str) -> bool, own_descendants: bool) {
                 let _ = kill_process(pid, Signal::TERM);
             }
         }
-        std::thread::sleep(Duration::from_millis(5));
+        std::thread::sleep((started.elapsed() / 10).max(Duration::from_millis(1)));
     }
     if own_descendants {
         has_children();

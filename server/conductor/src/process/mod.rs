@@ -43,7 +43,7 @@ impl Launcher {
     pub fn command(&self, program: impl AsRef<OsStr>, folder: &Path) -> Result<Command> {
         static STARTED: AtomicU64 = AtomicU64::new(0);
         let mut command = Command::new(own_program()?);
-        let mark = format!("{}/{}", self.run_id, STARTED.fetch_add(1, Ordering::Relaxed));
+        let mark = format!("{}/{}/", self.run_id, STARTED.fetch_add(1, Ordering::Relaxed));
         command.arg0("diablo").arg(keeper::ARGUMENT).arg(std::process::id().to_string()).arg(program);
         command.current_dir(folder).env("PWD", folder).env(keeper::MARK, mark).env("GIT_TERMINAL_PROMPT", "0");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());

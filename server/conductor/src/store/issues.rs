@@ -10,6 +10,8 @@ use crate::documents::MAX_FILES;
 use crate::text::suggestion;
 use crate::{Criterion, Error, Issue, IssueFile, IssueId, Problem, Project, Result};
 
+const EXTENSIONS: [&str; 3] = ["md", "MD", "markdown"];
+
 fn markdown_stem(name: &str) -> Option<&str> {
     let (stem, extension) = name.rsplit_once('.')?;
     (extension.eq_ignore_ascii_case("md") || extension.eq_ignore_ascii_case("markdown")).then_some(stem)
@@ -51,11 +53,30 @@ impl Project {
         })
     }
 
+    /// The markdown files and the folders in `.scratch`. A folder may turn out to hold no issue.
+    pub(crate) fn possible_names(&self) -> BTreeSet<String> {
+        let entries = std::fs::read_dir(self.scratch()).into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| {
+            let name = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.'))?;
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir()) || entry.path().is_dir();
+            if is_folder { Some(name) } else { name_of(Path::new(&name)).map(str::to_owned) }
+        });
+        names.collect()
+    }
+
+    pub(crate) fn holds_markdown(&self, name: &str) -> bool {
+        self.files_of(name).flatten().next().is_some()
+    }
+
     /// Every name under `.scratch`, usable as an id or not.
     pub(crate) fn issue_names(&self) -> BTreeSet<String> {
-        let scratch = self.scratch();
-        let paths = self.markdown_under(&scratch).flatten();
-        paths.filter_map(|path| Some(name_of(path.strip_prefix(&scratch).ok()?)?.to_owned())).collect()
+        self.possible_names().into_iter().filter(|name| self.holds_markdown(name)).collect()
+    }
+
+    fn files_of(&self, name: &str) -> impl Iterator<Item = Result<PathBuf>> + use<> {
+        let alone = EXTENSIONS.iter().map(|extension| self.scratch().join(format!("{name}.{extension}")));
+        let alone = alone.filter(|_| !name.eq_ignore_ascii_case("readme")).find(|path| path.is_file());
+        alone.into_iter().map(Ok).chain(self.markdown_under(&self.scratch().join(name)))
     }
 
     pub fn issue_ids(&self) -> Vec<IssueId> {
@@ -64,10 +85,7 @@ impl Project {
 
     /// The paths of an issue's files.
     pub fn issue_paths(&self, id: &IssueId) -> Result<Vec<PathBuf>> {
-        let alone = ["md", "MD", "markdown"].iter().map(|extension| self.scratch().join(format!("{id}.{extension}")));
-        let alone = alone.filter(|_| !id.as_str().eq_ignore_ascii_case("readme")).find(|path| path.is_file());
-        let paths = alone.into_iter().map(Ok).chain(self.markdown_under(&self.scratch().join(id.as_str())));
-        let paths: Vec<_> = paths.take(MAX_FILES + 1).collect::<Result<_>>()?;
+        let paths: Vec<_> = self.files_of(id.as_str()).take(MAX_FILES + 1).collect::<Result<_>>()?;
         if paths.len() > MAX_FILES {
             return Err(Error::refused(
                 format!("{SCRATCH}/{id} has more than {MAX_FILES} files"),
@@ -117,10 +135,12 @@ impl Project {
             .problems
             .iter()
             .any(|problem| problem.is_error() && problem.fix.as_ref().is_some_and(|fix| fix.mechanical));
-        let hint = match () {
-            () if fixable => format!("`diablo check {id} --fix` repairs ids and checkboxes."),
-            () if issue.is_idea() => format!("Write them yourself, or work them out with `diablo intake {id}`."),
-            () => format!("Correct the issue, then try `diablo check {id}`."),
+        let hint = if fixable {
+            format!("`diablo check {id} --fix` repairs ids and checkboxes.")
+        } else if issue.is_idea() {
+            format!("Write them yourself, or work them out with `diablo intake {id}`.")
+        } else {
+            format!("Correct the issue, then try `diablo check {id}`.")
         };
         Problem::refuse(&issue.problems, hint).map(|()| issue)
     }

@@ -13,7 +13,7 @@ use super::lock::Lock;
 use super::log::Follower;
 use super::project::Paths;
 use crate::error::At;
-use crate::history::event::{Event, Record, Status, StepOutcome, VERSION};
+use crate::history::event::{Event, Record, Status, StepEnd, StepOutcome, VERSION};
 use crate::history::narrate::Entry;
 use crate::history::state::State;
 use crate::views::progress::Progress;
@@ -75,7 +75,7 @@ impl Journal {
             .write_all(format!("{}\n", entry.event).as_bytes())
             .inspect_err(|_| drop(self.file.set_len(length)))
             .at(&log)?;
-        if matches!(&record.event, Event::StepEnd { usage, .. } if *usage != crate::Usage::default()) {
+        if matches!(&record.event, Event::StepEnd(StepEnd { usage, .. }) if *usage != crate::Usage::default()) {
             self.file.sync_data().at(&log)?;
         }
         crate::crash_point();
@@ -111,13 +111,13 @@ impl Journal {
         if let Some((step, started)) = self.state.in_flight.clone() {
             let usage =
                 Live::read(&self.paths.live()).filter(|live| live.step == step.step).unwrap_or_default().step_usage;
-            let end = Event::StepEnd {
+            let end = Event::StepEnd(StepEnd {
                 step: step.step,
                 wall_ms: since(started),
                 waited_ms: 0,
                 usage,
                 outcome: StepOutcome::Stopped,
-            };
+            });
             self.append_as(run_id.to_owned(), end)?;
         }
         if let Some(run) = self.state.run.clone() {

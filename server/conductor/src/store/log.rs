@@ -46,11 +46,13 @@ impl Follower {
             }
             file => file.at(&self.path)?,
         };
-        if self.length > file.metadata().at(&self.path)?.len() {
-            *self = Self::new(&self.path);
+        if self.length > 0 {
+            if self.length > file.metadata().at(&self.path)?.len() {
+                *self = Self::new(&self.path);
+            }
+            file.seek(SeekFrom::Start(self.length)).at(&self.path)?;
         }
-        file.seek(SeekFrom::Start(self.length)).at(&self.path)?;
-        let (mut reader, mut line) = (BufReader::with_capacity(32 * 1024, file), Vec::new());
+        let (mut reader, mut line) = (BufReader::with_capacity(32 * 1024, file), Vec::with_capacity(4096));
         while reader.read_until(b'\n', &mut line).at(&self.path)? > 0 && line.ends_with(b"\n") {
             let place = || format!("{}:{}", self.path.display(), self.lines + 1);
             if let Some(record) = parse(&line, self.state.updated.is_none(), place)? {
@@ -66,7 +68,7 @@ impl Follower {
 
 /// None for a blank line, and for the unversioned lines with which the TypeScript Diablo began a log.
 pub(crate) fn parse(line: &[u8], is_first: bool, place: impl Fn() -> String) -> Result<Option<Record>> {
-    let cause = match serde_json::from_slice::<Record>(line) {
+    let cause = match str::from_utf8(line).map_err(serde::de::Error::custom).and_then(Record::parse) {
         Ok(record) if record.v <= VERSION => return Ok(Some(record)),
         _ if line.trim_ascii().is_empty() => return Ok(None),
         parsed => parsed.err().map(|error| error.to_string()).unwrap_or_default(),

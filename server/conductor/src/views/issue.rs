@@ -129,11 +129,14 @@ impl Standing {
         let state = &self.state;
         let outgrown =
             state.done.is_none() && !state.verify_only && !issue.criteria.is_empty() && self.criteria_changed(issue);
-        match () {
-            () if self.running => None,
-            () if self.prd.is_some() => Some(Waiting::Prd),
-            () if self.has_draft() || self.plan_is_edited() || outgrown => Some(Waiting::Plan),
-            () => state.gate().map(|_| Waiting::Stage),
+        if self.running {
+            None
+        } else if self.prd.is_some() {
+            Some(Waiting::Prd)
+        } else if self.has_draft() || self.plan_is_edited() || outgrown {
+            Some(Waiting::Plan)
+        } else {
+            state.gate().map(|_| Waiting::Stage)
         }
     }
 

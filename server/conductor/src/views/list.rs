@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::git::read::Reader;
-use crate::{Error, IssueId, Project, Status, Usage, Waiting};
+use crate::{IssueId, IssueView, Project, Result, Status, Usage, Waiting};
 
 const FEWEST_PER_THREAD: usize = 50;
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Summary {
@@ -33,12 +33,12 @@ pub struct Summary {
 impl Project {
     /// An issue that cannot be read is listed with the reason.
     pub fn list(&self) -> Vec<Summary> {
-        let names: Vec<_> = self.issue_names().into_iter().collect();
+        let names: Vec<_> = self.possible_names().into_iter().collect();
         let share =
             names.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(FEWEST_PER_THREAD);
         let read = |names: &[String]| {
             let reader = OnceCell::new();
-            names.iter().map(|name| self.summary(name.clone(), &reader)).collect::<Vec<_>>()
+            names.iter().filter_map(|name| self.summary(name.clone(), &reader)).collect::<Vec<_>>()
         };
         std::thread::scope(|scope| {
             let threads: Vec<_> = names.chunks(share).map(|names| scope.spawn(|| read(names))).collect();
@@ -49,38 +49,31 @@ impl Project {
         })
     }
 
-    fn summary(&self, name: String, reader: &OnceCell<Option<Reader>>) -> Summary {
-        let read = || {
-            let id = IssueId::new(&name)?;
-            let issue = self.issue(&id)?;
-            let file = issue.criteria.first().map_or(0, |first| first.file);
-            Ok::<_, Error>((
-                self.standing_with(&id, reader)?.view(&issue),
-                issue.files.get(file).map(|file| self.root().join(file.name())),
-            ))
-        };
-        match read() {
-            Ok((view, path)) => {
-                let (proven, total) = (view.proven(), view.criteria.len());
-                let crate::IssueView { title, status, running, waiting, merged, headline, usage, .. } = view;
-                Summary { issue: name, title, status, running, waiting, merged, headline, proven, total, usage, path }
-            }
-            Err(error) => {
-                let (title, status, running, waiting, merged, proven, total, usage, path) = Default::default();
-                Summary {
-                    issue: name,
-                    title,
-                    status,
-                    running,
-                    waiting,
-                    merged,
-                    headline: error.cause,
-                    proven,
-                    total,
-                    usage,
-                    path,
-                }
-            }
-        }
+    fn summary(&self, name: String, reader: &OnceCell<Option<Reader>>) -> Option<Summary> {
+        self.read_summary(&name, reader).unwrap_or_else(|error| {
+            self.holds_markdown(&name).then(|| Summary { issue: name, headline: error.cause, ..Summary::default() })
+        })
+    }
+
+    fn read_summary(&self, name: &str, reader: &OnceCell<Option<Reader>>) -> Result<Option<Summary>> {
+        let id = IssueId::new(name)?;
+        let issue = self.issue(&id)?;
+        let Some(file) = issue.files.get(issue.criteria.first().map_or(0, |first| first.file)) else { return Ok(None) };
+        let view = self.standing_with(&id, reader)?.view(&issue);
+        let (proven, total, path) = (view.proven(), view.criteria.len(), Some(self.root().join(file.name())));
+        let IssueView { title, status, running, waiting, merged, headline, usage, .. } = view;
+        Ok(Some(Summary {
+            issue: name.into(),
+            title,
+            status,
+            running,
+            waiting,
+            merged,
+            headline,
+            proven,
+            total,
+            usage,
+            path,
+        }))
     }
 }

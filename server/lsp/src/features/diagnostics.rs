@@ -33,12 +33,14 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
             let followed = request.workspace.followed.get(key);
             let unreadable =
                 followed.and_then(|followed| followed.standing.as_ref().err().or(followed.saved.as_ref().err()));
-            unreadable
-                .into_iter()
-                .for_each(|error| on_title(DiagnosticSeverity::ERROR, "unreadable", error.to_string()));
+            if let Some(error) = unreadable {
+                on_title(DiagnosticSeverity::ERROR, "unreadable", error.to_string());
+            }
             let halted = request.view.as_ref().is_some_and(|view| view.halt.is_some() && !view.running);
             let severity = if halted { DiagnosticSeverity::WARNING } else { DiagnosticSeverity::INFORMATION };
-            request.headline().into_iter().for_each(|headline| on_title(severity, "run-status", headline));
+            if let Some(headline) = request.headline() {
+                on_title(severity, "run-status", headline);
+            }
         }
         Kind::Plan(_) => found.extend(request.plan().comments.iter().map(|comment| {
             let line = text.line(text.position(comment.span.start).line);

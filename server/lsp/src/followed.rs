@@ -1,0 +1,183 @@
+//! One issue that the server keeps up with, and what the editor is told about it.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant, SystemTime};
+
+use diablo_conductor::{Entry, Follower, Issue, IssueId, IssueView, Live, Result, Standing};
+use lsp_types::{MessageType, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressEnd, WorkDoneProgressReport};
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use crate::conversation::PendingEdit;
+use crate::document::Key;
+use crate::editor::{Editor, Outgoing, PluginNotice};
+
+/// A commit made by hand touches none of the files that are polled.
+const ASK_GIT: Duration = Duration::from_secs(2);
+/// The time and size of some files.
+pub type Stamp = Vec<Option<(SystemTime, u64)>>;
+
+pub fn stamp(paths: impl IntoIterator<Item = PathBuf>) -> Stamp {
+    paths
+        .into_iter()
+        .map(|path| path.metadata().ok().and_then(|found| Some((found.modified().ok()?, found.len()))))
+        .collect()
+}
+
+fn issue_stamp(Key { project, id }: &Key) -> (Stamp, bool) {
+    let paths = project.paths(id);
+    (
+        stamp(project.issue_paths(id).unwrap_or_default().into_iter().chain([paths.log(), paths.plan()])),
+        project.is_running(id),
+    )
+}
+
+pub struct Followed {
+    pub standing: Result<Standing>,
+    /// The issue as it is on disk.
+    pub saved: Result<Issue>,
+    pub pending_edit: Option<PendingEdit>,
+    pub progress: Option<(String, mpsc::UnboundedSender<WorkDoneProgress>)>,
+    stamp: (Stamp, bool),
+    pub since: Instant,
+    read_at: Instant,
+    log: Follower,
+    /// What a run had logged before this editor came to it.
+    backlog: Vec<Entry>,
+    told_live: Option<Live>,
+    /// The latest entry that deserves a message once the command has ended.
+    news: Option<Entry>,
+}
+
+impl Followed {
+    pub fn new(key: &Key) -> Self {
+        let stamp = issue_stamp(key);
+        let mut log = Follower::new(&key.project.paths(&key.id).log());
+        let mut backlog = log.entries().unwrap_or_default();
+        let run = backlog.last().filter(|_| stamp.1).map(|entry| entry.event["runId"].clone());
+        backlog.retain(|entry| Some(&entry.event["runId"]) == run.as_ref());
+        let (standing, saved) = (key.project.standing(&key.id), key.project.issue(&key.id));
+        Self {
+            standing,
+            saved,
+            stamp,
+            since: Instant::now(),
+            read_at: Instant::now(),
+            log,
+            backlog,
+            told_live: None,
+            pending_edit: None,
+            progress: None,
+            news: None,
+        }
+    }
+
+    fn view(&self) -> Option<IssueView> {
+        Some(self.standing.as_ref().ok()?.view(self.saved.as_ref().ok()?))
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.standing.as_ref().is_ok_and(|standing| standing.running)
+    }
+
+    /// Reads again what has changed, and tells whether anything that is shown has.
+    pub fn refresh(&mut self, key: &Key, force: bool) -> bool {
+        let stamp = issue_stamp(key);
+        let touched = stamp != self.stamp;
+        let due = self.read_at.elapsed() > ASK_GIT && self.standing.as_ref().is_ok_and(Standing::has_proof);
+        if !(touched || due || force) {
+            return false;
+        }
+        let before = (!touched).then(|| json!(self.view()));
+        (self.standing, self.saved) = (key.project.standing(&key.id), key.project.issue(&key.id));
+        (self.stamp, self.read_at) = (stamp, Instant::now());
+        before.is_none_or(|before| before != json!(self.view()))
+    }
+
+    pub fn relay(&mut self, key: &Key, editor: &Editor) {
+        let about = |mut params: serde_json::Value| {
+            (params["root"], params["issue"]) = (json!(key.project.root()), json!(key.id));
+            params
+        };
+        let mut stepped = false;
+        for entry in self.backlog.drain(..).chain(self.log.entries().unwrap_or_default()) {
+            stepped |= entry.kind() == "step-start";
+            if entry.text.is_some() {
+                editor.tell_plugin(PluginNotice::Event, about(json!(entry)));
+            }
+            let is_turn = matches!(entry.event["outcome"]["result"].as_str(), Some("drafted" | "interviewed"));
+            if is_turn
+                || matches!(
+                    entry.kind(),
+                    "run-close" | "turn-failed" | "merged" | "merge-failed" | "intake-done" | "plan-frozen"
+                )
+            {
+                self.news = Some(entry);
+            }
+        }
+        let running = self.is_running();
+        if self.progress.is_none() && (running || stepped) && editor.abilities.progress {
+            self.progress = Some(begin_progress(&key.id, editor));
+        }
+        let live = running.then(|| key.project.live(&key.id)).flatten();
+        if let Ok(standing) = &mut self.standing {
+            standing.live.clone_from(&live);
+        }
+        if std::mem::replace(&mut self.told_live, live.clone()) != live
+            && let Some(live) = live
+        {
+            let (cost, activity) = (live.usage.to_string(), live.doing());
+            editor.tell_plugin(
+                PluginNotice::Live,
+                about(json!({"label": live.label, "activity": activity, "cost": cost})),
+            );
+            let message = [live.label, cost, activity]
+                .into_iter()
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join(" · ");
+            let report = WorkDoneProgressReport {
+                message: Some(message.replace("](", "] (")),
+                cancellable: Some(true),
+                percentage: None,
+            };
+            if let Some((_, reports)) = &self.progress {
+                let _ = reports.send(WorkDoneProgress::Report(report));
+            }
+        }
+        if !running {
+            self.conclude(key, editor);
+        }
+    }
+
+    fn conclude(&mut self, key: &Key, editor: &Editor) {
+        if let Some((_, reports)) = self.progress.take() {
+            let _ = reports.send(WorkDoneProgress::End(WorkDoneProgressEnd { message: None }));
+        }
+        let Some((news, view)) = self.news.take().and_then(|news| Some((news, self.view()?))) else { return };
+        let (kind, words) = match (&view.halt, &view.merge_failure) {
+            _ if news.kind() == "turn-failed" => (MessageType::ERROR, news.text.unwrap_or_default()),
+            (_, Some(cause)) => (MessageType::WARNING, format!("Done, and not merged. {cause}")),
+            (Some(halt), _) => {
+                (MessageType::WARNING, format!("{}. {}", view.headline, halt.detail.lines().next().unwrap_or_default()))
+            }
+            _ => (MessageType::INFO, view.headline),
+        };
+        editor.say(kind, &format!("{}: {words}", key.id));
+    }
+}
+
+fn begin_progress(id: &IssueId, editor: &Editor) -> (String, mpsc::UnboundedSender<WorkDoneProgress>) {
+    static BEGUN: AtomicU32 = AtomicU32::new(0);
+    let token = format!("diablo/{id}/{}", BEGUN.fetch_add(1, Ordering::Relaxed));
+    let (reports, receiver) = mpsc::unbounded_channel();
+    let begin = WorkDoneProgressBegin {
+        title: format!("Diablo: {id}"),
+        cancellable: Some(true),
+        ..WorkDoneProgressBegin::default()
+    };
+    let _ = reports.send(WorkDoneProgress::Begin(begin));
+    editor.send(Outgoing::Progress(token.clone(), receiver));
+    (token, reports)
+}
