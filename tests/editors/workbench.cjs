@@ -45,7 +45,7 @@ async function withEditor(file, steps) {
   const host = printed.match(/listening on http:\/\/(\S+)\//)[1];
   const browser = await launchBrowser();
   const page = await browser.newPage({
-    viewport: { width: 1360, height: 540 },
+    viewport: { width: 1360, height: 560 },
     deviceScaleFactor: process.env.SHOTS ? 1.5 : 1,
   });
   page.setDefaultTimeout(120_000);

@@ -43,7 +43,7 @@ impl IssueFile {
     /// `name` is the path from the repository's root.
     pub fn parse(name: &str, text: &str) -> Self {
         let mut file = Self {
-            source: Source::new(name, text),
+            source: Source::markdown(name, text),
             title: None,
             status: None,
             blocked_by: Vec::new(),
@@ -132,7 +132,9 @@ impl IssueFile {
             if item.kind != Kind::Item || !inside(sections, item.span.start) {
                 continue;
             }
-            let owner = item.parent.and_then(|parent| owners.get(&parent).copied());
+            // A check that is indented too little, as under `1.`, still belongs to the criterion above it.
+            let above = self.entries.len().checked_sub(1).filter(|_| item.lines.first().is_some_and(is_check));
+            let owner = item.parent.and_then(|parent| owners.get(&parent).copied()).or(above);
             let entry = self.entry(item);
             let owner = match owner {
                 Some(owner) if entry.checkbox.is_none() => owner,
@@ -177,7 +179,6 @@ impl IssueFile {
 
     /// Adds an item's wording, and any `check:` in it, to an entry.
     fn add_lines(&mut self, owner: usize, lines: &[Line]) {
-        let is_check = |line: &Line| pattern!(r"(?i)^\s*check\s*[:：]").is_match(&line.text);
         let (wording, check) = lines.split_at(lines.iter().position(is_check).unwrap_or(lines.len()));
         let entry = &mut self.entries[owner];
         entry.text = [entry.text.as_str(), &joined(wording)].join(" ").trim().to_owned();
@@ -246,6 +247,10 @@ impl IssueFile {
             self.problems.push(problem);
         }
     }
+}
+
+fn is_check(line: &Line) -> bool {
+    pattern!(r"(?i)^\s*check\s*[:：]").is_match(&line.text)
 }
 
 fn inside(sections: &[Range<usize>], offset: usize) -> bool {

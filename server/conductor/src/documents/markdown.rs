@@ -68,7 +68,8 @@ impl Outline {
         let mut builder = Builder::default();
         let start = source.start();
         for (event, span) in Parser::new_ext(&source.normal[start..], Options::empty()).into_offset_iter() {
-            let span = span.start + start..span.end + start;
+            let span =
+                source.text.ceil_char_boundary(span.start + start)..source.text.ceil_char_boundary(span.end + start);
             builder.take(event, span.clone(), &source.normal);
             if builder.items.len() + builder.quotes > MAX_NESTING {
                 let message = format!("lists and quotes nest more than {MAX_NESTING} deep. Flatten them.");

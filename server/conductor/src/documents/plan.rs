@@ -44,7 +44,7 @@ impl Plan {
     /// `criteria` are the ids, for warnings about coverage.
     pub fn parse(name: &str, text: &str, criteria: &[CriterionId]) -> Self {
         let mut plan = Self { stages: Vec::new(), comments: Vec::new(), problems: Vec::new(), checks: BTreeMap::new() };
-        let source = Source::new(name, text);
+        let source = Source::markdown(name, text);
         match Outline::parse(&source) {
             Ok(outline) => plan.read(&source, &outline, criteria),
             Err(problem) => plan.problems.push(*problem),

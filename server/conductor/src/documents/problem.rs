@@ -114,6 +114,12 @@ impl Source {
         Self { name: name.to_owned(), text: text.to_owned(), index: LineIndex::new(&normal), normal }
     }
 
+    /// Markdown takes a no-break space for a letter, and whoever typed or pasted one meant a space. It is two bytes long.
+    pub fn markdown(name: &str, text: &str) -> Self {
+        let source = Self::new(name, text);
+        Self { normal: source.normal.replace('\u{a0}', "  "), ..source }
+    }
+
     /// Where the content starts, after any byte-order mark.
     pub fn start(&self) -> usize {
         self.text.len() - self.text.trim_start_matches('\u{feff}').len()

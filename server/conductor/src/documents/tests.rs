@@ -30,6 +30,8 @@ fn every_way_of_typing_a_criterion_reads_the_same() {
     for text in [
         "## Acceptance criteria\n- [ ] AC-001: It works\n  - check: `t`",
         "# ACCEPTANCE CRITERIA:\n\n1. [X] **AC-001**: It\n   works\n   * **Check:** `t`\n",
+        "##\u{a0}Acceptance\u{a0}criteria\n-\u{a0}[\u{a0}]\u{a0}AC-001:\u{a0}It works\n\u{a0}\u{a0}-\u{a0}check: `t`",
+        "## Acceptance criteria\n1. [ ] AC-001: It works\n  - check: `t`",
         "Acceptance Criteria\n---\n### Core\n+ [x] `AC-001` - It *works*\n\t- check: `t`\n",
         "**Acceptance criteria**\n\n- Core\n  - [ ] AC-001: It works\n    check: `t`\n",
         "```\n- [ ] AC-009: An example\n```\n#### Acceptance criteria\n- [ ] AC-001: It\u{a0}works\n  - check: `t`\n# Notes\n- [ ] Later",
@@ -107,7 +109,7 @@ fn a_checklist_names_each_id_once() {
 
 /// Text made of what matters to the readers.
 fn soup() -> impl Strategy<Value = String> {
-    let pieces = "\n|\n|\n|\n\n|\r\n|\r| |  |\t|- |* |1. |> |>> |[ ] |[x] |[]|AC-001|AC-002: |ac 3|: |`|**|\\|é😀|\u{feff}|\u{a0}|\0|\
+    let pieces = "\n|\n|\n|\n\n|\r\n|\r| |  |\t|- |* |1. |> |>> |[ ] |[x] |[]|AC-001|AC-002: |ac 3|: |`|**|\\|é😀|\u{feff}|\u{a0}|-\u{a0}|\0|\
                   word|# |## Acceptance criteria\n|## Stage 1 - A\n|[T-001] - a|Target Files: |## Checks\n|check: `t`|\
                   Status: |Blocked by:|---|~~~\n|<!--|-->|<div>|&#10;|VERDICT: FAIL|VERDICT: |## You\n|<!-- turn 1 -->";
     prop::collection::vec(select(pieces.split('|').collect::<Vec<_>>()), 0..30).prop_map(|parts| parts.concat())

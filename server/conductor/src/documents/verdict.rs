@@ -44,7 +44,7 @@ struct Voice {
 
 impl Voice {
     fn of(reply: &str) -> Result<Self, String> {
-        let source = Source::new("reply", reply);
+        let source = Source::markdown("reply", reply);
         let outline = Outline::parse(&source).map_err(|problem| problem.message)?;
         let is_fence = |kind: &Verbatim| matches!(kind, Verbatim::Fence | Verbatim::OpenFence);
         let closing =

@@ -48,7 +48,9 @@ fn inert(words: &str) -> String {
 }
 
 fn about_criterion(shown: &CriterionView) -> (String, Vec<String>) {
-    let places: Vec<_> = shown.citations.iter().map(|cited| format!("`{}:{}`", cited.path, cited.line)).collect();
+    let places = shown.citations.iter().map(|cited| format!("`{}:{}`", cited.path, cited.line));
+    let places: Vec<_> =
+        places.filter(|place| shown.evidence.as_ref().is_none_or(|words| !words.contains(place))).collect();
     let facts = [
         Some(shown.criterion.text.clone()),
         Some(shown.evidence.as_ref().map_or("Not verified yet.".into(), |evidence| format!("Evidence: {evidence}"))),
