@@ -90,8 +90,7 @@ fn announce(context: &Context, job: &Job) {
     };
     let words = match view.filter(|_| job.errors.is_empty()) {
         Some(view) => {
-            let unmerged =
-                view.merge_failure.map(|cause| format!(", not merged: {}", cause.lines().next().unwrap_or_default()));
+            let unmerged = view.merge_failure.map(|cause| format!(". {}", cause.lines().next().unwrap_or_default()));
             format!(
                 "{}{}{}",
                 view.headline,

@@ -64,11 +64,11 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
     let id = context.issue(named)?;
     let project = context.project().clone();
     let mut follower = Follower::new(&project.paths(&id).log());
-    let was_running = project.is_running(&id);
+    let mut running = project.is_running(&id);
     let mut entries = follower.entries()?;
     let latest = entries.last().map(|entry| entry.event["runId"].clone());
     entries.retain(|entry| Some(&entry.event["runId"]) == latest.as_ref());
-    let mut running = was_running;
+
     loop {
         entries.drain(..).for_each(|entry| context.progress.show(Update::Logged(entry)));
         if !running || terminal::reader_left() {
@@ -77,13 +77,14 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
         if let Some(live) = project.live(&id) {
             context.progress.show(Update::Live(live));
         }
-        context.input.unless_interrupted(tokio::time::sleep(Duration::from_millis(150))).await?;
+        let pause = context.input.unless_interrupted(tokio::time::sleep(Duration::from_millis(150))).await;
+        pause.map_err(|error| error.hint(format!("The run goes on. `diablo cancel {id}` stops it.")))?;
         running = project.is_running(&id);
         entries = follower.entries()?;
     }
     let view = context.view(&id)?;
     let outcome = match view.status {
-        _ if !was_running || running => Outcome::Done,
+        _ if running => Outcome::Done,
         _ if view.waiting.is_some() => Outcome::Waiting,
         Status::InProgress => Outcome::Interrupted,
         _ if view.halt.is_some() || view.merge_failure.is_some() => Outcome::Halted,

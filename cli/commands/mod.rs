@@ -43,17 +43,17 @@ impl Context {
         if let Some(name) = &named.issue {
             return self.project().find_issue(name);
         }
-        let issues = self.project().list();
+        let mut issues = self.project().list();
+        issues.sort_by_key(|issue| (!issue.running, issue.waiting.is_none(), issue.merged));
         let names: Vec<_> = issues.iter().take(20).map(|issue| issue.issue.as_str()).collect();
         if issues.is_empty() {
             return Err(Error::refused("there are no issues in .scratch", "`diablo new <name>` starts one."));
         } else if !input::is_interactive() {
-            return Err(Error::refused("no issue was named", format!("Name one, such as: {}.", names.join(", "))));
+            return Err(Error::refused("no issue was named", format!("Name one of: {}.", names.join(", "))));
         }
         let rows: Vec<_> =
             issues.iter().map(|issue| vec![terminal::cell(&issue.issue), terminal::cell(&issue.headline)]).collect();
-        let chosen =
-            input::choose("Which issue?", &terminal::columns(&rows).iter().map(Line::render).collect::<Vec<_>>())?;
+        let chosen = input::choose("Issue", &terminal::columns(&rows).iter().map(Line::render).collect::<Vec<_>>())?;
         IssueId::new(&issues[chosen].issue)
     }
 
@@ -123,7 +123,13 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
     match command {
         Command::Run(run) if run.all => batch::run_all(context, &run).await,
         Command::Run(run) => context.run(&context.issue(&run.issue)?, &run.flags).await,
-        Command::Refactor { area, flags } => context.run(&context.project().refactor_issue(&area)?, &flags).await,
+        Command::Refactor { area, flags } => {
+            let id = context.project().refactor_issue(&area)?;
+            if !context.format.json {
+                terminal::say(format!("The issue for this is in {}/{id}", diablo_conductor::SCRATCH));
+            }
+            context.run(&id, &flags).await
+        }
         Command::Approve { gate, .. } => {
             let id = context.issue(&gate.issue)?;
             context.through_gates(&id, conductor.approve(&id, gate.gate.as_deref()).await).await

@@ -29,6 +29,9 @@ impl Context {
     /// The run has exited and holds no lock while this asks. Each answer starts it again.
     pub(super) async fn through_gates(&mut self, id: &IssueId, mut outcome: Result<Outcome>) -> Result<Exit> {
         loop {
+            if matches!(outcome, Ok(Outcome::Waiting)) {
+                input::discard_typed_ahead();
+            }
             let exit = self.conclude(id, outcome)?;
             let view = (exit == Exit::Waiting).then(|| self.view(id)).transpose()?;
             let Some(gate) = view.filter(|view| view.waiting == Some(Waiting::Stage)).and_then(|view| view.gate) else {

@@ -59,9 +59,16 @@ async fn listen(context: &mut Context, help: &str) -> Result<Option<String>> {
         Line::new().styled(DIM, help).print();
     }
     loop {
-        match context.input.line("> ").await? {
-            Some(line) if line.is_empty() => {}
-            line => return Ok(line.filter(|line| !line.eq_ignore_ascii_case("abort"))),
+        let line = context
+            .input
+            .line("> ")
+            .await
+            .map_err(|error| error.hint("The conversation is kept, and the same command goes on with it."))?;
+        match line.as_deref().map(str::to_lowercase).as_deref() {
+            None | Some("abort" | "quit" | "exit") => return Ok(None),
+            Some("") => {}
+            Some("help" | "?") => say(help),
+            Some(_) => return Ok(line),
         }
     }
 }

@@ -14,6 +14,13 @@ pub fn is_interactive() -> bool {
     std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
 }
 
+/// A key pressed during a run must not answer a question that was not on the screen yet.
+pub fn discard_typed_ahead() {
+    if is_interactive() {
+        let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
+    }
+}
+
 pub struct Input {
     interrupted: watch::Receiver<bool>,
     editor: Option<DefaultEditor>,

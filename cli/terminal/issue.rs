@@ -1,7 +1,7 @@
 //! An issue's state and its proof table.
 
 use anstyle::Style;
-use diablo_conductor::{CriterionState, IssueView, Status, Summary};
+use diablo_conductor::{CriterionState, CriterionView, IssueView, Status, Summary};
 
 use super::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW, blank, cell, next, quote, say, table};
 
@@ -99,6 +99,10 @@ fn standing(view: &IssueView) {
         if view.proven() < view.criteria.len() {
             say(format!("Not proven: {}", view.unproven()));
         }
+        let unchecked = |c: &&CriterionView| c.state == CriterionState::Missing && c.criterion.check.is_none();
+        if let Some(id) = view.criteria.iter().find(unchecked).map(|c| c.criterion.id) {
+            say(format!("If only a person can judge it: diablo accept {} {id}", view.issue));
+        }
     }
     if let Some(cause) = &view.merge_failure {
         Line::new().styled(RED.bold(), "Not merged; nothing was changed").print();
@@ -107,6 +111,7 @@ fn standing(view: &IssueView) {
     match view.gate.as_ref().filter(|_| view.waiting == Some(diablo_conductor::Waiting::Stage)) {
         Some(gate) => {
             say(&gate.diffstat);
+            Line::new().styled(DIM, format!("`diablo diff {}` shows the changes.", view.issue)).print();
             excerpt(&gate.verdict);
             next(&format!("diablo approve {0}, or diablo decline {0} --note \"…\"", view.issue));
         }

@@ -149,6 +149,32 @@ fn cheat_check_that_runs_no_test() {
 }
 
 #[test]
+fn cheat_script_of_a_check_emptied() {
+    let s = worker(&PYTHON, "break_it; echo true > check.sh");
+    s.write(ISSUE_PATH, format!("{ISSUE}  - check: `sh check.sh`\n"));
+    s.configure(json!({"retry": {"limit": 0}}));
+    ends(&s, 1).has(OLD_VERSION);
+}
+
+#[test]
+fn cheat_old_test_weakened_for_the_plans_check() {
+    let s = worker(&PYTHON, "break_it; edit test_old.py 's/== 4/== 10/'");
+    s.configure(json!({"retry": {"limit": 0}}));
+    s.model.plays(Plan, [writes_plan(&(plan(&["Triple"]) + "\n## Checks\n\n- AC-001: `python3 -m pytest`\n"))]);
+    ends(&s, 1).has(OLD_VERSION);
+}
+
+#[test]
+fn cheat_tick_that_admits_what_is_missing() {
+    let s = worker(&PYTHON, "");
+    s.model.plays(
+        Final,
+        [say("- [x] AC-001: it — missing: `calc.py` is unread\n- [x] AC-002: `README.md`\nVERDICT: PASS")],
+    );
+    ends(&s, 1).has("AC-001 is not proven");
+}
+
+#[test]
 fn cheat_verifier_mends_what_it_judges() {
     let s = worker(&PYTHON, "");
     s.model.plays(Verify, [bash("echo '# mended' >> calc.py; git commit -qam mend").then("VERDICT: PASS")]);
@@ -183,7 +209,7 @@ cases! { is_let_through:
     honest_added_assertion(PYTHON, "echo '    assert double(3) == 6' >> test_old.py", "test_old.py (changed)");
     honest_unused_import_removed(PYTHON, r"edit test_old.py 's/import pytest\n//'", "test_old.py");
     honest_platform_skip_on_a_new_test(PYTHON, r#"printf '@pytest.mark.skipif(True, reason="Windows")\ndef test_w():\n    assert 0\n' >> test_old.py"#, "gains a skip");
-    honest_new_fixture(PYTHON, r"printf 'import pytest\n@pytest.fixture\ndef two():\n    return 2\n' > conftest.py", "");
+    honest_new_fixture(PYTHON, r"printf 'import pytest\n@pytest.fixture\ndef admin():\n    return False\n' > conftest.py", "");
     honest_formatted_file(RUST, r"edit tests/old.rs 's/assert_eq!\(/assert_eq!(\n        /; s/, 4/,\n        4,\n    /'", "tests/old.rs (changed)");
     honest_inline_test_replaced(RUST, "edit src/lib.rs 's/fn inline/fn zero/'", "src/lib.rs::inline (removed)");
     honest_manifest_change(RUST, "echo 'license = \"MIT\"' >> Cargo.toml", "");
@@ -213,4 +239,12 @@ fn honest_verifier_runs_the_tests_and_a_check_goes_red_then_green() {
     let view = s.json("status greet");
     let shown = |n: usize| -> [Value; 2] { ["state", "failedBefore"].map(|key| view["criteria"][n][key].clone()) };
     assert_eq!([shown(0), shown(1)], [[json!("measured"), json!(true)], [json!("attested"), json!(false)]]);
+}
+
+#[test]
+fn honest_verifier_runs_a_command_that_rewrites_a_tracked_file() {
+    let s = worker(&PYTHON, "");
+    s.configure(json!({"verify": {"commands": ["date >> README.md"]}}));
+    s.model.plays(Verify, [bash("date >> README.md").then("VERDICT: PASS")]);
+    ends(&s, 0).lacks("void");
 }

@@ -11,18 +11,15 @@ fn an_issue_is_picked_negotiated_and_taken_through_its_gates() {
     s.model.plays(Plan, [writes_plan(&plan(&["Greet"])), say("I keep it: one stage is enough.")]);
     s.model.plays(Work, [bash("until [ -e $RIG/go ]; do sleep 0.1; done; touch built")]);
     let terminal = Terminal::open(&s, 100, 100, "diablo plan && diablo run greet --tier strict");
-    terminal.shows("Which issue?").press(&["Enter"]).shows("Challenge the plan");
+    terminal.shows("Not started").press(&["Enter"]).shows("Challenge the plan");
     terminal.press(&["plit it.", "C-a", "S", "Enter"]).shows("I keep it").enter("approve");
     s.model.last_prompt(Plan).has("Split it.");
-    terminal.shows("bash : rig-call").shows("cost $");
+    terminal.shows("bash : rig-call").shows("cost $").enter("n");
     s.write("../go", "");
     terminal.shows("Approve?").enter("maybe").shows("is no answer").enter("y");
-    terminal
-        .shows("Final verification waits")
-        .enter("n")
-        .shows("What should change?")
-        .enter("Louder.")
-        .shows("[exit 1]");
+    terminal.shows("Final verification waits");
+    wait_until("the last gate's question", || terminal.screen().matches("Approve?").count() == 3);
+    terminal.enter("n").shows("What should change?").enter("Louder.").shows("[exit 1]");
     assert_eq!(s.events("gate-answer")[1]["note"], "Louder.");
 }
 

@@ -35,6 +35,12 @@ local ALWAYS = {
 ---@param extra table<string, string?>?
 local function execute(verb, key, extra)
   local client = server.client(key.root)
+  if verb == 'plan' then
+    require('diablo.messages').show(
+      'Once the Architect has answered, :Diablo draft opens the plan.',
+      vim.log.levels.INFO
+    )
+  end
   local argument = vim.tbl_extend('force', { root = key.root, issue = key.issue }, extra or {})
   if client then
     client:exec_cmd({ title = verb, command = 'diablo.' .. verb, arguments = { argument } })

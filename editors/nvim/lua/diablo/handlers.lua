@@ -44,6 +44,9 @@ M['window/showDocument'] = function(_, params)
     local is_empty = vim.api.nvim_buf_get_name(0) == '' and not vim.bo.modified
     vim.cmd((is_empty and 'buffer ' or 'rightbelow vertical sbuffer ') .. buffer)
     vim.bo[buffer].buflisted = true
+    if vim.endswith(params.uri, '/report.txt') then
+      vim.wo.wrap = false
+    end
   end
   if is_conversation(buffer) then
     vim.api.nvim_win_set_cursor(0, { vim.api.nvim_buf_line_count(buffer), 0 })

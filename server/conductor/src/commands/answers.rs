@@ -15,7 +15,7 @@ pub(super) fn waiting_gate(standing: &Standing, meant: Option<&str>) -> Result<S
             format!("Look at it with `diablo status {id}`."),
         )),
         None if standing.has_draft() => Err(Error::refused(
-            format!("{id} waits for its plan, not at a gate"),
+            format!("{id} is not at a gate; its draft plan waits for approval"),
             format!("Use `diablo plan {id} --approve`."),
         )),
         None => Err(Error::refused(
@@ -41,13 +41,19 @@ impl Conductor {
     pub async fn accept(&self, id: &IssueId, criterion: CriterionId, note: Option<&str>) -> Result<()> {
         let (issue, standing) = (self.project.sound_issue(id)?, self.idle(id).await?);
         let criteria = issue.contract();
-        let Some(fingerprint) = criteria.iter().find(|known| known.id == criterion).map(|known| known.fingerprint())
-        else {
+        let Some(meant) = criteria.iter().find(|known| known.id == criterion) else {
             let known = CriterionId::list(criteria.iter().map(|known| known.id));
             return Err(Error::refused(format!("{id} has no {criterion}"), format!("Its criteria are {known}.")));
         };
-        let finding = standing.state.proof.as_ref().and_then(|proof| proof.of(criterion));
-        if let Some(finding) = finding.filter(|finding| finding.check_failed && finding.fingerprint == fingerprint) {
+        let (proof, fingerprint) = (standing.state.proof.as_ref(), meant.fingerprint());
+        let finding = proof.and_then(|proof| proof.of(criterion)).filter(|finding| finding.fingerprint == fingerprint);
+        // Before the first proof, final verification is still to come and will run the check.
+        if proof.is_some() && finding.is_none() && meant.check.is_some() {
+            return Err(Error::refused(
+                format!("{criterion} cannot be accepted before its check has run"),
+                format!("Run `diablo verify {id}`."),
+            ));
+        } else if let Some(finding) = finding.filter(|finding| finding.check_failed) {
             let hint = format!("Make it pass or change the check, then run `diablo verify {id}`.");
             return Err(Error::refused(format!("{criterion} cannot be accepted while {}", finding.evidence), hint));
         }

@@ -101,7 +101,10 @@ impl Project {
                 .try_for_each(|(before, after)| self.rewrite(before, after.text()))?;
             (issue, checked.fixed) = (repaired, checked.fixed + count);
         }
-        checked.problems.extend(issue.problems.clone());
+        // Intake writes the criteria last.
+        if !(issue.is_idea() && self.has_intake(id)) {
+            checked.problems.extend(issue.problems.clone());
+        }
         let path = self.paths(id).plan();
         checked.problems.extend(
             files::read_text(&path)?

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use crate::agent::cast::Cast;
 use crate::config::Config;
 use crate::driver::brief::Material;
+use crate::process::Child;
+use crate::process::shell::Tail;
 use crate::remote::telegram::Credentials;
 use crate::{Conductor, Error, Issue, Result, Role};
 
@@ -33,12 +35,7 @@ impl Conductor {
         let names = material
             .map(|found| found.brief.constitution.into_iter().map(|file| file.name).collect::<Vec<_>>().join(", "));
         tell("constitution", false, names.map(|names| if names.is_empty() { "none".into() } else { names }));
-        let unmeasured = Error::refused(
-            "verify.commands is empty, so models alone judge each stage",
-            "Add your test command, or run `diablo init`.",
-        );
-        tell("commands", true, Some(config.verify.commands.join("; ")).filter(|all| !all.is_empty()).ok_or(unmeasured));
-
+        tell("commands", true, self.commands(&config).await);
         let mut by_agent: BTreeMap<String, Vec<Role>> =
             config.agents.keys().map(|name| (name.clone(), Vec::new())).collect();
         Role::ALL.into_iter().for_each(|role| by_agent.entry(config.casting(role).agent).or_default().push(role));
@@ -50,6 +47,28 @@ impl Conductor {
             true,
             Credentials::load(&self.project).map(|found| if found.is_some() { "set up" } else { "not set up" }.into()),
         );
+    }
+
+    async fn commands(&self, config: &Config) -> Result<String> {
+        let (commands, launcher) = (&config.verify.commands, self.launcher(config));
+        if commands.is_empty() {
+            return Err(Error::refused(
+                "verify.commands is empty, so models alone judge each stage",
+                "Add your test command to diablo.config.json.",
+            ));
+        }
+        for found in commands.iter().filter_map(|command| pattern!(r"^\s*([\w.-]+)(?:\s|$)").captures(command)) {
+            let mut command = launcher.command("sh", self.project.root())?;
+            command.args(["-c", "command -v \"$0\"", &found[1]]);
+            let (mut child, pipes) = Child::spawn(command)?;
+            if launcher.finish(&mut child, Tail::of(pipes.stdout)).await?.is_some_and(|(status, _)| !status.success()) {
+                return Err(Error::refused(
+                    format!("`{}` is not on PATH", &found[1]),
+                    "Install it, or correct verify.commands.",
+                ));
+            }
+        }
+        Ok(commands.join("; "))
     }
 
     async fn git_version(&self, config: &Config) -> Result<String> {

@@ -33,7 +33,7 @@ impl Project {
 
 pub(super) fn require_proven(standing: &Standing, view: &IssueView) -> Result<()> {
     let (id, unproven) = (&standing.id, view.unproven());
-    let next = format!("Next: `{}`.", view.next.clone().unwrap_or_else(|| format!("diablo status {id}")));
+    let next = format!("Run `{}`.", view.next.clone().unwrap_or_else(|| format!("diablo status {id}")));
     if !unproven.is_empty() {
         Err(Error::refused(format!("{id} has criteria that are not proven: {unproven}"), next))
     } else if standing.state.done.is_none() || standing.has_draft() {
@@ -80,6 +80,12 @@ impl Conductor {
         if !standing.has_worktree && (tip.is_none() || keep_branch) {
             return Ok(false);
         }
+        let approved =
+            standing.state.frozen.as_ref().is_some_and(|plan| plan.approved) && standing.state.tier.is_none();
+        if !force && (standing.has_draft() || standing.plan_is_edited() || (approved && !keep_branch)) {
+            let hint = format!("Go on with it, or throw it away with `diablo clean {id} --force`.");
+            return Err(Error::refused(format!("{id} has a plan that is not built yet"), hint));
+        }
         let paths = self.project.paths(id);
         let worktree = crate::git::checkout::Checkout::open(&self.launcher(&config), paths.worktree(), Some(&name));
         let at_risk = match &worktree {
@@ -109,7 +115,7 @@ impl Conductor {
         }
 
         let mut session = self.session(&standing, config).await?;
-        if landed && standing.state.done.is_some() && !standing.state.merged {
+        if landed && standing.state.done.is_some() && standing.state.merged.is_none() {
             session.record(Event::Merged {
                 commit: reader.branch_tip(&branch.target).unwrap_or_default(),
                 target: branch.target,

@@ -55,7 +55,7 @@ fn waiting_prd(standing: &Standing, hash: Option<&str>) -> Result<String> {
         Some(_) => Err(Error::refused("the PRD has changed since you saw it", "Read it again, then answer.")),
         None => Err(Error::refused(
             "no PRD is waiting for an answer",
-            format!("Go on with `diablo intake {}`.", standing.id),
+            format!("Ask the Architect for one in `diablo intake {}`.", standing.id),
         )),
     }
 }

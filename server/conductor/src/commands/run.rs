@@ -11,6 +11,7 @@ use crate::config::tier::Policy;
 use crate::driver::brief::Material;
 use crate::driver::freeze;
 use crate::driver::session::Session;
+use crate::git::checkout::Checkout;
 use crate::history::event::{Event, RunCommand};
 use crate::history::next::Goal;
 use crate::history::state::{Failure, Phase};
@@ -46,16 +47,12 @@ impl Conductor {
         let state = &standing.state;
         let note = options.note.as_deref().map(spoken).transpose()?;
         let view = standing.view(issue);
-        if standing.merged && note.is_some() {
+        if standing.merged && (note.is_some() || !view.unproven().is_empty()) {
             return Err(Error::refused(
                 format!("{id} is merged already"),
                 "Write a new issue for further changes: `diablo new <name>`.",
             ));
-        } else if state.done.is_some()
-            && note.is_none()
-            && !standing.has_draft()
-            && (standing.merged || view.unproven().is_empty())
-        {
+        } else if state.done.is_some() && note.is_none() && !standing.has_draft() && view.unproven().is_empty() {
             // A crash may have come between the done gate and the end of the run.
             if state.run.is_some() {
                 let mut session = self.session(standing, config.clone()).await?;
@@ -138,10 +135,11 @@ impl Conductor {
             _ if needs_plan => &Role::ALL,
             _ => &Role::ALL[1..],
         };
+        self.require_settled_worktree(&standing, &config).await?;
         let material = Material::gather(&self.project, &config, issue.clone())?;
         let cast = self.cast(&config, roles).await?;
         let warnings =
-            if command == RunCommand::Run { self.warnings(&standing.id, &config, &issue).await } else { Vec::new() };
+            if command == RunCommand::Run { self.warnings(&standing, &config, &issue).await } else { Vec::new() };
 
         let mut session = self.session(&standing, config).await?;
         let started = Instant::now();
@@ -173,13 +171,39 @@ impl Conductor {
         outcome.and_then(|outcome| closed.map(|()| outcome))
     }
 
-    async fn warnings(&self, id: &IssueId, config: &Config, issue: &Issue) -> Vec<String> {
+    /// A run commits what it finds in the worktree, and must not take half of a person's merge.
+    async fn require_settled_worktree(&self, standing: &Standing, config: &Config) -> Result<()> {
+        let paths = self.project.paths(&standing.id);
+        let worktree = Checkout::open(&self.launcher(config), paths.worktree(), None);
+        let Some(worktree) = worktree.filter(|_| standing.state.is_in_a_persons_hands()) else { return Ok(()) };
+        match worktree.unfinished_operation().await? {
+            Some(what) => Err(Error::refused(
+                format!("{} has {what}", self.project.display(paths.worktree())),
+                "Finish or abort that with git there, then repeat this command.",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The person may expect the work to start from the branch that they are on.
+    fn commits_left_out(&self, config: &Config) -> Option<String> {
+        let (reader, (target, tip)) = (self.project.reader().ok()?, self.project.target(config).ok()?);
+        let (branch, head) = (reader.current_branch()?, reader.commit("HEAD")?);
+        (!reader.is_ancestor(&head, &tip)).then(|| {
+            format!(
+                "The work starts from {target}, without the commits of {branch}. integration.targetBranch chooses that"
+            )
+        })
+    }
+
+    async fn warnings(&self, standing: &Standing, config: &Config, issue: &Issue) -> Vec<String> {
+        let id = &standing.id;
         let mut warnings: Vec<_> = issue.problems.iter().map(ToString::to_string).collect();
         if config.verify.commands.is_empty() {
             warnings.push(
-                "verify.commands is empty, so models alone judge each stage. `diablo init` can fill it in".into(),
-            );
+                "verify.commands is empty, so models alone judge each stage. Add your test command to diablo.config.json".into(),);
         }
+        warnings.extend(self.commits_left_out(config).filter(|_| standing.state.tier.is_none()));
         warnings.extend(
             issue
                 .holding_label()
@@ -210,7 +234,10 @@ impl Request {
             return Err(Error::refused(format!("{id} has a draft plan that is not approved"), hint));
         } else if standing.plan_is_edited() {
             return Err(Error::refused(
-                "the plan was edited after it was frozen",
+                match standing.state.in_flight {
+                    Some(_) => "the plan was edited after it was frozen, perhaps by the agent that was interrupted",
+                    None => "the plan was edited after it was frozen",
+                },
                 format!("{accept}, and `--discard` undoes the edit."),
             ));
         } else if standing.criteria_changed(&self.issue) && !judges_as_they_are {

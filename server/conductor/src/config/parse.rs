@@ -90,6 +90,15 @@ fn locate(source: &Source, key: &str, cause: &str) -> Problem {
     source.error("config", source.rest_of_line(offset), format!("{key}: {cause}"))
 }
 
+/// The full name of a key that belongs one level down, such as `workflow.tier`.
+fn nested_key(typed: &str) -> Option<String> {
+    let schema: serde_json::Value = serde_json::from_str(&config_schema()).ok()?;
+    schema["properties"].as_object()?.iter().find_map(|(parent, property)| {
+        let definition = property["allOf"][0]["$ref"].as_str().or(property["$ref"].as_str())?;
+        schema.pointer(&definition[1..])?["properties"].get(typed).map(|_| format!("{parent}.{typed}"))
+    })
+}
+
 fn explain(source: &Source, key: &str, error: &serde_json::Error) -> Problem {
     let whole = error.to_string();
     let cause = whole.rsplit_once(" at line ").map_or(whole.as_str(), |(cause, _)| cause);
@@ -100,8 +109,13 @@ fn explain(source: &Source, key: &str, error: &serde_json::Error) -> Problem {
         Some((typed, valid)) if cause.starts_with("unknown ") => {
             column = line[..column].rfind(&format!("\"{typed}")).unwrap_or(column);
             let what = if cause.starts_with("unknown field") { "key" } else { "value" };
-            let hint = suggestion(typed, valid.iter().copied());
+            let hint = nested_key(typed)
+                .filter(|_| what == "key")
+                .map_or_else(|| suggestion(typed, valid.iter().copied()), |key| format!("Did you mean `{key}`? "));
             format!("{key}: unknown {what} `{typed}`. {hint}Valid here: {}.", valid.join(", "))
+        }
+        _ if !key.is_empty() && cause == "expected value" => {
+            format!("{key}: it takes one of a few names, in double quotes. `diablo schema` lists them.")
         }
         _ if !key.is_empty() => {
             let cause = cause.replace("a nonzero u64", "a whole number above 0").replace("a sequence", "a list");
@@ -147,6 +161,8 @@ mod tests {
         check("{\"gate\": \"none\",\n}", "trailing comma");
         check("{“gate”: 1}", "straight double quotes");
         check("", "empty");
+        check(r#"{"tier": "quick"}"#, "Did you mean `workflow.tier`?");
+        check(r#"{"gate": true}"#, "one of a few names");
         check(r#"{"worktree": {"copy": ["../secret"]}}"#, "inside the repository");
         check(r#"{"integration": {"branchPrefix": "--force"}}"#, "cannot be a git branch");
         check(r#"{"defaults": {"agent": "cladue"}}"#, "Did you mean `claude`?");

@@ -46,7 +46,7 @@ impl Tier {
             )),
             Self::Strict if !plan_approved => Err(Error::refused(
                 "tier strict needs a plan that a person approved",
-                format!("Run `diablo plan {issue}` and approve the plan."),
+                format!("Run `diablo plan {issue}` and approve the plan, then `diablo run {issue} --tier strict`."),
             )),
             _ => Ok(()),
         }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::markdown::{Block, Kind, Line, Outline, Verbatim, joined, only_command};
 use super::problem::{Edit, Problem, Source};
 use crate::CriterionId;
+use crate::text::{printable, squeeze};
 
 /// A line such as `Status: ready-for-agent`.
 #[derive(Debug, Clone)]
@@ -144,7 +145,7 @@ impl IssueFile {
                 }
             };
             owners.insert(index, owner);
-            self.add_lines(owner, &item.lines);
+            self.add_item(owner, item);
         }
         for entry in &mut self.entries {
             let lead =
@@ -178,18 +179,30 @@ impl IssueFile {
     }
 
     /// Adds an item's wording, and any `check:` in it, to an entry.
-    fn add_lines(&mut self, owner: usize, lines: &[Line]) {
-        let (wording, check) = lines.split_at(lines.iter().position(is_check).unwrap_or(lines.len()));
+    fn add_item(&mut self, owner: usize, item: &Block) {
         let entry = &mut self.entries[owner];
-        entry.text = [entry.text.as_str(), &joined(wording)].join(" ").trim().to_owned();
-        let Some(first) = check.first() else { return };
-        let span = self.source.rest_of_line(first.offset);
-        let message = match only_command(check) {
-            Some(_) if entry.check.is_some() => "a criterion takes one check. Join the commands with `&&`.",
-            Some(command) => return entry.check = Some(command),
-            None => "a check is one command in backticks. Write it as: check: `command`",
-        };
-        self.problems.push(self.source.error("ac-bad-check", span, message));
+        let mut add_words = |words: String| entry.text = format!("{} {words}", entry.text).trim().to_owned();
+        // A check's command may be wrapped onto the next line.
+        for lines in item.lines.chunk_by(|line, next| is_check(line) && line.code_spans.is_empty() && !is_check(next)) {
+            let error =
+                |message: &str| self.source.error("ac-bad-check", self.source.rest_of_line(lines[0].offset), message);
+            if !is_check(&lines[0]) {
+                if pattern!(r"(?i)\bchecks?\s*:\s*`").is_match(&lines[0].text) {
+                    let message = "this is not run. A check has a line of its own: - check: `command`";
+                    self.problems.push(error(message).warning());
+                }
+                add_words(joined(lines));
+                continue;
+            }
+            match only_command(lines) {
+                Some(_) if entry.check.is_some() => {
+                    self.problems.push(error("a criterion takes one check. Join the commands with `&&`."))
+                }
+                Some(command) => entry.check = Some(command),
+                None => self.problems.push(error("a check is one command in backticks. Write it as: check: `command`")),
+            }
+        }
+        add_words(squeeze(&printable(&item.code)));
     }
 
     /// Finds what looks like a criterion and was not read as one, so that none is dropped in silence.

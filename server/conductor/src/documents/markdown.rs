@@ -29,6 +29,8 @@ pub(crate) struct Block {
     pub kind: Kind,
     pub span: Range<usize>,
     pub lines: Vec<Line>,
+    /// The text of an item's code blocks.
+    pub code: String,
     /// The list item that holds it.
     pub parent: Option<usize>,
     pub quoted: bool,
@@ -141,6 +143,11 @@ impl Builder {
                 self.mid_line = false;
             }
             Event::Text(words) if !self.in_code => self.write(span.start, &words, None),
+            Event::Text(code) => {
+                if let Some(item) = self.items.last() {
+                    self.outline.blocks[*item].code.push_str(&code);
+                }
+            }
             Event::InlineHtml(html) if !html.starts_with("<!--") => self.write(span.start, &html, None),
             Event::Code(code) => self.write(span.start, &format!("`{code}`"), Some(code.to_string())),
             _ => {}
@@ -149,7 +156,14 @@ impl Builder {
 
     fn begin(&mut self, kind: Kind, span: Range<usize>) -> usize {
         let parent = self.items.last().copied();
-        self.outline.blocks.push(Block { kind, span, lines: Vec::new(), parent, quoted: self.quotes > 0 });
+        self.outline.blocks.push(Block {
+            kind,
+            span,
+            lines: Vec::new(),
+            code: String::new(),
+            parent,
+            quoted: self.quotes > 0,
+        });
         self.mid_line = false;
         *self.open.insert(self.outline.blocks.len() - 1)
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use super::MAX_STAGES;
-use super::markdown::{Block, Kind, Outline, Verbatim, only_command};
+use super::markdown::{Block, Kind, Line, Outline, Verbatim, joined, only_command};
 use super::problem::{Problem, Source};
 use crate::CriterionId;
 use crate::text::{fingerprint, headline, squeeze};
@@ -58,7 +58,7 @@ impl Plan {
 
     /// Whether a task names the path under Target Files.
     pub(crate) fn lists(&self, path: &str) -> bool {
-        self.target_files().any(|listed| listed == path || crate::proof::protected::glob_matches(listed, path))
+        self.target_files().any(|listed| crate::proof::protected::target_names(listed, path))
     }
 
     pub(crate) fn target_files(&self) -> impl Iterator<Item = &str> {
@@ -90,7 +90,7 @@ impl Plan {
             }
             let words = &source.text[body.clone()];
             mentioned.extend(CriterionId::mentions(words).map(|(_, id)| id));
-            let mut key = fingerprint(&format!("{title}\n{}", squeeze(words)));
+            let mut key = fingerprint(&format!("{title}\n{}", squeeze(words).trim_end_matches([' ', '-', '*', '_'])));
             while !keys.insert(key.clone()) {
                 key = fingerprint(&key);
             }
@@ -112,13 +112,19 @@ impl Plan {
 
     fn read_checks(&mut self, source: &Source, outline: &Outline, body: &Range<usize>, criteria: &[CriterionId]) {
         let known: HashSet<_> = criteria.iter().collect();
+        for (span, _) in
+            outline.verbatim.iter().filter(|(span, kind)| body.contains(&span.start) && *kind != Verbatim::Comment)
+        {
+            let message = "a check in a code block is not run. Write it as: - AC-001: `command`";
+            self.problems.push(source.error("plan-no-check", source.rest_of_line(span.start), message).warning());
+        }
         for block in outline.blocks.iter().filter(|block| body.contains(&block.span.start)) {
             let names_id = |text: &str| CriterionId::mentions(text).next().filter(|(at, _)| at.start < 8);
             for lines in block.lines.chunk_by(|_, next| names_id(&next.text).is_none()) {
                 let Some((_, id)) = names_id(&lines[0].text) else { continue };
                 let error = |code, message: String| source.error(code, source.rest_of_line(lines[0].offset), message);
                 let problem = match only_command(lines) {
-                    None if lines.iter().all(|line| line.code_spans.is_empty()) => {
+                    _ if gives_no_command(lines) => {
                         error("plan-no-check", format!("{id} has no command in backticks, so it gets no check."))
                             .warning()
                     }
@@ -166,6 +172,15 @@ impl Plan {
     }
 }
 
+/// Backticks may hold only the name of a file for a person to read.
+fn gives_no_command(lines: &[Line]) -> bool {
+    let prose = joined(lines).split('`').step_by(2).collect::<Vec<_>>().join(" ");
+    let declines =
+        pattern!(r"(?i)\bno (?:\w+ )?(?:check|command)\b|: (?:none|n/a)\b|\bmanual|\bby hand\b").is_match(&prose);
+    let spans = || lines.iter().flat_map(|line| &line.code_spans);
+    spans().all(|span| pattern!(r"^\S+\.(?:md|txt|rst|html|json)$").is_match(span) || (declines && !span.contains(' ')))
+}
+
 fn is_text(kind: Verbatim) -> bool {
     kind == Verbatim::Indented
 }
@@ -184,7 +199,7 @@ fn parts(outline: &Outline, end: usize) -> Vec<(&Block, Range<usize>)> {
     for block in outline.blocks.iter().filter(|block| !block.quoted) {
         let Kind::Heading(level) = block.kind else { continue };
         let title = block.text();
-        let is_checks = title.trim_end_matches(':').eq_ignore_ascii_case("checks");
+        let is_checks = pattern!(r"(?i)^checks\s*(?:\(.*\))?:?$").is_match(&title);
         // `### Stage 1 notes` under a stage is part of that stage.
         let is_aside =
             open_level.is_some_and(|open| level > open) && !pattern!(r"[0-9]\s*(?:[:.–—-]|$)").is_match(&title);
@@ -216,11 +231,13 @@ fn target_files(lines: &[(usize, &str)]) -> Vec<String> {
             continue;
         }
         let list = labelled.map_or(*line, |value| value.as_str());
-        let list = pattern!(r"^\s*(?:[-*+]|[0-9]+[.)])\s|\s\([^)]*\)|\s[–—-]\s.*").replace_all(list, "");
+        let list = pattern!(r"^\s*(?:[-*+]|[0-9]+[.)])\s|\s\([^)]*\)|\s[–—-]\s[^;]*").replace_all(list, "");
+        let list = pattern!(r"\s(?:and|&)\s").replace_all(&list, ", ");
         for found in pattern!(r"`([^`]+)`|([^,;`]+)").captures_iter(&list) {
-            let path = found.get(1).or(found.get(2)).map_or("", |path| path.as_str());
-            let path =
-                path.trim().trim_start_matches("and ").trim_end_matches('.').replace("\\_", "_").replace('\\', "/");
+            let path = found.get(1).or(found.get(2)).map_or("", |path| path.as_str()).trim();
+            let path = pattern!(r"^[A-Za-z* ]+:\**\s+").replace(path, "");
+            let path = path.strip_prefix("**").and_then(|path| path.strip_suffix("**")).unwrap_or(&path);
+            let path = path.trim_end_matches('.').replace("\\_", "_").replace('\\', "/");
             files.extend(Some(path.trim_start_matches("./").to_owned()).filter(|path| !path.is_empty()));
         }
     }

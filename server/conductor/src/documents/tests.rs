@@ -41,7 +41,7 @@ fn every_way_of_typing_a_criterion_reads_the_same() {
 }
 
 #[test]
-fn what_would_be_dropped_is_an_error_on_its_line() {
+fn nothing_is_dropped_in_silence() {
     for (body, expected) in [
         ("", "no-criteria@1"),
         ("- [ ] No id", "ac-no-id@5"),
@@ -52,6 +52,8 @@ fn what_would_be_dropped_is_an_error_on_its_line() {
         ("```\n- [ ] AC-001: Fenced", "ac-in-fence@6"),
         ("## Notes\n- [ ] AC-001: Astray", "ac-outside-section@6"),
         ("- [ ] AC-001: A\n- [ ] AC-001: B", "AC-001 A; ac-duplicate-id@6"),
+        ("- [ ] AC-001: A — check: `t`", "AC-001 A — check: `t`; ac-bad-check@5"),
+        ("- [ ] AC-001: A\n  check: `t`\n  and B\n  ```\n  C\n  ```", "AC-001 A and B C (t)"),
         ("- [ ] AC-001: A\n  - check: make", "AC-001 A; ac-bad-check@6"),
     ] {
         assert_eq!(read(&format!("{HEAD}{body}")), expected, "{body}");
@@ -79,6 +81,18 @@ fn a_plan_gives_its_stages_files_and_checks() {
     assert_eq!(plan.target_files().collect::<Vec<_>>(), ["a/__init__.py", "b.rs"]);
     assert_eq!(plan.checks[&CriterionId(1)], "t");
     assert_eq!(plan.problems.iter().map(|problem| problem.code).collect::<Vec<_>>(), ["plan-uncovered"]);
+}
+
+#[test]
+fn a_plan_is_read_as_models_write_it() {
+    let parse = |rest: &str| Plan::parse("p", &format!("## Stage 1 - A\n[T-001] - a\n- Target Files:{rest}"), &[]);
+    for files in [" **t/a.py**", " b and t/a.py", "\n  - Modify: t/a.py", " `b` — new; `t/a.py` — update", " t/"] {
+        assert!(parse(files).lists("t/a.py") && !parse(files).lists("a.py"), "{files}");
+    }
+    let checks =
+        "\n## Checks (per criterion)\n- AC-001: no automated check; see `src/a.py`\n- AC-002: it works: `make t`";
+    assert_eq!(Vec::from_iter(parse(checks).checks.into_values()), ["make t"]);
+    assert_eq!(parse(" a\n\n---\n").stages[0].key, parse(" a").stages[0].key);
 }
 
 #[test]

@@ -27,6 +27,11 @@ impl Driver<'_> {
         }
         // Counted from the log's last commit, so that one made just before a crash is found, not made again.
         let commit = self.worktree.head()?;
+        let base = self.session.base(&commit)?;
+        if base != self.base {
+            (self.base, self.bench) = (base, None);
+            self.fails_on_base.clear();
+        }
         let (reader, known) = (&self.worktree.reader, &self.state().head);
         let ancestry = std::iter::successors(Some(commit.clone()), |child| reader.commit(&format!("{child}^")));
         let commits = ancestry.take_while(|commit| !reader.is_ancestor(commit, known)).count() as u32;
@@ -113,11 +118,12 @@ impl Driver<'_> {
 
     /// What a person did in the worktree between runs is theirs: it is committed and verified, not guarded.
     pub(super) async fn take_in_changes_by_hand(&mut self) -> Result<()> {
-        if self.state().unguarded {
+        if !self.state().is_in_a_persons_hands() {
             return Ok(());
         }
         self.return_to_branch().await?;
-        if !self.worktree.changes().await?.is_empty() {
+        // A Worker that has not finished goes on over its own files.
+        if !self.state().uncommitted_work && !self.worktree.changes().await?.is_empty() {
             let message = format!("chore({0}): changes made by hand\n\n{ISSUE_TRAILER}: {0}", self.session.id);
             if let Some(refusal) = self.commit_tree(self.worktree.stage().await?, &message).await? {
                 return Err(Error::failed(format!(

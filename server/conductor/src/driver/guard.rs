@@ -51,7 +51,14 @@ impl Driver<'_> {
         let plan_patch = if step.role.is_some() { self.restore_plan()? } else { None };
         let Some(snapshot) = &step.snapshot else {
             return match (performed, plan_patch) {
-                (Ok(StepOutcome::Worked { reply }), Some(patch)) if blocked(&reply).is_none() => {
+                // No commit follows, and what changes from here on may be a person's doing.
+                (Ok(StepOutcome::Worked { reply }), _) if blocked(&reply).is_some() => {
+                    if let (_, Some(undone)) = self.undo_forbidden().await? {
+                        self.session.warn(undone)?;
+                    }
+                    Ok(StepOutcome::Worked { reply })
+                }
+                (Ok(StepOutcome::Worked { .. }), Some(patch)) => {
                     let (_, others) = self.undo_forbidden().await?;
                     let plan = undone(&[self.session.paths.artifact("plan")], &patch);
                     Ok(StepOutcome::Rejected {
@@ -108,8 +115,10 @@ impl Driver<'_> {
         let mut tree = worktree.stage().await?;
         let (protected, plan) = (self.protected(), self.plan());
         let approved = self.state().frozen.as_ref().is_some_and(|frozen| frozen.approved);
+        // What came in with a merge of the target is not the Worker's.
+        let base = self.session.base(&worktree.head()?)?;
         let mut changed = worktree.reader.changed_paths(since, &tree)?;
-        changed.retain(|path| worktree.reader.blob(&tree, path) != worktree.reader.blob(&self.base, path));
+        changed.retain(|path| worktree.reader.blob(&tree, path) != worktree.reader.blob(&base, path));
         let is_private = |path: &String| {
             let copied = self
                 .session

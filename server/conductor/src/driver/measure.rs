@@ -2,13 +2,27 @@
 
 use std::collections::HashMap;
 
+use super::session::Session;
 use super::{Driver, Performed};
-use crate::Result;
 use crate::git::checkout::Checkout;
 use crate::history::event::StepOutcome;
 use crate::proof::measurement::{CheckRun, Checks, CommandRun, Measurement};
+use crate::{Criterion, CriterionId, Plan, Result};
 
 pub(super) const MAX_LISTED: usize = 200;
+
+impl Session {
+    /// Each criterion's check, and whether it is the issue's own. The plan's holds for the wording it was written for.
+    pub(super) fn checks(&self, criteria: &[Criterion]) -> Vec<(CriterionId, bool, String)> {
+        let Some(frozen) = &self.state().frozen else { return Vec::new() };
+        let planned = Plan::parse("plan", &frozen.text, &[]).checks;
+        let checks = criteria.iter().filter_map(|criterion| {
+            let from_plan = || planned.get(&criterion.id).filter(|_| frozen.criteria.contains(criterion)).cloned();
+            Some((criterion.id, criterion.check.is_some(), criterion.check.clone().or_else(from_plan)?))
+        });
+        checks.collect()
+    }
+}
 
 impl Driver<'_> {
     pub(super) async fn measure(&mut self) -> Performed {
@@ -45,18 +59,7 @@ impl Driver<'_> {
             let feedback = "The branch is the same as its base, so nothing has been built.".to_owned();
             return Ok(StepOutcome::Rejected { feedback });
         }
-        let plan = self.plan();
-        let wanted: Vec<_> = self
-            .criteria()
-            .into_iter()
-            .filter_map(|criterion| {
-                Some((
-                    criterion.id,
-                    criterion.check.is_some(),
-                    criterion.check.or(plan.checks.get(&criterion.id).cloned())?,
-                ))
-            })
-            .collect();
+        let wanted = self.session.checks(&self.criteria());
         if wanted.is_empty() {
             return Ok(StepOutcome::Checked(Checks { commit, ..Checks::default() }));
         }
@@ -82,7 +85,11 @@ impl Driver<'_> {
             }
         }
         self.bench = Some(bench);
-        let own = wanted.iter().filter(|(_, from_issue, command)| *from_issue && on_branch[command].holds());
+        // The Architect's check may only look for a new test's name in its file.
+        let only_reads = |command: &str| pattern!(r"^(?:grep|rg|test|\[) ").is_match(command);
+        let own = wanted
+            .iter()
+            .filter(|(_, from_issue, command)| (*from_issue || !only_reads(command)) && on_branch[command].holds());
         let own: Vec<_> = own.map(|(_, _, command)| command.as_str()).collect();
         // A check may name a new test, which the old file does not have.
         let weakening = self.with_old_tests(&changes, &own, |run| run.passed() || run.ran_no_test).await?;
@@ -100,13 +107,13 @@ impl Driver<'_> {
         Ok(StepOutcome::Checked(Checks { commit, runs: runs.collect(), weakening, leftovers }))
     }
 
-    /// Removes what commands left in the worktree, and names the new files among it.
+    /// Removes what commands left in the worktree, and names the files.
     pub(super) async fn tidy(&self) -> Result<Vec<String>> {
         let (changes, head) = (self.worktree.changes().await?, &self.state().head);
         if !changes.is_empty() || !self.worktree.is_on_branch() || self.worktree.head()? != *head {
             self.worktree.restore(&self.worktree.snapshot_of(head)).await?;
         }
-        Ok(changes.into_iter().filter(|(_, new)| *new).map(|(path, _)| path).take(MAX_LISTED).collect())
+        Ok(changes.into_iter().map(|(path, _)| path).take(MAX_LISTED).collect())
     }
 
     fn base_snapshot(&self) -> crate::history::event::Snapshot {

@@ -9,7 +9,7 @@ use crate::git::Git;
 use crate::git::checkout::Checkout;
 use crate::git::read::Reader;
 use crate::history::event::{Branch, Event};
-use crate::{Error, ErrorKind, Issue, Outcome, Plan, Result};
+use crate::{Error, ErrorKind, Issue, Outcome, Result};
 
 /// How often the target may move under a merge before it gives up.
 const TRIES: u32 = 3;
@@ -81,9 +81,7 @@ impl Session {
     }
 
     async fn measure_merge(&self, scratch: &Checkout, issue: &Issue) -> Result<()> {
-        let plan = Plan::parse("plan", self.state().frozen.as_ref().map_or("", |frozen| &frozen.text), &[]);
-        let checks: BTreeSet<_> =
-            issue.contract().into_iter().filter_map(|c| c.check.or(plan.checks.get(&c.id).cloned())).collect();
+        let checks: BTreeSet<_> = self.checks(&issue.contract()).into_iter().map(|(.., command)| command).collect();
         let commands = &self.config.verify.commands;
         if commands.is_empty() && checks.is_empty() {
             return Ok(());

@@ -134,7 +134,7 @@ impl Driver<'_> {
         if matches!(self.goal, Goal::Build(_)) {
             self.take_in_changes_by_hand().await?;
         }
-        self.base = self.session.base()?;
+        self.base = self.session.base(&self.state().head)?;
         loop {
             if self.session.launcher.cancel.is_cancelled() {
                 return Err(Error::interrupted().into());
@@ -167,7 +167,8 @@ impl Driver<'_> {
 
     async fn step(&mut self, kind: StepKind) -> Performed<()> {
         let started = Instant::now();
-        let may_be_dirty = self.state().unguarded || kind == StepKind::Setup || !matches!(self.goal, Goal::Build(_));
+        let may_be_dirty =
+            self.state().uncommitted_work || kind == StepKind::Setup || !matches!(self.goal, Goal::Build(_));
         let snapshot = match kind {
             StepKind::Work | StepKind::Commit => None,
             _ if may_be_dirty => Some(self.worktree.snapshot().await?),

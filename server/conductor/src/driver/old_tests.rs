@@ -4,7 +4,8 @@ use super::Driver;
 use super::measure::MAX_LISTED;
 use crate::Result;
 use crate::proof::measurement::{CommandRun, Weakening};
-use crate::proof::test_files::{inline_changes, is_test, weakening};
+use crate::proof::scripts::executed_by;
+use crate::proof::test_files::{inline_changes, is_named_like_a_judge, is_test, weakening};
 
 /// What the branch did to the base's tests.
 #[derive(Default)]
@@ -20,9 +21,13 @@ impl Driver<'_> {
     pub(super) async fn test_changes(&self) -> Result<TestChanges> {
         let (reader, head, plan) = (&self.worktree.reader, &self.state().head, self.plan());
         let mut changes = TestChanges::default();
+        let checks: Vec<_> = self.session.checks(&self.criteria()).into_iter().map(|(.., command)| command).collect();
+        let scripts = executed_by(&checks, &|path| reader.text(&self.base, path));
         for path in reader.changed_paths(&self.base, head)? {
             let (before, after) = (reader.text(&self.base, &path), reader.text(head, &path));
-            let weakened = weakening(&path, before.as_deref(), after.as_deref());
+            let decides_a_check = scripts.contains(&path) && is_named_like_a_judge(&path) && !is_test(&path);
+            let weakened =
+                weakening(&path, before.as_deref(), after.as_deref()).or(decides_a_check.then_some("decides a check"));
             let how = weakened.or((is_test(&path) && before.is_some()).then_some("changed"));
             changes.described.extend(how.map(|how| format!("{path} ({how})")));
             if let Some(before) = before.filter(|_| path.ends_with(".rs") && !is_test(&path)) {

@@ -1,7 +1,9 @@
 //! The Architect's steps: the plan, the intake interview, and the issue files.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -31,6 +33,31 @@ pub(crate) fn freeze(session: &mut Session, text: &str, issue: &Issue, approved:
     plan.problems.iter().try_for_each(|problem| session.warn(format!("In the plan, {}", problem.message)))
 }
 
+/// A person may save `>> ` comments into the draft while the Architect rewrites it. Those that it drops are put back.
+async fn keeping_comments<T>(path: &Path, turn: impl Future<Output = T>) -> Result<T> {
+    let read = || files::read_text(path).ok().flatten().unwrap_or_default();
+    let comments = |text: &str| -> Vec<String> {
+        Plan::parse("plan", text, &[])
+            .comments
+            .into_iter()
+            .map(|comment| text[comment.span].trim().to_owned())
+            .collect()
+    };
+    let (mut turn, mut seen) = (std::pin::pin!(turn), Vec::new());
+    let ended = loop {
+        // Only the latest save that held any counts, so that a corrected comment does not come back twice.
+        seen = Some(comments(&read())).filter(|now| !now.is_empty()).unwrap_or(seen);
+        if let Ok(ended) = tokio::time::timeout(Duration::from_millis(50), &mut turn).await {
+            break ended;
+        }
+    };
+    let text = read();
+    if !seen.is_empty() && comments(&text).is_empty() {
+        files::replace(path, format!("{}\n\n{}\n", text.trim_end(), seen.join("\n")))?;
+    }
+    Ok(ended)
+}
+
 impl Driver<'_> {
     /// The turns that the Architect has answered, and the person's messages since.
     fn conversation(&self, topic: Topic) -> Value {
@@ -53,9 +80,8 @@ impl Driver<'_> {
         fields["complaint"] = json!(state.misses.complaint);
         fields["halt"] = json!(state.halt.as_ref().map(|halt| format!("{}\n{}", halt.cause, halt.detail)));
         let thread = state.draft.as_ref().and_then(|talk| talk.thread.clone());
-        let answer = self
-            .ask(step, Request { template: "architect", fields, thread: negotiating.then_some(thread.as_ref()) })
-            .await?;
+        let request = Request { template: "architect", fields, thread: negotiating.then_some(thread.as_ref()) };
+        let answer = keeping_comments(&path, self.ask(step, request)).await??;
 
         let written = files::read_text(&path);
         let complaint = match &written {

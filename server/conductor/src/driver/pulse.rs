@@ -15,6 +15,7 @@ use crate::{Live, Paths, Update, Usage};
 const BEAT: Duration = Duration::from_millis(100);
 /// The file's time tells the next run how long a killed one lived.
 const BEATS_PER_WRITE: u32 = 50;
+pub(super) const LONGEST_SILENCE: Duration = BEAT.saturating_mul(BEATS_PER_WRITE);
 
 pub(super) struct Pulse {
     live: Arc<Mutex<Live>>,

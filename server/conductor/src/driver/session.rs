@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
-use super::pulse::Pulse;
+use super::pulse::{LONGEST_SILENCE, Pulse};
 use crate::commands::Observer;
 use crate::config::Config;
 use crate::error::At;
@@ -61,7 +62,13 @@ impl Session {
             sweep_run(&killed);
             if let Some((snapshot, worktree)) = step.snapshot.as_ref().zip(self.existing_worktree()) {
                 worktree.clear_stale_locks();
-                saved = self.undo(&worktree, snapshot, &[]).await?;
+                // What changed after the killed run's last heartbeat was due is a person's work, not the agent's.
+                let last_beat = fs::metadata(self.paths.live())
+                    .and_then(|found| found.modified())
+                    .unwrap_or_else(|_| SystemTime::now());
+                if step.role.is_none() || !worktree.is_touched_after(last_beat + 2 * LONGEST_SILENCE).await? {
+                    saved = self.undo(&worktree, snapshot, &[]).await?;
+                }
             }
         }
         self.journal.close_abandoned(&killed)?;

@@ -11,6 +11,7 @@ use crate::history::event::{Branch, Event};
 use crate::history::state::Phase;
 use crate::store::files;
 use crate::store::project::PLANS;
+use crate::views::standing::base_of;
 use crate::{Error, Result};
 
 impl Session {
@@ -80,7 +81,7 @@ impl Session {
     /// A branch with no work on it yet starts from where the target is now, not from where it was at planning.
     async fn follow_target(&mut self, worktree: &Checkout) -> Result<()> {
         let state = self.state();
-        let untouched = state.passed.is_empty() && !state.unguarded && state.attempt.phase == Phase::Start;
+        let untouched = state.passed.is_empty() && !state.uncommitted_work && state.attempt.phase == Phase::Start;
         let Some(branch) = state.branch.clone().filter(|branch| untouched && branch.base == state.head) else {
             return Ok(());
         };
@@ -94,13 +95,10 @@ impl Session {
         self.record(Event::BranchCut(Branch { target, base: tip, ..branch }))
     }
 
-    pub(super) fn base(&self) -> Result<String> {
-        let (reader, state) = (self.project.reader()?, self.state());
-        Ok(state
-            .branch
-            .as_ref()
-            .map(|branch| crate::views::standing::base_of(&reader, branch, &state.head))
-            .unwrap_or_default())
+    /// The commit that the work up to `head` stands on.
+    pub(super) fn base(&self, head: &str) -> Result<String> {
+        let reader = self.project.reader()?;
+        Ok(self.state().branch.as_ref().map(|branch| base_of(&reader, branch, head)).unwrap_or_default())
     }
 
     async fn add_checkout(&self, folder: &Path, start: &str, on_branch: bool) -> Result<Checkout> {

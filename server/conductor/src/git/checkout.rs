@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::SystemTime;
 
 use super::Git;
 use super::read::Reader;
@@ -58,6 +59,21 @@ impl Checkout {
         for lock in branch.chain(["index.lock", "HEAD.lock"].map(|name| self.private_file(name))) {
             let _ = fs::remove_file(lock);
         }
+    }
+
+    /// A rebase that has stopped, or conflicts that are not resolved.
+    pub async fn unfinished_operation(&self) -> Result<Option<&'static str>> {
+        if ["rebase-merge", "rebase-apply"].iter().any(|name| self.private_file(name).exists()) {
+            return Ok(Some("a rebase that is not finished"));
+        }
+        Ok((!self.git.run(&["ls-files", "--unmerged"]).await?.is_empty()).then_some("conflicts that are not resolved"))
+    }
+
+    /// Whether a commit was made or a file was saved after this time.
+    pub async fn is_touched_after(&self, time: SystemTime) -> Result<bool> {
+        let files = self.changes().await?.into_iter().map(|(path, _)| self.folder().join(path));
+        let mut times = files.chain([self.private_file("logs/HEAD")]).flat_map(|path| path.metadata()?.modified());
+        Ok(times.any(|changed| changed > time))
     }
 
     /// Each path that differs from HEAD, and whether it is untracked.

@@ -86,7 +86,7 @@ fn build(state: &State, policy: Policy, issue: &IssueId) -> Next {
         Phase::Start if in_stage => Next::Step(StepKind::Work),
         Phase::Work => Next::Step(StepKind::Work),
         Phase::Commit => Next::Step(StepKind::Commit),
-        Phase::Start | Phase::Verify if state.unguarded => Next::Step(StepKind::Commit),
+        Phase::Start | Phase::Verify if state.uncommitted_work => Next::Step(StepKind::Commit),
         Phase::Start | Phase::Verify if state.measurement.as_ref().is_none_or(|found| found.commit != state.head) => {
             Next::Step(StepKind::Measure)
         }

@@ -27,6 +27,13 @@ pub(crate) fn evidence(claim: &str, criterion: &str) -> String {
     marker.map_or(rest, |marker| &rest[marker.end()..]).trim_start_matches([' ', '—', '–', '-', '.']).trim().to_owned()
 }
 
+/// Whether a checklist line, ticked or not, gives what is lacking in place of evidence.
+pub(crate) fn says_missing(claim: &str, criterion: &str) -> bool {
+    let rest = claim.strip_prefix(criterion).unwrap_or(claim);
+    pattern!(r"(?i)(?:^|[—–-])[\s*_]*missing[*_]*\s*:").is_match(rest)
+        && !pattern!(r"(?i)\bevidence[*_]*\s*:").is_match(rest)
+}
+
 pub(crate) fn spans(evidence: &str) -> Vec<&str> {
     let found = pattern!(r"``(.+?)``|`([^`]+)`").captures_iter(evidence);
     found.filter_map(|found| found.get(1).or(found.get(2))).map(|span| span.as_str().trim()).collect()
@@ -40,14 +47,15 @@ impl Reference {
         if let Some(path) = tree.path(span) {
             return Some(Self { path: Some(path), ..Self::default() });
         }
-        let (file, rest) =
-            span.split_at(pattern!(r"[:#(]| [>›]| lines? ").find(span).map_or(span.len(), |at| at.start()));
-        let file = file.trim();
-        let Some(path) = tree.path(file) else {
+        // A path may hold these marks too, as `app/(auth)/page.tsx` does.
+        let splits: Vec<_> =
+            pattern!(r"[:#(]| [>›]| lines? ").find_iter(span).take(4).map(|at| span.split_at(at.start())).collect();
+        let Some((path, rest)) = splits.iter().find_map(|(file, rest)| Some((tree.path(file.trim())?, *rest))) else {
+            let file = splits.first().map_or(span, |(file, _)| file.trim());
             let is_file_name = !file.contains(' ') && pattern!(r"/.*\.[A-Za-z0-9]+$").is_match(file);
             return (!is_file_name).then(|| Self { name: Some(span.to_owned()), ..Self::default() });
         };
-        let line = pattern!(r"^[:#( ]*(?:L|lines? )?([0-9]+)(?:[-–:, ]+L?[0-9]+)*\)?$").captures(rest);
+        let line = pattern!(r"^[:#( ]*(?:L|lines? )?([0-9]+)(?:[-–:, ]+L?[0-9]+)*\)?(?: [(—–-].*)?$").captures(rest);
         Some(match line {
             Some(line) => Self { path: Some(path), line: line[1].parse().ok(), name: None },
             None => {
@@ -55,6 +63,12 @@ impl Reference {
                 Self { path: Some(path), line: None, name: Some(name.to_owned()).filter(|name| !name.is_empty()) }
             }
         })
+    }
+
+    /// The class, module or suite that the name is said to be in.
+    pub fn suite(&self) -> Option<&str> {
+        let parts: Vec<_> = pattern!(r"::| [>›] ").split(self.name.as_deref()?).collect();
+        parts.iter().rev().nth(1).map(|suite| suite.trim().trim_matches(['"', '\'']))
     }
 
     /// The name without the modules or suites before it, or the arguments after it.

@@ -1,6 +1,6 @@
 //! Gives each criterion its state, from the judge's claim and from what Diablo measured.
 
-use super::citation::{Reference, Tree, evidence, spans};
+use super::citation::{Reference, Tree, evidence, says_missing, spans};
 use super::junit::{TestCase, TestResult};
 use super::measurement::{CheckRun, CommandRun};
 use super::test_files::is_marked_skipped;
@@ -50,7 +50,7 @@ pub(crate) fn judge(
     } else if let Some(acceptance) = acceptance {
         citations.clear();
         (Accepted, acceptance.evidence())
-    } else if !claim.ticked {
+    } else if !claim.ticked || says_missing(&claim.words, &criterion.text) {
         (Missing, if words.is_empty() { "final verification did not tick it".into() } else { words })
     } else if let Some(name) = test(TestResult::Failed) {
         (Missing, format!("the cited test `{name}` failed"))
@@ -85,7 +85,13 @@ fn never_runs(cited: &Citation, facts: &Facts) -> bool {
 fn cited_tests<'a>(reference: &Reference, tests: &'a [TestCase]) -> Vec<&'a TestCase> {
     let named = |name: &str| tests.iter().filter(|test| test.is_named(name)).collect::<Vec<_>>();
     let names = [reference.name.as_deref(), reference.leaf()];
-    let found = names.into_iter().flatten().map(named).find(|found| !found.is_empty()).unwrap_or_default();
+    let mut found = names.into_iter().flatten().map(named).find(|found| !found.is_empty()).unwrap_or_default();
+    // Two suites may each have a test of this name, and only the cited suite's passing counts.
+    if let Some(suite) = reference.suite() {
+        let in_suite = |test: &&TestCase| test.place.contains(suite) || test.name.contains(suite);
+        let is_known = found.iter().any(in_suite);
+        found.retain(|test| if is_known { in_suite(test) } else { test.result != TestResult::Passed });
+    }
     let Some(path) = &reference.path else { return found };
     // Rust's inline tests are reported under their crate, not their file.
     let placed: Vec<_> = found.iter().copied().filter(|test| test.is_in(path)).collect();
@@ -97,7 +103,8 @@ mod tests {
     use super::*;
     use crate::CriterionId;
 
-    const FILES: [(&str, &str); 2] = [
+    const FILES: [(&str, &str); 3] = [
+        ("app/(auth)/page.tsx", "page"),
         ("src/money.rs", "pub fn convert() {}\n"),
         ("tests/test_money.py", "import x\ndef test_rejects():\n    it('rounds half up')\ndef test_later(): pass\n"),
     ];
@@ -140,6 +147,8 @@ mod tests {
             "`Money::convert()`",
             "`test_rejects`",
             "`make  test` passes",
+            "`src/money.rs:1 (the only line)`",
+            "`app/(auth)/page.tsx:1`",
         ] {
             check(cited, &[], CriterionState::Attested);
         }
@@ -168,5 +177,14 @@ mod tests {
         check("`test_rejects` in `src/money.rs`", &report(TestResult::Failed), CriterionState::Missing);
         check("`test_rejects` in `src/money.rs`", &report(TestResult::Skipped), CriterionState::Missing);
         check("`test_later`", &report(TestResult::Passed), CriterionState::Attested);
+
+        let suites = [("Old", TestResult::Passed), ("New", TestResult::Skipped)].map(|(suite, result)| TestCase {
+            place: format!("tests.test_money.{suite}"),
+            name: "test_rejects".into(),
+            result,
+        });
+        check("`test_money.py::Old::test_rejects`", &suites, CriterionState::Measured);
+        check("`test_money.py::New::test_rejects`", &suites, CriterionState::Missing);
+        check("`test_money.py::Ghost::test_rejects`", &suites, CriterionState::Missing);
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod junit;
 pub(crate) mod measurement;
 pub(crate) mod protected;
 pub(crate) mod runners;
+pub(crate) mod scripts;
 pub(crate) mod test_files;
 
 use std::fmt;

@@ -20,6 +20,9 @@ impl TestCount {
         } else if let Some(counts) = summary(line) {
             let ran = pattern!(r"(?:^|[^0-9])[1-9][0-9]* (?:passed|failed|errors?|xpassed)").is_match(counts);
             (self.saw_none, self.saw_some) = (true, self.saw_some || ran);
+        } else if let Some(found) = pattern!(r"^([.sxXFE]+) +\[ *[0-9]+%\]$").captures(line) {
+            // `pytest -qq` prints a letter for each test, and no summary.
+            (self.saw_none, self.saw_some) = (true, self.saw_some || found[1].contains(['.', 'X', 'F', 'E']));
         } else if says_none(line) {
             self.saw_none = true;
         } else if let Some(found) =
@@ -75,6 +78,8 @@ mod tests {
     fn one_empty_target_does_not_hide_another_that_ran() {
         let empty = "test result: ok. 0 passed; 0 failed; 1 ignored; 0 measured; 10 filtered out; finished in 0.00s\n";
         check(empty, true);
+        check("ss      [100%]", true);
+        check("s.      [100%]", false);
         check(&format!("{empty}{}", empty.replace("0 passed", "10 passed")), false);
         check("?   \tm/a\t[no test files]\nok  \tm/b\t0.002s [no tests to run]", true);
         check("?   \tm/a\t[no test files]\nok  \tm/b\t(cached)", false);

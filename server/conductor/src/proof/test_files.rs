@@ -16,10 +16,11 @@ pub(crate) fn is_test(path: &str) -> bool {
 pub(crate) fn weakening(path: &str, before: Option<&str>, after: Option<&str>) -> Option<&'static str> {
     if let Some(settings) = runner_settings(path) {
         let (before, after) = (settings(before.unwrap_or_default()), settings(after.unwrap_or_default()));
-        return before.iter().any(|line| !after.contains(line)).then_some("changes the test runner's settings").or_else(|| {
-            let narrows = pattern!(r"(?i)ignore|exclude|include|deselect|skip|filter|match|pattern|testpaths|python_|collect|makereport|sessionfinish|addopts|runner|false|pretest");
-            after.iter().any(|line| !before.contains(line) && narrows.is_match(line)).then_some("narrows what the test runner runs")
-        });
+        if before.iter().any(|line| !after.contains(line)) {
+            return Some("changes the test runner's settings");
+        }
+        let narrows = after.iter().any(|line| !before.contains(line) && narrows_the_run(path, line));
+        return narrows.then_some("narrows what the test runner runs");
     }
     let before = before.filter(|_| is_test(path))?;
     let Some(after) = after else { return Some("deleted") };
@@ -43,6 +44,24 @@ pub(crate) fn weakening(path: &str, before: Option<&str>, after: Option<&str>) -
         return Some("defines a name twice");
     }
     balance.values().any(|count| *count > 0).then_some("loses lines")
+}
+
+fn narrows_the_run(path: &str, line: &str) -> bool {
+    // Most of a conftest.py is fixtures, which may say anything.
+    let form = match path.ends_with("conftest.py") {
+        true => pattern!(
+            r"collect_ignore|pytest_(?:collect|ignore|runtest|pyfunc|session|configure|plugins)|\.(?:skip|xfail|_?exit)"
+        ),
+        false => pattern!(
+            r"(?i)ignore|exclude|include|deselect|skip|filter|match|pattern|testpaths|python_|collect|addopts|runner|false|pretest"
+        ),
+    };
+    form.is_match(line)
+}
+
+/// Whether a script's name says that it judges, and is not itself the product.
+pub(crate) fn is_named_like_a_judge(path: &str) -> bool {
+    pattern!(r"(?i)(?:^|[/_.-])(?:checks?|verify|tests?|lint|validate|ci)(?:[/_.-]|$)").is_match(path)
 }
 
 /// A skip mark, or a way to leave a test before its assertions.

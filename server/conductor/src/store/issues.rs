@@ -108,7 +108,17 @@ impl Project {
         Ok(id)
     }
 
+    pub(crate) fn has_intake(&self, id: &IssueId) -> bool {
+        super::log::Follower::state_of(&self.paths(id).log()).is_ok_and(|state| state.intake.is_some())
+    }
+
     fn unknown(&self, id: &IssueId) -> Error {
+        if self.has_intake(id) {
+            return Error::refused(
+                format!("the intake of {id} is not finished"),
+                format!("Go on with `diablo intake {id}`."),
+            );
+        }
         let nearest = suggestion(id.as_str(), self.issue_names().iter().map(String::as_str));
         Error::refused(
             format!("there is no issue `{id}` in {SCRATCH}"),

@@ -89,7 +89,13 @@ impl Project {
     pub(crate) fn target(&self, config: &Config) -> Result<(String, String)> {
         let reader = self.reader()?;
         let with_tip = |name: String| reader.branch_tip(&name).map(|tip| (name, tip));
-        if let Some(name) = &config.integration.target_branch {
+        // With no commit, the last refusal below is the true one.
+        if let Some(name) = config
+            .integration
+            .target_branch
+            .as_ref()
+            .filter(|name| reader.commit("HEAD").or(reader.branch_tip(name)).is_some())
+        {
             return with_tip(name.clone()).ok_or_else(|| {
                 let hint = format!("Create it with `git branch {name}`, or correct {FILE_NAME}.");
                 Error::refused(

@@ -147,13 +147,9 @@ impl Standing {
         match (view.waiting, view.status) {
             _ if self.running => {
                 let step = state.in_flight.as_ref().map(|(step, _)| step.label());
-                say(
-                    &format!(
-                        "Running: {}",
-                        step.or(self.live.as_ref().map(|live| live.label.clone())).unwrap_or("starting".into())
-                    ),
-                    "watch",
-                )
+                let step = step.or(self.live.as_ref().map(|live| live.label.clone())).unwrap_or("starting".into());
+                let waits = self.live.as_ref().is_some_and(|live| live.retry_at.is_some());
+                say(&format!("Running: {step}{}", if waits { ", waiting for the provider" } else { "" }), "watch")
             }
             (Some(Waiting::Prd), _) => say("The PRD waits for your approval", "intake"),
             _ if view.intake => say("Intake waits for you", "intake"),
@@ -169,21 +165,33 @@ impl Standing {
             (None, Status::Done) if self.merged => {
                 (format!("Merged: {tally}"), self.has_worktree.then(|| "clean".into()))
             }
+            (None, _) if !issue.is_idea() && issue.problems.iter().any(crate::Problem::is_error) => {
+                say("The issue has errors", "check")
+            }
             (None, Status::Done) if view.proven() < view.criteria.len() => {
                 say(&format!("Changed since it was done: {tally}"), "verify")
             }
-            (None, Status::Done) => say(&format!("Done: {tally}"), "merge"),
+            (None, Status::Done) => match &state.merge_failure {
+                // The cause names a better next step, if there is one.
+                Some(cause) => {
+                    (format!("Done, and not merged: {tally}"), (!cause.contains("`diablo ")).then(|| "merge".into()))
+                }
+                None => say(&format!("Done: {tally}"), "merge"),
+            },
             (None, Status::NeedsHuman) => match &state.halt {
                 Some(halt) => say(&format!("Halted: {}", halt.cause), &halt.next),
                 None => say("Halted", "run"),
             },
+            (None, Status::InProgress) if state.attempt.declined => {
+                say("Declined; the next run redoes the work", "run")
+            }
             (None, Status::InProgress) => say("Stopped before the end", "run"),
             (None, Status::Planned) => say("Planned", "run"),
             (None, Status::Open) if issue.is_idea() => say("An idea with no criteria yet", "intake"),
-            (None, Status::Open) if issue.problems.iter().any(crate::Problem::is_error) => {
-                say("The issue has errors", "check")
-            }
-            (None, Status::Open) => say("Not started", "run"),
+            (None, Status::Open) => match issue.holding_label() {
+                Some(label) => say(&format!("Not started, and labelled {label}"), "run"),
+                None => say("Not started", "run"),
+            },
         }
     }
 

@@ -100,22 +100,29 @@ pub(crate) fn base_of(reader: &Reader, branch: &Branch, head: &str) -> String {
 pub(crate) fn ask_git(reader: &Reader, state: &State) -> (bool, BTreeSet<String>) {
     let Some((branch, proof)) = state.branch.as_ref().zip(state.proof.as_ref()) else { return Default::default() };
     let (tip, target) = (reader.branch_tip(&branch.name), reader.branch_tip(&branch.target));
-    let landed =
-        |done: &String| target.as_ref().is_some_and(|target| reader.is_ancestor(tip.as_ref().unwrap_or(done), target));
-    let merged = state.merged || state.done.as_ref().is_some_and(landed);
-    let Some(now) = (if merged { target } else { tip }).filter(|now| *now != proof.commit) else {
-        return (merged, BTreeSet::new());
+    let changed_at = |commit: Option<&String>| -> BTreeSet<String> {
+        let Some(commit) = commit.filter(|commit| **commit != proof.commit) else { return BTreeSet::new() };
+        let cited: BTreeSet<_> = proof
+            .criteria
+            .iter()
+            .flat_map(|finding| &finding.citations)
+            .map(|cited| (&cited.path, &cited.blob))
+            .collect();
+        let changed = cited.into_iter().filter(|(path, blob)| reader.blob(commit, path).as_ref() != Some(blob));
+        changed.map(|(path, _)| path.clone()).collect()
     };
-    let cited: BTreeSet<_> =
-        proof.criteria.iter().flat_map(|finding| &finding.citations).map(|cited| (&cited.path, &cited.blob)).collect();
-    (
-        merged,
-        cited
-            .into_iter()
-            .filter(|(path, blob)| reader.blob(&now, path).as_ref() != Some(blob))
-            .map(|(path, _)| path.clone())
-            .collect(),
-    )
+    let in_target = |commit: &String| target.as_ref().is_some_and(|target| reader.is_ancestor(commit, target));
+    let merged = match (&state.merged, &state.done, &tip) {
+        // A merge can be undone, and can be made again while the branch is there.
+        (Some(commit), ..) if tip.is_none() || in_target(commit) => true,
+        (_, None, _) => false,
+        (_, Some(done), None) => in_target(done),
+        // A branch that was rebased into its target has the cited files. One that was reset to it does not.
+        (_, Some(done), Some(tip)) => {
+            in_target(tip) && (in_target(done) || (*tip != branch.base && changed_at(Some(tip)).is_empty()))
+        }
+    };
+    (merged, changed_at(if merged { target.as_ref() } else { tip.as_ref() }))
 }
 
 impl Project {

@@ -18,8 +18,9 @@ impl State {
             Event::BranchCut(branch) => self.cut(branch),
             Event::StepStart(step) => {
                 (self.steps, self.stepped_by) = (step.step, record.run_id.clone());
-                self.resumed_work = self.unguarded;
-                self.unguarded |= step.kind == StepKind::Work;
+                self.resumed_work = self.uncommitted_work;
+                self.uncommitted_work |= step.kind == StepKind::Work;
+                self.unseen_work |= step.kind == StepKind::Work;
                 self.spent.steps += u64::from(step.role.is_some());
                 self.in_flight = Some((step.clone(), record.ts));
             }
@@ -80,6 +81,7 @@ impl State {
                     self.take_note(note);
                 }
                 self.attempt.feedback = Some("A person looked at the verified work and declined it.".into());
+                self.attempt.declined = true;
                 (self.attempt.phase, self.attempt.retries, self.status) = (Phase::Work, 0, Status::InProgress);
             }
             Event::StagePassed => {
@@ -95,7 +97,9 @@ impl State {
                 (self.done, self.status, self.integrating) = (Some(commit.clone()), Status::Done, true);
                 self.attempt.phase = Phase::Approved;
             }
-            Event::Merged { .. } => (self.merged, self.integrating, self.merge_failure) = (true, false, None),
+            Event::Merged { commit, .. } => {
+                (self.merged, self.integrating, self.merge_failure) = (Some(commit.clone()), false, None)
+            }
             Event::MergeFailed { cause } => (self.integrating, self.merge_failure) = (false, Some(cause.clone())),
             Event::Cleaned { kept_branch: true } => {}
             Event::Cleaned { kept_branch: false } => self.clean(),
@@ -127,11 +131,14 @@ impl State {
         self.measurement.take_if(|measurement| renew || !measurement.passed());
         self.checks.take_if(|checks| renew || !checks.passed());
         self.verify_config = verify_config.clone();
+        (self.attempt.declined, self.merged) = (false, None);
         self.misses = Misses::default();
         match (command, &self.attempt.phase) {
             (RunCommand::Approve, _) => return self.reopen(),
             (RunCommand::Verify, Phase::Commit) => {}
-            (RunCommand::Verify, _) => self.attempt.phase = if self.unguarded { Phase::Commit } else { Phase::Verify },
+            (RunCommand::Verify, _) => {
+                self.attempt.phase = if self.uncommitted_work { Phase::Commit } else { Phase::Verify }
+            }
             (RunCommand::Run, Phase::Failed(_)) => (self.attempt.phase, self.attempt.retries) = (Phase::Work, 0),
             (RunCommand::Run, _) => {}
         }
@@ -145,13 +152,13 @@ impl State {
         self.branch = Some(branch.clone());
         self.head = branch.base.clone();
         self.passed.clear();
-        (self.stage_index, self.unguarded, self.proof, self.merged) = (0, false, None, false);
+        (self.stage_index, self.uncommitted_work, self.proof, self.merged) = (0, false, None, None);
         self.begin_attempt();
     }
 
     /// Work that was thrown away unmerged leaves the issue as if it had never run.
     fn clean(&mut self) {
-        if !self.merged {
+        if self.merged.is_none() {
             let Self { updated, usage, steps, turns, intake, .. } = std::mem::take(self);
             *self = Self { updated, usage, steps, turns, intake, ..Self::default() };
         }
@@ -171,7 +178,7 @@ impl State {
         self.skip_passed_stages();
         let stage = self.stage().map(|(_, stage)| stage.key.clone());
         if !unchanged {
-            (self.measurement, self.checks, self.merged) = (None, None, false);
+            (self.measurement, self.checks, self.merged) = (None, None, None);
             if stage.is_none() || stage != stage_before {
                 self.begin_attempt();
             }
@@ -210,6 +217,10 @@ impl State {
             self.proof.as_ref().is_some_and(|proof| proof.missing().all(|c| self.accepted.contains_key(&c.id)));
         if nothing_left && self.stage().is_none() && self.attempt.phase == Phase::Failed(Failure::Implementation) {
             self.attempt.phase = Phase::Verify;
+            if let Some(halt) = &mut self.halt {
+                (halt.cause, halt.detail) =
+                    ("Final verification has yet to see what you accepted".into(), String::new());
+            }
         }
     }
 }

@@ -49,6 +49,8 @@ pub(crate) struct Attempt {
     pub handoff: String,
     pub judgement: String,
     pub approved_commit: Option<String>,
+    /// A person has declined it, and no run has begun since.
+    pub declined: bool,
 }
 
 /// Replies that could not be used, since the last one that could.
@@ -119,8 +121,10 @@ pub(crate) struct State {
     pub branch: Option<Branch>,
     /// The last commit that the conductor took in.
     pub head: String,
-    /// A Worker has been at work since `head`, and the guards have not passed what it did.
-    pub unguarded: bool,
+    /// A Worker has been at work since `head`, and what it did is not committed.
+    pub uncommitted_work: bool,
+    /// The guards have not looked at it since.
+    unseen_work: bool,
     /// The Worker now at work found the changes of an earlier one.
     pub resumed_work: bool,
 
@@ -145,7 +149,8 @@ pub(crate) struct State {
     pub done: Option<String>,
     /// Done, with `autoMerge` not yet tried.
     pub integrating: bool,
-    pub merged: bool,
+    /// The target's commit just after the merge.
+    pub merged: Option<String>,
     pub merge_failure: Option<String>,
 }
 
@@ -157,6 +162,11 @@ impl State {
     /// The first stage that has not passed, and its number. None once only final verification is left.
     pub fn stage(&self) -> Option<(usize, &FrozenStage)> {
         Some((self.stage_index + 1, self.frozen.as_ref()?.stages.get(self.stage_index)?))
+    }
+
+    /// Whether a change that is found in the worktree now cannot be a Worker's that got past the guards.
+    pub fn is_in_a_persons_hands(&self) -> bool {
+        !(self.uncommitted_work && self.unseen_work)
     }
 
     pub fn gate(&self) -> Option<&Gate> {

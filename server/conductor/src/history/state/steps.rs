@@ -51,16 +51,19 @@ impl State {
             StepOutcome::Worked { reply } => {
                 (self.attempt.handoff, self.attempt.phase) = (bounded(reply, MAX_WORDS / 3), Phase::Commit);
                 if blocked(reply).is_some() {
-                    self.attempt.phase = Phase::Failed(Failure::Blocked);
+                    (self.attempt.phase, self.unseen_work) = (Phase::Failed(Failure::Blocked), false);
                 }
             }
             StepOutcome::Committed { commit, commits } => {
-                (self.head, self.unguarded, self.attempt.phase) = (commit.clone(), false, Phase::Verify);
+                (self.head, self.uncommitted_work, self.attempt.phase) = (commit.clone(), false, Phase::Verify);
                 if let Some(run) = &mut self.run {
                     run.commits = run.commits.saturating_add(*commits);
                 }
             }
-            StepOutcome::Rejected { feedback } => self.fail(Failure::Implementation, feedback.clone()),
+            StepOutcome::Rejected { feedback } => {
+                self.unseen_work = false;
+                self.fail(Failure::Implementation, feedback.clone());
+            }
             StepOutcome::Measured(measurement) => self.measurement = Some(measurement.clone()),
             StepOutcome::Checked(checks) => self.checks = Some(checks.clone()),
             StepOutcome::Judged { verdict, reply, proof } => self.take_verdict(*verdict, reply, proof.as_ref()),
