@@ -46,7 +46,7 @@ pub use documents::conversation::{Conversation, Turn};
 pub use documents::issue::{Criterion, Issue, Placed};
 pub use documents::issue_file::IssueFile;
 pub use documents::plan::{Comment, Plan, Stage};
-pub use documents::problem::{Edit, Fix, Problem, Severity};
+pub use documents::problem::{Edit, Fix, Problem};
 pub use documents::verdict::Verdict;
 pub use error::{Error, ErrorKind, Result};
 pub use history::event::{Gate, Halt, Status};

@@ -27,6 +27,8 @@ pub(super) struct Link {
     model: Option<String>,
     resume: Option<String>,
     session: String,
+    /// pi-acp says this as a message of its own, sometimes only once the first turn has begun.
+    greeting: Option<String>,
     /// Agents report the cost of the whole session so far.
     cost_so_far: f64,
 }
@@ -59,7 +61,7 @@ impl Link {
             Memory::None => None,
         };
         let (folder, session) = (folder.to_owned(), String::new());
-        Self { connecting, connection: None, updates, folder, model, resume, session, cost_so_far: 0.0 }
+        Self { connecting, connection: None, updates, folder, model, resume, session, greeting: None, cost_so_far: 0.0 }
     }
 
     pub async fn ready(&mut self) -> Result<Ready, TurnEnd> {
@@ -78,6 +80,7 @@ impl Link {
             let session =
                 connection.send_request(NewSessionRequest::new(&self.folder)).block_task().await.map_err(failed)?;
             self.session = session.session_id.to_string();
+            self.greeting = json!(session.meta)["piAcp"]["startupInfo"].as_str().map(str::to_owned);
         }
         if let Some(model) = &self.model {
             let option = SetSessionConfigOptionRequest::new(self.session.clone(), "model", model.as_str());
@@ -141,7 +144,9 @@ impl Link {
                 if std::mem::replace(&mut reply.message, id) != reply.message && !reply.text.is_empty() {
                     reply.text.push_str("\n\n");
                 }
-                if let ContentBlock::Text(content) = chunk.content {
+                if let ContentBlock::Text(content) = chunk.content
+                    && self.greeting.as_ref() != Some(&content.text)
+                {
                     reply.text.push_str(&content.text);
                 }
                 Vec::new()

@@ -73,7 +73,7 @@ impl IssueFile {
     }
 
     /// A `PRD.md` is context: it holds no criteria and no labels.
-    pub fn is_prd(&self) -> bool {
+    pub(crate) fn is_prd(&self) -> bool {
         self.name().rsplit('/').next().is_some_and(|name| name.eq_ignore_ascii_case("prd.md"))
     }
 

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 const MOST_SHOWN: usize = 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Severity {
+pub(crate) enum Severity {
     Error,
     Warning,
 }
@@ -54,12 +54,12 @@ pub struct Fix {
 #[non_exhaustive]
 pub struct Problem {
     pub code: &'static str,
-    pub severity: Severity,
+    pub(crate) severity: Severity,
     pub file: String,
     pub span: Range<usize>,
     /// Counted from 1, as is `column`.
     pub line: u32,
-    pub column: u32,
+    pub(crate) column: u32,
     /// The cause, then the next step.
     pub message: String,
     pub fix: Option<Fix>,

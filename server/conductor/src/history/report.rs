@@ -32,8 +32,8 @@ impl Totals {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RunReport {
-    pub run_id: String,
-    pub started_at: String,
+    pub(crate) run_id: String,
+    pub(crate) started_at: String,
     pub tier: Tier,
     /// The ceremony that the tier left out.
     pub skipped: &'static [&'static str],

@@ -27,7 +27,7 @@ pub enum CriterionState {
 }
 
 impl CriterionState {
-    pub fn is_proven(self) -> bool {
+    pub(crate) fn is_proven(self) -> bool {
         matches!(self, Self::Measured | Self::Attested | Self::Accepted)
     }
 }
@@ -46,7 +46,7 @@ pub struct Citation {
     /// Counted from 1.
     pub line: u32,
     /// The file's content when it was cited, as git names it.
-    pub blob: String,
+    pub(crate) blob: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -16,7 +16,7 @@ pub struct Live {
     pub label: String,
     pub(crate) started: Timestamp,
     /// The agent's current tool, or a command's latest line.
-    pub activity: String,
+    pub(crate) activity: String,
     /// For the issue so far, this step included.
     pub usage: Usage,
     pub(crate) step_usage: Usage,

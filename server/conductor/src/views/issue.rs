@@ -58,7 +58,7 @@ pub struct IssueView {
     pub next: Option<String>,
     pub tier: Option<Tier>,
     pub branch: Option<String>,
-    pub target: Option<String>,
+    pub(crate) target: Option<String>,
     pub has_worktree: bool,
     pub merged: bool,
     pub merge_failure: Option<String>,
