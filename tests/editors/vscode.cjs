@@ -16,6 +16,24 @@ async function palette(page, command) {
   await find(page, ".quick-input-list .monaco-list-row", command).click();
 }
 
+// VS Code redraws lenses late. One from before the last change is refused, so a person clicks again.
+async function choose(page, title, effect, state = "visible") {
+  for (let tries = 0; tries < 10; tries++) {
+    if (tries > 0 && (await effect.isVisible()) === (state === "visible")) return;
+    await lens(page, title)
+      .click({ timeout: 20_000 })
+      .catch(() => {});
+    if (
+      await effect.waitFor({ state, timeout: 10_000 }).then(
+        () => true,
+        () => false,
+      )
+    )
+      return;
+  }
+  throw new Error(`"${title}" had no effect`);
+}
+
 function gutter(page, expected) {
   return page.waitForFunction((expected) => {
     const icons = [...document.querySelectorAll(".glyph-margin-widgets > *")].sort((a, b) => a.offsetTop - b.offsetTop);
@@ -50,7 +68,7 @@ async function untilTheWorkerStarts(page) {
   await page.locator(".tab.dirty").waitFor({ state: "detached" });
   await find(page, ".activitybar [aria-label^=Diablo]").click();
 
-  await lens(page, "Plan with the Architect").click();
+  await choose(page, "Plan with the Architect", find(page, ".tab", "conversation.md"));
   await line(page, "takes an amount").waitFor();
   await line(page, "I assume").waitFor();
   await page.keyboard.type("Use whole cents.");
@@ -58,7 +76,7 @@ async function untilTheWorkerStarts(page) {
   await line(page, "Agreed").waitFor();
   await line(page, "convert.. works in whole").waitFor();
   await shoot(page, "vscode-plan");
-  await lens(page, "Approve plan").click();
+  await choose(page, "Approve plan", row(page, "Planned"));
 
   await row(page, "Planned").hover();
   await row(page, "Planned").getByLabel("Run…").click();
@@ -68,15 +86,14 @@ async function untilTheWorkerStarts(page) {
 
 async function afterReopening(page) {
   await status(page, /Worker · \$/);
-  await lens(page, "Show progress").click();
-  await find(page, ".panel .view-line", /sleep\s0\.1/).waitFor();
+  await choose(page, "Show progress", find(page, ".panel .view-line", /sleep\s0\.1/));
   fs.writeFileSync(`${process.env.RIG}/go`, "");
   await palette(page, "View: Toggle Panel Visibility");
   await status(page, "Convert amounts waits");
-  await lens(page, "Show diff").click();
-  await find(page, ".multiDiffEditor .view-line", /is\s250/).waitFor();
+  await choose(page, "Show diff", find(page, ".multiDiffEditor .view-line", /is\s250/));
   await palette(page, "View: Close Editor");
-  await lens(page, "Approve stage").click();
+  await status(page, "Convert amounts waits");
+  await choose(page, "Approve stage", find(page, ".statusbar-item", "Convert amounts waits"), "hidden");
   await status(page, "Final verification waits");
   await palette(page, "Diablo: Approve");
   await status(page, "Done: 3 of 3 proven");
