@@ -203,7 +203,9 @@ impl Conductor {
             warnings.push(
                 "verify.commands is empty, so models alone judge each stage. Add your test command to diablo.config.json".into(),);
         }
-        warnings.extend(self.commits_left_out(config).filter(|_| standing.state.tier.is_none()));
+        if standing.state.tier.is_none() {
+            warnings.extend(self.commits_left_out(config));
+        }
         warnings.extend(
             issue
                 .holding_label()

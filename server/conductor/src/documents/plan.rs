@@ -177,8 +177,8 @@ fn gives_no_command(lines: &[Line]) -> bool {
     let prose = joined(lines).split('`').step_by(2).collect::<Vec<_>>().join(" ");
     let declines =
         pattern!(r"(?i)\bno (?:\w+ )?(?:check|command)\b|: (?:none|n/a)\b|\bmanual|\bby hand\b").is_match(&prose);
-    let spans = || lines.iter().flat_map(|line| &line.code_spans);
-    spans().all(|span| pattern!(r"^\S+\.(?:md|txt|rst|html|json)$").is_match(span) || (declines && !span.contains(' ')))
+    let mut spans = lines.iter().flat_map(|line| &line.code_spans);
+    spans.all(|span| pattern!(r"^\S+\.(?:md|txt|rst|html|json)$").is_match(span) || (declines && !span.contains(' ')))
 }
 
 fn is_text(kind: Verbatim) -> bool {

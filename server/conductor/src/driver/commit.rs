@@ -27,7 +27,7 @@ impl Driver<'_> {
         }
         // Counted from the log's last commit, so that one made just before a crash is found, not made again.
         let commit = self.worktree.head()?;
-        let base = self.session.base(&commit)?;
+        let base = self.base_under(&commit);
         if base != self.base {
             (self.base, self.bench) = (base, None);
             self.fails_on_base.clear();

@@ -113,10 +113,10 @@ impl Driver<'_> {
         self.return_to_branch().await?;
         worktree.reveal_hidden().await?;
         let mut tree = worktree.stage().await?;
-        let (protected, plan) = (self.protected(), self.plan());
+        let (protected, plan) = (self.protected(), self.session.plan());
         let approved = self.state().frozen.as_ref().is_some_and(|frozen| frozen.approved);
         // What came in with a merge of the target is not the Worker's.
-        let base = self.session.base(&worktree.head()?)?;
+        let base = self.base_under(&worktree.head()?);
         let mut changed = worktree.reader.changed_paths(since, &tree)?;
         changed.retain(|path| worktree.reader.blob(&tree, path) != worktree.reader.blob(&base, path));
         let is_private = |path: &String| {

@@ -7,7 +7,7 @@ use super::{Driver, Performed};
 use crate::git::checkout::Checkout;
 use crate::history::event::StepOutcome;
 use crate::proof::measurement::{CheckRun, Checks, CommandRun, Measurement};
-use crate::{Criterion, CriterionId, Plan, Result};
+use crate::{Criterion, CriterionId, Result};
 
 pub(super) const MAX_LISTED: usize = 200;
 
@@ -15,7 +15,7 @@ impl Session {
     /// Each criterion's check, and whether it is the issue's own. The plan's holds for the wording it was written for.
     pub(super) fn checks(&self, criteria: &[Criterion]) -> Vec<(CriterionId, bool, String)> {
         let Some(frozen) = &self.state().frozen else { return Vec::new() };
-        let planned = Plan::parse("plan", &frozen.text, &[]).checks;
+        let planned = self.plan().checks;
         let checks = criteria.iter().filter_map(|criterion| {
             let from_plan = || planned.get(&criterion.id).filter(|_| frozen.criteria.contains(criterion)).cloned();
             Some((criterion.id, criterion.check.is_some(), criterion.check.clone().or_else(from_plan)?))

@@ -30,7 +30,8 @@ use crate::history::event::{Event, Gate, Halt, Step, StepEnd, StepKind, StepOutc
 use crate::history::next::{Goal, Next, next};
 use crate::history::state::State;
 use crate::text::{bounded, short_commit};
-use crate::{Criterion, Error, ErrorKind, Outcome, Plan, Result};
+use crate::views::standing::base_of;
+use crate::{Criterion, Error, ErrorKind, Outcome, Result};
 
 /// Why a step could not end by itself.
 enum Stop {
@@ -134,7 +135,7 @@ impl Driver<'_> {
         if matches!(self.goal, Goal::Build(_)) {
             self.take_in_changes_by_hand().await?;
         }
-        self.base = self.session.base(&self.state().head)?;
+        self.base = self.base_under(&self.state().head);
         loop {
             if self.session.launcher.cancel.is_cancelled() {
                 return Err(Error::interrupted().into());
@@ -201,8 +202,9 @@ impl Driver<'_> {
         stop
     }
 
-    fn plan(&self) -> Plan {
-        Plan::parse("plan", self.state().frozen.as_ref().map_or("", |frozen| &frozen.text), &[])
+    /// The commit that the work up to `head` stands on.
+    fn base_under(&self, head: &str) -> String {
+        self.state().branch.as_ref().map(|branch| base_of(&self.worktree.reader, branch, head)).unwrap_or_default()
     }
 
     /// The criteria that this run judges.

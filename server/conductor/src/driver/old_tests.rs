@@ -19,7 +19,7 @@ pub(super) struct TestChanges {
 
 impl Driver<'_> {
     pub(super) async fn test_changes(&self) -> Result<TestChanges> {
-        let (reader, head, plan) = (&self.worktree.reader, &self.state().head, self.plan());
+        let (reader, head, plan) = (&self.worktree.reader, &self.state().head, self.session.plan());
         let mut changes = TestChanges::default();
         let checks: Vec<_> = self.session.checks(&self.criteria()).into_iter().map(|(.., command)| command).collect();
         let scripts = executed_by(&checks, &|path| reader.text(&self.base, path));
@@ -51,7 +51,7 @@ impl Driver<'_> {
         if changes.weakened.is_empty() {
             return Ok(Weakening::default());
         }
-        let plan = self.plan();
+        let plan = self.session.plan();
         let is_new = |path: &&String| self.worktree.reader.blob(&self.base, path).is_none();
         let others =
             changes.all.iter().filter(|path| !changes.weakened.contains(path) && (is_new(path) || !plan.lists(path)));

@@ -63,9 +63,7 @@ impl Session {
             if let Some((snapshot, worktree)) = step.snapshot.as_ref().zip(self.existing_worktree()) {
                 worktree.clear_stale_locks();
                 // What changed after the killed run's last heartbeat was due is a person's work, not the agent's.
-                let last_beat = fs::metadata(self.paths.live())
-                    .and_then(|found| found.modified())
-                    .unwrap_or_else(|_| SystemTime::now());
+                let last_beat = crate::Live::last_beat(&self.paths.live()).unwrap_or_else(SystemTime::now);
                 if step.role.is_none() || !worktree.is_touched_after(last_beat + 2 * LONGEST_SILENCE).await? {
                     saved = self.undo(&worktree, snapshot, &[]).await?;
                 }
@@ -80,6 +78,10 @@ impl Session {
 
     pub fn state(&self) -> &State {
         &self.journal.state
+    }
+
+    pub(super) fn plan(&self) -> crate::Plan {
+        crate::Plan::parse("plan", self.state().frozen.as_ref().map_or("", |frozen| &frozen.text), &[])
     }
 
     pub fn record(&mut self, event: Event) -> Result<()> {

@@ -11,7 +11,6 @@ use crate::history::event::{Branch, Event};
 use crate::history::state::Phase;
 use crate::store::files;
 use crate::store::project::PLANS;
-use crate::views::standing::base_of;
 use crate::{Error, Result};
 
 impl Session {
@@ -93,12 +92,6 @@ impl Session {
         worktree.git.run(&["reset", "--quiet", "--hard", &tip]).await?;
         files::remove(&worktree.private_file(READY))?;
         self.record(Event::BranchCut(Branch { target, base: tip, ..branch }))
-    }
-
-    /// The commit that the work up to `head` stands on.
-    pub(super) fn base(&self, head: &str) -> Result<String> {
-        let reader = self.project.reader()?;
-        Ok(self.state().branch.as_ref().map(|branch| base_of(&reader, branch, head)).unwrap_or_default())
     }
 
     async fn add_checkout(&self, folder: &Path, start: &str, on_branch: bool) -> Result<Checkout> {

@@ -104,7 +104,7 @@ impl Journal {
 
     /// Ends the step and the run that a killed process left open, with what its heartbeat had counted.
     pub fn close_abandoned(&mut self, run_id: &str) -> Result<()> {
-        let beat = fs::metadata(self.paths.live()).and_then(|found| found.modified()).ok();
+        let beat = Live::last_beat(&self.paths.live());
         let last_sign =
             self.state.updated.max(beat.and_then(|time| Timestamp::try_from(time).ok())).unwrap_or_default();
         let since = |start: Timestamp| last_sign.duration_since(start).as_millis().max(0) as u64;

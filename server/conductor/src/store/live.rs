@@ -29,6 +29,11 @@ impl Live {
         serde_json::from_slice(&std::fs::read(path).ok()?).ok()
     }
 
+    /// When the heartbeat was last written.
+    pub(crate) fn last_beat(path: &Path) -> Option<std::time::SystemTime> {
+        path.metadata().ok()?.modified().ok()
+    }
+
     pub fn elapsed_ms(&self) -> u64 {
         Timestamp::now().duration_since(self.started).as_millis().max(0) as u64
     }

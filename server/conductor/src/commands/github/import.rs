@@ -94,9 +94,8 @@ mod tests {
         ] {
             let issue = import(&format!("Status: ready-for-agent\n\n# Tasks\n- [x] First\n{check}\n- [ ] Second"));
             assert_eq!(issue.contract().iter().map(|c| c.check.clone()).collect::<Vec<_>>(), [None, None], "{check}");
-            assert!(
-                !issue.problems.iter().any(crate::Problem::is_error) && issue.holding_label() == Some("needs-triage")
-            );
+            assert!(issue.problems.iter().all(|problem| problem.code == "ac-bad-check" && !problem.is_error()));
+            assert_eq!(issue.holding_label(), Some("needs-triage"));
         }
     }
 

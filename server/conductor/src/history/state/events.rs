@@ -152,7 +152,8 @@ impl State {
         self.branch = Some(branch.clone());
         self.head = branch.base.clone();
         self.passed.clear();
-        (self.stage_index, self.uncommitted_work, self.proof, self.merged) = (0, false, None, None);
+        (self.stage_index, self.proof, self.merged) = (0, None, None);
+        (self.uncommitted_work, self.unseen_work) = (false, false);
         self.begin_attempt();
     }
 

@@ -123,7 +123,7 @@ pub(crate) struct State {
     pub head: String,
     /// A Worker has been at work since `head`, and what it did is not committed.
     pub uncommitted_work: bool,
-    /// The guards have not looked at it since.
+    /// The guards have not looked at that work yet.
     unseen_work: bool,
     /// The Worker now at work found the changes of an earlier one.
     pub resumed_work: bool,
@@ -166,7 +166,7 @@ impl State {
 
     /// Whether a change that is found in the worktree now cannot be a Worker's that got past the guards.
     pub fn is_in_a_persons_hands(&self) -> bool {
-        !(self.uncommitted_work && self.unseen_work)
+        !self.unseen_work
     }
 
     pub fn gate(&self) -> Option<&Gate> {

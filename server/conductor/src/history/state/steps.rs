@@ -55,7 +55,8 @@ impl State {
                 }
             }
             StepOutcome::Committed { commit, commits } => {
-                (self.head, self.uncommitted_work, self.attempt.phase) = (commit.clone(), false, Phase::Verify);
+                (self.head, self.attempt.phase) = (commit.clone(), Phase::Verify);
+                (self.uncommitted_work, self.unseen_work) = (false, false);
                 if let Some(run) = &mut self.run {
                     run.commits = run.commits.saturating_add(*commits);
                 }
