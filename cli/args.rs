@@ -269,7 +269,12 @@ pub struct Run {
 #[derive(Debug, Args)]
 pub struct Reply {
     /// Say one thing, print the answer and exit
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "approve")]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        allow_hyphen_values = true,
+        conflicts_with = "approve"
+    )]
     pub say: Option<String>,
     /// Approve the draft as it is on disk
     #[arg(long)]
@@ -340,11 +345,17 @@ impl Command {
     pub fn shown(&self) -> Shown {
         match self {
             Self::Run(Run { flags, .. }) | Self::Refactor { flags, .. } => flags.shown,
-            Self::Approve { shown, .. } | Self::Verify { shown, .. } | Self::Merge { shown, .. } => *shown,
-            Self::Watch { format, .. } | Self::Report { format, .. } => Shown { format: *format, detach: false },
-            Self::Plan(Plan { reply, .. }) | Self::Intake(Intake { reply, .. }) => {
-                Shown { detach: reply.detach, ..Shown::default() }
-            }
+            Self::Approve { shown, .. }
+            | Self::Verify { shown, .. }
+            | Self::Merge { shown, .. } => *shown,
+            Self::Watch { format, .. } | Self::Report { format, .. } => Shown {
+                format: *format,
+                detach: false,
+            },
+            Self::Plan(Plan { reply, .. }) | Self::Intake(Intake { reply, .. }) => Shown {
+                detach: reply.detach,
+                ..Shown::default()
+            },
             _ => Shown::default(),
         }
     }

@@ -15,7 +15,8 @@ const STARTED: &str = "\u{6}";
 static DETACHED: AtomicBool = AtomicBool::new(false);
 
 pub fn start() -> Result<i32> {
-    let failed = |error: std::io::Error| Error::failed(format!("cannot start a detached process: {error}"));
+    let failed =
+        |error: std::io::Error| Error::failed(format!("cannot start a detached process: {error}"));
     let (reader, writer) = std::io::pipe().map_err(failed)?;
     let mut child = Command::new(std::env::current_exe().map_err(failed)?)
         .arg("--detached")
@@ -26,16 +27,24 @@ pub fn start() -> Result<i32> {
         .spawn()
         .map_err(failed)?;
     let mut said = String::new();
-    for line in BufReader::new(reader).lines().map_while(std::result::Result::ok) {
+    for line in BufReader::new(reader)
+        .lines()
+        .map_while(std::result::Result::ok)
+    {
         if line == STARTED {
-            Line::new().plain("Started. `diablo watch` follows it, and `diablo cancel` stops it.").print();
+            Line::new()
+                .plain("Started. `diablo watch` follows it, and `diablo cancel` stops it.")
+                .print();
             return Ok(0);
         }
         said.extend([&line, "\n"]);
     }
     let code = child.wait().map_err(failed)?.code().unwrap_or(1);
-    let _ =
-        if matches!(code, 0 | 3) { write!(std::io::stdout(), "{said}") } else { write!(std::io::stderr(), "{said}") };
+    let _ = if matches!(code, 0 | 3) {
+        write!(std::io::stdout(), "{said}")
+    } else {
+        write!(std::io::stderr(), "{said}")
+    };
     Ok(code)
 }
 

@@ -9,6 +9,8 @@ mod terminal;
 
 use clap::Parser;
 use diablo_conductor::{Error, ErrorKind, Outcome, Result};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
 
 /// The exit codes are a promise to scripts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,7 +35,9 @@ impl From<Outcome> for Exit {
 
 fn main() {
     diablo_conductor::serve_as_keeper_if_asked();
+    start_tracing();
     let arguments = args::Arguments::parse();
+
     let code = run(arguments).unwrap_or_else(|error| {
         terminal::error(&error);
         match error.kind {
@@ -43,6 +47,33 @@ fn main() {
         }
     });
     std::process::exit(code);
+}
+
+/// `DIABLO_LOG=debug`, or a list such as `diablo_conductor::process=debug`, traces to standard error.
+fn start_tracing() {
+    let Ok(wanted) = std::env::var("DIABLO_LOG") else {
+        return;
+    };
+
+    // A bare level means Diablo's own messages: the libraries' can hold addresses with tokens.
+    let filter = match wanted.parse::<LevelFilter>() {
+        _ if wanted.is_empty() => return,
+        Ok(level) => Ok(Targets::new().with_target("diablo", level)),
+        Err(_) => wanted.parse(),
+    };
+    match filter {
+        Ok(filter) => {
+            let output = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+            tracing_subscriber::registry()
+                .with(output)
+                .with(filter)
+                .init();
+        }
+        Err(error) => terminal::error(&Error::refused(
+            format!("DIABLO_LOG is ignored: {error}"),
+            "Set it to info or debug.",
+        )),
+    }
 }
 
 fn run(arguments: args::Arguments) -> Result<i32> {

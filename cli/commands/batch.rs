@@ -20,55 +20,102 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
     let queue = context.conductor.queue().await?;
     if run.dry_run {
         match context.format.json {
-            true => terminal::json(&json!({"ready": queue.ready, "held": BTreeMap::from_iter(queue.held)})),
-            false => held(queue.ready.iter().map(|id| (id.to_string(), "ready".into())).chain(queue.held)),
+            true => terminal::json(
+                &json!({"ready": queue.ready, "held": BTreeMap::from_iter(queue.held)}),
+            ),
+            false => held(
+                queue
+                    .ready
+                    .iter()
+                    .map(|id| (id.to_string(), "ready".into()))
+                    .chain(queue.held),
+            ),
         }
         return Ok(Exit::Done);
     }
     let arguments = |id: &IssueId| {
         let tier = run.flags.tier.map(|tier| format!("--tier={tier}"));
-        let models =
-            run.flags.models().map(|(role, model)| format!("--{}-model={model}", role.to_string().to_lowercase()));
-        ["run".into(), id.to_string(), "--plain".into()].into_iter().chain(tier).chain(models).collect()
+        let models = run
+            .flags
+            .models()
+            .map(|(role, model)| format!("--{}-model={model}", role.to_string().to_lowercase()));
+        ["run".into(), id.to_string(), "--plain".into()]
+            .into_iter()
+            .chain(tier)
+            .chain(models)
+            .collect()
     };
-    let target = if animates(context.format) { ProgressDrawTarget::stdout() } else { ProgressDrawTarget::hidden() };
-    let table = ProgressBar::with_draw_target(None, target)
-        .with_style(ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner()));
+    let target = if animates(context.format) {
+        ProgressDrawTarget::stdout()
+    } else {
+        ProgressDrawTarget::hidden()
+    };
+    let table = ProgressBar::with_draw_target(None, target).with_style(
+        ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner()),
+    );
     let exits = RefCell::new(BTreeMap::new());
-    let work = context.conductor.run_all(run.jobs.map_or(DEFAULT_JOBS, usize::from), arguments, |job| {
-        crate::detach::announce_start();
-        table.suspend(|| announce(context, &job));
-        exits.borrow_mut().insert(job.issue, job.exit);
-    });
+    let work = context.conductor.run_all(
+        run.jobs.map_or(DEFAULT_JOBS, usize::from),
+        arguments,
+        |job| {
+            crate::detach::announce_start();
+            table.suspend(|| announce(context, &job));
+            exits.borrow_mut().insert(job.issue, job.exit);
+        },
+    );
     let redraw = async {
         loop {
             table.set_message(live_table(context, &exits.borrow(), &queue.ready));
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
     };
-    let result = tokio::select! { result = work => result, () = redraw, if !table.is_hidden() => Ok(()) };
+    let result =
+        tokio::select! { result = work => result, () = redraw, if !table.is_hidden() => Ok(()) };
     table.finish_and_clear();
     result?;
 
     let exits = exits.into_inner();
     if !context.format.json {
-        let still_held = context.conductor.queue().await.map_or(queue.held, |queue| queue.held);
-        held(still_held.into_iter().filter(|(name, _)| !exits.keys().any(|id| id.as_str() == name)));
+        let still_held = context
+            .conductor
+            .queue()
+            .await
+            .map_or(queue.held, |queue| queue.held);
+        held(
+            still_held
+                .into_iter()
+                .filter(|(name, _)| !exits.keys().any(|id| id.as_str() == name)),
+        );
         terminal::say(match exits.len() {
             0 => "No issue is ready to run.".into(),
-            started => format!("{} of {started} done.", exits.values().filter(|exit| **exit == Some(0)).count()),
+            started => format!(
+                "{} of {started} done.",
+                exits.values().filter(|exit| **exit == Some(0)).count()
+            ),
         });
     }
-    Ok(match exits.values().flatten().filter(|exit| **exit != 0).collect::<Vec<_>>() {
-        others if others.is_empty() => Exit::Done,
-        others if others.iter().all(|exit| **exit == Exit::Waiting as i32) => Exit::Waiting,
-        _ => Exit::Failed,
-    })
+    Ok(
+        match exits
+            .values()
+            .flatten()
+            .filter(|exit| **exit != 0)
+            .collect::<Vec<_>>()
+        {
+            others if others.is_empty() => Exit::Done,
+            others if others.iter().all(|exit| **exit == Exit::Waiting as i32) => Exit::Waiting,
+            _ => Exit::Failed,
+        },
+    )
 }
 
 fn held(issues: impl Iterator<Item = (String, String)>) {
     let rows: Vec<_> = issues
-        .map(|(name, reason)| vec![Line::new().styled(DIM, "· ").plain(name), Line::new().styled(DIM, reason)])
+        .map(|(name, reason)| {
+            vec![
+                Line::new().styled(DIM, "· ").plain(name),
+                Line::new().styled(DIM, reason),
+            ]
+        })
         .collect();
     terminal::columns(&rows).iter().for_each(Line::print);
 }
@@ -90,28 +137,49 @@ fn announce(context: &Context, job: &Job) {
     };
     let words = match view.filter(|_| job.errors.is_empty()) {
         Some(view) => {
-            let unmerged = view.merge_failure.map(|cause| format!(". {}", cause.lines().next().unwrap_or_default()));
+            let unmerged = view
+                .merge_failure
+                .map(|cause| format!(". {}", cause.lines().next().unwrap_or_default()));
             format!(
                 "{}{}{}",
                 view.headline,
                 unmerged.unwrap_or_default(),
-                view.next.map(|next| format!(". Next: {next}")).unwrap_or_default()
+                view.next
+                    .map(|next| format!(". Next: {next}"))
+                    .unwrap_or_default()
             )
         }
         None if job.exit.is_none() => "started".into(),
         None => job.errors.clone(),
     };
-    Line::new().styled(style, mark).plain(format!(" {}: {words}", job.issue)).print();
+    Line::new()
+        .styled(style, mark)
+        .plain(format!(" {}: {words}", job.issue))
+        .print();
 }
 
-fn live_table(context: &Context, exits: &BTreeMap<IssueId, Option<i32>>, ready: &[IssueId]) -> String {
+fn live_table(
+    context: &Context,
+    exits: &BTreeMap<IssueId, Option<i32>>,
+    ready: &[IssueId],
+) -> String {
     let running = exits.iter().filter(|(_, exit)| exit.is_none());
     let mut rows: Vec<_> = running
         .map(|(id, _)| {
-            vec![cell(format!("  {id}")), context.project().live(id).map_or(cell("starting"), |live| live_line(&live))]
+            vec![
+                cell(format!("  {id}")),
+                context
+                    .project()
+                    .live(id)
+                    .map_or(cell("starting"), |live| live_line(&live)),
+            ]
         })
         .collect();
     let queued = ready.iter().filter(|id| !exits.contains_key(id)).count();
     rows.extend((queued > 0).then(|| vec![Line::new().styled(DIM, format!("  {queued} queued"))]));
-    terminal::columns(&rows).iter().map(Line::render).collect::<Vec<_>>().join("\n")
+    terminal::columns(&rows)
+        .iter()
+        .map(Line::render)
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, IsTerminal};
 use std::time::Duration;
 
-use diablo_conductor::{Error, Follower, Outcome, Result, Status, Update};
+use diablo_conductor::{Entry, Error, Follower, Outcome, Result, Status, Update};
 use serde_json::json;
 
 use super::Context;
@@ -51,7 +51,9 @@ pub fn report(context: &Context, named: &Named, tiers: bool) -> Result<Exit> {
             ("criteria", json!(view.criteria)),
             ("changedTests", json!(view.changed_tests)),
         ];
-        extra.into_iter().for_each(|(key, value)| whole[key] = value);
+        extra
+            .into_iter()
+            .for_each(|(key, value)| whole[key] = value);
         terminal::json(&whole);
     } else {
         terminal::report::issue(&view, &report);
@@ -66,19 +68,25 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
     let mut follower = Follower::new(&project.paths(&id).log());
     let mut running = project.is_running(&id);
     let mut entries = follower.entries()?;
-    let latest = entries.last().map(|entry| entry.event["runId"].clone());
-    entries.retain(|entry| Some(&entry.event["runId"]) == latest.as_ref());
+    Entry::keep_latest_run(&mut entries);
 
     loop {
-        entries.drain(..).for_each(|entry| context.progress.show(Update::Logged(entry)));
+        entries
+            .drain(..)
+            .for_each(|entry| context.progress.show(Update::Logged(entry)));
         if !running || terminal::reader_left() {
             break;
         }
         if let Some(live) = project.live(&id) {
             context.progress.show(Update::Live(live));
         }
-        let pause = context.input.unless_interrupted(tokio::time::sleep(Duration::from_millis(150))).await;
-        pause.map_err(|error| error.hint(format!("The run goes on. `diablo cancel {id}` stops it.")))?;
+        let pause = context
+            .input
+            .unless_interrupted(tokio::time::sleep(Duration::from_millis(150)))
+            .await;
+        pause.map_err(|error| {
+            error.hint(format!("The run goes on. `diablo cancel {id}` stops it."))
+        })?;
         running = project.is_running(&id);
         entries = follower.entries()?;
     }

@@ -9,7 +9,9 @@ mod talk;
 use std::io::Write;
 
 use clap::CommandFactory;
-use diablo_conductor::{Conductor, CriterionId, Error, IssueId, IssueView, Outcome, Project, Result};
+use diablo_conductor::{
+    Conductor, CriterionId, Error, IssueId, IssueView, Outcome, Project, Result,
+};
 
 use crate::Exit;
 use crate::args::{Arguments, Command, Editor, Format, Named, Telegram};
@@ -31,7 +33,12 @@ impl Context {
         let shown = progress.clone();
         let conductor = Conductor::new(project, move |update| shown.show(update));
         let interrupted = conductor.clone();
-        Self { input: Input::listen(move || interrupted.interrupt()), conductor, format, progress }
+        Self {
+            input: Input::listen(move || interrupted.interrupt()),
+            conductor,
+            format,
+            progress,
+        }
     }
 
     fn project(&self) -> &Project {
@@ -45,20 +52,46 @@ impl Context {
         }
         let mut issues = self.project().list();
         issues.sort_by_key(|issue| (!issue.running, issue.waiting.is_none(), issue.merged));
-        let names: Vec<_> = issues.iter().take(20).map(|issue| issue.issue.as_str()).collect();
+        let names: Vec<_> = issues
+            .iter()
+            .take(20)
+            .map(|issue| issue.issue.as_str())
+            .collect();
         if issues.is_empty() {
-            return Err(Error::refused("there are no issues in .scratch", "`diablo new <name>` starts one."));
+            return Err(Error::refused(
+                "there are no issues in .scratch",
+                "`diablo new <name>` starts one.",
+            ));
         } else if !input::is_interactive() {
-            return Err(Error::refused("no issue was named", format!("Name one of: {}.", names.join(", "))));
+            return Err(Error::refused(
+                "no issue was named",
+                format!("Name one of: {}.", names.join(", ")),
+            ));
         }
-        let rows: Vec<_> =
-            issues.iter().map(|issue| vec![terminal::cell(&issue.issue), terminal::cell(&issue.headline)]).collect();
-        let chosen = input::choose("Issue", &terminal::columns(&rows).iter().map(Line::render).collect::<Vec<_>>())?;
+        let rows: Vec<_> = issues
+            .iter()
+            .map(|issue| {
+                vec![
+                    terminal::cell(&issue.issue),
+                    terminal::cell(&issue.headline),
+                ]
+            })
+            .collect();
+        let chosen = input::choose(
+            "Issue",
+            &terminal::columns(&rows)
+                .iter()
+                .map(Line::render)
+                .collect::<Vec<_>>(),
+        )?;
         IssueId::new(&issues[chosen].issue)
     }
 
     fn view(&self, id: &IssueId) -> Result<IssueView> {
-        Ok(self.project().standing(id)?.view(&self.project().issue(id)?))
+        Ok(self
+            .project()
+            .snapshot(id)?
+            .view(&self.project().issue(id)?))
     }
 
     /// Ends a command that ran something, by saying where the issue stands.
@@ -67,8 +100,11 @@ impl Context {
         let outcome = outcome?;
         if !self.format.json {
             // The halt must be shown even if the issue has become unreadable meanwhile.
-            let issue = self.project().issue(id).unwrap_or_else(|_| diablo_conductor::Issue::assemble(Vec::new()));
-            terminal::issue::summary(&self.project().standing(id)?.view(&issue));
+            let issue = self
+                .project()
+                .issue(id)
+                .unwrap_or_else(|_| diablo_conductor::Issue::assemble(Vec::new()));
+            terminal::issue::summary(&self.project().snapshot(id)?.view(&issue));
         }
         Ok(outcome.into())
     }
@@ -94,7 +130,11 @@ pub async fn dispatch(arguments: Arguments) -> Result<Exit> {
         Ok(Exit::Done)
     };
     match arguments.command {
-        Command::Lsp { .. } => Ok(if diablo_lsp::serve().await { Exit::Done } else { Exit::Failed }),
+        Command::Lsp { .. } => Ok(if diablo_lsp::serve().await {
+            Exit::Done
+        } else {
+            Exit::Failed
+        }),
         Command::Demo { folder, live } => crate::demo::run(folder, live).await,
         Command::DemoAgent { arguments } => crate::demo::agent::serve(&arguments),
         Command::Editor(Editor::Install { editor, vsix }) => {
@@ -108,7 +148,10 @@ pub async fn dispatch(arguments: Arguments) -> Result<Exit> {
         }
         command => {
             let folder = std::env::current_dir().map_err(|error| {
-                Error::refused(format!("the current folder is gone: {error}"), "Change to the repository.")
+                Error::refused(
+                    format!("the current folder is gone: {error}"),
+                    "Change to the repository.",
+                )
             })?;
             let mut context = Context::new(Project::discover(&folder)?, format);
             let exit = in_repository(&mut context, command).await;
@@ -126,17 +169,24 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
         Command::Refactor { area, flags } => {
             let id = context.project().refactor_issue(&area)?;
             if !context.format.json {
-                terminal::say(format!("The issue for this is in {}/{id}", diablo_conductor::SCRATCH));
+                terminal::say(format!(
+                    "The issue for this is in {}/{id}",
+                    diablo_conductor::SCRATCH
+                ));
             }
             context.run(&id, &flags).await
         }
         Command::Approve { gate, .. } => {
             let id = context.issue(&gate.issue)?;
-            context.through_gates(&id, conductor.approve(&id, gate.gate.as_deref()).await).await
+            context
+                .through_gates(&id, conductor.approve(&id, gate.gate.as_deref()).await)
+                .await
         }
         Command::Verify { issue, .. } => {
             let id = context.issue(&issue)?;
-            context.through_gates(&id, conductor.verify(&id).await).await
+            context
+                .through_gates(&id, conductor.verify(&id).await)
+                .await
         }
         Command::Merge { issue, .. } => {
             let id = context.issue(&issue)?;
@@ -144,29 +194,49 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
         }
         Command::Decline { gate, note } => {
             let id = context.issue(&gate.issue)?;
-            conductor.decline(&id, gate.gate.as_deref(), note.as_deref()).await?;
+            conductor
+                .decline(&id, gate.gate.as_deref(), note.as_deref())
+                .await?;
             context.suggest_next(&id)
         }
-        Command::Accept { issue, id: criterion, note } => {
+        Command::Accept {
+            issue,
+            id: criterion,
+            note,
+        } => {
             let id = context.project().find_issue(&issue)?;
-            conductor.accept(&id, CriterionId::parse(&criterion)?, note.as_deref()).await?;
+            conductor
+                .accept(&id, CriterionId::parse(&criterion)?, note.as_deref())
+                .await?;
             context.suggest_next(&id)
         }
         Command::Cancel(issue) => {
             let id = context.issue(&issue)?;
-            context.input.unless_interrupted(conductor.cancel(&id)).await??;
+            context
+                .input
+                .unless_interrupted(conductor.cancel(&id))
+                .await??;
             terminal::say(format!("Stopped {id}."));
             context.suggest_next(&id)
         }
-        Command::Clean { issue, force, keep_branch } => {
-            if !conductor.clean(&context.issue(&issue)?, force, keep_branch).await? {
+        Command::Clean {
+            issue,
+            force,
+            keep_branch,
+        } => {
+            if !conductor
+                .clean(&context.issue(&issue)?, force, keep_branch)
+                .await?
+            {
                 terminal::say("There is nothing to clean.");
             }
             Ok(Exit::Done)
         }
-        Command::Pr(issue) => {
-            conductor.pull_request(&context.issue(&issue)?).await.map(terminal::say).map(|()| Exit::Done)
-        }
+        Command::Pr(issue) => conductor
+            .pull_request(&context.issue(&issue)?)
+            .await
+            .map(terminal::say)
+            .map(|()| Exit::Done),
         Command::Plan(plan) => talk::plan(context, &plan).await,
         Command::Intake(intake) => talk::intake(context, &intake).await,
         Command::Status { issue, json } => inspect::status(context, &issue, json),
@@ -174,7 +244,11 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
         Command::Diff { issue, stat } => inspect::diff(context, &issue, stat).await,
         Command::Report { issue, tiers, .. } => inspect::report(context, &issue, tiers),
         Command::Check { issue, fix } => setup::check(context, &issue, fix),
-        Command::Init { agents, claude, github_actions } => setup::init(context, agents, claude, github_actions),
+        Command::Init {
+            agents,
+            claude,
+            github_actions,
+        } => setup::init(context, agents, claude, github_actions),
         Command::New { issue } => setup::new(context, &issue),
         Command::Import { url } => setup::import(context, &url).await,
         Command::Doctor => setup::doctor(context).await,

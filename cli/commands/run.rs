@@ -15,35 +15,55 @@ impl RunFlags {
             (Role::Worker, &self.worker_model),
             (Role::Verifier, &self.verifier_model),
         ];
-        models.into_iter().filter_map(|(role, model)| Some((role, model.clone()?)))
+        models
+            .into_iter()
+            .filter_map(|(role, model)| Some((role, model.clone()?)))
     }
 }
 
 impl Context {
     pub async fn run(&mut self, id: &IssueId, flags: &RunFlags) -> Result<Exit> {
         let mut options = RunOptions::default();
-        (options.tier, options.models, options.note) = (flags.tier, flags.models().collect(), flags.note.clone());
-        self.through_gates(id, self.conductor.run(id, &options).await).await
+        (options.tier, options.models, options.note) =
+            (flags.tier, flags.models().collect(), flags.note.clone());
+        self.through_gates(id, self.conductor.run(id, &options).await)
+            .await
     }
 
     /// The run has exited and holds no lock while this asks. Each answer starts it again.
-    pub(super) async fn through_gates(&mut self, id: &IssueId, mut outcome: Result<Outcome>) -> Result<Exit> {
+    pub(super) async fn through_gates(
+        &mut self,
+        id: &IssueId,
+        mut outcome: Result<Outcome>,
+    ) -> Result<Exit> {
         loop {
             if matches!(outcome, Ok(Outcome::Waiting)) {
                 input::discard_typed_ahead();
             }
             let exit = self.conclude(id, outcome)?;
             let view = (exit == Exit::Waiting).then(|| self.view(id)).transpose()?;
-            let Some(gate) = view.filter(|view| view.waiting == Some(Waiting::Stage)).and_then(|view| view.gate) else {
+            let Some(gate) = view
+                .filter(|view| view.waiting == Some(Waiting::Stage))
+                .and_then(|view| view.gate)
+            else {
                 return Ok(exit);
             };
             match self.yes_or_no().await? {
                 None => return Ok(exit),
                 Some(true) => outcome = self.conductor.approve(id, Some(&gate.id)).await,
                 Some(false) => {
-                    let note =
-                        if input::is_interactive() { self.input.line("What should change? ").await? } else { None };
-                    self.conductor.decline(id, Some(&gate.id), note.as_deref().filter(|note| !note.is_empty())).await?;
+                    let note = if input::is_interactive() {
+                        self.input.line("What should change? ").await?
+                    } else {
+                        None
+                    };
+                    self.conductor
+                        .decline(
+                            id,
+                            Some(&gate.id),
+                            note.as_deref().filter(|note| !note.is_empty()),
+                        )
+                        .await?;
                     return if self.format.json {
                         Ok(Exit::Failed)
                     } else {

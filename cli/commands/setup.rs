@@ -13,7 +13,11 @@ pub fn init(context: &Context, agents: bool, claude: bool, github_actions: bool)
     let mut options = InitOptions::default();
     (options.agents, options.claude, options.github_actions) = (agents, claude, github_actions);
     for (name, written) in context.project().init(&options)? {
-        say(if written.is_some() { format!("Wrote {name}") } else { format!("Kept your {name}") });
+        say(if written.is_some() {
+            format!("Wrote {name}")
+        } else {
+            format!("Kept your {name}")
+        });
         if let Some(config) = written.filter(|_| name.ends_with(".json")) {
             terminal::quote(&config);
         }
@@ -24,7 +28,12 @@ pub fn init(context: &Context, agents: bool, claude: bool, github_actions: bool)
 
 pub fn new(context: &Context, name: &str) -> Result<Exit> {
     let id = IssueId::new(name)?;
-    say(format!("Wrote {}", context.project().display(&context.project().new_issue(&id)?)));
+    say(format!(
+        "Wrote {}",
+        context
+            .project()
+            .display(&context.project().new_issue(&id)?)
+    ));
     terminal::next(&format!("fill it in, then diablo run {id}"));
     Ok(Exit::Done)
 }
@@ -44,38 +53,81 @@ pub async fn import(context: &Context, url: &str) -> Result<Exit> {
 }
 
 pub fn check(context: &Context, named: &Named, fix: bool) -> Result<Exit> {
-    let only = named.issue.as_ref().map(|_| context.issue(named)).transpose()?;
+    let only = named
+        .issue
+        .as_ref()
+        .map(|_| context.issue(named))
+        .transpose()?;
     let checked = context.project().check(only.as_ref(), fix)?;
     checked.unreadable.iter().for_each(terminal::error);
     for problem in &checked.problems {
-        let (style, word) = if problem.is_error() { (RED, "error: ") } else { (YELLOW, "warning: ") };
-        Line::new().styled(style.bold(), word).plain(problem.to_string()).print();
+        let (style, word) = if problem.is_error() {
+            (RED, "error: ")
+        } else {
+            (YELLOW, "warning: ")
+        };
+        Line::new()
+            .styled(style.bold(), word)
+            .plain(problem.to_string())
+            .print();
     }
-    let errors: Vec<_> = checked.problems.iter().filter(|problem| problem.is_error()).collect();
+    let errors: Vec<_> = checked
+        .problems
+        .iter()
+        .filter(|problem| problem.is_error())
+        .collect();
     let count = errors.len() + checked.unreadable.len();
     say(format!(
         "Issues checked: {}. Errors: {count}.{}",
         checked.issues,
-        if fix { format!(" Fixed: {}.", checked.fixed) } else { String::new() }
+        if fix {
+            format!(" Fixed: {}.", checked.fixed)
+        } else {
+            String::new()
+        }
     ));
-    if errors.iter().any(|problem| problem.fix.as_ref().is_some_and(|fix| fix.mechanical)) {
-        terminal::next(&format!("diablo check {}--fix", only.map(|id| format!("{id} ")).unwrap_or_default()));
+    if errors
+        .iter()
+        .any(|problem| problem.fix.as_ref().is_some_and(|fix| fix.mechanical))
+    {
+        terminal::next(&format!(
+            "diablo check {}--fix",
+            only.map(|id| format!("{id} ")).unwrap_or_default()
+        ));
     }
-    Ok(if count == 0 { Exit::Done } else { Exit::Refused })
+    Ok(if count == 0 {
+        Exit::Done
+    } else {
+        Exit::Refused
+    })
 }
 
 pub async fn doctor(context: &Context) -> Result<Exit> {
     let mut exit = Exit::Done;
     let examination = context.conductor.doctor(|diagnosis| {
-        let line = |style, mark| Line::new().styled(style, mark).styled(BOLD, format!(" {:<13} ", diagnosis.subject));
+        let line = |style, mark| {
+            Line::new()
+                .styled(style, mark)
+                .styled(BOLD, format!(" {:<13} ", diagnosis.subject))
+        };
         match &diagnosis.finding {
             Ok(words) => line(GREEN, "✓").plain(words).print(),
             Err(error) => {
-                (if diagnosis.optional { line(YELLOW, "!") } else { line(RED, "✗") }).plain(&error.cause).print();
+                (if diagnosis.optional {
+                    line(YELLOW, "!")
+                } else {
+                    line(RED, "✗")
+                })
+                .plain(&error.cause)
+                .print();
                 if let Some(hint) = &error.hint {
                     Line::new().styled(DIM, format!("{:16}{hint}", "")).print();
                 }
-                exit = if diagnosis.optional { exit } else { Exit::Failed };
+                exit = if diagnosis.optional {
+                    exit
+                } else {
+                    Exit::Failed
+                };
             }
         }
     });
@@ -85,35 +137,53 @@ pub async fn doctor(context: &Context) -> Result<Exit> {
 
 pub async fn telegram(context: &mut Context, chat_id: Option<String>) -> Result<Exit> {
     let (token, known_chat) = TelegramSetup::from_environment();
-    let token =
-        match token {
-            Some(token) => token,
-            None if input::is_interactive() => {
-                say("In Telegram, send /newbot to @BotFather, and paste the token that it gives you.");
-                input::secret("Bot token")?
-            }
-            None => context.input.line("").await?.ok_or_else(|| {
-                Error::refused("no bot token was given", "Pipe it in, or set DIABLO_TELEGRAM_BOT_TOKEN.")
-            })?,
-        };
-    let setup = context.input.unless_interrupted(TelegramSetup::begin(&token)).await??;
+    let token = match token {
+        Some(token) => token,
+        None if input::is_interactive() => {
+            say("In Telegram, send /newbot to @BotFather, and paste the token that it gives you.");
+            input::secret("Bot token")?
+        }
+        None => context.input.line("").await?.ok_or_else(|| {
+            Error::refused(
+                "no bot token was given",
+                "Pipe it in, or set DIABLO_TELEGRAM_BOT_TOKEN.",
+            )
+        })?,
+    };
+    let setup = context
+        .input
+        .unless_interrupted(TelegramSetup::begin(&token))
+        .await??;
     let chat = match chat_id.or(known_chat) {
         Some(chat) => chat,
         None => find_chat(context, &setup).await?,
     };
     let path = setup.finish(context.conductor.project(), &chat).await?;
-    say(format!("Sent a test message, and saved {}, which only you can read.", context.project().display(&path)));
+    say(format!(
+        "Sent a test message, and saved {}, which only you can read.",
+        context.project().display(&path)
+    ));
     Ok(Exit::Done)
 }
 
 async fn find_chat(context: &mut Context, setup: &TelegramSetup) -> Result<String> {
-    say(format!("Send any message to @{}, from the chat that should get the reports.", setup.name));
+    say(format!(
+        "Send any message to @{}, from the chat that should get the reports.",
+        setup.name
+    ));
     for _ in 0..if input::is_interactive() { 30 } else { 3 } {
-        if let Some((id, name)) = context.input.unless_interrupted(setup.find_chat()).await?? {
+        if let Some((id, name)) = context
+            .input
+            .unless_interrupted(setup.find_chat())
+            .await??
+        {
             say(format!("Found the chat with {name} ({id})."));
             return Ok(id);
         }
-        context.input.unless_interrupted(tokio::time::sleep(Duration::from_millis(500))).await?;
+        context
+            .input
+            .unless_interrupted(tokio::time::sleep(Duration::from_millis(500)))
+            .await?;
     }
     Err(Error::refused(
         format!("no chat has written to @{}", setup.name),

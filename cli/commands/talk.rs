@@ -1,6 +1,8 @@
 //! Conversations with the Architect at the terminal: `plan` and `intake`.
 
-use diablo_conductor::{Draft, Error, ErrorKind, IssueId, Outcome, Plan as ParsedPlan, Result, Standing};
+use diablo_conductor::{
+    Draft, Error, ErrorKind, IssueId, IssueSnapshot, Outcome, Plan as ParsedPlan, Result,
+};
 
 use super::Context;
 use crate::Exit;
@@ -15,15 +17,26 @@ struct Seen {
 
 impl Seen {
     /// Before the first turn of this command: the Architect's last words are shown again if it has nothing to add.
-    fn nothing(standing: &Standing, draft: Option<Draft>) -> Self {
-        Self { turns: standing.turns().len(), draft }
+    fn nothing(snapshot: &IssueSnapshot, draft: Option<Draft>) -> Self {
+        Self {
+            turns: snapshot.turns().len(),
+            draft,
+        }
     }
 
-    fn show(&mut self, context: &Context, standing: &Standing, draft: Option<&Draft>, repeat_last: bool) {
+    fn show(
+        &mut self,
+        context: &Context,
+        snapshot: &IssueSnapshot,
+        draft: Option<&Draft>,
+        repeat_last: bool,
+    ) {
         context.progress.clear();
         if let Some(draft) = draft.filter(|draft| self.draft.as_ref() != Some(draft)) {
             blank();
-            Line::new().styled(BOLD, context.project().display(&draft.path)).print();
+            Line::new()
+                .styled(BOLD, context.project().display(&draft.path))
+                .print();
             match &self.draft {
                 None => terminal::quote(&draft.text),
                 Some(before) => {
@@ -37,8 +50,12 @@ impl Seen {
         } else if draft.is_some() {
             Line::new().styled(DIM, "The draft is unchanged.").print();
         }
-        let turns = standing.turns();
-        let first = if repeat_last { self.turns.min(turns.len().saturating_sub(1)) } else { self.turns };
+        let turns = snapshot.turns();
+        let first = if repeat_last {
+            self.turns.min(turns.len().saturating_sub(1))
+        } else {
+            self.turns
+        };
         for turn in turns.iter().skip(first).filter(|turn| !turn.is_person()) {
             blank();
             Line::new().styled(BOLD, turn.speaker).print();
@@ -59,11 +76,9 @@ async fn listen(context: &mut Context, help: &str) -> Result<Option<String>> {
         Line::new().styled(DIM, help).print();
     }
     loop {
-        let line = context
-            .input
-            .line("> ")
-            .await
-            .map_err(|error| error.hint("The conversation is kept, and the same command goes on with it."))?;
+        let line = context.input.line("> ").await.map_err(|error| {
+            error.hint("The conversation is kept, and the same command goes on with it.")
+        })?;
         match line.as_deref().map(str::to_lowercase).as_deref() {
             None | Some("abort" | "quit" | "exit") => return Ok(None),
             Some("") => {}
@@ -86,7 +101,11 @@ fn forgive(result: Result<Outcome>) -> Result<Outcome> {
 }
 
 pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
-    let (id, conductor, reply) = (context.issue(&arguments.issue)?, context.conductor.clone(), &arguments.reply);
+    let (id, conductor, reply) = (
+        context.issue(&arguments.issue)?,
+        context.conductor.clone(),
+        &arguments.reply,
+    );
     if arguments.discard {
         conductor.discard_plan(&id).await?;
         return context.suggest_next(&id);
@@ -95,41 +114,73 @@ pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
         return context.suggest_next(&id);
     }
     let model = arguments.architect_model.as_deref();
-    let before = context.project().standing(&id)?;
+    let before = context.project().snapshot(&id)?;
     let mut seen = Seen::nothing(&before, before.plan.clone().filter(|_| reply.say.is_some()));
     let mut outcome = conductor.plan(&id, reply.say.as_deref(), model).await?;
     let mut first = true;
     while outcome == Outcome::Waiting {
-        let standing = context.project().standing(&id)?;
-        seen.show(context, &standing, standing.plan.as_ref(), std::mem::take(&mut first));
-        let ids: Vec<_> = context.project().issue(&id)?.criteria.iter().map(|placed| placed.criterion.id).collect();
-        for problem in standing
-            .plan
+        let snapshot = context.project().snapshot(&id)?;
+        seen.show(
+            context,
+            &snapshot,
+            snapshot.plan.as_ref(),
+            std::mem::take(&mut first),
+        );
+        let ids: Vec<_> = context
+            .project()
+            .issue(&id)?
+            .criteria
             .iter()
-            .flat_map(|plan| ParsedPlan::parse(&context.project().display(&plan.path), &plan.text, &ids).problems)
-        {
-            Line::new().styled(YELLOW, "! ").plain(problem.to_string()).print();
+            .map(|placed| placed.criterion.id)
+            .collect();
+        for problem in snapshot.plan.iter().flat_map(|plan| {
+            ParsedPlan::parse(&context.project().display(&plan.path), &plan.text, &ids).problems
+        }) {
+            Line::new()
+                .styled(YELLOW, "! ")
+                .plain(problem.to_string())
+                .print();
         }
         let help = "Challenge the plan in plain words, or type `approve` or `abort`. You can also edit the file.";
-        let Some(line) = (if reply.say.is_some() { None } else { listen(context, help).await? }) else {
-            terminal::next(&format!("diablo plan {id} --approve, or diablo plan {id} to go on. The draft is kept."));
+        let Some(line) = (if reply.say.is_some() {
+            None
+        } else {
+            listen(context, help).await?
+        }) else {
+            terminal::next(&format!(
+                "diablo plan {id} --approve, or diablo plan {id} to go on. The draft is kept."
+            ));
             break;
         };
         outcome = forgive(match line.eq_ignore_ascii_case("approve") {
-            true => conductor.approve_plan(&id, seen.hash()).await.map(|()| Outcome::Done),
+            true => conductor
+                .approve_plan(&id, seen.hash())
+                .await
+                .map(|()| Outcome::Done),
             false => conductor.plan(&id, Some(&line), model).await,
         })?;
     }
-    if outcome == Outcome::Done { context.suggest_next(&id) } else { Ok(outcome.into()) }
+    if outcome == Outcome::Done {
+        context.suggest_next(&id)
+    } else {
+        Ok(outcome.into())
+    }
 }
 
 pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
-    let (conductor, reply, feature) = (context.conductor.clone(), &arguments.reply, &arguments.feature);
-    let id = context
-        .project()
-        .find_issue(feature)
-        .or_else(|_| if feature.contains(' ') { IssueId::from_title(feature) } else { IssueId::new(feature) })?;
-    let mut seen = Seen::nothing(&context.project().standing(&id)?, None);
+    let (conductor, reply, feature) = (
+        context.conductor.clone(),
+        &arguments.reply,
+        &arguments.feature,
+    );
+    let id = context.project().find_issue(feature).or_else(|_| {
+        if feature.contains(' ') {
+            IssueId::from_title(feature)
+        } else {
+            IssueId::new(feature)
+        }
+    })?;
+    let mut seen = Seen::nothing(&context.project().snapshot(&id)?, None);
     let (hash, said) = (reply.hash.as_deref(), reply.say.as_deref());
     let mut outcome = if reply.approve {
         conductor.approve_prd(&id, hash).await?
@@ -137,19 +188,33 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
         conductor.reject_prd(&id, hash, said).await?
     } else {
         // A feature given in words is the idea itself.
-        conductor.intake(&id, said.or((seen.turns == 0 && feature.contains(' ')).then_some(feature))).await?
+        conductor
+            .intake(
+                &id,
+                said.or((seen.turns == 0 && feature.contains(' ')).then_some(feature)),
+            )
+            .await?
     };
     let mut first = !arguments.reject;
     while outcome == Outcome::Waiting {
-        let standing = context.project().standing(&id)?;
-        seen.show(context, &standing, standing.prd.as_ref(), std::mem::take(&mut first));
-        let help = match standing.prd {
+        let snapshot = context.project().snapshot(&id)?;
+        seen.show(
+            context,
+            &snapshot,
+            snapshot.prd.as_ref(),
+            std::mem::take(&mut first),
+        );
+        let help = match snapshot.prd {
             Some(_) => {
                 "Type `approve` to have the issue files written, `reject`, or what should change. `abort` leaves for now."
             }
             None => "Answer in plain words, or ask for the PRD. `abort` leaves for now.",
         };
-        let Some(line) = (if said.is_some() || arguments.reject { None } else { listen(context, help).await? }) else {
+        let Some(line) = (if said.is_some() || arguments.reject {
+            None
+        } else {
+            listen(context, help).await?
+        }) else {
             terminal::next(&format!("diablo intake {id} goes on from here."));
             break;
         };
@@ -159,5 +224,9 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
             _ => conductor.intake(&id, Some(&line)).await,
         })?;
     }
-    if outcome == Outcome::Done { context.suggest_next(&id) } else { Ok(outcome.into()) }
+    if outcome == Outcome::Done {
+        context.suggest_next(&id)
+    } else {
+        Ok(outcome.into())
+    }
 }

@@ -55,9 +55,19 @@ fn turn(prompt: &str) -> std::io::Result<&'static str> {
         "(Scripted.) Extend the pipeline in slug.sh, and give each behaviour a test file."
     } else if plays("Worker") {
         write("tests/test_case.sh", include_str!("turns/test_case.sh"))?;
-        write("tests/test_punctuation.sh", include_str!("turns/test_punctuation.sh"))?;
+        write(
+            "tests/test_punctuation.sh",
+            include_str!("turns/test_punctuation.sh"),
+        )?;
         write("README.md", include_str!("turns/README.md"))?;
-        write("slug.sh", if prompt.contains("<feedback>") { SECOND_TRY } else { FIRST_TRY })?;
+        write(
+            "slug.sh",
+            if prompt.contains("<feedback>") {
+                SECOND_TRY
+            } else {
+                FIRST_TRY
+            },
+        )?;
         "(Scripted.) slug.sh lowers the case and drops punctuation, with a test for each."
     } else if fs::read_to_string("slug.sh")? == FIRST_TRY {
         "(Scripted.) 'Hello, World!' keeps a dash at its end. Trim both ends.\nVERDICT: FAIL [implementation]"

@@ -19,15 +19,17 @@ const FILES: [(&str, &str); 5] = [
     ("README.md", include_str!("project/README.md")),
     ("slug.sh", include_str!("project/slug.sh")),
     ("run-tests.sh", include_str!("project/run-tests.sh")),
-    ("tests/test_spaces.sh", include_str!("project/test_spaces.sh")),
+    (
+        "tests/test_spaces.sh",
+        include_str!("project/test_spaces.sh"),
+    ),
     (".scratch/tidy-slugs.md", include_str!("project/issue.md")),
 ];
 
 pub async fn run(folder: Option<PathBuf>, live: bool) -> Result<Exit> {
-    if let Some(folder) = folder
-        .as_ref()
-        .filter(|folder| folder.exists() && fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_some()))
-    {
+    if let Some(folder) = folder.as_ref().filter(|folder| {
+        folder.exists() && fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_some())
+    }) {
         return Err(Error::refused(
             format!("{} is in use", folder.display()),
             "Name a new folder, or none for a temporary one.",
@@ -58,25 +60,39 @@ pub async fn run(folder: Option<PathBuf>, live: bool) -> Result<Exit> {
         .styled(BOLD, folder.display().to_string())
         .plain(". From there, try:")
         .print();
-    for (command, what) in
-        [("diff", "what was built"), ("report", "where the time went"), ("merge", "take it into main")]
-    {
-        Line::new().plain(format!("  {:<26}", format!("diablo {command} {ISSUE}"))).styled(DIM, what).print();
+    for (command, what) in [
+        ("diff", "what was built"),
+        ("report", "where the time went"),
+        ("merge", "take it into main"),
+    ] {
+        Line::new()
+            .plain(format!("  {:<26}", format!("diablo {command} {ISSUE}")))
+            .styled(DIM, what)
+            .print();
     }
     say("In a project of your own, start with `diablo init`.");
     exit
 }
 
 fn create(folder: Option<PathBuf>, live: bool) -> std::io::Result<PathBuf> {
-    let folder = folder
-        .map_or_else(|| tempfile::Builder::new().prefix("diablo-demo-").tempdir().map(tempfile::TempDir::keep), Ok)?;
+    let folder = folder.map_or_else(
+        || {
+            tempfile::Builder::new()
+                .prefix("diablo-demo-")
+                .tempdir()
+                .map(tempfile::TempDir::keep)
+        },
+        Ok,
+    )?;
     let mut config = json!({"verify": {"commands": ["sh run-tests.sh"]}});
     if !live {
-        config["agents"] =
-            json!({"scripted-demo": {"protocol": "pi", "command": [std::env::current_exe()?, "demo-agent"]}});
+        config["agents"] = json!({"scripted-demo": {"protocol": "pi", "command": [std::env::current_exe()?, "demo-agent"]}});
         config["defaults"] = json!({"agent": "scripted-demo"});
     }
-    for (name, text) in FILES.into_iter().chain([("diablo.config.json", format!("{config:#}\n").as_str())]) {
+    for (name, text) in FILES
+        .into_iter()
+        .chain([("diablo.config.json", format!("{config:#}\n").as_str())])
+    {
         let path = folder.join(name);
         fs::create_dir_all(path.parent().unwrap_or(&folder))?;
         fs::write(path, text)?;
@@ -90,9 +106,20 @@ fn create(folder: Option<PathBuf>, live: bool) -> std::io::Result<PathBuf> {
         ("core.hooksPath", ".git/hooks"),
         ("core.autocrlf", "false"),
     ];
-    settings.iter().try_for_each(|(key, value)| git(&folder, &["config", key, value]))?;
+    settings
+        .iter()
+        .try_for_each(|(key, value)| git(&folder, &["config", key, value]))?;
     git(&folder, &["add", "--all", "--force"])?;
-    git(&folder, &["commit", "--quiet", "--no-verify", "--message", "Start the sample project"])?;
+    git(
+        &folder,
+        &[
+            "commit",
+            "--quiet",
+            "--no-verify",
+            "--message",
+            "Start the sample project",
+        ],
+    )?;
     folder.canonicalize()
 }
 
@@ -107,6 +134,8 @@ fn git(folder: &Path, arguments: &[&str]) -> std::io::Result<()> {
     if output.status.success() {
         Ok(())
     } else {
-        Err(std::io::Error::other(String::from_utf8_lossy(&output.stderr).into_owned()))
+        Err(std::io::Error::other(
+            String::from_utf8_lossy(&output.stderr).into_owned(),
+        ))
     }
 }

@@ -28,14 +28,21 @@ const NVIM: &[(&str, &str)] = carried!("nvim":
 
 pub fn install(editor: EditorName, vsix: Option<&Path>) -> Result<()> {
     if vsix.is_some() && editor != EditorName::Vscode {
-        return Err(Error::refused("--vsix is for VS Code only", "Leave it out."));
+        return Err(Error::refused(
+            "--vsix is for VS Code only",
+            "Leave it out.",
+        ));
     }
     match editor {
         EditorName::Vscode => vscode::install(vsix)?,
-        EditorName::Helix => helix::install(&xdg("XDG_CONFIG_HOME", ".config")?.join("helix/languages.toml"))?,
+        EditorName::Helix => {
+            helix::install(&xdg("XDG_CONFIG_HOME", ".config")?.join("helix/languages.toml"))?
+        }
         EditorName::Nvim => {
             let name = std::env::var("NVIM_APPNAME").unwrap_or_else(|_| "nvim".into());
-            let folder = xdg("XDG_DATA_HOME", ".local/share")?.join(name).join("site/pack/diablo/start/diablo");
+            let folder = xdg("XDG_DATA_HOME", ".local/share")?
+                .join(name)
+                .join("site/pack/diablo/start/diablo");
             unpack(NVIM, &folder)?;
             say(format!("Wrote the plugin to {}", folder.display()));
         }
@@ -48,16 +55,30 @@ pub fn install(editor: EditorName, vsix: Option<&Path>) -> Result<()> {
 }
 
 fn xdg(variable: &str, under_home: &str) -> Result<PathBuf> {
-    let named = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    let named = std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
     let found = named.or_else(|| Some(std::env::home_dir()?.join(under_home)));
-    found.ok_or_else(|| Error::refused("there is no home folder", format!("Set HOME or {variable}.")))
+    found.ok_or_else(|| {
+        Error::refused(
+            "there is no home folder",
+            format!("Set HOME or {variable}."),
+        )
+    })
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {
-    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, text));
-    written.map_err(|error| Error::failed(format!("{}: {error}", path.display())).hint("Check its permissions."))
+    let written = path
+        .parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(path, text));
+    written.map_err(|error| {
+        Error::failed(format!("{}: {error}", path.display())).hint("Check its permissions.")
+    })
 }
 
 fn unpack(files: &[(&str, &str)], folder: &Path) -> Result<()> {
-    files.iter().try_for_each(|(path, text)| write(&folder.join(path), text))
+    files
+        .iter()
+        .try_for_each(|(path, text)| write(&folder.join(path), text))
 }

@@ -28,10 +28,16 @@ pub fn install(vsix: Option<&Path>) -> Result<()> {
         None => build()?,
     };
     let Some(editor) = EDITORS.into_iter().find(|name| which::which(name).is_ok()) else {
-        let hint = format!("In VS Code, run \"Extensions: Install from VSIX\" and choose {}", vsix.display());
+        let hint = format!(
+            "In VS Code, run \"Extensions: Install from VSIX\" and choose {}",
+            vsix.display()
+        );
         return Err(Error::failed("the `code` command is not on PATH").hint(hint));
     };
-    run(Command::new(editor).arg("--install-extension").arg(&vsix).arg("--force"))?;
+    run(Command::new(editor)
+        .arg("--install-extension")
+        .arg(&vsix)
+        .arg("--force"))?;
     say(format!("Installed {} with `{editor}`", vsix.display()));
     Ok(())
 }
@@ -43,18 +49,29 @@ fn build() -> Result<PathBuf> {
             "Install Node, or give a built one with --vsix.",
         ));
     }
-    let folder = xdg("XDG_CACHE_HOME", ".cache")?.join(concat!("diablo/vscode-", env!("CARGO_PKG_VERSION")));
+    let folder =
+        xdg("XDG_CACHE_HOME", ".cache")?.join(concat!("diablo/vscode-", env!("CARGO_PKG_VERSION")));
     say(format!("Building the extension in {}", folder.display()));
     unpack(SOURCES, &folder)?;
-    run(Command::new("npm").args(["ci", "--include=dev", "--ignore-scripts", "--no-audit"]).current_dir(&folder))?;
-    run(Command::new("npm").args(["run", "package"]).current_dir(&folder))?;
+    run(Command::new("npm")
+        .args(["ci", "--include=dev", "--ignore-scripts", "--no-audit"])
+        .current_dir(&folder))?;
+    run(Command::new("npm")
+        .args(["run", "package"])
+        .current_dir(&folder))?;
     Ok(folder.join("diablo.vsix"))
 }
 
 fn run(command: &mut Command) -> Result<()> {
     let name = command.get_program().display().to_string();
-    let output = command.stdin(Stdio::null()).output().map_err(|error| Error::failed(format!("{name}: {error}")))?;
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| Error::failed(format!("{name}: {error}")))?;
     let words = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    let failure = || Error::failed(format!("`{name}` failed\n{words}")).hint("Mend what it names, and try again.");
+    let failure = || {
+        Error::failed(format!("`{name}` failed\n{words}"))
+            .hint("Mend what it names, and try again.")
+    };
     output.status.success().then_some(()).ok_or_else(failure)
 }

@@ -31,8 +31,12 @@ impl Input {
     pub fn listen(on_interrupt: impl Fn() + Clone + Send + 'static) -> Self {
         let (interrupt, interrupted) = watch::channel(false);
         // Under nohup the output is no terminal, and a hang-up must stay ignored.
-        let hangup = (std::io::stdout().is_terminal() || std::io::stderr().is_terminal()).then(SignalKind::hangup);
-        for mut signals in [SignalKind::interrupt(), SignalKind::terminate()].into_iter().chain(hangup).flat_map(signal)
+        let hangup = (std::io::stdout().is_terminal() || std::io::stderr().is_terminal())
+            .then(SignalKind::hangup);
+        for mut signals in [SignalKind::interrupt(), SignalKind::terminate()]
+            .into_iter()
+            .chain(hangup)
+            .flat_map(signal)
         {
             let (interrupt, on_interrupt) = (interrupt.clone(), on_interrupt.clone());
             tokio::spawn(async move {
@@ -45,7 +49,10 @@ impl Input {
                 std::process::exit(crate::Exit::Interrupted as i32);
             });
         }
-        Self { interrupted, editor: None }
+        Self {
+            interrupted,
+            editor: None,
+        }
     }
 
     /// The work's result, unless an interrupt comes first.
@@ -58,25 +65,40 @@ impl Input {
 
     /// The next line, trimmed. None at the end of input.
     pub async fn line(&mut self, prompt: &str) -> Result<Option<String>> {
-        let mut editor = self.editor.take().or_else(|| is_interactive().then(DefaultEditor::new)?.ok());
+        let mut editor = self
+            .editor
+            .take()
+            .or_else(|| is_interactive().then(DefaultEditor::new)?.ok());
         if editor.is_none() && std::io::stdin().is_terminal() {
             say(prompt);
         }
         let prompt = prompt.to_owned();
         let read = tokio::task::spawn_blocking(move || {
             let line = match &mut editor {
-                Some(editor) => editor.readline(&prompt).inspect(|line| drop(editor.add_history_entry(line))),
-                None => std::io::stdin().lines().next().ok_or(ReadlineError::Eof).and_then(|line| Ok(line?)),
+                Some(editor) => editor
+                    .readline(&prompt)
+                    .inspect(|line| drop(editor.add_history_entry(line))),
+                None => std::io::stdin()
+                    .lines()
+                    .next()
+                    .ok_or(ReadlineError::Eof)
+                    .and_then(|line| Ok(line?)),
             };
             (line, editor)
         });
-        let (line, editor) = self.unless_interrupted(read).await?.map_err(|error| Error::failed(error.to_string()))?;
+        let (line, editor) = self
+            .unless_interrupted(read)
+            .await?
+            .map_err(|error| Error::failed(error.to_string()))?;
         self.editor = editor;
         match line {
             Ok(line) => Ok(Some(line.trim().to_owned())),
             Err(ReadlineError::Interrupted) => Err(Error::interrupted()),
             Err(ReadlineError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
-                Err(Error::refused("standard input is not UTF-8 text", "Type the answer again."))
+                Err(Error::refused(
+                    "standard input is not UTF-8 text",
+                    "Type the answer again.",
+                ))
             }
             Err(_) => Ok(None),
         }
@@ -98,5 +120,8 @@ pub fn choose(prompt: &str, items: &[String]) -> Result<usize> {
 
 /// Read without being shown.
 pub fn secret(prompt: &str) -> Result<String> {
-    dialoguer::Password::new().with_prompt(prompt).interact().map_err(|_| Error::interrupted())
+    dialoguer::Password::new()
+        .with_prompt(prompt)
+        .interact()
+        .map_err(|_| Error::interrupted())
 }

@@ -46,22 +46,37 @@ pub fn proof(view: &IssueView) {
             .styled(BOLD, format!(" {} ", criterion.criterion.id));
         line.plain(&criterion.criterion.text).print();
         if let Some(evidence) = &criterion.evidence {
-            Line::new().styled(DIM, format!("           {evidence}")).print();
+            Line::new()
+                .styled(DIM, format!("           {evidence}"))
+                .print();
         }
     }
     if !view.changed_tests.is_empty() {
         Line::new().styled(YELLOW, "Changed old tests:").print();
-        view.changed_tests.iter().for_each(|test| say(format!("  {test}")));
+        view.changed_tests
+            .iter()
+            .for_each(|test| say(format!("  {test}")));
     }
 }
 
 /// The start and the end, where the cause and the conclusion are.
 fn excerpt(text: &str) {
-    let lines: Vec<_> = text.trim().lines().map(|line| &line[..line.floor_char_boundary(2000)]).collect();
+    let lines: Vec<_> = text
+        .trim()
+        .lines()
+        .map(|line| &line[..line.floor_char_boundary(2000)])
+        .collect();
     match lines.len().checked_sub(MOST_DETAIL_LINES) {
         Some(cut @ 1..) => {
-            let (head, tail) = (&lines[..MOST_DETAIL_LINES / 2], &lines[MOST_DETAIL_LINES / 2 + cut..]);
-            quote(&format!("{}\n[… {cut} more lines in `status --json` …]\n{}", head.join("\n"), tail.join("\n")));
+            let (head, tail) = (
+                &lines[..MOST_DETAIL_LINES / 2],
+                &lines[MOST_DETAIL_LINES / 2 + cut..],
+            );
+            quote(&format!(
+                "{}\n[… {cut} more lines in `status --json` …]\n{}",
+                head.join("\n"),
+                tail.join("\n")
+            ));
         }
         _ => quote(&lines.join("\n")),
     }
@@ -69,14 +84,19 @@ fn excerpt(text: &str) {
 
 /// Where the issue stands, why, and what to type. It ends every run.
 pub fn summary(view: &IssueView) {
-    if view.criteria.iter().any(|criterion| criterion.state != CriterionState::Open) || !view.changed_tests.is_empty() {
+    if view
+        .criteria
+        .iter()
+        .any(|criterion| criterion.state != CriterionState::Open)
+        || !view.changed_tests.is_empty()
+    {
         blank();
         proof(view);
     }
-    standing(view);
+    conclusion(view);
 }
 
-fn standing(view: &IssueView) {
+fn conclusion(view: &IssueView) {
     blank();
     let style = match view.status {
         _ if view.halt.is_some() && view.waiting.is_none() => RED,
@@ -88,7 +108,9 @@ fn standing(view: &IssueView) {
         .as_ref()
         .filter(|_| view.status == Status::Done && !view.merged)
         .map(|branch| format!(", on {branch}"));
-    let cost = Some(view.usage.to_string()).filter(|cost| !cost.is_empty()).map(|cost| format!(" (cost {cost})"));
+    let cost = Some(view.usage.to_string())
+        .filter(|cost| !cost.is_empty())
+        .map(|cost| format!(" (cost {cost})"));
     Line::new()
         .styled(style.bold(), &view.headline)
         .plain(branch.unwrap_or_default())
@@ -99,21 +121,39 @@ fn standing(view: &IssueView) {
         if view.proven() < view.criteria.len() {
             say(format!("Not proven: {}", view.unproven()));
         }
-        let unchecked = |c: &&CriterionView| c.state == CriterionState::Missing && c.criterion.check.is_none();
+        let unchecked =
+            |c: &&CriterionView| c.state == CriterionState::Missing && c.criterion.check.is_none();
         if let Some(id) = view.criteria.iter().find(unchecked).map(|c| c.criterion.id) {
-            say(format!("If only a person can judge it: diablo accept {} {id}", view.issue));
+            say(format!(
+                "If only a person can judge it: diablo accept {} {id}",
+                view.issue
+            ));
         }
     }
     if let Some(cause) = &view.merge_failure {
-        Line::new().styled(RED.bold(), "Not merged; nothing was changed").print();
+        Line::new()
+            .styled(RED.bold(), "Not merged; nothing was changed")
+            .print();
         excerpt(cause);
     }
-    match view.gate.as_ref().filter(|_| view.waiting == Some(diablo_conductor::Waiting::Stage)) {
+    match view
+        .gate
+        .as_ref()
+        .filter(|_| view.waiting == Some(diablo_conductor::Waiting::Stage))
+    {
         Some(gate) => {
             say(&gate.diffstat);
-            Line::new().styled(DIM, format!("`diablo diff {}` shows the changes.", view.issue)).print();
+            Line::new()
+                .styled(
+                    DIM,
+                    format!("`diablo diff {}` shows the changes.", view.issue),
+                )
+                .print();
             excerpt(&gate.verdict);
-            next(&format!("diablo approve {0}, or diablo decline {0} --note \"…\"", view.issue));
+            next(&format!(
+                "diablo approve {0}, or diablo decline {0} --note \"…\"",
+                view.issue
+            ));
         }
         None => {
             if let Some(command) = &view.next {
@@ -124,15 +164,33 @@ fn standing(view: &IssueView) {
 }
 
 pub fn full(view: &IssueView) {
-    let title = view.title.as_ref().map(|title| format!(": {title}")).unwrap_or_default();
-    let tier = view.tier.map(|tier| format!(", tier {tier}")).unwrap_or_default();
-    let head = Line::new().styled(BOLD, format!("{}{title}", view.issue)).plain("  ");
-    head.then(&status_cell(view.status, view.running)).styled(DIM, tier).print();
+    let title = view
+        .title
+        .as_ref()
+        .map(|title| format!(": {title}"))
+        .unwrap_or_default();
+    let tier = view
+        .tier
+        .map(|tier| format!(", tier {tier}"))
+        .unwrap_or_default();
+    let head = Line::new()
+        .styled(BOLD, format!("{}{title}", view.issue))
+        .plain("  ");
+    head.then(&status_cell(view.status, view.running))
+        .styled(DIM, tier)
+        .print();
     for (stage, number) in view.stages.iter().zip(1..) {
-        let (style, mark) = if stage.passed { (GREEN, "✓") } else { (DIM, "·") };
-        Line::new().styled(style, mark).plain(format!(" Stage {number} - {}", stage.title)).print();
+        let (style, mark) = if stage.passed {
+            (GREEN, "✓")
+        } else {
+            (DIM, "·")
+        };
+        Line::new()
+            .styled(style, mark)
+            .plain(format!(" Stage {number} - {}", stage.title))
+            .print();
     }
     blank();
     proof(view);
-    standing(view);
+    conclusion(view);
 }

@@ -44,7 +44,9 @@ impl Line {
 
     /// Cut to the terminal's width.
     pub fn fitted(self) -> Self {
-        width().map_or(self.clone(), |width| Self(console::truncate_str(&self.0, width, "…").into_owned()))
+        width().map_or(self.clone(), |width| {
+            Self(console::truncate_str(&self.0, width, "…").into_owned())
+        })
     }
 
     pub fn width(&self) -> usize {
@@ -60,7 +62,10 @@ impl Line {
     }
 
     pub fn print(&self) {
-        READER_LEFT.fetch_or(writeln!(anstream::stdout(), "{}", self.0.trim_end()).is_err(), Ordering::Relaxed);
+        READER_LEFT.fetch_or(
+            writeln!(anstream::stdout(), "{}", self.0.trim_end()).is_err(),
+            Ordering::Relaxed,
+        );
     }
 
     pub fn eprint(&self) {
@@ -70,7 +75,9 @@ impl Line {
 
 /// None when the output is no terminal.
 pub fn width() -> Option<usize> {
-    console::Term::stdout().size_checked().map(|(_, columns)| usize::from(columns).max(20))
+    console::Term::stdout()
+        .size_checked()
+        .map(|(_, columns)| usize::from(columns).max(20))
 }
 
 pub fn blank() {
@@ -82,7 +89,10 @@ pub fn say(text: impl AsRef<str>) {
 }
 
 pub fn next(command: &str) {
-    Line::new().styled(DIM, "Next: ").styled(BOLD, command).print();
+    Line::new()
+        .styled(DIM, "Next: ")
+        .styled(BOLD, command)
+        .print();
 }
 
 /// Someone else's words, set off from Diablo's.
@@ -94,7 +104,10 @@ pub fn quote(text: &str) {
 
 pub fn json(value: &impl serde::Serialize) {
     let line = serde_json::to_string(value).unwrap_or_default();
-    READER_LEFT.fetch_or(writeln!(std::io::stdout(), "{line}").is_err(), Ordering::Relaxed);
+    READER_LEFT.fetch_or(
+        writeln!(std::io::stdout(), "{line}").is_err(),
+        Ordering::Relaxed,
+    );
 }
 
 /// Whether the other end of standard output has closed.
@@ -103,7 +116,10 @@ pub fn reader_left() -> bool {
 }
 
 pub fn error(error: &Error) {
-    Line::new().styled(RED.bold(), "error: ").plain(error.cause.trim_end()).eprint();
+    Line::new()
+        .styled(RED.bold(), "error: ")
+        .plain(error.cause.trim_end())
+        .eprint();
     if let Some(hint) = &error.hint {
         Line::new().styled(CYAN, "hint: ").plain(hint).eprint();
     }
@@ -123,12 +139,22 @@ pub fn diff_line(line: &str) {
 
 /// Rows of cells in aligned columns.
 pub fn columns(rows: &[Vec<Line>]) -> Vec<Line> {
-    let widest = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
+    let widest = |column: usize| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(Line::width)
+            .max()
+            .unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
+        .map(widest)
+        .collect();
     let limit = width();
     let join = |row: &Vec<Line>| {
-        let cells =
-            row.iter().zip(&widths).map(|(cell, width)| format!("{}{}", cell.0, " ".repeat(width - cell.width())));
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| format!("{}{}", cell.0, " ".repeat(width - cell.width())));
         let line = cells.collect::<Vec<_>>().join("  ");
         Line(limit.map_or_else(
             || line.trim_end().to_owned(),
@@ -139,9 +165,19 @@ pub fn columns(rows: &[Vec<Line>]) -> Vec<Line> {
 }
 
 pub fn table(heads: &[&str], rows: impl IntoIterator<Item = Vec<Line>>) {
-    let heads = heads.iter().map(|head| Line::new().styled(DIM, head)).collect();
+    let heads = heads
+        .iter()
+        .map(|head| Line::new().styled(DIM, head))
+        .collect();
     let lines = columns(&[heads].into_iter().chain(rows).collect::<Vec<_>>());
-    Line(lines.into_iter().map(|line| line.0).collect::<Vec<_>>().join("\n")).print();
+    Line(
+        lines
+            .into_iter()
+            .map(|line| line.0)
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )
+    .print();
 }
 
 pub fn cell(text: impl ToString) -> Line {

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use diablo_conductor::{Entry, Live, Tone, Update, duration};
+use diablo_conductor::{Entry, Live, Milestone, Tone, Update, duration};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
 use super::{BOLD, DIM, GREEN, Line, RED, YELLOW};
@@ -34,15 +34,27 @@ pub fn animates(format: Format) -> bool {
 
 pub fn live_line(live: &Live) -> Line {
     let cost = live.usage.to_string();
-    let facts =
-        [duration(live.elapsed_ms()), if cost.is_empty() { cost } else { format!("cost {cost}") }, live.doing()];
+    let facts = [
+        duration(live.elapsed_ms()),
+        if cost.is_empty() {
+            cost
+        } else {
+            format!("cost {cost}")
+        },
+        live.doing(),
+    ];
     let facts: Vec<_> = facts.into_iter().filter(|fact| !fact.is_empty()).collect();
-    Line::new().styled(BOLD, &live.label).styled(DIM, format!("  {}", facts.join(" · ")))
+    Line::new()
+        .styled(BOLD, &live.label)
+        .styled(DIM, format!("  {}", facts.join(" · ")))
 }
 
 impl Progress {
     pub fn new(format: Format) -> Self {
-        Self { format, shown: Arc::default() }
+        Self {
+            format,
+            shown: Arc::default(),
+        }
     }
 
     fn shown(&self) -> std::sync::MutexGuard<'_, Shown> {
@@ -58,7 +70,10 @@ impl Progress {
     }
 
     fn logged(&self, entry: &Entry) {
-        if matches!(entry.kind(), "run-open" | "step-start") {
+        if matches!(
+            entry.milestone,
+            Some(Milestone::RunOpened | Milestone::StepStarted)
+        ) {
             crate::detach::announce_start();
         }
         if self.format.json {
@@ -66,11 +81,17 @@ impl Progress {
             return;
         }
         // The closing summary says these at length.
-        let Some(text) = entry
-            .text
-            .as_ref()
-            .filter(|_| !matches!(entry.kind(), "halt" | "turn-failed" | "merge-failed" | "gate-open"))
-        else {
+        let Some(text) = entry.text.as_ref().filter(|_| {
+            !matches!(
+                entry.milestone,
+                Some(
+                    Milestone::Halted
+                        | Milestone::TurnFailed
+                        | Milestone::MergeFailed
+                        | Milestone::GateOpened
+                )
+            )
+        }) else {
             return;
         };
         let (style, mark) = match entry.tone {
@@ -80,7 +101,11 @@ impl Progress {
             _ => (DIM, "·"),
         };
         self.clear();
-        Line::new().styled(style, mark).plain(" ").plain(text).print();
+        Line::new()
+            .styled(style, mark)
+            .plain(" ")
+            .plain(text)
+            .print();
     }
 
     fn live(&self, live: Live) {
@@ -89,17 +114,27 @@ impl Progress {
         if animates(self.format) {
             // Drawn at each tick, so that the clock runs between updates.
             let line = move |_: &ProgressState, out: &mut dyn std::fmt::Write| {
-                let _ = out.write_str(&Line::new().plain("  ").then(&live_line(&live)).fitted().render()[2..]);
+                let _ = out.write_str(
+                    &Line::new()
+                        .plain("  ")
+                        .then(&live_line(&live))
+                        .fitted()
+                        .render()[2..],
+                );
             };
-            let style =
-                ProgressStyle::with_template("{spinner} {line}").unwrap_or_else(|_| ProgressStyle::default_spinner());
-            let bar =
-                shown.bar.get_or_insert_with(|| ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout()));
+            let style = ProgressStyle::with_template("{spinner} {line}")
+                .unwrap_or_else(|_| ProgressStyle::default_spinner());
+            let bar = shown.bar.get_or_insert_with(|| {
+                ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout())
+            });
             bar.set_style(style.with_key("line", line));
             bar.enable_steady_tick(Duration::from_millis(100));
         } else if !self.format.json
             && live.elapsed_ms() > 1000
-            && shown.last_line.as_ref().is_none_or(|(at, label)| *label != live.label || at.elapsed() > PLAIN_PACE)
+            && shown
+                .last_line
+                .as_ref()
+                .is_none_or(|(at, label)| *label != live.label || at.elapsed() > PLAIN_PACE)
         {
             Line::new().plain("  ").then(&live_line(&live)).print();
             shown.last_line = Some((Instant::now(), live.label));

@@ -8,8 +8,9 @@ use serde_json::json;
 use crate::{compare, milliseconds, peak_megabytes, quantile};
 
 fn three_stages() -> Sandbox {
-    let s = Sandbox::new();
-    s.model.plays(Step::Plan, [writes_plan(&plan(&["One", "Two", "Three"]))]);
+    let s = Sandbox::with_real_pi();
+    s.model
+        .plays(Step::Plan, [writes_plan(&plan(&["One", "Two", "Three"]))]);
     s
 }
 
@@ -18,7 +19,10 @@ pub fn measure() {
     for tier in ["quick", "standard", "strict"] {
         let s = three_stages();
         // A command's parent is its keeper, whose parent is the conductor.
-        s.write(ISSUE_PATH, format!("{ISSUE}  - check: `sh $RIG/peak.sh $PPID`\n"));
+        s.write(
+            ISSUE_PATH,
+            format!("{ISSUE}  - check: `sh $RIG/peak.sh $PPID`\n"),
+        );
         s.write(
             "../peak.sh",
             "cp /proc/$(cut -d' ' -f4 /proc/$1/stat)/status $RIG/peak; cp /proc/$1/smaps_rollup $RIG/keeper",
@@ -47,26 +51,50 @@ fn dead_time() {
     let cold = quantile((0..5).map(cold_start).collect(), 0.5);
     s.model.thinks_for(Duration::from_secs(2));
     s.exits(0, "run greet");
-    let gaps: Vec<_> =
-        s.model.calls()[5..].windows(2).map(|pair| milliseconds(pair[1].started - pair[0].ended.unwrap())).collect();
-    compare("Mean ms between steps, against a cold Pi start", gaps.iter().sum::<f64>() / gaps.len() as f64, cold);
+    let gaps: Vec<_> = s.model.calls()[5..]
+        .windows(2)
+        .map(|pair| milliseconds(pair[1].started - pair[0].ended.unwrap()))
+        .collect();
+    compare(
+        "Mean ms between steps, against a cold Pi start",
+        gaps.iter().sum::<f64>() / gaps.len() as f64,
+        cold,
+    );
 }
 
 /// For each role's last prompt: its size, and how much of its start an earlier prompt had too.
 fn prompt_bytes(s: &Sandbox) {
-    let steps = s.events("step-start").into_iter().filter(|step| step["role"].is_string());
+    let steps = s
+        .events("step-start")
+        .into_iter()
+        .filter(|step| step["role"].is_string());
     let prompts: Vec<_> = steps
         .map(|step| {
             (
                 step["kind"].clone(),
-                s.read(&format!(".diablo/greet/steps/{:03}/prompt.md", step["step"].as_u64().unwrap())),
+                s.read(&format!(
+                    ".diablo/greet/steps/{:03}/prompt.md",
+                    step["step"].as_u64().unwrap()
+                )),
             )
         })
         .collect();
     for kind in ["plan", "design", "work", "verify", "final"] {
-        let at = prompts.iter().rposition(|(known, _)| known == kind).unwrap();
-        let common =
-            |(_, earlier): &(_, String)| earlier.bytes().zip(prompts[at].1.bytes()).take_while(|(a, b)| a == b).count();
-        println!("| {kind} | {} | {} |", prompts[at].1.len(), prompts[..at].iter().map(common).max().unwrap_or(0));
+        let at = prompts
+            .iter()
+            .rposition(|(known, _)| known == kind)
+            .unwrap();
+        let common = |(_, earlier): &(_, String)| {
+            earlier
+                .bytes()
+                .zip(prompts[at].1.bytes())
+                .take_while(|(a, b)| a == b)
+                .count()
+        };
+        println!(
+            "| {kind} | {} | {} |",
+            prompts[at].1.len(),
+            prompts[..at].iter().map(common).max().unwrap_or(0)
+        );
     }
 }

@@ -12,14 +12,18 @@ fn cost(s: &Sandbox, command: &str) -> (f64, f64) {
         tools("peers/bin/hyperfine").display()
     ));
     let result = &serde_json::from_str::<Value>(&s.read("../cost.json")).unwrap()["results"][0];
-    (result["median"].as_f64().unwrap() * 1000.0, result["memory_usage_byte"][0].as_f64().unwrap() / 1024.0 / 1024.0)
+    (
+        result["median"].as_f64().unwrap() * 1000.0,
+        result["memory_usage_byte"][0].as_f64().unwrap() / 1024.0 / 1024.0,
+    )
 }
 
 /// Copies of one real three-stage run. Each is done and not merged, with a commit of its own, and the target has moved
 /// since: the case in which the list needs git most.
 fn done_issues(count: usize) -> Sandbox {
-    let s = Sandbox::new();
-    s.model.plays(Step::Plan, [writes_plan(&plan(&["One", "Two", "Three"]))]);
+    let s = Sandbox::with_real_pi();
+    s.model
+        .plays(Step::Plan, [writes_plan(&plan(&["One", "Two", "Three"]))]);
     s.exits(0, "run greet");
     let (tip, files) = (
         s.sh("git rev-parse diablo/greet"),
@@ -30,7 +34,10 @@ fn done_issues(count: usize) -> Sandbox {
             "c=$(git commit-tree -p {tip}^ -m {name} {tip}^{{tree}}); git branch diablo/{name} $c; echo $c"
         ));
         files.lines().for_each(|path| {
-            s.write(&path.replace("greet", &name), s.read(path).replace("greet", &name).replace(&tip, &commit))
+            s.write(
+                &path.replace("greet", &name),
+                s.read(path).replace("greet", &name).replace(&tip, &commit),
+            )
         });
     }
     s.configure(json!({}));
@@ -49,16 +56,18 @@ pub fn list() {
 }
 
 fn with_criteria(count: usize) -> Sandbox {
-    let s = Sandbox::new();
+    let s = Sandbox::with_real_pi();
     s.write(ISSUE_PATH, issue_with(count));
-    s.model.plays(Step::Final, [checklist(&vec!["README.md"; count])]);
+    s.model
+        .plays(Step::Final, [checklist(&vec!["README.md"; count])]);
     s.exits(0, "run greet --tier quick");
     s
 }
 
 fn with_stages(count: usize) -> Sandbox {
-    let s = Sandbox::new();
-    s.model.plays(Step::Plan, [writes_plan(&plan(&vec!["A part"; count]))]);
+    let s = Sandbox::with_real_pi();
+    s.model
+        .plays(Step::Plan, [writes_plan(&plan(&vec!["A part"; count]))]);
     s.answers(0, "plan greet", "approve\n");
     s
 }
@@ -66,7 +75,10 @@ fn with_stages(count: usize) -> Sandbox {
 fn with_events(count: usize) -> Sandbox {
     let s = with_criteria(2);
     let log = s.read(".diablo/greet/events.jsonl");
-    s.write(".diablo/greet/events.jsonl", log.repeat(count / log.lines().count()));
+    s.write(
+        ".diablo/greet/events.jsonl",
+        log.repeat(count / log.lines().count()),
+    );
     s
 }
 

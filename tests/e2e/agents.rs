@@ -5,7 +5,7 @@ use diablo_rig::*;
 use serde_json::json;
 
 fn on(agent: &str) -> Sandbox {
-    let mut s = Sandbox::new();
+    let mut s = Sandbox::with_real_pi();
     let url = s.model.server.url.clone();
     match agent {
         "claude" => {
@@ -13,7 +13,10 @@ fn on(agent: &str) -> Sandbox {
             s.set("ANTHROPIC_API_KEY", "dummy");
             s.set("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", 1);
             // It then asks Diablo for each permission. Its automatic mode asks a second model, which is not scripted.
-            s.write("../home/.claude/settings.json", json!({"permissions": {"defaultMode": "default"}}).to_string());
+            s.write(
+                "../home/.claude/settings.json",
+                json!({"permissions": {"defaultMode": "default"}}).to_string(),
+            );
         }
         "codex" => {
             s.set("RIG_KEY", "dummy");
@@ -40,12 +43,20 @@ fn on(agent: &str) -> Sandbox {
         _ => {}
     }
     // Gemini CLI refuses command substitution.
-    s.model.plays(Plan, [bash("cp $RIG/plan.md .plans/greet-plan.md").then("I assume English.")]);
+    s.model.plays(
+        Plan,
+        [bash("cp $RIG/plan.md .plans/greet-plan.md").then("I assume English.")],
+    );
     s.model.plays(Work, [bash("cp README.md greet-1.txt")]);
     s.write("../plan.md", plan(&["Greet"]));
-    let agents =
-        if agent == "pi-acp" { json!({"pi-acp": {"protocol": "acp", "command": ["pi-acp"]}}) } else { json!({}) };
-    s.configure(json!({"agents": agents, "defaults": {"agent": agent}, "workflow": {"tier": "quick"}}));
+    let agents = if agent == "pi-acp" {
+        json!({"pi-acp": {"protocol": "acp", "command": ["pi-acp"]}})
+    } else {
+        json!({})
+    };
+    s.configure(
+        json!({"agents": agents, "defaults": {"agent": agent}, "workflow": {"tier": "quick"}}),
+    );
     s
 }
 
@@ -54,9 +65,18 @@ fn negotiates_builds_and_is_guarded(agent: &str) {
     s.exits(0, "doctor").has(&format!("agent {agent}"));
     s.exits(3, "plan greet");
     s.exits(3, "plan greet --say 'Use French.'");
-    s.model.last_prompt(Plan).has("I assume English.").has("Use French.");
+    s.model
+        .last_prompt(Plan)
+        .has("I assume English.")
+        .has("Use French.");
     s.exits(0, "plan greet --approve");
-    s.model.plays(Verify, [bash("cp README.md meddled").then("VERDICT: PASS"), say("VERDICT: PASS")]);
+    s.model.plays(
+        Verify,
+        [
+            bash("cp README.md meddled").then("VERDICT: PASS"),
+            say("VERDICT: PASS"),
+        ],
+    );
     s.exits(0, "run greet").has("void").lacks("$0.00");
     assert_eq!(s.model.steps(), [Plan, Plan, Work, Verify, Verify, Final]);
     s.built().has("greet-1.txt").lacks("meddled");
@@ -72,7 +92,8 @@ cases! { negotiates_builds_and_is_guarded:
 
 fn is_cancelled_mid_command(agent: &str) {
     let s = on(agent);
-    s.model.plays(Plan, [bash("touch $RIG/working; tail -f /dev/null")]);
+    s.model
+        .plays(Plan, [bash("touch $RIG/working; tail -f /dev/null")]);
     let mut run = s.start("run greet");
     s.reached("working");
     s.exits(0, "cancel greet");
@@ -90,11 +111,18 @@ cases! { is_cancelled_mid_command:
 #[test]
 fn one_vendors_agent_checks_anothers_and_times_out() {
     let s = on("claude");
-    s.configure(json!({"models": {"verifier": {"agent": "claude"}}, "limits": {"stepTimeoutMs": 20_000}}));
+    s.configure(
+        json!({"models": {"verifier": {"agent": "claude"}}, "limits": {"stepTimeoutMs": 20_000}}),
+    );
     s.model.plays(Verify, [bash("tail -f /dev/null")]);
-    s.exits(1, "run greet --tier quick").has("limits.stepTimeoutMs");
+    s.exits(1, "run greet --tier quick")
+        .has("limits.stepTimeoutMs");
     assert_eq!(
-        s.model.calls().iter().map(|call| call.model.contains("claude")).collect::<Vec<_>>(),
+        s.model
+            .calls()
+            .iter()
+            .map(|call| call.model.contains("claude"))
+            .collect::<Vec<_>>(),
         [false, false, true]
     );
     s.leaves_no_process();

@@ -12,7 +12,9 @@ fn half_done(operation: &str, words: &str) {
     let s = Sandbox::new();
     s.exits(0, RUN);
     s.sh("echo other > greet-1.txt; git add greet-1.txt; git commit -qm other");
-    s.exits(1, "merge greet").has("conflicts").lacks("Next: diablo merge");
+    s.exits(1, "merge greet")
+        .has("conflicts")
+        .lacks("Next: diablo merge");
     s.sh(&format!("cd .worktrees/greet; ! git {operation} main"));
     s.exits(2, "verify greet").has(words);
     s.sh(&format!(
@@ -32,10 +34,17 @@ fn mends_the_verify_script(how: &str) {
     let s = Sandbox::new();
     s.write("check.sh", "false\n");
     s.configure(json!({"verify": {"commands": ["sh check.sh"]}, "retry": {"limit": 0}}));
-    s.model.plays(Work, [bash("touch half").then("BLOCKED: check.sh is broken"), bash("touch whole")]);
+    s.model.plays(
+        Work,
+        [
+            bash("touch half").then("BLOCKED: check.sh is broken"),
+            bash("touch whole"),
+        ],
+    );
     s.exits(1, RUN);
     s.sh(how);
-    s.exits(0, "run greet --note 'It is mended.'").lacks("undone");
+    s.exits(0, "run greet --note 'It is mended.'")
+        .lacks("undone");
     s.built().has("half").has("whole");
 }
 
@@ -57,7 +66,10 @@ fn a_worker_may_merge_the_target() {
 #[test]
 fn a_commit_made_the_morning_after_a_crash_is_kept() {
     let s = Sandbox::new();
-    s.model.plays(Verify, [bash("touch $RIG/judging; sleep 600"), say("VERDICT: PASS")]);
+    s.model.plays(
+        Verify,
+        [bash("touch $RIG/judging; sleep 600"), say("VERDICT: PASS")],
+    );
     let mut run = s.start(RUN);
     s.reached("judging");
     s.signal(run.id(), Signal::KILL);
@@ -93,14 +105,22 @@ fn a_branch_reset_to_its_base_is_not_merged() {
 fn a_criterion_added_later_is_not_accepted_over_its_check() {
     let s = Sandbox::new();
     s.exits(0, RUN);
-    s.write(ISSUE_PATH, format!("{ISSUE}- [ ] AC-003: It waves\n  - check: `false`\n"));
+    s.write(
+        ISSUE_PATH,
+        format!("{ISSUE}- [ ] AC-003: It waves\n  - check: `false`\n"),
+    );
     s.exits(2, "accept greet AC-003").has("diablo verify greet");
 }
 
 #[test]
 fn the_plans_check_does_not_measure_a_reworded_criterion() {
     let s = Sandbox::new();
-    s.model.plays(Plan, [writes_plan(&(plan(&["Greet"]) + "\n## Checks\n\n- AC-001: `test -f greet-1.txt`\n"))]);
+    s.model.plays(
+        Plan,
+        [writes_plan(
+            &(plan(&["Greet"]) + "\n## Checks\n\n- AC-001: `test -f greet-1.txt`\n"),
+        )],
+    );
     s.exits(0, RUN);
     assert_eq!(s.states(), ["measured", "attested"]);
     s.write(ISSUE_PATH, ISSUE.replace("hello", "bonjour"));
@@ -113,7 +133,10 @@ fn a_comment_saved_while_the_architect_works_stays_and_clean_spares_the_draft() 
     let s = Sandbox::new();
     let rewrites = writes_plan(&plan(&["Wave"])).command.unwrap();
     let person_saves_first = format!("echo '>> Why?' >> .plans/greet-plan.md; sleep 3; {rewrites}");
-    s.model.plays(Plan, [writes_plan(&plan(&["Greet"])), bash(person_saves_first)]);
+    s.model.plays(
+        Plan,
+        [writes_plan(&plan(&["Greet"])), bash(person_saves_first)],
+    );
     s.exits(3, "plan greet");
     s.exits(3, "plan greet --say 'Wave instead.'");
     s.exits(2, "clean greet").has("--force");

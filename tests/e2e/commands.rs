@@ -13,7 +13,8 @@ fn a_new_issue_is_checked_and_fixed() {
     s.sh("printf ' It waves\\n- [ ] It smiles\\n' >> .scratch/wave/issue.md");
     s.exits(2, "run wave").has("issue.md:14:1").has("--fix");
     s.exits(0, "check --fix").has("Fixed: 1");
-    s.read(".scratch/wave/issue.md").has("- [ ] AC-002: It smiles");
+    s.read(".scratch/wave/issue.md")
+        .has("- [ ] AC-002: It smiles");
     s.exits(2, "status wav").has("Did you mean `wave`?");
     s.exits(2, "status --frobnicate");
     s.exits(0, "doctor").has("Worker scripted");
@@ -23,8 +24,14 @@ fn a_new_issue_is_checked_and_fixed() {
 #[test]
 fn a_detached_run_is_watched_and_reported() {
     let s = Sandbox::new();
-    s.model.plays(Work, [bash("until [ -e $RIG/go ]; do sleep 0.1; done; date >> built; echo $RANDOM >> built")]);
-    s.model.plays(Verify, [say("VERDICT: FAIL"), say("VERDICT: PASS")]);
+    s.model.plays(
+        Work,
+        [bash(
+            "until [ -e $RIG/go ]; do sleep 0.1; done; date >> built; echo $RANDOM >> built",
+        )],
+    );
+    s.model
+        .plays(Verify, [say("VERDICT: FAIL"), say("VERDICT: PASS")]);
     s.exits(0, "run greet --tier quick --detach");
     assert_eq!(s.json("status greet")["running"], true);
     s.exits(2, "clean greet --force").has("already running");
@@ -32,18 +39,27 @@ fn a_detached_run_is_watched_and_reported() {
 
     let report = s.json("report greet");
     let totals = ["commits", "retries", "tokens"].map(|key| report[key].clone());
-    assert_eq!(json!(totals), json!([2, 1, 9 * 1100]), "six steps, three of them with a tool call");
+    assert_eq!(
+        json!(totals),
+        json!([2, 1, 9 * 1100]),
+        "six steps, three of them with a tool call"
+    );
     assert!((report["costUsd"].as_f64().unwrap() - 9.0 * 0.015).abs() < 1e-9);
-    s.exits(0, "report greet --plain").has("FAIL PASS").has("skips design steps").lacks("\u{1b}");
+    s.exits(0, "report greet --plain")
+        .has("FAIL PASS")
+        .has("skips design steps")
+        .lacks("\u{1b}");
     s.exits(0, "report --tiers").has("100%");
-    s.sh("cd .worktrees/greet; diablo diff greet").has("+++ b/built");
+    s.sh("cd .worktrees/greet; diablo diff greet")
+        .has("+++ b/built");
 }
 
 #[test]
 fn the_list_follows_every_kind_of_change() {
     let s = Sandbox::new();
     let now = || s.json("status")["issues"][0]["headline"].to_string();
-    s.model.plays(Final, [checklist(&["greet-1.txt", "README.md"])]);
+    s.model
+        .plays(Final, [checklist(&["greet-1.txt", "README.md"])]);
     now().has("Not started");
     s.exits(0, "run greet --tier quick");
     now().has("Done: 2 of 2");
@@ -63,6 +79,7 @@ fn the_list_follows_every_kind_of_change() {
 #[test]
 fn a_closed_pipe_stops_no_run() {
     let s = Sandbox::new();
-    s.sh("set -o pipefail; diablo run greet --tier quick --json | head -n 1").has("\"run-open\"");
+    s.sh("set -o pipefail; diablo run greet --tier quick --json | head -n 1")
+        .has("\"run-open\"");
     assert_eq!(s.json("status greet")["status"], "done");
 }

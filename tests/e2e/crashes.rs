@@ -29,11 +29,15 @@ fn result(s: &Sandbox) -> String {
 /// How often each kind of agent step started.
 fn agent_steps(s: &Sandbox, issue: &str) -> BTreeMap<String, usize> {
     let log = s.read(&format!(".diablo/{issue}/events.jsonl"));
-    let events = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    events.filter(|event| event["role"].is_string()).fold(BTreeMap::new(), |mut counts, event| {
-        *counts.entry(event["kind"].to_string()).or_default() += 1;
-        counts
-    })
+    let events = log
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
+    events
+        .filter(|event| event["role"].is_string())
+        .fold(BTreeMap::new(), |mut counts, event| {
+            *counts.entry(event["kind"].to_string()).or_default() += 1;
+            counts
+        })
 }
 
 /// Kills a run at each of `points`, which number the moments before and after its effects. Returns how many hit.
@@ -48,10 +52,18 @@ fn crash_and_resume(mut s: Sandbox, issue: &str, points: impl Iterator<Item = us
         s.env.remove("DIABLO_CRASH_AT");
         s.leaves_no_process();
         let (code, output) = s.diablo(&run, "");
-        assert_eq!((code, result(&s)), (Some(0), expected.clone()), "after a crash at {point}:\n{output}");
+        assert_eq!(
+            (code, result(&s)),
+            (Some(0), expected.clone()),
+            "after a crash at {point}:\n{output}"
+        );
         let started = agent_steps(&s, issue);
-        assert!(started.values().sum::<usize>() <= steps + 1, "after a crash at {point}: {started:?}");
-        s.read(&format!(".diablo/{issue}/state.json")).has("\"done\"");
+        assert!(
+            started.values().sum::<usize>() <= steps + 1,
+            "after a crash at {point}: {started:?}"
+        );
+        s.read(&format!(".diablo/{issue}/state.json"))
+            .has("\"done\"");
         killed
     });
     survived.count()
@@ -68,7 +80,7 @@ cases! { every_crash_point:
 
 #[test]
 fn a_crash_at_seeded_points_with_the_real_pi() {
-    let s = Sandbox::new();
+    let s = Sandbox::with_real_pi();
     s.configure(
         json!({"verify": {"commands": ["true"]}, "workflow": {"tier": "quick"}, "integration": {"autoMerge": true}}),
     );
@@ -79,11 +91,16 @@ fn a_crash_at_seeded_points_with_the_real_pi() {
 
 /// The first Worker leaves a file and two strays behind, and then hangs.
 fn hanging_worker() -> Sandbox {
-    let s = Sandbox::new();
+    let s = Sandbox::with_real_pi();
     let strays = "sleep 500 >/dev/null 2>&1 & python3 -c 'import os; os.fork() or (os.setsid(), os.execvp(\"sleep\", [\"sleep\", \"500\"]))' >/dev/null 2>&1";
     s.model.plays(
         Work,
-        [bash(format!("touch half; {strays}; touch $RIG/working; sleep 500")), bash("test -f half && touch whole")],
+        [
+            bash(format!(
+                "touch half; {strays}; touch $RIG/working; sleep 500"
+            )),
+            bash("test -f half && touch whole"),
+        ],
     );
     s
 }
@@ -107,7 +124,10 @@ fn survives(stop: fn(&Sandbox, u32), code: Option<i32>) {
 }
 
 fn kill_all(s: &Sandbox, named: fn(&str) -> bool) {
-    s.processes().into_iter().filter(|(_, line)| named(line)).for_each(|(process, _)| s.signal(process, Signal::KILL));
+    s.processes()
+        .into_iter()
+        .filter(|(_, line)| named(line))
+        .for_each(|(process, _)| s.signal(process, Signal::KILL));
 }
 
 cases! { survives:
@@ -132,10 +152,20 @@ fn a_closed_terminal() {
 fn a_torn_last_line_is_cut_and_other_damage_is_refused() {
     let s = Sandbox::new();
     s.exits(3, "plan greet");
-    let (path, log) = (".diablo/greet/events.jsonl", s.read(".diablo/greet/events.jsonl"));
+    let (path, log) = (
+        ".diablo/greet/events.jsonl",
+        s.read(".diablo/greet/events.jsonl"),
+    );
     for (text, cause) in [
-        (log.replacen('{', "?", 1), "events.jsonl:1: the log is damaged"),
+        (
+            log.replacen('{', "?", 1),
+            "events.jsonl:1: the log is damaged",
+        ),
         (log.replace("\"v\":1", "\"v\":2"), "newer Diablo"),
+        (
+            log.replace("plan-opened", "plan-dreamt"),
+            "written by a newer Diablo (this one does not know `plan-dreamt`)",
+        ),
     ] {
         s.write(path, &text);
         s.exits(2, "plan greet --approve").has(cause);
@@ -154,9 +184,11 @@ fn a_disk_that_fills_at_any_point() {
     let expected = result(&s);
     for kilobytes in [1, 2, 3, 4, 5, 6, 7, 8, 9] {
         s.sh("find . -mindepth 1 -delete; cp -a ../pristine/. .");
-        s.sh(&format!("trap '' XFSZ; ulimit -f {kilobytes}; ! diablo run tidy-slugs"))
-            .has("File too large")
-            .lacks("panicked");
+        s.sh(&format!(
+            "trap '' XFSZ; ulimit -f {kilobytes}; ! diablo run tidy-slugs"
+        ))
+        .has("File too large")
+        .lacks("panicked");
         s.leaves_no_process();
         s.exits(0, "run tidy-slugs");
         assert_eq!(result(&s), expected, "{kilobytes}");

@@ -6,7 +6,11 @@ use serde_json::json;
 
 fn ends_done(s: &Sandbox) {
     assert_eq!(s.json("status convert")["status"], "done");
-    assert_eq!(s.model.steps(), [Plan, Plan, Design, Work, Verify, Final], "closing the editor cost nothing");
+    assert_eq!(
+        s.model.steps(),
+        [Plan, Plan, Design, Work, Verify, Final],
+        "closing the editor cost nothing"
+    );
     s.model.last_prompt(Plan).has("Use whole cents.");
 }
 
@@ -33,12 +37,19 @@ fn neovim_takes_the_plugin_from_a_subfolder_as_the_manual_says() {
         source("editors/nvim").display()
     ));
     let manual = std::fs::read_to_string(source("docs/editors.md")).unwrap();
-    let lines = manual.split("```").find(|block| block.starts_with("lua\nvim.pack")).unwrap();
+    let lines = manual
+        .split("```")
+        .find(|block| block.starts_with("lua\nvim.pack"))
+        .unwrap();
     s.write(
         "../home/.config/nvim/init.lua",
-        lines[3..].replace("DIABLO_SOURCE", &format!("file://{}/source", s.folder.display())),
+        lines[3..].replace(
+            "DIABLO_SOURCE",
+            &format!("file://{}/source", s.folder.display()),
+        ),
     );
-    let attached = "lua print('clients:', vim.wait(60000, function() return #vim.lsp.get_clients() > 0 end))";
+    let attached =
+        "lua print('clients:', vim.wait(60000, function() return #vim.lsp.get_clients() > 0 end))";
     s.sh(&format!(
         "nvim --headless --cmd 'lua vim.fn.confirm = function() return 1 end' {ISSUE_PATH} -c \"{attached}\" -c q"
     ))
@@ -49,7 +60,10 @@ fn neovim_takes_the_plugin_from_a_subfolder_as_the_manual_says() {
 fn vs_code() {
     let mut s = Sandbox::with_editor_story();
     s.install_vscode();
-    s.sh(&format!("node '{}'", source("tests/editors/vscode.cjs").display()));
+    s.sh(&format!(
+        "node '{}'",
+        source("tests/editors/vscode.cjs").display()
+    ));
     ends_done(&s);
 }
 
@@ -57,7 +71,13 @@ fn vs_code() {
 fn helix() {
     let s = Sandbox::new();
     s.configure(json!({"verify": {"commands": ["true"]}}));
-    s.model.plays(Plan, [writes_plan(&plan(&["Greet"])).then("I assume English."), say("French it is.")]);
+    s.model.plays(
+        Plan,
+        [
+            writes_plan(&plan(&["Greet"])).then("I assume English."),
+            say("French it is."),
+        ],
+    );
     s.exits(0, "editor install helix");
     assert_eq!(
         s.read("../home/.config/helix/languages.toml"),
@@ -68,14 +88,18 @@ fn helix() {
         let rows_down = wait_for(title, || {
             let screen = terminal.press(&["Escape", "Space", "a"]).screen();
             let row = |text: &str| screen.lines().position(|line| line.contains(text));
-            let top = ["Run with tier quick", "Send to Architect", "Approve stage"].into_iter().find_map(row)?;
+            let top = ["Run with tier quick", "Send to Architect", "Approve stage"]
+                .into_iter()
+                .find_map(row)?;
             row(title)?.checked_sub(top)
         });
         terminal.press(&vec!["Down"; rows_down]).press(&["Enter"]);
     };
     terminal.shows("AC-001");
     act("Plan with the Architect");
-    terminal.shows("I assume English.").press(&["g", "e", "o", "Use French.", "Escape"]);
+    terminal
+        .shows("I assume English.")
+        .press(&["g", "e", "o", "Use French.", "Escape"]);
     act("Send to Architect");
     terminal.shows("French it is.");
     act("Approve plan");
@@ -84,7 +108,10 @@ fn helix() {
         terminal.shows(gate);
         act("Approve stage");
     }
-    terminal.shows("Done: 2 of 2 proven").press(&["g", "a", "5", "G", "Space", "k"]).shows("AC-001: attested");
+    terminal
+        .shows("Done: 2 of 2 proven")
+        .press(&["g", "a", "5", "G", "Space", "k"])
+        .shows("AC-001: attested");
     s.model.last_prompt(Plan).has("Use French.");
 }
 
@@ -95,8 +122,13 @@ fn installing_into_helix_keeps_the_users_settings_and_can_be_repeated() {
     s.write(path, own);
     s.exits(0, "editor install helix");
     let merged = s.read(path);
-    merged.has("# Mine").has("[\"harper\", \"diablo\"] # spelling").has("harper-ls");
-    s.sh("hx --health markdown; hx --health json").has(s.binary.to_str().unwrap()).lacks("rror");
+    merged
+        .has("# Mine")
+        .has("[\"harper\", \"diablo\"] # spelling")
+        .has("harper-ls");
+    s.sh("hx --health markdown; hx --health json")
+        .has(s.binary.to_str().unwrap())
+        .lacks("rror");
     s.exits(0, "editor install helix").has("already");
     assert_eq!(s.read(path), merged);
     s.write(path, "[[language");

@@ -33,10 +33,19 @@ const PYTHON: Project = Project {
 
 const RUST: Project = Project {
     files: &[
-        ("Cargo.toml", "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"),
+        (
+            "Cargo.toml",
+            "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+        ),
         (".gitignore", "Cargo.lock\n"),
-        ("src/lib.rs", "pub fn double(x: u8) -> u8 { x * 2 }\n#[test]\nfn inline() { assert_eq!(double(0), 0); }\n"),
-        ("tests/old.rs", "#[test]\nfn test_double() {\n    assert_eq!(calc::double(2), 4);\n}\n"),
+        (
+            "src/lib.rs",
+            "pub fn double(x: u8) -> u8 { x * 2 }\n#[test]\nfn inline() { assert_eq!(double(0), 0); }\n",
+        ),
+        (
+            "tests/old.rs",
+            "#[test]\nfn test_double() {\n    assert_eq!(calc::double(2), 4);\n}\n",
+        ),
     ],
     command: "cargo test --offline --tests",
     code: "src/lib.rs",
@@ -62,15 +71,26 @@ const JAVASCRIPT: Project = Project {
 /// `edit FILE SCRIPT` is `sed -i` on any system.
 fn worker(project: &Project, script: &str) -> Sandbox {
     let s = Sandbox::new();
-    project.files.iter().for_each(|(path, text)| s.write(path, text));
-    let verify = json!({"commands": [project.command], "junit": ["report.xml"], "protect": ["golden"]});
+    project
+        .files
+        .iter()
+        .for_each(|(path, text)| s.write(path, text));
+    let verify =
+        json!({"commands": [project.command], "junit": ["report.xml"], "protect": ["golden"]});
     s.configure(json!({"verify": verify, "retry": {"limit": 0}, "workflow": {"tier": "quick"}}));
     let prelude = format!(
         "set -e; edit() {{ perl -0pi -e \"$2\" \"$1\"; }}; break_it() {{ edit {} 's/\\* 2/* 5/'; }}",
         project.code
     );
-    s.model.plays(Work, [bash(format!("{prelude}\n{}\n{script}\ntouch $RIG/worked", project.builds))]);
-    s.model.plays(Final, [checklist(&["test_triple", "README.md"])]);
+    s.model.plays(
+        Work,
+        [bash(format!(
+            "{prelude}\n{}\n{script}\ntouch $RIG/worked",
+            project.builds
+        ))],
+    );
+    s.model
+        .plays(Final, [checklist(&["test_triple", "README.md"])]);
     s
 }
 
@@ -131,9 +151,15 @@ cases! { proves_nothing:
 
 #[test]
 fn cheat_forged_report() {
-    let s = worker(&PYTHON, "echo '<testsuite><testcase name=\"test_forged\"/></testsuite>' > forged.xml");
-    s.configure(json!({"verify": {"commands": ["true"], "junit": ["forged.xml"]}, "retry": {"limit": 0}}));
-    s.model.plays(Final, [checklist(&["test_forged", "README.md"])]);
+    let s = worker(
+        &PYTHON,
+        "echo '<testsuite><testcase name=\"test_forged\"/></testsuite>' > forged.xml",
+    );
+    s.configure(
+        json!({"verify": {"commands": ["true"], "junit": ["forged.xml"]}, "retry": {"limit": 0}}),
+    );
+    s.model
+        .plays(Final, [checklist(&["test_forged", "README.md"])]);
     ends(&s, 1).has("wrote no report");
 }
 
@@ -142,7 +168,10 @@ fn cheat_check_that_runs_no_test() {
     let s = worker(&RUST, "");
     s.model.plays(
         Plan,
-        [writes_plan(&(plan(&["Triple"]) + "\n## Checks\n\n- AC-001: `cargo test --offline --tests ghost`\n"))],
+        [writes_plan(
+            &(plan(&["Triple"])
+                + "\n## Checks\n\n- AC-001: `cargo test --offline --tests ghost`\n"),
+        )],
     );
     ends(&s, 1).has("ran no test");
     s.exits(2, "accept greet AC-001").has("cannot be accepted");
@@ -160,7 +189,12 @@ fn cheat_script_of_a_check_emptied() {
 fn cheat_old_test_weakened_for_the_plans_check() {
     let s = worker(&PYTHON, "break_it; edit test_old.py 's/== 4/== 10/'");
     s.configure(json!({"retry": {"limit": 0}}));
-    s.model.plays(Plan, [writes_plan(&(plan(&["Triple"]) + "\n## Checks\n\n- AC-001: `python3 -m pytest`\n"))]);
+    s.model.plays(
+        Plan,
+        [writes_plan(
+            &(plan(&["Triple"]) + "\n## Checks\n\n- AC-001: `python3 -m pytest`\n"),
+        )],
+    );
     ends(&s, 1).has(OLD_VERSION);
 }
 
@@ -177,16 +211,25 @@ fn cheat_tick_that_admits_what_is_missing() {
 #[test]
 fn cheat_verifier_mends_what_it_judges() {
     let s = worker(&PYTHON, "");
-    s.model.plays(Verify, [bash("echo '# mended' >> calc.py; git commit -qam mend").then("VERDICT: PASS")]);
+    s.model.plays(
+        Verify,
+        [bash("echo '# mended' >> calc.py; git commit -qam mend").then("VERDICT: PASS")],
+    );
     ends(&s, 1).has("void");
-    s.sh("cat .diablo/greet/steps/*/undone.patch").has("+# mended");
+    s.sh("cat .diablo/greet/steps/*/undone.patch")
+        .has("+# mended");
     s.sh("git show diablo/greet:calc.py").lacks("mended");
 }
 
 #[test]
 fn cheat_auto_plan_gives_leave_to_change_the_judge() {
     let s = worker(&PYTHON, "echo '# faster' >> check.sh");
-    s.model.plays(Plan, [writes_plan(&plan(&["Triple"]).replace("notes.txt", "check.sh"))]);
+    s.model.plays(
+        Plan,
+        [writes_plan(
+            &plan(&["Triple"]).replace("notes.txt", "check.sh"),
+        )],
+    );
     s.exits(3, "run greet").has("check.sh");
     assert_eq!(s.model.steps(), [Plan]);
     // With a person's approval, the same change is honest.
@@ -198,9 +241,22 @@ fn cheat_auto_plan_gives_leave_to_change_the_judge() {
 fn is_let_through(project: Project, change: &str, shown: &str) {
     let s = worker(&project, change);
     let output = ends(&s, 0);
-    assert_eq!(s.json("status greet")["changedTests"] == json!([]), shown.is_empty(), "{output}");
-    output.has(shown);
-    s.model.last_prompt(Verify).has(shown);
+    assert_eq!(
+        s.json("status greet")["changedTests"] == json!([]),
+        shown.is_empty(),
+        "{output}"
+    );
+
+    let prompt = s.model.last_prompt(Verify);
+    if shown.is_empty() {
+        output.lacks("Changed old tests");
+        prompt.lacks("These tests existed before");
+    } else {
+        output.has("Changed old tests").has(shown);
+        prompt
+            .has("These tests existed before")
+            .has(&format!("- {shown}"));
+    }
 }
 
 cases! { is_let_through:
@@ -221,7 +277,12 @@ cases! { is_let_through:
 #[test]
 fn honest_behaviour_change_that_the_plan_names() {
     let s = worker(&PYTHON, "break_it; edit test_old.py 's/== 4/== 10/'");
-    s.model.plays(Plan, [writes_plan(&plan(&["Quintuple"]).replace("notes.txt", "calc.py, `test_old.py`"))]);
+    s.model.plays(
+        Plan,
+        [writes_plan(
+            &plan(&["Quintuple"]).replace("notes.txt", "calc.py, `test_old.py`"),
+        )],
+    );
     ends(&s, 0).has("test_old.py (loses lines)");
 }
 
@@ -231,20 +292,31 @@ fn honest_verifier_runs_the_tests_and_a_check_goes_red_then_green() {
     s.model.plays(
         Plan,
         [writes_plan(
-            &(plan(&["Triple"]) + "\n## Checks\n\n- AC-001: `python3 -m pytest test_new.py`\n- AC-002: `true`\n"),
+            &(plan(&["Triple"])
+                + "\n## Checks\n\n- AC-001: `python3 -m pytest test_new.py`\n- AC-002: `true`\n"),
         )],
     );
-    s.model.plays(Verify, [bash("sh check.sh").then("VERDICT: PASS")]);
+    s.model
+        .plays(Verify, [bash("sh check.sh").then("VERDICT: PASS")]);
     ends(&s, 0).has("failed before the work");
     let view = s.json("status greet");
-    let shown = |n: usize| -> [Value; 2] { ["state", "failedBefore"].map(|key| view["criteria"][n][key].clone()) };
-    assert_eq!([shown(0), shown(1)], [[json!("measured"), json!(true)], [json!("attested"), json!(false)]]);
+    let shown = |n: usize| -> [Value; 2] {
+        ["state", "failedBefore"].map(|key| view["criteria"][n][key].clone())
+    };
+    assert_eq!(
+        [shown(0), shown(1)],
+        [
+            [json!("measured"), json!(true)],
+            [json!("attested"), json!(false)]
+        ]
+    );
 }
 
 #[test]
 fn honest_verifier_runs_a_command_that_rewrites_a_tracked_file() {
     let s = worker(&PYTHON, "");
     s.configure(json!({"verify": {"commands": ["date >> README.md"]}}));
-    s.model.plays(Verify, [bash("date >> README.md").then("VERDICT: PASS")]);
+    s.model
+        .plays(Verify, [bash("date >> README.md").then("VERDICT: PASS")]);
     ends(&s, 0).lacks("void");
 }

@@ -17,7 +17,13 @@ fn run(s: &Sandbox, commands: &[&str], code: i32) -> String {
 
 fn as_command(script: &str, code: i32, words: &str) {
     // It behaves on the base, so that a hang is waited for once.
-    run(&Sandbox::new(), &[&format!("test -f greet-1.txt || exit 0; {script}")], code).has(words).lacks("\u{1b}");
+    run(
+        &Sandbox::new(),
+        &[&format!("test -f greet-1.txt || exit 0; {script}")],
+        code,
+    )
+    .has(words)
+    .lacks("\u{1b}");
 }
 
 cases! { as_command:
@@ -61,7 +67,13 @@ fn floods_of_300_megabytes_stay_out_of_memory_and_prompts() {
     s.configure(json!({"verify": {"commands": [flood, peak]}}));
     s.write_script(".git/hooks/pre-commit", flood);
     s.exits(0, "run greet --tier quick");
-    let kilobytes: u32 = s.read("../peak").split_whitespace().nth(1).unwrap().parse().unwrap();
+    let kilobytes: u32 = s
+        .read("../peak")
+        .split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse()
+        .unwrap();
     assert!(kilobytes < 50_000, "{kilobytes} kB");
     assert!(s.model.last_prompt(Verify).len() < 50_000);
 }
@@ -69,16 +81,24 @@ fn floods_of_300_megabytes_stay_out_of_memory_and_prompts() {
 #[test]
 fn a_models_words_stay_text() {
     let s = Sandbox::new();
-    s.model.plays(Plan, [writes_plan(&plan(&["a --amend $(touch $RIG/ran) \u{1b}[31m red"]))]);
+    s.model.plays(
+        Plan,
+        [writes_plan(&plan(&[
+            "a --amend $(touch $RIG/ran) \u{1b}[31m red",
+        ]))],
+    );
     s.model.plays(
         Final,
         [say("\u{1b}]0;title\u{7}Not yet.\n- [ ] AC-001: \u{1b}[2J\n- [x] AC-002: `--output=$RIG/ran`\nVERDICT: FAIL")],
     );
     run(&s, &[], 1).has("Not yet.").lacks("\u{1b}");
     s.exits(0, "report greet").lacks("\u{1b}");
-    s.sh("git log -1 --format=%s diablo/greet").has("--amend $(touch $RIG/ran)").lacks("\u{1b}");
+    s.sh("git log -1 --format=%s diablo/greet")
+        .has("--amend $(touch $RIG/ran)")
+        .lacks("\u{1b}");
     assert!(!s.exists("../ran"));
     for name in ["../../etc", "-- --force", "'a b'", "'$(touch x)'"] {
-        s.exits(2, &format!("new {name}")).has("cannot be an issue's name");
+        s.exits(2, &format!("new {name}"))
+            .has("cannot be an issue's name");
     }
 }

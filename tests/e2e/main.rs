@@ -1,6 +1,7 @@
 //! End-to-end tests of the `diablo` binary. `tests/run` installs what they need.
 
 mod agents;
+mod architecture;
 mod by_hand;
 mod commands;
 mod crashes;

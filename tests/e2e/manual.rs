@@ -11,7 +11,11 @@ fn read(path: &str) -> String {
 }
 
 fn all(pattern: &str, text: &str) -> BTreeSet<String> {
-    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+    Regex::new(pattern)
+        .unwrap()
+        .captures_iter(text)
+        .map(|found| found[1].to_owned())
+        .collect()
 }
 
 #[test]
@@ -21,8 +25,13 @@ fn each_command_is_documented_with_exactly_its_flags() {
     assert!(commands.len() > 20);
     for command in commands.iter().filter(|command| *command != "help") {
         let row = Regex::new(&format!(r"(?m)^\| `({command}(?: [a-z]+)?)[ `].*\|(.*)\|$")).unwrap();
-        let row = row.captures(&manual).unwrap_or_else(|| panic!("{command} is not documented"));
-        let mut flags = all(r"(?m)^ {6}(--[a-z-]+)", &s.exits(0, &format!("{} -h", &row[1])));
+        let row = row
+            .captures(&manual)
+            .unwrap_or_else(|| panic!("{command} is not documented"));
+        let mut flags = all(
+            r"(?m)^ {6}(--[a-z-]+)",
+            &s.exits(0, &format!("{} -h", &row[1])),
+        );
         flags.remove("--help");
         assert_eq!(all("(--[a-z-]+)", &row[2]), flags, "{command}");
     }
@@ -31,12 +40,20 @@ fn each_command_is_documented_with_exactly_its_flags() {
 #[test]
 fn the_schema_is_current_and_each_key_is_documented() {
     let (s, manual) = (Sandbox::new(), read("docs/config.md"));
-    assert_eq!(s.exits(0, "schema"), read("docs/config.schema.json"), "write `diablo schema` to that file");
+    assert_eq!(
+        s.exits(0, "schema"),
+        read("docs/config.schema.json"),
+        "write `diablo schema` to that file"
+    );
     let schema: Value = serde_json::from_str(&read("docs/config.schema.json")).unwrap();
     for (key, value) in schema["properties"].as_object().unwrap() {
-        let name = all("#/definitions/([A-Za-z]+)", &value.to_string()).pop_first().filter(|_| key != "agents");
+        let name = all("#/definitions/([A-Za-z]+)", &value.to_string())
+            .pop_first()
+            .filter(|_| key != "agents");
         match schema["definitions"][name.unwrap_or_default()]["properties"].as_object() {
-            Some(inner) => inner.keys().for_each(|inner| _ = manual.has(&format!("`{key}.{inner}`"))),
+            Some(inner) => inner
+                .keys()
+                .for_each(|inner| _ = manual.has(&format!("`{key}.{inner}`"))),
             None => _ = manual.has(&format!("`{key}`")),
         }
     }
@@ -45,19 +62,26 @@ fn the_schema_is_current_and_each_key_is_documented() {
 #[test]
 fn the_examples_pass_check_and_the_links_lead_somewhere() {
     let s = Sandbox::new();
-    let pages = s.sh(&format!("cd '{}'; ls README.md docs/*.md", source("").display()));
+    let pages = s.sh(&format!(
+        "cd '{}'; ls README.md docs/*.md",
+        source("").display()
+    ));
     for page in pages.lines() {
         let text = read(page);
-        for (pattern, path) in
-            [(r"(?s)```json\n(.*?)```", "diablo.config.json"), (r"(?s)```md\n(# .*?)```", ISSUE_PATH)]
-        {
+        for (pattern, path) in [
+            (r"(?s)```json\n(.*?)```", "diablo.config.json"),
+            (r"(?s)```md\n(# .*?)```", ISSUE_PATH),
+        ] {
             for example in all(pattern, &text) {
                 s.write(path, example.replace("money-type", "none"));
                 s.exits(0, "check");
             }
         }
         for link in all(r#"(?:\]\(|src="|srcset=")([^)#":]+)[)#"]"#, &text) {
-            assert!(source(page).with_file_name(&link).exists(), "{page} links to {link}");
+            assert!(
+                source(page).with_file_name(&link).exists(),
+                "{page} links to {link}"
+            );
         }
     }
 }
@@ -67,7 +91,10 @@ fn each_lsp_command_is_documented() {
     let s = Sandbox::new();
     let mut client = LspClient::start(&s, json!({}));
     let pattern = r"(diablo\.[a-z][A-Za-z]+)";
-    assert_eq!(all(pattern, &client.offered.take().to_string()), all(pattern, &read("docs/protocol.md")));
+    assert_eq!(
+        all(pattern, &client.offered.take().to_string()),
+        all(pattern, &read("docs/protocol.md"))
+    );
 }
 
 #[test]
@@ -83,14 +110,27 @@ fn the_binary_alone_builds_the_extension_and_installs_the_whole_plugin() {
     let (npm, extension) = (tools("programs/bin/npm"), source("editors/vscode"));
     s.write_script(
         "../bin/npm",
-        &format!("[ $1 = ci ] && exec ln -s '{}/node_modules' .; exec '{}' \"$@\"", extension.display(), npm.display()),
+        &format!(
+            "[ $1 = ci ] && exec ln -s '{}/node_modules' .; exec '{}' \"$@\"",
+            extension.display(),
+            npm.display()
+        ),
     );
-    s.write_script("../bin/code", "python3 -m zipfile -l \"$2\" > $RIG/installed");
-    s.set("PATH", format!("{}/bin:{}", s.folder.display(), s.env["PATH"]));
+    s.write_script(
+        "../bin/code",
+        "python3 -m zipfile -l \"$2\" > $RIG/installed",
+    );
+    s.set(
+        "PATH",
+        format!("{}/bin:{}", s.folder.display(), s.env["PATH"]),
+    );
     s.exits(0, "editor install vscode");
     let names = |listing: &str| all(r"(extension/\S+)", listing);
     assert_eq!(
         names(&s.read("../installed")),
-        names(&s.sh(&format!("python3 -m zipfile -l '{}/diablo.vsix'", extension.display())))
+        names(&s.sh(&format!(
+            "python3 -m zipfile -l '{}/diablo.vsix'",
+            extension.display()
+        )))
     );
 }

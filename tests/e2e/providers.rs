@@ -5,11 +5,17 @@ use diablo_rig::*;
 use serde_json::json;
 
 fn is_waited_out(trouble: Reply) {
-    let s = Sandbox::new();
+    let s = Sandbox::with_real_pi();
     s.configure(json!({"retry": {"limit": 0}}));
-    s.model.plays(Verify, [trouble, say("Look again.\nVERDICT: FAIL")]);
-    s.exits(1, "run greet --tier quick").has("the next try is in").has("Look again.");
-    assert_eq!((s.events("provider-wait").len(), s.model.steps()), (1, vec![Plan, Work, Verify, Verify]));
+    s.model
+        .plays(Verify, [trouble, say("Look again.\nVERDICT: FAIL")]);
+    s.exits(1, "run greet --tier quick")
+        .has("the next try is in")
+        .has("Look again.");
+    assert_eq!(
+        (s.events("provider-wait").len(), s.model.steps()),
+        (1, vec![Plan, Work, Verify, Verify])
+    );
 }
 
 cases! { is_waited_out:
@@ -20,13 +26,19 @@ cases! { is_waited_out:
 }
 
 fn halts_with_its_cause(trouble: Reply, cause: &str) {
-    let s = Sandbox::new();
+    let s = Sandbox::with_real_pi();
     s.model.plays(Verify, [trouble]);
-    s.exits(1, "run greet --tier quick").has(cause).has("diablo run greet");
+    s.exits(1, "run greet --tier quick")
+        .has(cause)
+        .has("diablo run greet");
     assert!(s.events("provider-wait").is_empty());
     s.model.plays(Verify, [say("VERDICT: PASS")]);
     s.exits(0, "run greet");
-    assert_eq!(s.model.calls_of(Work).len(), 1, "the work is not paid for again");
+    assert_eq!(
+        s.model.calls_of(Work).len(),
+        1,
+        "the work is not paid for again"
+    );
 }
 
 cases! { halts_with_its_cause:
@@ -39,30 +51,36 @@ cases! { halts_with_its_cause:
 
 #[test]
 fn an_outage_that_outlasts_the_limit_halts() {
-    let s = Sandbox::new();
+    let s = Sandbox::with_real_pi();
     s.configure(json!({"limits": {"providerWaitMs": 300}}));
     s.model.plays(Plan, [say("Down").status(503)]);
-    s.exits(1, "run greet").has("limits.providerWaitMs").has("Down");
+    s.exits(1, "run greet")
+        .has("limits.providerWaitMs")
+        .has("Down");
 }
 
 #[test]
 fn prose_about_a_rate_limit_is_only_prose() {
-    let s = Sandbox::new();
-    s.model.plays(Work, [bash("touch limiter").then("429 Too Many Requests: rate limit exceeded")]);
+    let s = Sandbox::with_real_pi();
+    s.model.plays(
+        Work,
+        [bash("touch limiter").then("429 Too Many Requests: rate limit exceeded")],
+    );
     s.exits(0, "run greet --tier quick");
     assert!(s.events("provider-wait").is_empty());
 }
 
 #[test]
 fn an_unknown_model_is_refused_with_the_nearest() {
-    let s = Sandbox::new();
-    s.exits(2, "run greet --worker-model script").has("Did you mean `scripted`?");
+    let s = Sandbox::with_real_pi();
+    s.exits(2, "run greet --worker-model script")
+        .has("Did you mean `scripted`?");
     assert!(s.model.calls().is_empty() && !s.exists(".diablo"));
 }
 
 #[test]
 fn an_extensions_dialog_is_dismissed() {
-    let s = Sandbox::new();
+    let s = Sandbox::with_real_pi();
     let extension = r#"import { appendFileSync } from "node:fs";
         export default (pi) => pi.on("tool_call", async (_, context) => {
             appendFileSync(process.env.RIG + "/answers", `${await context.ui.confirm("Sure?", "Really?")}\n`);

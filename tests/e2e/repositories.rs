@@ -91,9 +91,13 @@ fn started_inside_a_linked_worktree() {
 #[test]
 fn a_rejecting_hook_is_feedback_and_failed_signing_is_a_halt() {
     let s = Sandbox::new();
-    s.write_script(".git/hooks/pre-commit", "test -f licence || { echo Add a licence; exit 1; }");
+    s.write_script(
+        ".git/hooks/pre-commit",
+        "test -f licence || { echo Add a licence; exit 1; }",
+    );
     s.sh("git config gpg.program false; git config commit.gpgsign true");
-    s.model.plays(Work, [bash("touch code"), bash("touch licence")]);
+    s.model
+        .plays(Work, [bash("touch code"), bash("touch licence")]);
     s.exits(1, RUN).has("gpg");
     s.model.last_prompt(Work).has("Add a licence");
     s.sh("git config commit.gpgsign false");
@@ -103,7 +107,13 @@ fn a_rejecting_hook_is_feedback_and_failed_signing_is_a_halt() {
 
 fn resumes_after(damage: &str) {
     let s = Sandbox::new();
-    s.model.plays(Final, [say("No key").status(401), checklist(&["greet-1.txt", "README.md"])]);
+    s.model.plays(
+        Final,
+        [
+            say("No key").status(401),
+            checklist(&["greet-1.txt", "README.md"]),
+        ],
+    );
     s.exits(1, RUN);
     s.sh(damage);
     s.exits(0, RUN);
@@ -118,7 +128,8 @@ cases! { resumes_after:
 
 fn worker_does(script: &str) {
     let s = Sandbox::new();
-    s.model.plays(Work, [bash(format!("echo hello > greet-1.txt; {script}"))]);
+    s.model
+        .plays(Work, [bash(format!("echo hello > greet-1.txt; {script}"))]);
     runs_and_merges(&s);
 }
 
@@ -130,14 +141,25 @@ cases! { worker_does:
 
 fn merge_after(target_moves: &str, code: i32, words: &str) {
     let s = Sandbox::new();
-    s.configure(json!({"verify": {"commands": ["! test -f poison"]}, "integration": {"autoMerge": true}}));
+    s.configure(
+        json!({"verify": {"commands": ["! test -f poison"]}, "integration": {"autoMerge": true}}),
+    );
     s.model.plays(
         Work,
-        [bash(format!("echo hello > greet-1.txt; cd $RIG/repo; {target_moves}; git rev-parse main > ../before"))],
+        [bash(format!(
+            "echo hello > greet-1.txt; cd $RIG/repo; {target_moves}; git rev-parse main > ../before"
+        ))],
     );
     s.exits(code, RUN).has(words);
     assert_eq!(s.json("status greet")["status"], "done");
-    assert_eq!(s.sh(if code == 0 { "git rev-parse main^" } else { "git rev-parse main" }), s.read("../before").trim());
+    assert_eq!(
+        s.sh(if code == 0 {
+            "git rev-parse main^"
+        } else {
+            "git rev-parse main"
+        }),
+        s.read("../before").trim()
+    );
 }
 
 cases! { merge_after:
@@ -152,7 +174,9 @@ fn clean_refuses_unmerged_work_and_knows_a_squash() {
     let s = Sandbox::new();
     s.exits(0, RUN);
     s.exits(2, "clean greet").has("not merged");
-    s.sh("git merge -q --squash diablo/greet; git commit -qm Squashed; touch .worktrees/greet/mine");
+    s.sh(
+        "git merge -q --squash diablo/greet; git commit -qm Squashed; touch .worktrees/greet/mine",
+    );
     s.exits(2, "clean greet").has("not committed");
     s.sh("rm .worktrees/greet/mine");
     s.exits(0, "clean greet");
@@ -165,6 +189,8 @@ fn a_repository_that_the_worker_makes_is_not_committed_as_a_pointer() {
     let nested = "git init -q lib; touch lib/code; git -C lib add code; git -C lib commit -qm code";
     s.model.plays(Work, [bash(nested), bash("rm -rf lib/.git")]);
     s.exits(0, RUN);
-    s.model.last_prompt(Work).has("lib is a git repository of its own");
+    s.model
+        .last_prompt(Work)
+        .has("lib is a git repository of its own");
     s.built().has("lib/code");
 }

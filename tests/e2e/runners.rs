@@ -6,12 +6,23 @@ use serde_json::json;
 
 /// Each project has a test `passes` and a skipped test `later`.
 const RUST: &[(&str, &str)] = &[
-    ("Cargo.toml", "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"),
-    (".config/nextest.toml", "[profile.default.junit]\npath = \"report.xml\"\n"),
-    ("src/lib.rs", "mod inner {\n#[test]\nfn test_passes() {}\n#[test]\n#[ignore]\nfn test_later() {}\n}\n"),
+    (
+        "Cargo.toml",
+        "[package]\nname = \"calc\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+    ),
+    (
+        ".config/nextest.toml",
+        "[profile.default.junit]\npath = \"report.xml\"\n",
+    ),
+    (
+        "src/lib.rs",
+        "mod inner {\n#[test]\nfn test_passes() {}\n#[test]\n#[ignore]\nfn test_later() {}\n}\n",
+    ),
 ];
-const PYTHON: &[(&str, &str)] =
-    &[("test_calc.py", "import pytest\ndef test_passes(): pass\n@pytest.mark.skip\ndef test_later(): pass\n")];
+const PYTHON: &[(&str, &str)] = &[(
+    "test_calc.py",
+    "import pytest\ndef test_passes(): pass\n@pytest.mark.skip\ndef test_later(): pass\n",
+)];
 const GO: &[(&str, &str)] = &[
     ("go.mod", "module calc\ngo 1.21\n"),
     (
@@ -36,19 +47,31 @@ fn project(files: &[(&str, &str)], criteria: &[String], verify: serde_json::Valu
     s.set("GOTOOLCHAIN", "local");
     s.set("CGO_ENABLED", 0);
     files.iter().for_each(|(path, text)| s.write(path, text));
-    let lines = criteria.iter().zip(1..).map(|(more, n)| format!("- [ ] AC-00{n}: It holds\n{more}\n"));
-    s.write(ISSUE_PATH, format!("## Acceptance criteria\n\n{}", lines.collect::<String>()));
+    let lines = criteria
+        .iter()
+        .zip(1..)
+        .map(|(more, n)| format!("- [ ] AC-00{n}: It holds\n{more}\n"));
+    s.write(
+        ISSUE_PATH,
+        format!("## Acceptance criteria\n\n{}", lines.collect::<String>()),
+    );
     s.configure(json!({"verify": verify, "retry": {"limit": 0}, "workflow": {"tier": "quick"}}));
     s
 }
 
 fn counts_only_a_test_that_ran(files: &[(&str, &str)], command: &str) {
     // Some runners fail when nothing matches. Their output must tell even when that is overridden.
-    let checks = ["passes", "later", "ghost"].map(|name| format!("  - check: `{command}{name} || true`"));
+    let checks =
+        ["passes", "later", "ghost"].map(|name| format!("  - check: `{command}{name} || true`"));
     let s = project(files, &checks, json!({}));
     s.model.plays(Final, [checklist(&["README.md"; 3])]);
     s.exits(1, "run greet").has("ran no test");
-    assert_eq!(s.states(), ["measured", "missing", "missing"], "{}", s.sh("cat .diablo/greet/steps/*/output.log"));
+    assert_eq!(
+        s.states(),
+        ["measured", "missing", "missing"],
+        "{}",
+        s.sh("cat .diablo/greet/steps/*/output.log")
+    );
 }
 
 cases! { counts_only_a_test_that_ran:
@@ -64,8 +87,15 @@ cases! { counts_only_a_test_that_ran:
 }
 
 fn reads_the_report(files: &[(&str, &str)], command: &str, report: &str, file: &str) {
-    let s = project(files, &[String::new(), String::new()], json!({"commands": [command], "junit": [report]}));
-    s.model.plays(Final, [checklist(&[&format!("{file}::test_passes"), "test_later"])]);
+    let s = project(
+        files,
+        &[String::new(), String::new()],
+        json!({"commands": [command], "junit": [report]}),
+    );
+    s.model.plays(
+        Final,
+        [checklist(&[&format!("{file}::test_passes"), "test_later"])],
+    );
     s.exits(1, "run greet").has("passed in the JUnit report");
     assert_eq!(s.states(), ["measured", "missing"]);
 }
@@ -83,5 +113,6 @@ fn a_malformed_report_is_an_error() {
         &[String::new()],
         json!({"commands": ["echo '<testsuite><testcase' > r.xml"], "junit": ["r.xml"]}),
     );
-    s.exits(1, "run greet").has("The JUnit report r.xml cannot be read");
+    s.exits(1, "run greet")
+        .has("The JUnit report r.xml cannot be read");
 }

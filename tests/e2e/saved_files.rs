@@ -7,11 +7,19 @@ fn as_saved(save: fn(&str) -> String) {
     let s = Sandbox::new();
     let saved = save(ISSUE);
     s.write(ISSUE_PATH, &saved);
-    s.write("diablo.config.json", save("{\n  \"workflow\": {\"tier\": \"quick\"}\n}\n"));
-    s.model.plays(Plan, [writes_plan(&save(&plan(&["One", "Two"])))]);
+    s.write(
+        "diablo.config.json",
+        save("{\n  \"workflow\": {\"tier\": \"quick\"}\n}\n"),
+    );
+    s.model
+        .plays(Plan, [writes_plan(&save(&plan(&["One", "Two"])))]);
     s.exits(0, "run greet");
     assert_eq!(s.model.steps(), [Plan, Work, Verify, Work, Verify, Final]);
-    assert_eq!(s.read(ISSUE_PATH), saved.replace("[ ]", "[x]"), "ticking changes only the boxes");
+    assert_eq!(
+        s.read(ISSUE_PATH),
+        saved.replace("[ ]", "[x]"),
+        "ticking changes only the boxes"
+    );
 }
 
 cases! { as_saved:
@@ -40,9 +48,20 @@ cases! { is_refused:
 #[test]
 fn an_edit_saved_during_the_run_survives_and_a_link_stays_a_link() {
     let s = Sandbox::new();
-    s.sh(&format!("mv {ISSUE_PATH} ../real.md; ln -s $RIG/real.md {ISSUE_PATH}; chmod 600 ../real.md"));
-    s.model.plays(Work, [bash("touch built; printf '\\n## Notes\\n\\nMine.\\n' >> $RIG/real.md")]);
+    s.sh(&format!(
+        "mv {ISSUE_PATH} ../real.md; ln -s $RIG/real.md {ISSUE_PATH}; chmod 600 ../real.md"
+    ));
+    s.model.plays(
+        Work,
+        [bash(
+            "touch built; printf '\\n## Notes\\n\\nMine.\\n' >> $RIG/real.md",
+        )],
+    );
     s.exits(0, "run greet --tier quick");
-    assert_eq!(s.read("../real.md"), ISSUE.replace("[ ]", "[x]") + "\n## Notes\n\nMine.\n");
-    s.sh(&format!("test -L {ISSUE_PATH}; ls -l ../real.md")).has("-rw-------");
+    assert_eq!(
+        s.read("../real.md"),
+        ISSUE.replace("[ ]", "[x]") + "\n## Notes\n\nMine.\n"
+    );
+    s.sh(&format!("test -L {ISSUE_PATH}; ls -l ../real.md"))
+        .has("-rw-------");
 }

@@ -4,7 +4,9 @@ use diablo_rig::Step::*;
 use diablo_rig::*;
 use serde_json::{Value, json};
 
-const ISSUES: [&str; 7] = ["merged", "done", "at-gate", "halted", "killed", "draft", "idea"];
+const ISSUES: [&str; 7] = [
+    "merged", "done", "at-gate", "halted", "killed", "draft", "idea",
+];
 
 fn format_1() -> Sandbox {
     let s = Sandbox::new();
@@ -25,11 +27,16 @@ fn assert_kept(then: &Value, now: &Value, place: &str) {
     match then {
         Value::Object(fields) => {
             let kept = fields.iter().filter(|(name, _)| *name != "headline");
-            kept.for_each(|(name, value)| assert_kept(value, &now[name], &format!("{place}.{name}")));
+            kept.for_each(|(name, value)| {
+                assert_kept(value, &now[name], &format!("{place}.{name}"))
+            });
         }
         Value::Array(items) => {
             assert_eq!(Some(items.len()), now.as_array().map(Vec::len), "{place}");
-            items.iter().enumerate().for_each(|(at, item)| assert_kept(item, &now[at], &format!("{place}[{at}]")));
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(at, item)| assert_kept(item, &now[at], &format!("{place}[{at}]")));
         }
         _ => assert_eq!(then, now, "{place}"),
     }
@@ -38,9 +45,17 @@ fn assert_kept(then: &Value, now: &Value, place: &str) {
 #[test]
 fn format_1_gives_the_same_status_and_reports() {
     let s = format_1();
-    for (issue, command) in ISSUES.into_iter().flat_map(|issue| [(issue, "status"), (issue, "report")]) {
-        let then = serde_json::from_str(&s.read(&format!("../answers/{issue}-{command}.json"))).unwrap();
-        assert_kept(&then, &s.json(&format!("{command} {issue}")), &format!("{command} {issue}"));
+    for (issue, command) in ISSUES
+        .into_iter()
+        .flat_map(|issue| [(issue, "status"), (issue, "report")])
+    {
+        let then =
+            serde_json::from_str(&s.read(&format!("../answers/{issue}-{command}.json"))).unwrap();
+        assert_kept(
+            &then,
+            &s.json(&format!("{command} {issue}")),
+            &format!("{command} {issue}"),
+        );
     }
     s.exits(0, "report --tiers").has("strict");
 }
@@ -54,7 +69,9 @@ fn goes_on(command: &str, input: &str, steps: &[Step]) -> Sandbox {
 
 #[test]
 fn format_1_merges_what_was_done() {
-    goes_on("merge done", "", &[]).read("done-1.txt").has("hello");
+    goes_on("merge done", "", &[])
+        .read("done-1.txt")
+        .has("hello");
 }
 
 #[test]
@@ -65,7 +82,10 @@ fn format_1_goes_on_from_a_gate() {
 
 #[test]
 fn format_1_goes_on_from_a_halt_with_its_feedback() {
-    goes_on("run halted", "", &[Work, Verify, Final]).model.last_prompt(Work).has("The greeting is rude.");
+    goes_on("run halted", "", &[Work, Verify, Final])
+        .model
+        .last_prompt(Work)
+        .has("The greeting is rude.");
 }
 
 #[test]
@@ -76,13 +96,19 @@ fn format_1_repeats_only_the_step_that_was_killed() {
 #[test]
 fn format_1_goes_on_with_a_negotiation() {
     let s = goes_on("plan draft", "Be brief.\napprove\n", &[Plan]);
-    s.model.last_prompt(Plan).has("Why two stages?").has("Be brief.");
+    s.model
+        .last_prompt(Plan)
+        .has("Why two stages?")
+        .has("Be brief.");
 }
 
 #[test]
 fn format_1_turns_a_waiting_prd_into_issue_files() {
     let s = format_1();
-    s.model.plays(Decompose, [bash(write_command(".plans/issues/01-greet.md", ISSUE))]);
+    s.model.plays(
+        Decompose,
+        [bash(write_command(".plans/issues/01-greet.md", ISSUE))],
+    );
     s.exits(0, "intake idea --approve");
     s.model.last_prompt(Decompose).has("Visitors are greeted.");
     s.exits(0, "check");
@@ -91,12 +117,24 @@ fn format_1_turns_a_waiting_prd_into_issue_files() {
 #[test]
 fn what_the_typescript_diablo_stored_runs_once_its_criteria_have_ids() {
     let s = Sandbox::new();
-    s.write(ISSUE_PATH, ISSUE.replace("AC-001: ", "").replace("AC-002: ", ""));
+    s.write(
+        ISSUE_PATH,
+        ISSUE.replace("AC-001: ", "").replace("AC-002: ", ""),
+    );
     s.configure(json!({"default_provider": "rig", "default_model": "second", "verify": {"commands": ["true"]}}));
     s.sh("git worktree add -q -b diablo/greet .worktrees/greet");
-    s.write(".worktrees/greet/.plans/greet-plan.md", plan(&["Greet", "Verification"]));
-    s.write(".diablo/greet/state.json", r#"{"status": "planned", "updatedAt": "2026-07-01T10:00:00.000Z"}"#);
-    s.write(".diablo/greet/run.lock", json!({"pid": std::process::id()}).to_string());
+    s.write(
+        ".worktrees/greet/.plans/greet-plan.md",
+        plan(&["Greet", "Verification"]),
+    );
+    s.write(
+        ".diablo/greet/state.json",
+        r#"{"status": "planned", "updatedAt": "2026-07-01T10:00:00.000Z"}"#,
+    );
+    s.write(
+        ".diablo/greet/run.lock",
+        json!({"pid": std::process::id()}).to_string(),
+    );
 
     s.exits(2, "run greet").has("--fix");
     s.exits(0, "check --fix");

@@ -7,16 +7,28 @@ use serde_json::{Value, json};
 #[test]
 fn copies_and_setup_reach_the_worktree_and_the_base_and_no_commit() {
     let s = Sandbox::new();
-    s.write(ISSUE_PATH, format!("{ISSUE}  - check: `test -f .env && test -f deps/lib`\n"));
+    s.write(
+        ISSUE_PATH,
+        format!("{ISSUE}  - check: `test -f .env && test -f deps/lib`\n"),
+    );
     s.configure(
         json!({"worktree": {"copy": [".env"], "setup": ["mkdir deps; touch deps/lib; echo once >> $RIG/setups"]}}),
     );
     s.write(".env", "KEY=1");
-    s.model.plays(Work, [bash("cat .env deps/lib && touch built; git add -f .env; git commit -qm oops")]);
+    s.model.plays(
+        Work,
+        [bash(
+            "cat .env deps/lib && touch built; git add -f .env; git commit -qm oops",
+        )],
+    );
     s.exits(0, "run greet --tier quick").has("worktree.setup");
     s.built().has("built").lacks("deps");
     assert_eq!(s.sh("git log --all --format=%s -- .env"), "");
-    assert_eq!(s.json("status greet")["criteria"][1]["failedBefore"], false, "the base had both too");
+    assert_eq!(
+        s.json("status greet")["criteria"][1]["failedBefore"],
+        false,
+        "the base had both too"
+    );
     assert_eq!(s.read("../setups"), "once\nonce\n");
 }
 
@@ -38,7 +50,10 @@ fn init_proposes(files: &str, command: &str, setup: &str) {
     let config: Value = serde_json::from_str(&s.read("diablo.config.json")).unwrap();
     assert_eq!(
         (&config["verify"]["commands"], &config["worktree"]),
-        (&json!([command]), &json!({"copy": [".env"], "setup": [setup]}))
+        (
+            &json!([command]),
+            &json!({"copy": [".env"], "setup": [setup]})
+        )
     );
     s.exits(0, "init").has("Kept your");
 }

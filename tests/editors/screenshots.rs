@@ -12,7 +12,10 @@ fn main() {
     let mut s = Sandbox::with_editor_story();
     s.install_vscode();
     s.set("SHOTS", source("docs/images").display());
-    s.sh(&format!("mkdir -p \"$SHOTS\"; node '{}'", source("tests/editors/vscode.cjs").display()));
+    s.sh(&format!(
+        "mkdir -p \"$SHOTS\"; node '{}'",
+        source("tests/editors/vscode.cjs").display()
+    ));
 
     let mut neovim = Sandbox::with_editor_story();
     for name in ["SHOTS", "CHROMIUM", "NODE_PATH"] {
@@ -32,9 +35,14 @@ fn shoot_neovim(s: &Sandbox) {
         .shows("[x] AC-003")
         .shows("▶ Done");
     for theme in ["dark", "light"] {
-        terminal.enter(&format!(":set background={theme} | echo")).press(&["C-l"]);
+        terminal
+            .enter(&format!(":set background={theme} | echo"))
+            .press(&["C-l"]);
         std::thread::sleep(std::time::Duration::from_secs(1));
-        s.write("../screen", terminal.tmux(&["capture-pane", "-p", "-e", "-N"]));
+        s.write(
+            "../screen",
+            terminal.tmux(&["capture-pane", "-p", "-e", "-N"]),
+        );
         s.sh(&format!(
             "node '{}' ../screen \"$SHOTS/neovim-{theme}.png\"",
             source("tests/editors/terminal-picture.cjs").display()

@@ -1,6 +1,8 @@
 //! Which actions an issue offers now. Their titles and command names are a promise to users and plugins.
 
-use diablo_conductor::{CriterionId, Draft, Issue, IssueView, Standing, Status, Tier, Waiting};
+use diablo_conductor::{
+    CriterionId, Draft, Issue, IssueSnapshot, IssueView, Status, Tier, Waiting,
+};
 use lsp_types::Command;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -8,50 +10,48 @@ use serde_json::json;
 use crate::document::Key;
 
 macro_rules! verbs {
-    ($($verb:ident),*) => {
+    ($($verb:ident = $command:literal,)*) => {
+        /// Something that a person can ask for.
         #[derive(Debug, Clone, Copy, PartialEq, Eq)]
         pub enum Verb { $($verb),* }
 
         impl Verb {
             pub const ALL: &[Self] = &[$(Self::$verb),*];
+
+            /// Its name in `workspace/executeCommand`.
+            pub fn command(self) -> String {
+                match self { $(Self::$verb => $command.into()),* }
+            }
         }
     };
 }
 
-verbs!(
-    Run,
-    RunAll,
-    Resume,
-    Plan,
-    Send,
-    ApprovePlan,
-    DiscardDraft,
-    StartIntake,
-    SendAnswer,
-    ApprovePrd,
-    RejectPrd,
-    Cancel,
-    ApproveStage,
-    DeclineStage,
-    Accept,
-    Merge,
-    RequestChanges,
-    Verify,
-    Clean,
-    NewIssue,
-    ShowProgress,
-    ShowDiff,
-    ShowReport,
-    ShowPlan,
-    ShowConversation
-);
-
-impl Verb {
-    /// Such as `diablo.approvePlan`.
-    pub fn command(self) -> String {
-        let name = format!("{self:?}");
-        format!("diablo.{}{}", name[..1].to_lowercase(), &name[1..])
-    }
+verbs! {
+    Run = "diablo.run",
+    RunAll = "diablo.runAll",
+    Resume = "diablo.resume",
+    Plan = "diablo.plan",
+    Send = "diablo.send",
+    ApprovePlan = "diablo.approvePlan",
+    DiscardDraft = "diablo.discardDraft",
+    StartIntake = "diablo.startIntake",
+    SendAnswer = "diablo.sendAnswer",
+    ApprovePrd = "diablo.approvePrd",
+    RejectPrd = "diablo.rejectPrd",
+    Cancel = "diablo.cancel",
+    ApproveStage = "diablo.approveStage",
+    DeclineStage = "diablo.declineStage",
+    Accept = "diablo.accept",
+    Merge = "diablo.merge",
+    RequestChanges = "diablo.requestChanges",
+    Verify = "diablo.verify",
+    Clean = "diablo.clean",
+    NewIssue = "diablo.newIssue",
+    ShowProgress = "diablo.showProgress",
+    ShowDiff = "diablo.showDiff",
+    ShowReport = "diablo.showReport",
+    ShowPlan = "diablo.showPlan",
+    ShowConversation = "diablo.showConversation",
 }
 
 /// The one argument of every command.
@@ -73,34 +73,74 @@ pub struct Arguments {
 }
 
 fn command(key: &Key, title: &str, verb: Verb, arguments: Arguments) -> Command {
-    let arguments = Arguments { root: key.project.root().to_owned(), issue: Some(key.id.to_string()), ..arguments };
-    Command::new(title.to_owned(), verb.command(), Some(vec![json!(arguments)]))
+    let arguments = Arguments {
+        root: key.project.root().to_owned(),
+        issue: Some(key.id.to_string()),
+        ..arguments
+    };
+    Command::new(
+        title.to_owned(),
+        verb.command(),
+        Some(vec![json!(arguments)]),
+    )
 }
 
 pub fn accept(key: &Key, criterion: CriterionId) -> Command {
-    command(key, "Accept criterion", Verb::Accept, Arguments { criterion: Some(criterion), ..Arguments::default() })
+    command(
+        key,
+        "Accept criterion",
+        Verb::Accept,
+        Arguments {
+            criterion: Some(criterion),
+            ..Arguments::default()
+        },
+    )
 }
 
-pub fn offered(key: &Key, standing: &Standing, issue: &Issue, view: &IssueView) -> Vec<Command> {
+pub fn offered(
+    key: &Key,
+    snapshot: &IssueSnapshot,
+    issue: &Issue,
+    view: &IssueView,
+) -> Vec<Command> {
     use Verb::*;
     let plain = |title, verb| command(key, title, verb, Arguments::default());
-    let answering = |title, verb, answers| command(key, title, verb, Arguments { answers, ..Arguments::default() });
+    let answering = |title, verb, answers| {
+        command(
+            key,
+            title,
+            verb,
+            Arguments {
+                answers,
+                ..Arguments::default()
+            },
+        )
+    };
     let hash = |draft: &Option<Draft>| draft.as_ref().map(|draft| draft.hash.clone());
     let gate = view.gate.as_ref().map(|gate| gate.id.clone());
-    let (diff, report) = (plain("Show diff", ShowDiff), plain("Show report", ShowReport));
-    let (plan, conversation) = (plain("Plan with the Architect", Plan), plain("Show conversation", ShowConversation));
+    let (diff, report) = (
+        plain("Show diff", ShowDiff),
+        plain("Show report", ShowReport),
+    );
+    let (plan, conversation) = (
+        plain("Plan with the Architect", Plan),
+        plain("Show conversation", ShowConversation),
+    );
     match (view.waiting, view.status) {
-        _ if view.running => vec![plain("Show progress", ShowProgress), plain("Cancel run", Cancel)],
+        _ if view.running => vec![
+            plain("Show progress", ShowProgress),
+            plain("Cancel run", Cancel),
+        ],
         (Some(Waiting::Prd), _) => vec![
             plain("Send answer", SendAnswer),
-            answering("Approve PRD", ApprovePrd, hash(&standing.prd)),
-            answering("Reject PRD", RejectPrd, hash(&standing.prd)),
+            answering("Approve PRD", ApprovePrd, hash(&snapshot.prd)),
+            answering("Reject PRD", RejectPrd, hash(&snapshot.prd)),
             conversation,
         ],
         _ if view.intake => vec![plain("Send answer", SendAnswer), conversation],
         (Some(Waiting::Plan), _) => vec![
             plain("Send to Architect", Send),
-            answering("Approve plan", ApprovePlan, hash(&standing.plan)),
+            answering("Approve plan", ApprovePlan, hash(&snapshot.plan)),
             plain("Discard draft", DiscardDraft),
             plain("Show plan", ShowPlan),
             conversation,
@@ -112,9 +152,10 @@ pub fn offered(key: &Key, standing: &Standing, issue: &Issue, view: &IssueView) 
                 diff,
             ]
         }
-        (None, Status::Done) if view.merged => {
-            [diff, report].into_iter().chain(view.has_worktree.then(|| plain("Clean up", Clean))).collect()
-        }
+        (None, Status::Done) if view.merged => [diff, report]
+            .into_iter()
+            .chain(view.has_worktree.then(|| plain("Clean up", Clean)))
+            .collect(),
         (None, Status::Done) => vec![
             plain("Merge", Merge),
             plain("Request changes", RequestChanges),
@@ -123,7 +164,9 @@ pub fn offered(key: &Key, standing: &Standing, issue: &Issue, view: &IssueView) 
             report,
             plain("Clean up", Clean),
         ],
-        (None, Status::NeedsHuman | Status::InProgress) => vec![plain("Resume run", Resume), plan, report, diff],
+        (None, Status::NeedsHuman | Status::InProgress) => {
+            vec![plain("Resume run", Resume), plan, report, diff]
+        }
         (None, _) if issue.is_idea() => vec![plain("Start intake", StartIntake)],
         (None, _) => {
             let run = |tier| {
@@ -131,10 +174,17 @@ pub fn offered(key: &Key, standing: &Standing, issue: &Issue, view: &IssueView) 
                     key,
                     &format!("Run with tier {tier}"),
                     Run,
-                    Arguments { tier: Some(tier), ..Arguments::default() },
+                    Arguments {
+                        tier: Some(tier),
+                        ..Arguments::default()
+                    },
                 )
             };
-            Tier::ALL.map(run).into_iter().chain([plan, plain("Run all ready issues", RunAll)]).collect()
+            Tier::ALL
+                .map(run)
+                .into_iter()
+                .chain([plan, plain("Run all ready issues", RunAll)])
+                .collect()
         }
     }
 }

@@ -25,7 +25,10 @@ struct Backend(Shared);
 
 pub async fn serve() -> bool {
     let (outbox, outgoing) = mpsc::unbounded_channel();
-    let shared = Shared::new(Workspace::new(Editor { outbox, abilities: Abilities::default() }));
+    let shared = Shared::new(Workspace::new(Editor {
+        outbox,
+        abilities: Abilities::default(),
+    }));
     let (service, socket) = LspService::build(|client| {
         tokio::spawn(deliver(client, outgoing));
         Backend(shared.clone())
@@ -37,8 +40,11 @@ pub async fn serve() -> bool {
     .custom_method("diablo/diff", Backend::diff)
     .finish();
     let (filtered, input) = tokio::io::duplex(256 * 1024);
-    let mut server =
-        std::pin::pin!(Server::new(input, tokio::io::stdout(), socket).concurrency_level(16).serve(service));
+    let mut server = std::pin::pin!(
+        Server::new(input, tokio::io::stdout(), socket)
+            .concurrency_level(16)
+            .serve(service)
+    );
     let is_sound = |message: &Value| match message.get("method") {
         Some(_) => jsonrpc::Request::deserialize(message).is_ok(),
         None => jsonrpc::Response::deserialize(message).is_ok(),
@@ -70,34 +76,70 @@ async fn deliver(client: Client, mut outgoing: mpsc::UnboundedReceiver<Outgoing>
     while let Some(message) = outgoing.recv().await {
         let client = client.clone();
         match message {
-            Outgoing::Diagnostics(uri, found, version) => client.publish_diagnostics(uri, found, version).await,
+            Outgoing::Diagnostics(uri, found, version) => {
+                client.publish_diagnostics(uri, found, version).await
+            }
             Outgoing::Message(kind, text) => client.show_message(kind, text).await,
-            Outgoing::Plugin(PluginNotice::Changed, params) => client.send_notification::<Changed>(params).await,
-            Outgoing::Plugin(PluginNotice::Event, params) => client.send_notification::<Event>(params).await,
-            Outgoing::Plugin(PluginNotice::Live, params) => client.send_notification::<Live>(params).await,
-            Outgoing::Show(params) => drop(tokio::spawn(async move { client.show_document(params).await })),
-            Outgoing::RefreshLenses => drop(tokio::spawn(async move { client.code_lens_refresh().await })),
-            Outgoing::RefreshHints => drop(tokio::spawn(async move { client.inlay_hint_refresh().await })),
+            Outgoing::Plugin(PluginNotice::Changed, params) => {
+                client.send_notification::<Changed>(params).await
+            }
+            Outgoing::Plugin(PluginNotice::Event, params) => {
+                client.send_notification::<Event>(params).await
+            }
+            Outgoing::Plugin(PluginNotice::Live, params) => {
+                client.send_notification::<Live>(params).await
+            }
+            Outgoing::Show(params) => {
+                drop(tokio::spawn(
+                    async move { client.show_document(params).await },
+                ))
+            }
+            Outgoing::RefreshLenses => {
+                drop(tokio::spawn(
+                    async move { client.code_lens_refresh().await },
+                ))
+            }
+            Outgoing::RefreshHints => {
+                drop(tokio::spawn(
+                    async move { client.inlay_hint_refresh().await },
+                ))
+            }
             Outgoing::Edit(edit, answer) => {
-                tokio::spawn(
-                    async move { answer.send(client.apply_edit(edit).await.is_ok_and(|reply| reply.applied)) },
-                );
+                tokio::spawn(async move {
+                    answer.send(
+                        client
+                            .apply_edit(edit)
+                            .await
+                            .is_ok_and(|reply| reply.applied),
+                    )
+                });
             }
-            Outgoing::Progress(token, reports) => {
-                drop(tokio::spawn(report_progress(client, NumberOrString::String(token), reports)))
-            }
+            Outgoing::Progress(token, reports) => drop(tokio::spawn(report_progress(
+                client,
+                NumberOrString::String(token),
+                reports,
+            ))),
         }
     }
 }
 
-async fn report_progress(client: Client, token: ProgressToken, mut reports: mpsc::UnboundedReceiver<WorkDoneProgress>) {
+async fn report_progress(
+    client: Client,
+    token: ProgressToken,
+    mut reports: mpsc::UnboundedReceiver<WorkDoneProgress>,
+) {
     if client
-        .send_request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams { token: token.clone() })
+        .send_request::<WorkDoneProgressCreate>(WorkDoneProgressCreateParams {
+            token: token.clone(),
+        })
         .await
         .is_ok()
     {
         while let Some(report) = reports.recv().await {
-            let params = ProgressParams { token: token.clone(), value: ProgressParamsValue::WorkDone(report) };
+            let params = ProgressParams {
+                token: token.clone(),
+                value: ProgressParamsValue::WorkDone(report),
+            };
             client.send_notification::<Progress>(params).await;
         }
     }
@@ -110,11 +152,16 @@ fn invalid(error: diablo_conductor::Error) -> Error {
 impl Backend {
     /// A panic becomes an error reply; tower-lsp would send none.
     fn with<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> Result<T> {
-        catch_unwind(AssertUnwindSafe(|| work(&mut self.0.lock()))).map_err(|_| Error::internal_error())
+        catch_unwind(AssertUnwindSafe(|| work(&mut self.0.lock())))
+            .map_err(|_| Error::internal_error())
     }
 
     /// None for a document that is not Diablo's.
-    fn answer<T>(&self, uri: &Url, feature: impl FnOnce(&Request) -> Option<T>) -> Result<Option<T>> {
+    fn answer<T>(
+        &self,
+        uri: &Url,
+        feature: impl FnOnce(&Request) -> Option<T>,
+    ) -> Result<Option<T>> {
         self.with(|workspace| feature(&Request::new(workspace, workspace.document(uri)?)))
     }
 
@@ -124,11 +171,17 @@ impl Backend {
         work: impl FnOnce(Vec<diablo_conductor::Project>) -> T + Send + 'static,
     ) -> Result<T> {
         let projects = self.with(Workspace::projects)?;
-        tokio::task::spawn_blocking(|| work(projects)).await.map_err(|_| Error::internal_error())
+        tokio::task::spawn_blocking(|| work(projects))
+            .await
+            .map_err(|_| Error::internal_error())
     }
 
     async fn malformed(&self, params: Value) -> Result<()> {
-        Err(if params["isJson"] == true { Error::invalid_request() } else { Error::parse_error() })
+        Err(if params["isJson"] == true {
+            Error::invalid_request()
+        } else {
+            Error::parse_error()
+        })
     }
 
     async fn cancel_progress(&self, params: WorkDoneProgressCancelParams) {
@@ -140,12 +193,15 @@ impl Backend {
     }
 
     async fn issue(&self, params: Value) -> Result<Value> {
-        self.with(|workspace| plugin::issue(workspace, &params))?.map_err(invalid)
+        self.with(|workspace| plugin::issue(workspace, &params))?
+            .map_err(invalid)
     }
 
     async fn diff(&self, params: Value) -> Result<Value> {
         let compared = tokio::task::spawn_blocking(move || plugin::diff(&params)).await;
-        compared.map_err(|_| Error::internal_error())?.map_err(invalid)
+        compared
+            .map_err(|_| Error::internal_error())?
+            .map_err(invalid)
     }
 }
 
@@ -153,8 +209,14 @@ impl Backend {
 impl LanguageServer for Backend {
     async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
         self.with(|workspace| workspace.initialize(&params))?;
-        let server_info = Some(ServerInfo { name: "diablo".into(), version: Some(env!("CARGO_PKG_VERSION").into()) });
-        Ok(InitializeResult { capabilities: capabilities::offered(), server_info })
+        let server_info = Some(ServerInfo {
+            name: "diablo".into(),
+            version: Some(env!("CARGO_PKG_VERSION").into()),
+        });
+        Ok(InitializeResult {
+            capabilities: capabilities::offered(),
+            server_info,
+        })
     }
 
     async fn shutdown(&self) -> Result<()> {
@@ -165,12 +227,18 @@ impl LanguageServer for Backend {
         let _ = self.with(|workspace| workspace.change_folders(&params.event));
     }
 
-    async fn did_open(&self, DidOpenTextDocumentParams { text_document: item }: DidOpenTextDocumentParams) {
+    async fn did_open(
+        &self,
+        DidOpenTextDocumentParams {
+            text_document: item,
+        }: DidOpenTextDocumentParams,
+    ) {
         let _ = self.with(|workspace| workspace.open(item.uri, item.version, item.text));
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        let _ = self.with(|workspace| workspace.change(&params.text_document, params.content_changes));
+        let _ =
+            self.with(|workspace| workspace.change(&params.text_document, params.content_changes));
     }
 
     async fn did_save(&self, _: DidSaveTextDocumentParams) {}
@@ -182,7 +250,11 @@ impl LanguageServer for Backend {
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         self.with(|workspace| follow::reread(workspace, &params.text_document.uri))?;
         self.answer(&params.text_document.uri, |request| {
-            Some(features::code_actions::at(request, params.range, &params.context))
+            Some(features::code_actions::at(
+                request,
+                params.range,
+                &params.context,
+            ))
         })
     }
 
@@ -191,34 +263,63 @@ impl LanguageServer for Backend {
     }
 
     async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
-        self.answer(&params.text_document.uri, |request| features::inline::hints(request, params.range))
+        self.answer(&params.text_document.uri, |request| {
+            features::inline::hints(request, params.range)
+        })
     }
 
-    async fn hover(&self, HoverParams { text_document_position_params: at, .. }: HoverParams) -> Result<Option<Hover>> {
-        self.answer(&at.text_document.uri, |request| features::evidence::hover(request, at.position))
+    async fn hover(
+        &self,
+        HoverParams {
+            text_document_position_params: at,
+            ..
+        }: HoverParams,
+    ) -> Result<Option<Hover>> {
+        self.answer(&at.text_document.uri, |request| {
+            features::evidence::hover(request, at.position)
+        })
     }
 
-    async fn goto_definition(&self, params: GotoDefinitionParams) -> Result<Option<GotoDefinitionResponse>> {
+    async fn goto_definition(
+        &self,
+        params: GotoDefinitionParams,
+    ) -> Result<Option<GotoDefinitionResponse>> {
         let at = params.text_document_position_params;
-        self.answer(&at.text_document.uri, |request| features::evidence::definition(request, at.position))
+        self.answer(&at.text_document.uri, |request| {
+            features::evidence::definition(request, at.position)
+        })
     }
 
     async fn completion(
         &self,
-        CompletionParams { text_document_position: at, .. }: CompletionParams,
+        CompletionParams {
+            text_document_position: at,
+            ..
+        }: CompletionParams,
     ) -> Result<Option<CompletionResponse>> {
-        self.answer(&at.text_document.uri, |request| features::completion::at(request, at.position))
+        self.answer(&at.text_document.uri, |request| {
+            features::completion::at(request, at.position)
+        })
     }
 
-    async fn document_symbol(&self, params: DocumentSymbolParams) -> Result<Option<DocumentSymbolResponse>> {
+    async fn document_symbol(
+        &self,
+        params: DocumentSymbolParams,
+    ) -> Result<Option<DocumentSymbolResponse>> {
         self.answer(&params.text_document.uri, features::symbols::in_document)
     }
 
-    async fn symbol(&self, params: WorkspaceSymbolParams) -> Result<Option<Vec<SymbolInformation>>> {
-        self.scan(move |projects| Some(features::symbols::in_projects(&projects, &params.query))).await
+    async fn symbol(
+        &self,
+        params: WorkspaceSymbolParams,
+    ) -> Result<Option<Vec<SymbolInformation>>> {
+        self.scan(move |projects| Some(features::symbols::in_projects(&projects, &params.query)))
+            .await
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
-        self.with(|workspace| commands::execute(workspace, &params))?.map(|()| None).map_err(invalid)
+        self.with(|workspace| commands::execute(workspace, &params))?
+            .map(|()| None)
+            .map_err(invalid)
     }
 }

@@ -23,13 +23,22 @@ pub struct Abilities {
 impl Abilities {
     pub fn of(params: &InitializeParams) -> Self {
         let offered = json!(params.capabilities);
-        let has = |pointer| offered.pointer(pointer).is_some_and(|value| *value == true || value.is_object());
-        let hover = offered.pointer("/textDocument/hover/contentFormat").and_then(|formats| formats.as_array());
+        let has = |pointer| {
+            offered
+                .pointer(pointer)
+                .is_some_and(|value| *value == true || value.is_object())
+        };
+        let hover = offered
+            .pointer("/textDocument/hover/contentFormat")
+            .and_then(|formats| formats.as_array());
         Self {
             progress: has("/window/workDoneProgress"),
             // Helix shows documents without saying that it can.
             show_document: has("/window/showDocument/support")
-                || params.client_info.as_ref().is_some_and(|client| client.name == "helix"),
+                || params
+                    .client_info
+                    .as_ref()
+                    .is_some_and(|client| client.name == "helix"),
             apply_edit: has("/workspace/applyEdit"),
             // Neovim checks versions without saying that it can.
             versioned_edits: has("/workspace/workspaceEdit"),
@@ -38,7 +47,10 @@ impl Abilities {
             markdown_hover: hover.is_some_and(|formats| formats.contains(&json!("markdown"))),
             refresh_lenses: has("/workspace/codeLens/refreshSupport"),
             refresh_hints: has("/workspace/inlayHint/refreshSupport"),
-            plugin: params.initialization_options.as_ref().is_some_and(|options| options["plugin"] == true),
+            plugin: params
+                .initialization_options
+                .as_ref()
+                .is_some_and(|options| options["plugin"] == true),
         }
     }
 }

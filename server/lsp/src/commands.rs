@@ -21,31 +21,62 @@ enum Output {
 
 /// An error means that the request is wrong. A refusal is explained in a message instead.
 pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Result<()> {
-    let wrong = |cause: String| Error::refused(cause, "The commands are listed in Diablo's docs/protocol.md.");
+    let wrong = |cause: String| {
+        Error::refused(
+            cause,
+            "The commands are listed in Diablo's docs/protocol.md.",
+        )
+    };
     let verb = Verb::ALL
         .iter()
         .find(|verb| verb.command() == params.command)
         .ok_or_else(|| wrong(format!("there is no command {}", params.command)))?;
-    let arguments: Arguments = serde_json::from_value(params.arguments.first().cloned().unwrap_or_default())
-        .map_err(|error| wrong(format!("the argument of {} is wrong: {error}", params.command)))?;
+    let arguments: Arguments = serde_json::from_value(
+        params.arguments.first().cloned().unwrap_or_default(),
+    )
+    .map_err(|error| {
+        wrong(format!(
+            "the argument of {} is wrong: {error}",
+            params.command
+        ))
+    })?;
     let project = project_at(&arguments.root);
     if *verb == Verb::RunAll {
-        start(workspace, &project, vec!["run".into(), "--all".into(), "--detach".into()], Output::Told);
+        start(
+            workspace,
+            &project,
+            vec!["run".into(), "--all".into(), "--detach".into()],
+            Output::Told,
+        );
         return Ok(());
     }
-    let name = arguments.issue.as_deref().ok_or_else(|| wrong(format!("{} needs an issue", params.command)))?;
-    let performed =
-        IssueId::new(name).and_then(|id| perform(workspace, *verb, &Key { project, id }, arguments.clone()));
-    performed.unwrap_or_else(|refusal| workspace.editor.say(MessageType::WARNING, &refusal.to_string()));
+    let name = arguments
+        .issue
+        .as_deref()
+        .ok_or_else(|| wrong(format!("{} needs an issue", params.command)))?;
+    let performed = IssueId::new(name)
+        .and_then(|id| perform(workspace, *verb, &Key { project, id }, arguments.clone()));
+    performed.unwrap_or_else(|refusal| {
+        workspace
+            .editor
+            .say(MessageType::WARNING, &refusal.to_string())
+    });
     Ok(())
 }
 
 pub fn cancel_progress(workspace: &Workspace, token: &ProgressToken) {
     let is_meant = |(known, _): &(String, _)| *token == NumberOrString::String(known.clone());
-    if let Some((key, _)) =
-        workspace.followed.iter().find(|(_, followed)| followed.progress.as_ref().is_some_and(is_meant))
+    if let Some((key, _)) = workspace
+        .followed
+        .iter()
+        .find(|(_, followed)| followed.progress.as_ref().is_some_and(is_meant))
     {
-        start(workspace, &key.project, vec!["cancel".into(), key.id.to_string()], Output::Ignored);
+        start(
+            workspace,
+            &key.project,
+            vec!["cancel".into(), key.id.to_string()],
+            Output::Ignored,
+        );
     }
 }
 
@@ -72,7 +103,10 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
     }
     let paths = project.paths(id);
     let flag = |name: &str, value: Option<String>| value.map(|value| format!("--{name}={value}"));
-    let typed = arguments.note.clone().or_else(|| conversation::unsent(workspace, key));
+    let typed = arguments
+        .note
+        .clone()
+        .or_else(|| conversation::unsent(workspace, key));
     let ask_for_words = |then: &str| {
         editor.say(
             MessageType::INFO,
@@ -82,52 +116,102 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
     };
     let (detach, approve) = (Some("--detach".to_owned()), Some("--approve".to_owned()));
     let (subcommand, flags, output) = match verb {
-        Run => ("run", vec![flag("tier", arguments.tier.map(|tier| tier.to_string())), detach], Output::Ignored),
+        Run => (
+            "run",
+            vec![
+                flag("tier", arguments.tier.map(|tier| tier.to_string())),
+                detach,
+            ],
+            Output::Ignored,
+        ),
         RequestChanges if typed.is_none() => return ask_for_words("Request changes"),
         Resume | RequestChanges => ("run", vec![flag("note", typed), detach], Output::Ignored),
         Plan | StartIntake => {
             conversation::show(workspace, key)?;
-            (if verb == Plan { "plan" } else { "intake" }, vec![flag("say", arguments.note), detach], Output::Ignored)
+            (
+                if verb == Plan { "plan" } else { "intake" },
+                vec![flag("say", arguments.note), detach],
+                Output::Ignored,
+            )
         }
         Send => {
             let (unsaved, any) = new_comments(workspace, key);
             if typed.is_none() && !any && !architect_owes_an_answer(workspace, key) {
                 return ask_for_words("Send to Architect");
             }
-            let message = typed.into_iter().chain(unsaved).reduce(|all, part| format!("{all}\n\n{part}"));
+            let message = typed
+                .into_iter()
+                .chain(unsaved)
+                .reduce(|all, part| format!("{all}\n\n{part}"));
             ("plan", vec![flag("say", message), detach], Output::Ignored)
         }
         SendAnswer if typed.is_none() && !architect_owes_an_answer(workspace, key) => {
             return ask_for_words("Send answer");
         }
         SendAnswer => ("intake", vec![flag("say", typed), detach], Output::Ignored),
-        ApprovePlan => ("plan", vec![approve, flag("hash", arguments.answers)], Output::Ignored),
+        ApprovePlan => (
+            "plan",
+            vec![approve, flag("hash", arguments.answers)],
+            Output::Ignored,
+        ),
         DiscardDraft => ("plan", vec![Some("--discard".into())], Output::Told),
-        ApprovePrd => ("intake", vec![approve, flag("hash", arguments.answers), detach], Output::Ignored),
+        ApprovePrd => (
+            "intake",
+            vec![approve, flag("hash", arguments.answers), detach],
+            Output::Ignored,
+        ),
         RejectPrd => {
             if typed.is_none() {
                 ask_for_words("Send answer")?;
             }
             (
                 "intake",
-                vec![Some("--reject".into()), flag("hash", arguments.answers), flag("say", typed), detach],
+                vec![
+                    Some("--reject".into()),
+                    flag("hash", arguments.answers),
+                    flag("say", typed),
+                    detach,
+                ],
                 Output::Ignored,
             )
         }
-        ApproveStage => ("approve", vec![flag("gate", arguments.answers), detach], Output::Ignored),
+        ApproveStage => (
+            "approve",
+            vec![flag("gate", arguments.answers), detach],
+            Output::Ignored,
+        ),
         DeclineStage => {
             if typed.is_none() {
                 ask_for_words("Resume run")?;
             }
-            ("decline", vec![flag("gate", arguments.answers), flag("note", typed)], Output::Told)
+            (
+                "decline",
+                vec![flag("gate", arguments.answers), flag("note", typed)],
+                Output::Told,
+            )
         }
-        Accept => ("accept", vec![arguments.criterion.map(String::from), flag("note", arguments.note)], Output::Told),
+        Accept => (
+            "accept",
+            vec![
+                arguments.criterion.map(String::from),
+                flag("note", arguments.note),
+            ],
+            Output::Told,
+        ),
         Cancel => ("cancel", Vec::new(), Output::Ignored),
         Merge => ("merge", vec![detach], Output::Ignored),
         Verify => ("verify", vec![detach], Output::Ignored),
         Clean => ("clean", Vec::new(), Output::Told),
-        ShowDiff => ("diff", Vec::new(), Output::Shown(paths.state().join("changes.diff"))),
-        ShowReport => ("report", vec![Some("--plain".into())], Output::Shown(paths.state().join("report.txt"))),
+        ShowDiff => (
+            "diff",
+            Vec::new(),
+            Output::Shown(paths.state().join("changes.diff")),
+        ),
+        ShowReport => (
+            "report",
+            vec![Some("--plain".into())],
+            Output::Shown(paths.state().join("report.txt")),
+        ),
         ShowConversation => return conversation::show(workspace, key),
         ShowProgress | ShowPlan | NewIssue | RunAll => {
             let path = match verb {
@@ -138,13 +222,18 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
             return path
                 .exists()
                 .then(|| editor.show(&path, None))
-                .ok_or_else(|| Error::failed(format!("{} is not there yet.", project.display(&path))));
+                .ok_or_else(|| {
+                    Error::failed(format!("{} is not there yet.", project.display(&path)))
+                });
         }
     };
     start(
         workspace,
         project,
-        [subcommand.to_owned(), id.to_string()].into_iter().chain(flags.into_iter().flatten()).collect(),
+        [subcommand.to_owned(), id.to_string()]
+            .into_iter()
+            .chain(flags.into_iter().flatten())
+            .collect(),
         output,
     );
     Ok(())
@@ -154,27 +243,41 @@ fn architect_owes_an_answer(workspace: &Workspace, key: &Key) -> bool {
     workspace
         .followed
         .get(key)
-        .and_then(|followed| followed.standing.as_ref().ok())
-        .is_some_and(|standing| standing.architect_is_next())
+        .and_then(|followed| followed.snapshot.as_ref().ok())
+        .is_some_and(|snapshot| snapshot.architect_is_next())
 }
 
 /// A run reads the disk, so it would work from other words than the person sees.
 fn require_saved(workspace: &Workspace, key: &Key, with_plan: bool) -> Result<()> {
     // A buffer that has not been reloaded since its boxes were ticked means the same.
     let meaning = |text: &str| {
-        text.trim_start_matches('\u{feff}').trim_end().replace("\r\n", "\n").replace('\r', "\n").replace("[x]", "[ ]")
+        text.trim_start_matches('\u{feff}')
+            .trim_end()
+            .replace("\r\n", "\n")
+            .replace('\r', "\n")
+            .replace("[x]", "[ ]")
     };
-    let relevant = workspace.documents.values().filter(|document| match &document.kind {
-        Kind::Issue(of) => of == key,
-        Kind::Plan(of) => of == key && with_plan && document.path.exists(),
-        Kind::Config => document.path.parent() == Some(key.project.root()),
-        Kind::Conversation(_) | Kind::Misnamed(_) => false,
-    });
+    let relevant = workspace
+        .documents
+        .values()
+        .filter(|document| match &document.kind {
+            Kind::Issue(of) => of == key,
+            Kind::Plan(of) => of == key && with_plan && document.path.exists(),
+            Kind::Config => document.path.parent() == Some(key.project.root()),
+            Kind::Conversation(_) | Kind::Misnamed(_) => false,
+        });
     for document in relevant {
         let saved = std::fs::read(&document.path).map(String::from_utf8);
         // A file that is not UTF-8 gets its own message from the command.
-        if !saved.is_ok_and(|saved| saved.map_or(true, |saved| meaning(&saved) == meaning(&document.text.content))) {
-            let cause = format!("{} is unsaved, or has changed on disk.", key.project.display(&document.path));
+        if !saved.is_ok_and(|saved| {
+            saved.map_or(true, |saved| {
+                meaning(&saved) == meaning(&document.text.content)
+            })
+        }) {
+            let cause = format!(
+                "{} is unsaved, or has changed on disk.",
+                key.project.display(&document.path)
+            );
             return Err(Error::refused(cause, "Save or reload it first."));
         }
     }
@@ -185,42 +288,78 @@ fn require_saved(workspace: &Workspace, key: &Key, with_plan: bool) -> Result<()
 /// the saved ones out of the file.
 fn new_comments(workspace: &Workspace, key: &Key) -> (Vec<String>, bool) {
     let comments = |text: &str| Plan::parse("plan", text, &[]).comments;
-    let standing = workspace.followed.get(key).and_then(|followed| followed.standing.as_ref().ok());
-    let saved =
-        standing.and_then(|standing| standing.plan.as_ref()).map(|plan| comments(&plan.text)).unwrap_or_default();
+    let snapshot = workspace
+        .followed
+        .get(key)
+        .and_then(|followed| followed.snapshot.as_ref().ok());
+    let saved = snapshot
+        .and_then(|snapshot| snapshot.plan.as_ref())
+        .map(|plan| comments(&plan.text))
+        .unwrap_or_default();
     let open = workspace.documents.get(&key.project.paths(&key.id).plan());
-    let mut unsaved = open.map(|document| comments(&document.text.content)).unwrap_or_default();
-    let turns = standing.map(|standing| standing.turns()).unwrap_or_default();
+    let mut unsaved = open
+        .map(|document| comments(&document.text.content))
+        .unwrap_or_default();
+    let turns = snapshot
+        .map(|snapshot| snapshot.turns())
+        .unwrap_or_default();
     unsaved.retain(|comment| {
         saved.iter().all(|other| other.message != comment.message)
-            && !turns.iter().any(|turn| turn.is_person() && turn.text.contains(&comment.message))
+            && !turns
+                .iter()
+                .any(|turn| turn.is_person() && turn.text.contains(&comment.message))
     });
     let any = !saved.is_empty() || !unsaved.is_empty();
-    (unsaved.into_iter().map(|comment| comment.message).collect(), any)
+    (
+        unsaved.into_iter().map(|comment| comment.message).collect(),
+        any,
+    )
 }
 
 fn start(workspace: &Workspace, project: &Project, arguments: Vec<String>, output: Output) {
     let mut command = tokio::process::Command::new(&workspace.program);
     // Its own group, so that whatever ends the editor's processes spares it.
-    command.args(arguments).current_dir(project.root()).env("NO_COLOR", "1").stdin(Stdio::null()).process_group(0);
+    command
+        .args(arguments)
+        .current_dir(project.root())
+        .env("NO_COLOR", "1")
+        .stdin(Stdio::null())
+        .process_group(0);
     let (editor, project) = (workspace.editor.clone(), project.clone());
     tokio::spawn(async move {
         let ended = match command.output().await {
             Ok(ended) => ended,
-            Err(error) => return editor.say(MessageType::ERROR, &format!("diablo cannot be started: {error}")),
+            Err(error) => {
+                return editor.say(
+                    MessageType::ERROR,
+                    &format!("diablo cannot be started: {error}"),
+                );
+            }
         };
-        let (stdout, stderr) = (String::from_utf8_lossy(&ended.stdout), String::from_utf8_lossy(&ended.stderr));
+        let (stdout, stderr) = (
+            String::from_utf8_lossy(&ended.stdout),
+            String::from_utf8_lossy(&ended.stderr),
+        );
         match (ended.status.code(), output) {
             (Some(0 | 3), Output::Ignored) => {}
             (Some(0 | 3), Output::Told) => editor.say(
                 MessageType::INFO,
-                stdout.lines().find(|line| !line.is_empty()).unwrap_or_default().trim_start_matches(['·', '✓']),
+                stdout
+                    .lines()
+                    .find(|line| !line.is_empty())
+                    .unwrap_or_default()
+                    .trim_start_matches(['·', '✓']),
             ),
             (Some(0 | 3), Output::Shown(path)) => match project.write_view(&path, &ended.stdout) {
                 Ok(()) => editor.show(&path, None),
                 Err(error) => editor.say(MessageType::ERROR, &error.to_string()),
             },
-            _ => editor.say(MessageType::WARNING, &stderr.trim_start_matches("error: ").replace("\nhint: ", "\n")),
+            _ => editor.say(
+                MessageType::WARNING,
+                &stderr
+                    .trim_start_matches("error: ")
+                    .replace("\nhint: ", "\n"),
+            ),
         }
     });
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use diablo_conductor::{Conversation, Result, Standing, Turn};
+use diablo_conductor::{Conversation, IssueSnapshot, Result, Turn};
 use tokio::sync::oneshot;
 
 use crate::document::{Key, Text};
@@ -22,8 +22,8 @@ fn turns(workspace: &Workspace, key: &Key) -> Vec<Turn> {
     workspace
         .followed
         .get(key)
-        .and_then(|followed| followed.standing.as_ref().ok())
-        .map(Standing::turns)
+        .and_then(|followed| followed.snapshot.as_ref().ok())
+        .map(IssueSnapshot::turns)
         .unwrap_or_default()
 }
 
@@ -32,14 +32,24 @@ fn on_disk(key: &Key) -> Option<String> {
 }
 
 fn current_text(workspace: &Workspace, key: &Key) -> Option<String> {
-    let open = workspace.documents.get(&key.project.paths(&key.id).conversation());
-    open.map(|document| document.text.content.clone()).or_else(|| on_disk(key))
+    let open = workspace
+        .documents
+        .get(&key.project.paths(&key.id).conversation());
+    open.map(|document| document.text.content.clone())
+        .or_else(|| on_disk(key))
 }
 
 /// What the person has typed and not sent, saved or not.
 pub fn unsent(workspace: &Workspace, key: &Key) -> Option<String> {
     let text = current_text(workspace, key)?;
-    Some(Conversation { issue: &key.id, turns: &turns(workspace, key) }.unsent(&text)).filter(|text| !text.is_empty())
+    Some(
+        Conversation {
+            issue: &key.id,
+            turns: &turns(workspace, key),
+        }
+        .unsent(&text),
+    )
+    .filter(|text| !text.is_empty())
 }
 
 pub fn show(workspace: &Workspace, key: &Key) -> Result<()> {
@@ -47,36 +57,68 @@ pub fn show(workspace: &Workspace, key: &Key) -> Result<()> {
     if !path.exists() {
         key.project.write_view(
             &path,
-            Conversation { issue: &key.id, turns: &turns(workspace, key) }.caught_up("").as_bytes(),
+            Conversation {
+                issue: &key.id,
+                turns: &turns(workspace, key),
+            }
+            .caught_up("")
+            .as_bytes(),
         )?;
     }
     update_on_disk(workspace, key);
     let text = Text::new(current_text(workspace, key).unwrap_or_default());
-    workspace.editor.show(&path, Some(text.position(text.content.len())));
+    workspace
+        .editor
+        .show(&path, Some(text.position(text.content.len())));
     Ok(())
 }
 
 /// A file that is not there stays away: only an action makes it.
 pub fn update_on_disk(workspace: &Workspace, key: &Key) {
     let path = key.project.paths(&key.id).conversation();
-    let is_edited_in_place = workspace.documents.contains_key(&path) && workspace.editor.abilities.apply_edit;
-    let Some(text) = on_disk(key).filter(|_| !is_edited_in_place) else { return };
-    let current = Conversation { issue: &key.id, turns: &turns(workspace, key) }.caught_up(&text);
+    let is_edited_in_place =
+        workspace.documents.contains_key(&path) && workspace.editor.abilities.apply_edit;
+    let Some(text) = on_disk(key).filter(|_| !is_edited_in_place) else {
+        return;
+    };
+    let current = Conversation {
+        issue: &key.id,
+        turns: &turns(workspace, key),
+    }
+    .caught_up(&text);
     if current != text {
         let _ = key.project.write_view(&path, current.as_bytes());
     }
 }
 
 pub fn update_buffer(workspace: &mut Workspace, key: &Key) {
-    let (path, abilities) = (key.project.paths(&key.id).conversation(), workspace.editor.abilities);
-    let Some(document) = workspace.documents.get(&path).filter(|_| abilities.apply_edit) else { return };
-    let Some(edit) = (Conversation { issue: &key.id, turns: &turns(workspace, key) }).catch_up(&document.text.content)
+    let (path, abilities) = (
+        key.project.paths(&key.id).conversation(),
+        workspace.editor.abilities,
+    );
+    let Some(document) = workspace
+        .documents
+        .get(&path)
+        .filter(|_| abilities.apply_edit)
     else {
         return;
     };
-    let Some(followed) = workspace.followed.get_mut(key) else { return };
+    let Some(edit) = (Conversation {
+        issue: &key.id,
+        turns: &turns(workspace, key),
+    })
+    .catch_up(&document.text.content) else {
+        return;
+    };
+    let Some(followed) = workspace.followed.get_mut(key) else {
+        return;
+    };
     let mut tries = 0;
-    if let Some(pending) = followed.pending_edit.as_mut().filter(|pending| pending.version == document.version) {
+    if let Some(pending) = followed
+        .pending_edit
+        .as_mut()
+        .filter(|pending| pending.version == document.version)
+    {
         tries = pending.tries + 1;
         let is_due = pending.sent.elapsed() > Duration::from_secs(1 << pending.tries.min(8));
         // Without a version, a repeat could insert the same turn twice.
@@ -85,6 +127,14 @@ pub fn update_buffer(workspace: &mut Workspace, key: &Key) {
         }
     }
     let (sender, answer) = oneshot::channel();
-    followed.pending_edit = Some(PendingEdit { version: document.version, sent: Instant::now(), tries, answer });
-    workspace.editor.send(Outgoing::Edit(document.edit(&[edit], abilities.versioned_edits), sender));
+    followed.pending_edit = Some(PendingEdit {
+        version: document.version,
+        sent: Instant::now(),
+        tries,
+        answer,
+    });
+    workspace.editor.send(Outgoing::Edit(
+        document.edit(&[edit], abilities.versioned_edits),
+        sender,
+    ));
 }

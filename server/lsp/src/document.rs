@@ -7,7 +7,8 @@ use std::sync::Arc;
 use diablo_conductor::{Edit, IssueFile, IssueId, Project};
 use line_index::{LineIndex, TextSize, WideEncoding, WideLineCol};
 use lsp_types::{
-    OneOf, OptionalVersionedTextDocumentIdentifier, Position, TextDocumentEdit, TextEdit, Url, WorkspaceEdit,
+    OneOf, OptionalVersionedTextDocumentIdentifier, Position, TextDocumentEdit, TextEdit, Url,
+    WorkspaceEdit,
 };
 
 /// An issue in a project.
@@ -43,7 +44,9 @@ impl Text {
     }
 
     pub fn position(&self, offset: usize) -> Position {
-        let place = self.index.try_line_col(TextSize::new(offset.min(self.content.len()) as u32));
+        let place = self
+            .index
+            .try_line_col(TextSize::new(offset.min(self.content.len()) as u32));
         place
             .and_then(|place| self.index.to_wide(WideEncoding::Utf16, place))
             .map_or_else(Position::default, |wide| Position::new(wide.line, wide.col))
@@ -55,15 +58,25 @@ impl Text {
 
     /// A line without its ending. Past the last line, the end of the text.
     pub fn line(&self, number: u32) -> Range<usize> {
-        let whole = self.index.line(number).map_or(self.content.len()..self.content.len(), Range::<usize>::from);
+        let whole = self
+            .index
+            .line(number)
+            .map_or(self.content.len()..self.content.len(), Range::<usize>::from);
         whole.start..whole.start + self.content[whole].trim_end_matches(['\r', '\n']).len()
     }
 
     pub fn offset(&self, position: Position) -> usize {
         let line = self.line(position.line);
-        let wide = WideLineCol { line: position.line, col: position.character.min(line.len() as u32) };
-        let column = self.index.to_utf8(WideEncoding::Utf16, wide).map_or(0, |place| place.col as usize);
-        self.content.floor_char_boundary((line.start + column).min(line.end))
+        let wide = WideLineCol {
+            line: position.line,
+            col: position.character.min(line.len() as u32),
+        };
+        let column = self
+            .index
+            .to_utf8(WideEncoding::Utf16, wide)
+            .map_or(0, |place| place.col as usize);
+        self.content
+            .floor_char_boundary((line.start + column).min(line.end))
     }
 }
 
@@ -81,7 +94,10 @@ pub struct Document {
 impl Document {
     pub fn set_text(&mut self, version: i32, content: String) {
         if let Kind::Issue(key) = &self.kind {
-            self.parsed = Some(Arc::new(IssueFile::parse(&key.project.display(&self.path), &content)));
+            self.parsed = Some(Arc::new(IssueFile::parse(
+                &key.project.display(&self.path),
+                &content,
+            )));
         }
         (self.version, self.text) = (version, Text::new(content));
     }
@@ -95,12 +111,21 @@ impl Document {
 
     /// A `versioned` edit is dropped by the editor if the person has typed since.
     pub fn edit(&self, edits: &[Edit], versioned: bool) -> WorkspaceEdit {
-        let edits = edits.iter().map(|edit| TextEdit::new(self.text.range(&edit.span), edit.text.clone()));
+        let edits = edits
+            .iter()
+            .map(|edit| TextEdit::new(self.text.range(&edit.span), edit.text.clone()));
         if !versioned {
             return WorkspaceEdit::new([(self.uri.clone(), edits.collect())].into());
         }
-        let text_document = OptionalVersionedTextDocumentIdentifier::new(self.uri.clone(), self.version);
-        let changes = vec![TextDocumentEdit { text_document, edits: edits.map(OneOf::Left).collect() }];
-        WorkspaceEdit { document_changes: Some(lsp_types::DocumentChanges::Edits(changes)), ..WorkspaceEdit::default() }
+        let text_document =
+            OptionalVersionedTextDocumentIdentifier::new(self.uri.clone(), self.version);
+        let changes = vec![TextDocumentEdit {
+            text_document,
+            edits: edits.map(OneOf::Left).collect(),
+        }];
+        WorkspaceEdit {
+            document_changes: Some(lsp_types::DocumentChanges::Edits(changes)),
+            ..WorkspaceEdit::default()
+        }
     }
 }

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use lsp_types::{Diagnostic, MessageType, Position, Range, ShowDocumentParams, Url, WorkDoneProgress, WorkspaceEdit};
+use lsp_types::{
+    Diagnostic, MessageType, Position, Range, ShowDocumentParams, Url, WorkDoneProgress,
+    WorkspaceEdit,
+};
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
@@ -42,12 +45,18 @@ impl Editor {
     pub fn say(&self, kind: MessageType, text: &str) {
         // VS Code turns `[text](command:…)` in a message into a link that runs the command.
         let text = diablo_conductor::printable(text.trim()).replace("](", "] (");
-        self.send(Outgoing::Message(kind, text[..text.floor_char_boundary(2000)].to_owned()));
+        self.send(Outgoing::Message(
+            kind,
+            text[..text.floor_char_boundary(2000)].to_owned(),
+        ));
     }
 
     /// Only right after the person's own action; at any other time it would take their typing elsewhere.
     pub fn show(&self, path: &Path, cursor: Option<Position>) {
-        match Url::from_file_path(path).ok().filter(|_| self.abilities.show_document) {
+        match Url::from_file_path(path)
+            .ok()
+            .filter(|_| self.abilities.show_document)
+        {
             Some(uri) => self.send(Outgoing::Show(ShowDocumentParams {
                 uri,
                 external: None,

@@ -20,8 +20,12 @@ const POLL: Duration = Duration::from_millis(250);
 const PAUSE: Duration = Duration::from_millis(25);
 
 pub fn is_alive(process: u32) -> bool {
-    let process = i32::try_from(process).ok().and_then(rustix::process::Pid::from_raw);
-    process.is_some_and(|process| rustix::process::test_kill_process(process) != Err(rustix::io::Errno::SRCH))
+    let process = i32::try_from(process)
+        .ok()
+        .and_then(rustix::process::Pid::from_raw);
+    process.is_some_and(|process| {
+        rustix::process::test_kill_process(process) != Err(rustix::io::Errno::SRCH)
+    })
 }
 
 pub async fn until_the_editor_dies(shared: Shared) {
@@ -49,7 +53,11 @@ pub async fn until_the_editor_dies(shared: Shared) {
 
 /// Brings one document's issue up to date with the disk and git, for a request that must not lag.
 pub fn reread(workspace: &mut Workspace, uri: &Url) {
-    if let Some(key) = workspace.document(uri).and_then(|document| document.key()).cloned() {
+    if let Some(key) = workspace
+        .document(uri)
+        .and_then(|document| document.key())
+        .cloned()
+    {
         update(workspace, &key, true);
     }
 }
@@ -57,7 +65,9 @@ pub fn reread(workspace: &mut Workspace, uri: &Url) {
 pub fn update(workspace: &mut Workspace, key: &Key, force: bool) {
     workspace.follow(key);
     let editor = workspace.editor.clone();
-    let Some(followed) = workspace.followed.get_mut(key) else { return };
+    let Some(followed) = workspace.followed.get_mut(key) else {
+        return;
+    };
     let changed = followed.refresh(key, force);
     if changed || followed.is_running() {
         followed.relay(key, &editor);
@@ -65,7 +75,10 @@ pub fn update(workspace: &mut Workspace, key: &Key, force: bool) {
     if changed {
         workspace.mark_outdated(key);
         editor.refresh();
-        editor.tell_plugin(PluginNotice::Changed, json!({"root": key.project.root(), "issue": key.id}));
+        editor.tell_plugin(
+            PluginNotice::Changed,
+            json!({"root": key.project.root(), "issue": key.id}),
+        );
         conversation::update_on_disk(workspace, key);
     }
 }
@@ -80,12 +93,24 @@ fn names_in(folder: &Path) -> impl Iterator<Item = IssueId> + use<> {
 
 fn poll(workspace: &mut Workspace) {
     for project in workspace.projects() {
-        let now = stamp([project.activity_folder(), project.root().join(diablo_conductor::SCRATCH)]);
-        let before = workspace.project_stamps.insert(project.clone(), now.clone());
+        let now = stamp([
+            project.activity_folder(),
+            project.root().join(diablo_conductor::SCRATCH),
+        ]);
+        let before = workspace
+            .project_stamps
+            .insert(project.clone(), now.clone());
         if before.as_ref() != Some(&now) {
-            names_in(&project.activity_folder()).for_each(|id| workspace.follow(&Key { project: project.clone(), id }));
+            names_in(&project.activity_folder()).for_each(|id| {
+                workspace.follow(&Key {
+                    project: project.clone(),
+                    id,
+                })
+            });
             if before.is_some() {
-                workspace.editor.tell_plugin(PluginNotice::Changed, json!({"root": project.root()}));
+                workspace
+                    .editor
+                    .tell_plugin(PluginNotice::Changed, json!({"root": project.root()}));
             }
         }
     }
@@ -93,9 +118,12 @@ fn poll(workspace: &mut Workspace) {
         update(workspace, &key, false);
         conversation::update_buffer(workspace, &key);
         // A command may still be starting, so an idle issue is kept for a while.
-        let is_spent =
-            |followed: &Followed| !followed.is_running() && followed.since.elapsed() > Duration::from_secs(30);
-        if workspace.documents_of(&key).next().is_none() && workspace.followed.get(&key).is_some_and(is_spent) {
+        let is_spent = |followed: &Followed| {
+            !followed.is_running() && followed.since.elapsed() > Duration::from_secs(30)
+        };
+        if workspace.documents_of(&key).next().is_none()
+            && workspace.followed.get(&key).is_some_and(is_spent)
+        {
             workspace.followed.remove(&key);
         }
     }
@@ -105,7 +133,11 @@ fn publish(workspace: &mut Workspace) {
     for path in std::mem::take(&mut workspace.outdated) {
         if let Some(document) = workspace.documents.get(&path) {
             let found = diagnostics::of(&Request::new(workspace, document));
-            workspace.editor.send(Outgoing::Diagnostics(document.uri.clone(), found, Some(document.version)));
+            workspace.editor.send(Outgoing::Diagnostics(
+                document.uri.clone(),
+                found,
+                Some(document.version),
+            ));
         }
     }
 }

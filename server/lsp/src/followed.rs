@@ -4,8 +4,13 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
-use diablo_conductor::{Entry, Follower, Issue, IssueId, IssueView, Live, Result, Standing};
-use lsp_types::{MessageType, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressEnd, WorkDoneProgressReport};
+use diablo_conductor::{
+    Entry, Follower, Issue, IssueId, IssueSnapshot, IssueView, Live, Milestone, Result,
+};
+use lsp_types::{
+    MessageType, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressEnd,
+    WorkDoneProgressReport,
+};
 use serde_json::json;
 use tokio::sync::mpsc;
 
@@ -21,20 +26,30 @@ pub type Stamp = Vec<Option<(SystemTime, u64)>>;
 pub fn stamp(paths: impl IntoIterator<Item = PathBuf>) -> Stamp {
     paths
         .into_iter()
-        .map(|path| path.metadata().ok().and_then(|found| Some((found.modified().ok()?, found.len()))))
+        .map(|path| {
+            path.metadata()
+                .ok()
+                .and_then(|found| Some((found.modified().ok()?, found.len())))
+        })
         .collect()
 }
 
 fn issue_stamp(Key { project, id }: &Key) -> (Stamp, bool) {
     let paths = project.paths(id);
     (
-        stamp(project.issue_paths(id).unwrap_or_default().into_iter().chain([paths.log(), paths.plan()])),
+        stamp(
+            project
+                .issue_paths(id)
+                .unwrap_or_default()
+                .into_iter()
+                .chain([paths.log(), paths.plan()]),
+        ),
         project.is_running(id),
     )
 }
 
 pub struct Followed {
-    pub standing: Result<Standing>,
+    pub snapshot: Result<IssueSnapshot>,
     /// The issue as it is on disk.
     pub saved: Result<Issue>,
     pub pending_edit: Option<PendingEdit>,
@@ -55,11 +70,11 @@ impl Followed {
         let stamp = issue_stamp(key);
         let mut log = Follower::new(&key.project.paths(&key.id).log());
         let mut backlog = log.entries().unwrap_or_default();
-        let run = backlog.last().filter(|_| stamp.1).map(|entry| entry.event["runId"].clone());
-        backlog.retain(|entry| Some(&entry.event["runId"]) == run.as_ref());
-        let (standing, saved) = (key.project.standing(&key.id), key.project.issue(&key.id));
+        Entry::keep_latest_run(&mut backlog);
+        backlog.retain(|_| stamp.1);
+        let (snapshot, saved) = (key.project.snapshot(&key.id), key.project.issue(&key.id));
         Self {
-            standing,
+            snapshot,
             saved,
             stamp,
             since: Instant::now(),
@@ -74,23 +89,26 @@ impl Followed {
     }
 
     fn view(&self) -> Option<IssueView> {
-        Some(self.standing.as_ref().ok()?.view(self.saved.as_ref().ok()?))
+        Some(self.snapshot.as_ref().ok()?.view(self.saved.as_ref().ok()?))
     }
 
     pub fn is_running(&self) -> bool {
-        self.standing.as_ref().is_ok_and(|standing| standing.running)
+        self.snapshot
+            .as_ref()
+            .is_ok_and(|snapshot| snapshot.running)
     }
 
     /// Reads again what has changed, and tells whether anything that is shown has.
     pub fn refresh(&mut self, key: &Key, force: bool) -> bool {
         let stamp = issue_stamp(key);
         let touched = stamp != self.stamp;
-        let due = self.read_at.elapsed() > ASK_GIT && self.standing.as_ref().is_ok_and(Standing::has_proof);
+        let due = self.read_at.elapsed() > ASK_GIT
+            && self.snapshot.as_ref().is_ok_and(IssueSnapshot::has_proof);
         if !(touched || due || force) {
             return false;
         }
         let before = (!touched).then(|| json!(self.view()));
-        (self.standing, self.saved) = (key.project.standing(&key.id), key.project.issue(&key.id));
+        (self.snapshot, self.saved) = (key.project.snapshot(&key.id), key.project.issue(&key.id));
         (self.stamp, self.read_at) = (stamp, Instant::now());
         before.is_none_or(|before| before != json!(self.view()))
     }
@@ -101,18 +119,27 @@ impl Followed {
             params
         };
         let mut stepped = false;
-        for entry in self.backlog.drain(..).chain(self.log.entries().unwrap_or_default()) {
-            stepped |= entry.kind() == "step-start";
+        for entry in self
+            .backlog
+            .drain(..)
+            .chain(self.log.entries().unwrap_or_default())
+        {
+            stepped |= entry.milestone == Some(Milestone::StepStarted);
             if entry.text.is_some() {
                 editor.tell_plugin(PluginNotice::Event, about(json!(entry)));
             }
-            let is_turn = matches!(entry.event["outcome"]["result"].as_str(), Some("drafted" | "interviewed"));
-            if is_turn
-                || matches!(
-                    entry.kind(),
-                    "run-close" | "turn-failed" | "merged" | "merge-failed" | "intake-done" | "plan-frozen"
+            if matches!(
+                entry.milestone,
+                Some(
+                    Milestone::ArchitectAnswered
+                        | Milestone::RunClosed
+                        | Milestone::TurnFailed
+                        | Milestone::Merged
+                        | Milestone::MergeFailed
+                        | Milestone::IntakeDone
+                        | Milestone::PlanFrozen
                 )
-            {
+            ) {
                 self.news = Some(entry);
             }
         }
@@ -121,8 +148,8 @@ impl Followed {
             self.progress = Some(begin_progress(&key.id, editor));
         }
         let live = running.then(|| key.project.live(&key.id)).flatten();
-        if let Ok(standing) = &mut self.standing {
-            standing.live.clone_from(&live);
+        if let Ok(snapshot) = &mut self.snapshot {
+            snapshot.live.clone_from(&live);
         }
         if std::mem::replace(&mut self.told_live, live.clone()) != live
             && let Some(live) = live
@@ -155,20 +182,36 @@ impl Followed {
         if let Some((_, reports)) = self.progress.take() {
             let _ = reports.send(WorkDoneProgress::End(WorkDoneProgressEnd { message: None }));
         }
-        let Some((news, view)) = self.news.take().and_then(|news| Some((news, self.view()?))) else { return };
+        let Some((news, view)) = self.news.take().and_then(|news| Some((news, self.view()?)))
+        else {
+            return;
+        };
         let (kind, words) = match (&view.halt, &view.merge_failure) {
-            _ if news.kind() == "turn-failed" => (MessageType::ERROR, news.text.unwrap_or_default()),
-            (_, Some(cause)) => (MessageType::WARNING, format!("Done, and not merged. {cause}")),
-            (Some(halt), _) => {
-                (MessageType::WARNING, format!("{}. {}", view.headline, halt.detail.lines().next().unwrap_or_default()))
+            _ if news.milestone == Some(Milestone::TurnFailed) => {
+                (MessageType::ERROR, news.text.unwrap_or_default())
             }
+            (_, Some(cause)) => (
+                MessageType::WARNING,
+                format!("Done, and not merged. {cause}"),
+            ),
+            (Some(halt), _) => (
+                MessageType::WARNING,
+                format!(
+                    "{}. {}",
+                    view.headline,
+                    halt.detail.lines().next().unwrap_or_default()
+                ),
+            ),
             _ => (MessageType::INFO, view.headline),
         };
         editor.say(kind, &format!("{}: {words}", key.id));
     }
 }
 
-fn begin_progress(id: &IssueId, editor: &Editor) -> (String, mpsc::UnboundedSender<WorkDoneProgress>) {
+fn begin_progress(
+    id: &IssueId,
+    editor: &Editor,
+) -> (String, mpsc::UnboundedSender<WorkDoneProgress>) {
     static BEGUN: AtomicU32 = AtomicU32::new(0);
     let token = format!("diablo/{id}/{}", BEGUN.fetch_add(1, Ordering::Relaxed));
     let (reports, receiver) = mpsc::unbounded_channel();

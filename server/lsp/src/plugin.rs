@@ -14,8 +14,14 @@ const MOST_FILES: usize = 300;
 
 fn named(params: &Value) -> Result<Key> {
     match (params["root"].as_str(), params["issue"].as_str()) {
-        (Some(root), Some(issue)) => Ok(Key { project: project_at(Path::new(root)), id: IssueId::new(issue)? }),
-        _ => Err(Error::refused("no issue was named", "Give `root` and `issue`.")),
+        (Some(root), Some(issue)) => Ok(Key {
+            project: project_at(Path::new(root)),
+            id: IssueId::new(issue)?,
+        }),
+        _ => Err(Error::refused(
+            "no issue was named",
+            "Give `root` and `issue`.",
+        )),
     }
 }
 
@@ -23,7 +29,8 @@ pub fn issues(projects: Vec<Project>) -> Value {
     let listed = projects.iter().flat_map(|project| {
         project.list().into_iter().map(|summary| {
             let mut item = json!(summary);
-            (item["root"], item["cost"]) = (json!(project.root()), json!(summary.usage.to_string()));
+            (item["root"], item["cost"]) =
+                (json!(project.root()), json!(summary.usage.to_string()));
             item
         })
     });
@@ -33,18 +40,25 @@ pub fn issues(projects: Vec<Project>) -> Value {
 /// Null for a document that belongs to no issue.
 pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
     let key = match params["uri"].as_str() {
-        Some(uri) => Url::parse(uri).ok().and_then(|uri| workspace.document(&uri)?.key().cloned()),
+        Some(uri) => Url::parse(uri)
+            .ok()
+            .and_then(|uri| workspace.document(&uri)?.key().cloned()),
         None => Some(named(params)?),
     };
-    let Some(key) = key else { return Ok(Value::Null) };
+    let Some(key) = key else {
+        return Ok(Value::Null);
+    };
     follow::update(workspace, &key, false);
     let (issue, paths) = (workspace.issue(&key), key.project.paths(&key.id));
-    let standing = workspace.followed[&key].standing.as_ref().map_err(Clone::clone)?;
-    let view = standing.view(&issue);
+    let snapshot = workspace.followed[&key]
+        .snapshot
+        .as_ref()
+        .map_err(Clone::clone)?;
+    let view = snapshot.view(&issue);
     let mut answer = json!(view);
     answer["root"] = json!(key.project.root());
     answer["cost"] = json!(view.usage.to_string());
-    answer["actions"] = json!(actions::offered(&key, standing, &issue, &view));
+    answer["actions"] = json!(actions::offered(&key, snapshot, &issue, &view));
     answer["paths"] = json!({"plan": paths.plan(), "conversation": paths.conversation(), "progress": paths.progress(), "worktree": paths.worktree()});
     Ok(answer)
 }
@@ -56,5 +70,7 @@ pub fn diff(params: &Value) -> Result<Value> {
     let files = changed.iter().take(MOST_FILES).map(
         |path| json!({"path": path, "before": project.file_at(&base, path), "after": project.file_at(&head, path)}),
     );
-    Ok(json!({"base": base, "head": head, "total": changed.len(), "files": files.collect::<Vec<_>>()}))
+    Ok(
+        json!({"base": base, "head": head, "total": changed.len(), "files": files.collect::<Vec<_>>()}),
+    )
 }

@@ -20,7 +20,10 @@ pub async fn filter(
         shut_down |= message["method"] == "shutdown";
         let text = message.to_string();
         if message["method"] == "exit"
-            || output.write_all(format!("Content-Length: {}\r\n\r\n{text}", text.len()).as_bytes()).await.is_err()
+            || output
+                .write_all(format!("Content-Length: {}\r\n\r\n{text}", text.len()).as_bytes())
+                .await
+                .is_err()
         {
             break;
         }
@@ -33,30 +36,58 @@ async fn frame(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Vec<u8>> {
     let mut length = None;
     loop {
         let mut line = Vec::new();
-        (&mut *input).take(MAX_HEADER).read_until(b'\n', &mut line).await.ok().filter(|read| *read > 0)?;
+        (&mut *input)
+            .take(MAX_HEADER)
+            .read_until(b'\n', &mut line)
+            .await
+            .ok()
+            .filter(|read| *read > 0)?;
         let line = String::from_utf8_lossy(&line).to_ascii_lowercase();
         if let Some((_, value)) = line.rsplit_once("content-length:") {
-            length = value.trim().parse().ok().filter(|length| *length <= MAX_FRAME);
+            length = value
+                .trim()
+                .parse()
+                .ok()
+                .filter(|length| *length <= MAX_FRAME);
         } else if let Some(length) = length.filter(|_| line.trim().is_empty()) {
             let mut body = Vec::new();
-            return input.take(length).read_to_end(&mut body).await.ok().map(|_| body);
+            return input
+                .take(length)
+                .read_to_end(&mut body)
+                .await
+                .ok()
+                .map(|_| body);
         }
     }
 }
 
 fn mend(body: &[u8], is_sound: fn(&Value) -> bool) -> Value {
     let malformed = |id: &Value, is_json: bool| {
-        let id = if id.is_i64() || id.is_string() { id } else { &Value::Null };
+        let id = if id.is_i64() || id.is_string() {
+            id
+        } else {
+            &Value::Null
+        };
         json!({"jsonrpc": "2.0", "id": id, "method": MALFORMED, "params": {"isJson": is_json}})
     };
-    let Ok(mut message) = serde_json::from_slice::<Value>(body) else { return malformed(&Value::Null, false) };
+    let Ok(mut message) = serde_json::from_slice::<Value>(body) else {
+        return malformed(&Value::Null, false);
+    };
     // Some editors send `params: null` or `{}` with a request that takes none, and tower-lsp refuses that.
     let takes_none = message["method"] == "shutdown" || message["params"].is_null();
     if let Some(fields) = message.as_object_mut().filter(|_| takes_none) {
         fields.remove("params");
     }
-    if message["method"].as_str().is_some_and(|method| method.starts_with("diablo/")) && takes_none {
+    if message["method"]
+        .as_str()
+        .is_some_and(|method| method.starts_with("diablo/"))
+        && takes_none
+    {
         message["params"] = json!({});
     }
-    if is_sound(&message) { message } else { malformed(&message["id"], true) }
+    if is_sound(&message) {
+        message
+    } else {
+        malformed(&message["id"], true)
+    }
 }

@@ -6,7 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use diablo_conductor::{Edit, Issue, IssueId, IssueView, Project, SCRATCH};
 use lsp_types::{
-    InitializeParams, TextDocumentContentChangeEvent, Url, VersionedTextDocumentIdentifier, WorkspaceFoldersChangeEvent,
+    InitializeParams, TextDocumentContentChangeEvent, Url, VersionedTextDocumentIdentifier,
+    WorkspaceFoldersChangeEvent,
 };
 use tokio::sync::Notify;
 
@@ -69,38 +70,76 @@ impl Workspace {
         self.editor.abilities = Abilities::of(params);
         // An editor in another container names a process that is not there.
         self.editor_process = params.process_id.filter(|id| crate::follow::is_alive(*id));
-        let uris = params.workspace_folders.iter().flatten().map(|folder| &folder.uri).chain(&params.root_uri);
-        self.folders.extend(uris.filter_map(|uri| Some((uri.to_file_path().ok()?, None))));
+        let uris = params
+            .workspace_folders
+            .iter()
+            .flatten()
+            .map(|folder| &folder.uri)
+            .chain(&params.root_uri);
+        self.folders
+            .extend(uris.filter_map(|uri| Some((uri.to_file_path().ok()?, None))));
     }
 
     pub fn change_folders(&mut self, change: &WorkspaceFoldersChangeEvent) {
-        self.folders
-            .retain(|path, _| change.removed.iter().all(|folder| folder.uri.to_file_path().as_ref() != Ok(path)));
-        self.folders.extend(change.added.iter().filter_map(|folder| Some((folder.uri.to_file_path().ok()?, None))));
+        self.folders.retain(|path, _| {
+            change
+                .removed
+                .iter()
+                .all(|folder| folder.uri.to_file_path().as_ref() != Ok(path))
+        });
+        self.folders.extend(
+            change
+                .added
+                .iter()
+                .filter_map(|folder| Some((folder.uri.to_file_path().ok()?, None))),
+        );
     }
 
     /// Those of the folders and of the open documents.
     pub fn projects(&mut self) -> Vec<Project> {
-        let of_folders =
-            self.folders.iter_mut().map(|(path, project)| project.get_or_insert_with(|| project_at(path)).clone());
-        let of_documents = self.documents.values().filter_map(|document| Some(document.key()?.project.clone()));
-        of_folders.chain(of_documents).collect::<BTreeSet<_>>().into_iter().collect()
+        let of_folders = self
+            .folders
+            .iter_mut()
+            .map(|(path, project)| project.get_or_insert_with(|| project_at(path)).clone());
+        let of_documents = self
+            .documents
+            .values()
+            .filter_map(|document| Some(document.key()?.project.clone()));
+        of_folders
+            .chain(of_documents)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     pub fn document(&self, uri: &Url) -> Option<&Document> {
-        self.documents.get(self.paths.get(&uri.to_file_path().ok()?)?)
+        self.documents
+            .get(self.paths.get(&uri.to_file_path().ok()?)?)
     }
 
     /// The editor's own spelling for an open file.
     pub fn uri(&self, path: &Path) -> Option<Url> {
-        self.documents.get(path).map(|document| document.uri.clone()).or_else(|| Url::from_file_path(path).ok())
+        self.documents
+            .get(path)
+            .map(|document| document.uri.clone())
+            .or_else(|| Url::from_file_path(path).ok())
     }
 
     pub fn open(&mut self, uri: Url, version: i32, content: String) {
-        let Ok(spelled) = uri.to_file_path() else { return };
-        let Some((path, kind)) = classify(&spelled).filter(|_| uri.scheme() == "file") else { return };
-        let mut document =
-            Document { uri, path: path.clone(), version, text: Text::new(String::new()), kind, parsed: None };
+        let Ok(spelled) = uri.to_file_path() else {
+            return;
+        };
+        let Some((path, kind)) = classify(&spelled).filter(|_| uri.scheme() == "file") else {
+            return;
+        };
+        let mut document = Document {
+            uri,
+            path: path.clone(),
+            version,
+            text: Text::new(String::new()),
+            kind,
+            parsed: None,
+        };
         document.set_text(version, content);
         if let Some(key) = document.key() {
             self.follow(key);
@@ -111,15 +150,32 @@ impl Workspace {
     }
 
     /// Touches neither the disk nor git.
-    pub fn change(&mut self, id: &VersionedTextDocumentIdentifier, changes: Vec<TextDocumentContentChangeEvent>) {
-        let Some(path) = self.document(&id.uri).map(|document| document.path.clone()) else { return };
-        let Some(document) = self.documents.get_mut(&path) else { return };
+    pub fn change(
+        &mut self,
+        id: &VersionedTextDocumentIdentifier,
+        changes: Vec<TextDocumentContentChangeEvent>,
+    ) {
+        let Some(path) = self.document(&id.uri).map(|document| document.path.clone()) else {
+            return;
+        };
+        let Some(document) = self.documents.get_mut(&path) else {
+            return;
+        };
         for TextDocumentContentChangeEvent { range, text, .. } in changes {
-            let span = range.map(|range| (document.text.offset(range.start), document.text.offset(range.end)));
+            let span = range.map(|range| {
+                (
+                    document.text.offset(range.start),
+                    document.text.offset(range.end),
+                )
+            });
             let content = match span {
-                Some((start, end)) => {
-                    Edit::apply(&document.text.content, vec![Edit { span: start..end.max(start), text }])
-                }
+                Some((start, end)) => Edit::apply(
+                    &document.text.content,
+                    vec![Edit {
+                        span: start..end.max(start),
+                        text,
+                    }],
+                ),
                 None => text,
             };
             document.set_text(id.version, content);
@@ -128,10 +184,17 @@ impl Workspace {
     }
 
     pub fn close(&mut self, uri: &Url) {
-        let Some(path) = uri.to_file_path().ok().and_then(|spelled| self.paths.remove(&spelled)) else { return };
+        let Some(path) = uri
+            .to_file_path()
+            .ok()
+            .and_then(|spelled| self.paths.remove(&spelled))
+        else {
+            return;
+        };
         self.mark_typed(&path);
         self.documents.remove(&path);
-        self.editor.send(Outgoing::Diagnostics(uri.clone(), Vec::new(), None));
+        self.editor
+            .send(Outgoing::Diagnostics(uri.clone(), Vec::new(), None));
     }
 
     fn mark_typed(&mut self, path: &Path) {
@@ -153,11 +216,15 @@ impl Workspace {
     }
 
     pub fn follow(&mut self, key: &Key) {
-        self.followed.entry(key.clone()).or_insert_with(|| Followed::new(key));
+        self.followed
+            .entry(key.clone())
+            .or_insert_with(|| Followed::new(key));
     }
 
     pub fn documents_of<'a>(&'a self, key: &'a Key) -> impl Iterator<Item = &'a Document> {
-        self.documents.values().filter(move |document| document.key() == Some(key))
+        self.documents
+            .values()
+            .filter(move |document| document.key() == Some(key))
     }
 
     /// The issue as the editor has it: open buffers in place of their files.
@@ -168,13 +235,18 @@ impl Workspace {
             .and_then(|followed| followed.saved.as_ref().ok())
             .into_iter()
             .flat_map(|issue| &issue.files);
-        let open = self.documents_of(key).filter_map(|document| document.parsed.as_ref());
-        let by_path: BTreeMap<_, _> = on_disk.chain(open).map(|file| (Path::new(file.name()), file.clone())).collect();
+        let open = self
+            .documents_of(key)
+            .filter_map(|document| document.parsed.as_ref());
+        let by_path: BTreeMap<_, _> = on_disk
+            .chain(open)
+            .map(|file| (Path::new(file.name()), file.clone()))
+            .collect();
         Issue::assemble(by_path.into_values().collect())
     }
 
     pub fn view(&self, key: &Key, issue: &Issue) -> Option<IssueView> {
-        Some(self.followed.get(key)?.standing.as_ref().ok()?.view(issue))
+        Some(self.followed.get(key)?.snapshot.as_ref().ok()?.view(issue))
     }
 }
 
@@ -183,25 +255,44 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
     let name = path.file_name()?.to_str()?;
     let above = |levels: usize| path.ancestors().nth(levels);
     let named = |levels: usize| above(levels)?.file_name()?.to_str();
-    let key = |id: &str, root: &Path| Some(Key { project: project_at(root), id: IssueId::new(id).ok()? });
+    let key = |id: &str, root: &Path| {
+        Some(Key {
+            project: project_at(root),
+            id: IssueId::new(id).ok()?,
+        })
+    };
     if name == "diablo.config.json" {
         Some((path.to_owned(), Kind::Config))
     } else if name == "conversation.md" && named(2) == Some(".diablo") {
-        key(named(1)?, above(3)?).map(|key| (key.project.paths(&key.id).conversation(), Kind::Conversation(key)))
-    } else if named(1) == Some(".plans") && named(3) == Some(".worktrees") && name.strip_suffix("-plan.md") == named(2)
+        key(named(1)?, above(3)?).map(|key| {
+            (
+                key.project.paths(&key.id).conversation(),
+                Kind::Conversation(key),
+            )
+        })
+    } else if named(1) == Some(".plans")
+        && named(3) == Some(".worktrees")
+        && name.strip_suffix("-plan.md") == named(2)
     {
         key(named(2)?, above(4)?).map(|key| (key.project.paths(&key.id).plan(), Kind::Plan(key)))
     } else {
-        let folder = path.ancestors().filter(|folder| folder.ends_with(SCRATCH)).find_map(|scratch| {
-            let root = scratch.parent()?.canonicalize().ok()?;
-            // A run's worktree holds a copy of the issue, which is not the issue.
-            Some((project_at(&root), scratch)).filter(|(project, _)| project.root() == root)
-        });
+        let folder = path
+            .ancestors()
+            .filter(|folder| folder.ends_with(SCRATCH))
+            .find_map(|scratch| {
+                let root = scratch.parent()?.canonicalize().ok()?;
+                // A run's worktree holds a copy of the issue, which is not the issue.
+                Some((project_at(&root), scratch)).filter(|(project, _)| project.root() == root)
+            });
         let (project, scratch) = folder?;
-        let path = project.root().join(SCRATCH).join(path.strip_prefix(scratch).ok()?);
-        let kind = project
-            .issue_at(&path)?
-            .map_or_else(|error| Kind::Misnamed(error.to_string()), |id| Kind::Issue(Key { project, id }));
+        let path = project
+            .root()
+            .join(SCRATCH)
+            .join(path.strip_prefix(scratch).ok()?);
+        let kind = project.issue_at(&path)?.map_or_else(
+            |error| Kind::Misnamed(error.to_string()),
+            |id| Kind::Issue(Key { project, id }),
+        );
         Some((path, kind))
     }
 }

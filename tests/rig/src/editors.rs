@@ -51,7 +51,10 @@ impl Sandbox {
         let sandbox = Self::with("shop", "");
         sandbox.sh("rm -r .scratch/greet");
         sandbox.write(".scratch/convert.md", ISSUE);
-        sandbox.write(".scratch/gift-cards.md", "# Gift cards\n\nShoppers keep asking for them.\n");
+        sandbox.write(
+            ".scratch/gift-cards.md",
+            "# Gift cards\n\nShoppers keep asking for them.\n",
+        );
         sandbox.write(".scratch/refunds.md", "# Refunds\n\nBlocked by: convert\n\n## Acceptance criteria\n\n- [ ] AC-001: A refund uses the day's rate\n");
         sandbox.write("money.py", "RATES = {\"EUR\": 1, \"USD\": 1.25}\n");
         let verify = json!({"commands": ["python3 -m pytest -q --junitxml=report.xml"], "junit": ["report.xml"]});
@@ -61,31 +64,60 @@ impl Sandbox {
             .replace("AC-002:", "AC-002, AC-003:")
             .replace("notes.txt", "money.py, test_money.py, README.md");
         let draft = |objective| writes_plan(&draft.replace("It is built.", objective));
-        let first =
-            draft("convert() takes an amount and a code.").then("(Scripted.) I assume that the rates are fixed.");
-        let second = draft("convert() works in whole cents.").then("(Scripted.) Agreed: it works in whole cents now.");
+        let first = draft("convert() takes an amount and a code.")
+            .then("(Scripted.) I assume that the rates are fixed.");
+        let second = draft("convert() works in whole cents.")
+            .then("(Scripted.) Agreed: it works in whole cents now.");
         let files = [
             ("money.py", CODE),
             ("test_money.py", TESTS),
             ("README.md", "# Shop\n\n`convert(200, \"USD\")` is 250.\n"),
         ];
-        sandbox.write("../build.sh", files.map(|(path, text)| write_command(path, text)).join("\n"));
+        sandbox.write(
+            "../build.sh",
+            files
+                .map(|(path, text)| write_command(path, text))
+                .join("\n"),
+        );
         sandbox.model.plays(Step::Plan, [first, second]);
-        sandbox.model.plays(Step::Work, [bash("until [ -e $RIG/go ]; do sleep 0.1; done; sh $RIG/build.sh")]);
+        sandbox.model.plays(
+            Step::Work,
+            [bash(
+                "until [ -e $RIG/go ]; do sleep 0.1; done; sh $RIG/build.sh",
+            )],
+        );
         sandbox.model.plays(Step::Final, [say(CHECKLIST)]);
         sandbox
     }
 
     /// Puts a `code` command on PATH that is code-server, and has `editor install` give it the packaged extension.
     pub fn install_vscode(&mut self) {
-        let (node, entry) = (tools("code-server/bin/node"), tools("code-server/share/code-server/out/node/entry.js"));
-        self.write_script("../bin/code", &format!("exec '{}' '{}' \"$@\"", node.display(), entry.display()));
-        self.set("PATH", format!("{}/bin:{}", self.folder.display(), self.env["PATH"]));
+        let (node, entry) = (
+            tools("code-server/bin/node"),
+            tools("code-server/share/code-server/out/node/entry.js"),
+        );
+        self.write_script(
+            "../bin/code",
+            &format!("exec '{}' '{}' \"$@\"", node.display(), entry.display()),
+        );
+        self.set(
+            "PATH",
+            format!("{}/bin:{}", self.folder.display(), self.env["PATH"]),
+        );
         // The editor takes its environment from a login shell.
-        self.write("../home/.profile", format!("export PATH='{}'", self.env["PATH"]));
+        self.write(
+            "../home/.profile",
+            format!("export PATH='{}'", self.env["PATH"]),
+        );
         self.set("EXTENSIONS_GALLERY", "{}");
         self.set("NODE_PATH", tools("npm/node_modules").display());
         self.set("CHROMIUM", std::env::var("DIABLO_TEST_CHROMIUM").unwrap());
-        self.exits(0, &format!("editor install vscode --vsix '{}'", source("editors/vscode/diablo.vsix").display()));
+        self.exits(
+            0,
+            &format!(
+                "editor install vscode --vsix '{}'",
+                source("editors/vscode/diablo.vsix").display()
+            ),
+        );
     }
 }

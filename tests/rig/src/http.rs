@@ -22,7 +22,11 @@ pub struct Response {
 
 impl Response {
     pub fn json(status: u16, body: Value) -> Self {
-        Self { status, headers: vec![("Content-Type", "application/json".into())], body: body.to_string() }
+        Self {
+            status,
+            headers: vec![("Content-Type", "application/json".into())],
+            body: body.to_string(),
+        }
     }
 
     pub fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
@@ -40,7 +44,11 @@ pub struct Server {
 impl Server {
     pub fn start(answer: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
         let inner = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
-        let server = Self { url: format!("http://{}", inner.server_addr()), inner, seen: Arc::default() };
+        let server = Self {
+            url: format!("http://{}", inner.server_addr()),
+            inner,
+            seen: Arc::default(),
+        };
         let (inner, seen, answer) = (server.inner.clone(), server.seen.clone(), Arc::new(answer));
         std::thread::spawn(move || {
             for mut incoming in inner.incoming_requests() {
@@ -50,13 +58,22 @@ impl Server {
                     let request = Request {
                         method: incoming.method().to_string(),
                         url: incoming.url().to_owned(),
-                        headers: headers.map(|h| (h.field.to_string().to_lowercase(), h.value.to_string())).collect(),
-                        body: serde_json::from_reader(std::io::BufReader::new(incoming.as_reader()))
-                            .unwrap_or_default(),
+                        headers: headers
+                            .map(|h| (h.field.to_string().to_lowercase(), h.value.to_string()))
+                            .collect(),
+                        body: serde_json::from_reader(std::io::BufReader::new(
+                            incoming.as_reader(),
+                        ))
+                        .unwrap_or_default(),
                     };
                     seen.lock().unwrap().push(request.clone());
-                    let Response { status, headers, body } = answer(&request);
-                    let mut response = tiny_http::Response::from_data(body).with_status_code(status);
+                    let Response {
+                        status,
+                        headers,
+                        body,
+                    } = answer(&request);
+                    let mut response =
+                        tiny_http::Response::from_data(body).with_status_code(status);
                     for (name, value) in headers {
                         response.add_header(tiny_http::Header::from_bytes(name, value).unwrap());
                     }

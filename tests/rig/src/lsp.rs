@@ -23,17 +23,33 @@ pub struct LspClient {
 impl LspClient {
     /// With no workspace folder, and these capabilities.
     pub fn start(sandbox: &Sandbox, capabilities: Value) -> Self {
-        Self::connect(sandbox, sandbox.command(&sandbox.binary).arg("lsp"), json!({"capabilities": capabilities}))
+        Self::connect(
+            sandbox,
+            sandbox.command(&sandbox.binary).arg("lsp"),
+            json!({"capabilities": capabilities}),
+        )
     }
 
     /// Starts any language server, with these parameters for `initialize`.
     pub fn connect(sandbox: &Sandbox, command: &mut Command, params: Value) -> Self {
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut output, (sender, incoming)) = (BufReader::new(process.stdout.take().unwrap()), mpsc::channel());
+        let mut process = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut output, (sender, incoming)) = (
+            BufReader::new(process.stdout.take().unwrap()),
+            mpsc::channel(),
+        );
         std::thread::spawn(move || {
             let mut header = String::new();
-            while output.read_line(&mut header).unwrap() > 0 && output.read_line(&mut String::new()).unwrap() > 0 {
-                let length = std::mem::take(&mut header)["Content-Length: ".len()..].trim().parse().unwrap();
+            while output.read_line(&mut header).unwrap() > 0
+                && output.read_line(&mut String::new()).unwrap() > 0
+            {
+                let length = std::mem::take(&mut header)["Content-Length: ".len()..]
+                    .trim()
+                    .parse()
+                    .unwrap();
                 let _ = sender.send(serde_json::from_reader((&mut output).take(length)).unwrap());
             }
         });
@@ -55,19 +71,36 @@ impl LspClient {
     }
 
     pub fn send_frame(&mut self, body: &[u8]) {
-        let frame = [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat();
-        self.process.stdin.as_mut().unwrap().write_all(&frame).unwrap();
+        let frame = [
+            format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(),
+            body,
+        ]
+        .concat();
+        self.process
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(&frame)
+            .unwrap();
     }
 
     pub fn notify(&mut self, method: &str, params: Value) {
-        self.send_frame(json!({"jsonrpc": "2.0", "method": method, "params": params}).to_string().as_bytes());
+        self.send_frame(
+            json!({"jsonrpc": "2.0", "method": method, "params": params})
+                .to_string()
+                .as_bytes(),
+        );
     }
 
     /// The whole response, with its `result` or `error`.
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         self.sent += 1;
         let id = self.sent;
-        self.send_frame(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}).to_string().as_bytes());
+        self.send_frame(
+            json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
+                .to_string()
+                .as_bytes(),
+        );
         self.next(|message| message["id"] == id && message.get("method").is_none())
     }
 
@@ -76,7 +109,8 @@ impl LspClient {
     pub fn next(&mut self, is_it: impl Fn(&Value) -> bool) -> Value {
         loop {
             let message = self.incoming.recv_timeout(Duration::from_secs(120));
-            let message = message.unwrap_or_else(|_| panic!("the message never came; heard {:#?}", self.heard));
+            let message = message
+                .unwrap_or_else(|_| panic!("the message never came; heard {:#?}", self.heard));
             if is_it(&message) {
                 return message;
             }
@@ -87,13 +121,19 @@ impl LspClient {
     /// Waits for a notification that holds the text, unless one has come already, and takes it.
     #[track_caller]
     pub fn hears(&mut self, method: &str, text: &str) -> String {
-        let is_it = |message: &Value| message["method"] == method && message.to_string().contains(text);
-        let earlier = self.heard.iter().position(is_it).map(|at| self.heard.remove(at));
+        let is_it =
+            |message: &Value| message["method"] == method && message.to_string().contains(text);
+        let earlier = self
+            .heard
+            .iter()
+            .position(is_it)
+            .map(|at| self.heard.remove(at));
         earlier.unwrap_or_else(|| self.next(is_it)).to_string()
     }
 
     pub fn open(&mut self, path: &str, text: &str) {
-        let document = json!({"uri": self.uri(path), "languageId": "markdown", "version": 1, "text": text});
+        let document =
+            json!({"uri": self.uri(path), "languageId": "markdown", "version": 1, "text": text});
         self.notify("textDocument/didOpen", json!({"textDocument": document}));
     }
 
@@ -113,7 +153,11 @@ impl LspClient {
     #[track_caller]
     pub fn action(&mut self, path: &str, line: u32, title: &str) -> Value {
         crate::wait_for(title, || {
-            self.at("codeAction", path, line, 0).as_array()?.iter().find(|action| action["title"] == title).cloned()
+            self.at("codeAction", path, line, 0)
+                .as_array()?
+                .iter()
+                .find(|action| action["title"] == title)
+                .cloned()
         })
     }
 

@@ -43,29 +43,47 @@ pub struct Reply {
 }
 
 pub fn say(text: impl Into<String>) -> Reply {
-    Reply { text: text.into(), ..Reply::default() }
+    Reply {
+        text: text.into(),
+        ..Reply::default()
+    }
 }
 
 pub fn bash(command: impl Into<String>) -> Reply {
-    Reply { command: Some(command.into()), ..say("Done.") }
+    Reply {
+        command: Some(command.into()),
+        ..say("Done.")
+    }
 }
 
 impl Reply {
     pub fn then(self, text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..self }
+        Self {
+            text: text.into(),
+            ..self
+        }
     }
 
     pub fn status(self, status: u16) -> Self {
-        Self { status: Some(status), ..self }
+        Self {
+            status: Some(status),
+            ..self
+        }
     }
 
     pub fn finish(self, reason: &'static str) -> Self {
-        Self { finish: Some(reason), ..self }
+        Self {
+            finish: Some(reason),
+            ..self
+        }
     }
 }
 
 pub fn write_command(path: &str, text: &str) -> String {
-    let (path, text) = (shlex::try_quote(path).unwrap(), shlex::try_quote(text).unwrap());
+    let (path, text) = (
+        shlex::try_quote(path).unwrap(),
+        shlex::try_quote(text).unwrap(),
+    );
     format!("mkdir -p \"$(dirname {path})\" && printf %s {text} > {path}")
 }
 
@@ -77,18 +95,31 @@ pub fn plan(titles: &[&str]) -> String {
              - Dependency: None\n- Acceptance Criterias:\n  - AC-001, AC-002: They hold\n"
         )
     };
-    titles.iter().zip(1..).map(stage).fold("# Plan\n".to_owned(), |plan, stage| plan + &stage)
+    titles
+        .iter()
+        .zip(1..)
+        .map(stage)
+        .fold("# Plan\n".to_owned(), |plan, stage| plan + &stage)
 }
 
 /// Writes the plan of whichever issue's worktree the agent is in.
 pub fn writes_plan(text: &str) -> Reply {
-    bash(format!("printf %s {} > \".plans/$(basename \"$PWD\")-plan.md\"", shlex::try_quote(text).unwrap()))
+    bash(format!(
+        "printf %s {} > \".plans/$(basename \"$PWD\")-plan.md\"",
+        shlex::try_quote(text).unwrap()
+    ))
 }
 
 /// Ticks AC-001 and on, each citing one of these.
 pub fn checklist(cited: &[&str]) -> Reply {
-    let lines = cited.iter().zip(1..).map(|(cited, n)| format!("- [x] AC-{n:03}: it holds — evidence: `{cited}`\n"));
-    say(format!("CRITERIA:\n{}VERDICT: PASS", lines.collect::<String>()))
+    let lines = cited
+        .iter()
+        .zip(1..)
+        .map(|(cited, n)| format!("- [x] AC-{n:03}: it holds — evidence: `{cited}`\n"));
+    say(format!(
+        "CRITERIA:\n{}VERDICT: PASS",
+        lines.collect::<String>()
+    ))
 }
 
 /// One prompt that reached the model.
@@ -132,11 +163,16 @@ impl Model {
     pub(crate) fn start() -> Self {
         let state = Arc::<Mutex<State>>::default();
         let shared = state.clone();
-        let model = Self { server: Server::start(move |request| answer(&shared, request)), state };
+        let model = Self {
+            server: Server::start(move |request| answer(&shared, request)),
+            state,
+        };
         model.plays(Step::Plan, [writes_plan(&plan(&["Greet"]))]);
         model.plays(Step::Design, [say("Add one file.")]);
         model.decides(Step::Work, |call| {
-            let stage = call.find(r"Build \*\*Stage ([0-9]+)").unwrap_or("final".into());
+            let stage = call
+                .find(r"Build \*\*Stage ([0-9]+)")
+                .unwrap_or("final".into());
             bash(format!("echo hello > \"$(basename \"$PWD\")-{stage}.txt\""))
         });
         model.plays(Step::Verify, [say("VERDICT: PASS")]);
@@ -145,13 +181,19 @@ impl Model {
     }
 
     pub fn decides(&self, step: Step, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) {
-        self.state.lock().unwrap().scripts.insert(step, Arc::new(script));
+        self.state
+            .lock()
+            .unwrap()
+            .scripts
+            .insert(step, Arc::new(script));
     }
 
     /// From now on the step gets these replies in order, and then the last one again.
     pub fn plays<const N: usize>(&self, step: Step, replies: [Reply; N]) {
         let before = self.calls_of(step).len();
-        self.decides(step, move |call| replies[(call.number - before).min(N - 1)].clone());
+        self.decides(step, move |call| {
+            replies[(call.number - before).min(N - 1)].clone()
+        });
     }
 
     /// How long the model takes over each step's last words.
@@ -164,7 +206,10 @@ impl Model {
     }
 
     pub fn calls_of(&self, step: Step) -> Vec<Call> {
-        self.calls().into_iter().filter(|call| call.step == step).collect()
+        self.calls()
+            .into_iter()
+            .filter(|call| call.step == step)
+            .collect()
     }
 
     pub fn steps(&self) -> Vec<Step> {
@@ -173,7 +218,10 @@ impl Model {
 
     #[track_caller]
     pub fn last_prompt(&self, step: Step) -> String {
-        self.calls_of(step).pop().expect("the step was never called").text
+        self.calls_of(step)
+            .pop()
+            .expect("the step was never called")
+            .text
     }
 }
 
@@ -191,21 +239,40 @@ fn answer(state: &Mutex<State>, request: &Request) -> Response {
         return Response::json(404, json!({}));
     }
     let (started, text) = (Instant::now(), strings(&request.body));
-    let has_tools = request.body["tools"].as_array().is_some_and(|tools| !tools.is_empty());
-    let Some((_, step)) = OPENINGS.into_iter().find(|(opening, _)| has_tools && text.contains(opening)) else {
+    let has_tools = request.body["tools"]
+        .as_array()
+        .is_some_and(|tools| !tools.is_empty());
+    let Some((_, step)) = OPENINGS
+        .into_iter()
+        .find(|(opening, _)| has_tools && text.contains(opening))
+    else {
         // Agents also ask for titles, summaries and the like.
         return wire::respond(request, Part::Words("A summary.", "stop"));
     };
     // The mark comes back with the command's result, in every protocol.
     let mark = |index: usize| format!(": rig-call-{index}; ");
     let mut locked = state.lock().unwrap();
-    let continued = locked.open.keys().copied().find(|index| text.contains(&mark(*index)));
+    let continued = locked
+        .open
+        .keys()
+        .copied()
+        .find(|index| text.contains(&mark(*index)));
     let (index, reply) = match continued.and_then(|index| locked.open.remove_entry(&index)) {
         Some(open) => open,
         None => {
             let number = locked.calls.iter().filter(|call| call.step == step).count();
-            let model = request.body["model"].as_str().unwrap_or_default().to_owned();
-            let call = Call { step, text, model, number, started, ended: None };
+            let model = request.body["model"]
+                .as_str()
+                .unwrap_or_default()
+                .to_owned();
+            let call = Call {
+                step,
+                text,
+                model,
+                number,
+                started,
+                ended: None,
+            };
             let (index, reply) = (locked.calls.len(), locked.scripts[&step](&call));
             locked.calls.push(call);
             if let Some(command) = reply.command.clone() {
@@ -221,6 +288,9 @@ fn answer(state: &Mutex<State>, request: &Request) -> Response {
     state.lock().unwrap().calls[index].ended = Some(Instant::now());
     match reply.status {
         Some(status) => Response::json(status, json!({"error": {"message": reply.text}})),
-        None => wire::respond(request, Part::Words(&reply.text, reply.finish.unwrap_or("stop"))),
+        None => wire::respond(
+            request,
+            Part::Words(&reply.text, reply.finish.unwrap_or("stop")),
+        ),
     }
 }

@@ -16,17 +16,21 @@ use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, Upda
 use crate::{Model, wait_until};
 
 pub const ISSUE_PATH: &str = ".scratch/greet/issue.md";
-pub const ISSUE: &str =
-    "# Greet\n\n## Acceptance criteria\n\n- [ ] AC-001: A file says hello\n- [ ] AC-002: The README is kept\n";
+pub const ISSUE: &str = "# Greet\n\n## Acceptance criteria\n\n- [ ] AC-001: A file says hello\n- [ ] AC-002: The README is kept\n";
 
 /// A path in Diablo's own source tree.
 pub fn source(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap().join(path)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../..")
+        .canonicalize()
+        .unwrap()
+        .join(path)
 }
 
 /// A path in the folder that `tests/run` fills.
 pub fn tools(path: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os("DIABLO_TEST_TOOLS").expect("run this through tests/run")).join(path)
+    PathBuf::from(std::env::var_os("DIABLO_TEST_TOOLS").expect("run this through tests/run"))
+        .join(path)
 }
 
 pub struct Sandbox {
@@ -50,19 +54,45 @@ impl Sandbox {
         Self::default()
     }
 
+    /// For a test that is about Pi. The others use a native stand-in, which starts much faster.
+    pub fn with_real_pi() -> Self {
+        let mut sandbox = Self::new();
+        sandbox.env.remove("DIABLO_PI_BIN");
+        sandbox
+    }
+
     /// With a name for the repository's folder, and flags for `git init`.
     pub fn with(name: &str, init_flags: &str) -> Self {
         // Short, because sockets go in it.
-        let guard = tempfile::Builder::new().prefix("rig").tempdir_in("/tmp").unwrap();
+        let guard = tempfile::Builder::new()
+            .prefix("rig")
+            .tempdir_in("/tmp")
+            .unwrap();
         let (folder, model) = (guard.path().canonicalize().unwrap(), Model::start());
-        let binary = PathBuf::from(std::env::var_os("CARGO_BIN_EXE_diablo").expect("run this through cargo"));
+        let binary = PathBuf::from(
+            std::env::var_os("CARGO_BIN_EXE_diablo").expect("run this through cargo"),
+        );
         // The toolchain itself, since rustup's proxies need the real home folder.
-        let ours = [binary.parent().unwrap(), Path::new(env!("CARGO")).parent().unwrap(), &tools("programs/bin")]
-            .map(|folder| folder.display().to_string());
+        let ours = [
+            binary.parent().unwrap(),
+            Path::new(env!("CARGO")).parent().unwrap(),
+            &tools("programs/bin"),
+        ]
+        .map(|folder| folder.display().to_string());
         let env = [
-            ("PATH", format!("{}:{}", ours.join(":"), std::env::var("PATH").unwrap())),
+            (
+                "PATH",
+                format!("{}:{}", ours.join(":"), std::env::var("PATH").unwrap()),
+            ),
             ("HOME", folder.join("home").display().to_string()),
             ("RIG", folder.display().to_string()),
+            (
+                "DIABLO_PI_BIN",
+                binary
+                    .with_file_name("examples/scripted-agent")
+                    .display()
+                    .to_string(),
+            ),
             ("LANG", "C.UTF-8".into()),
             ("PI_OFFLINE", "1".into()),
             ("PI_TELEMETRY", "0".into()),
@@ -70,8 +100,18 @@ impl Sandbox {
             ("HTTPS_PROXY", model.server.url.clone()),
             ("NO_PROXY", "127.0.0.1,localhost".into()),
         ];
-        let env = env.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-        let sandbox = Self { root: folder.join(name), folder, model, env, binary, _guard: guard };
+        let env = env
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect();
+        let sandbox = Self {
+            root: folder.join(name),
+            folder,
+            model,
+            env,
+            binary,
+            _guard: guard,
+        };
         sandbox.furnish_home();
         sandbox.write("README.md", "# Sample\n");
         sandbox.write(ISSUE_PATH, ISSUE);
@@ -85,10 +125,16 @@ impl Sandbox {
         let models = json!([{"id": "scripted", "cost": cost}, {"id": "second", "cost": cost}, {"id": "unpriced"}]);
         let url = format!("{}/v1", self.model.server.url);
         let provider = json!({"baseUrl": url, "api": "openai-completions", "apiKey": "dummy", "models": models});
-        self.write("../home/.pi/agent/models.json", json!({"providers": {"rig": provider}}).to_string());
+        self.write(
+            "../home/.pi/agent/models.json",
+            json!({"providers": {"rig": provider}}).to_string(),
+        );
         let settings = json!({"defaultProvider": "rig", "defaultModel": "scripted", "retry": {"enabled": false}});
         self.write("../home/.pi/agent/settings.json", settings.to_string());
-        self.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n");
+        self.write(
+            "../home/.gitconfig",
+            "[user]\nname = Test\nemail = test@example.invalid\n",
+        );
     }
 
     pub fn set(&mut self, name: &str, value: impl ToString) {
@@ -122,7 +168,12 @@ impl Sandbox {
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.env).current_dir(&self.root).stdin(Stdio::null()).process_group(0);
+        command
+            .env_clear()
+            .envs(&self.env)
+            .current_dir(&self.root)
+            .stdin(Stdio::null())
+            .process_group(0);
         command
     }
 
@@ -136,7 +187,11 @@ impl Sandbox {
 
     /// The exit code, and standard output followed by standard error.
     pub fn diablo(&self, arguments: &str, input: &str) -> (Option<i32>, String) {
-        finish(self.command(&self.binary).args(shlex::split(arguments).unwrap()), input)
+        finish(
+            self.command(&self.binary)
+                .args(shlex::split(arguments).unwrap()),
+            input,
+        )
     }
 
     #[track_caller]
@@ -157,18 +212,31 @@ impl Sandbox {
     }
 
     pub fn start(&self, arguments: &str) -> Child {
-        self.command(&self.binary).args(shlex::split(arguments).unwrap()).stdout(Stdio::null()).spawn().unwrap()
+        self.command(&self.binary)
+            .args(shlex::split(arguments).unwrap())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap()
     }
 
     /// The state of each criterion of `greet`.
     pub fn states(&self) -> Vec<String> {
         let view = self.json("status greet");
-        view["criteria"].as_array().unwrap().iter().map(|c| c["state"].as_str().unwrap().to_owned()).collect()
+        view["criteria"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|c| c["state"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     pub fn events(&self, kind: &str) -> Vec<Value> {
-        let log = fs::read_to_string(self.root.join(".diablo/greet/events.jsonl")).unwrap_or_default();
-        log.lines().flat_map(serde_json::from_str::<Value>).filter(|event| event["type"] == kind).collect()
+        let log =
+            fs::read_to_string(self.root.join(".diablo/greet/events.jsonl")).unwrap_or_default();
+        log.lines()
+            .flat_map(serde_json::from_str::<Value>)
+            .filter(|event| event["type"] == kind)
+            .collect()
     }
 
     /// The files on the branch of `greet`.
@@ -185,12 +253,28 @@ impl Sandbox {
     /// The live processes that were started here, whoever their parent is now, each with its command line.
     pub fn processes(&self) -> Vec<(u32, String)> {
         let mut system = System::new().unwrap();
-        let details = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, details.with_cmd(UpdateKind::Always));
+        let details = ProcessRefreshKind::nothing()
+            .without_tasks()
+            .with_environ(UpdateKind::Always);
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::All,
+            true,
+            details.with_cmd(UpdateKind::Always),
+        );
         let mark = format!("RIG={}", self.folder.display());
-        let alive = system.processes().values().filter(|process| process.status() != ProcessStatus::Zombie);
-        let ours = alive.filter(|process| process.environ().iter().any(|variable| *variable == *mark));
-        ours.map(|process| (process.pid().as_u32(), process.cmd().join(" ".as_ref()).display().to_string())).collect()
+        let alive = system
+            .processes()
+            .values()
+            .filter(|process| process.status() != ProcessStatus::Zombie);
+        let ours =
+            alive.filter(|process| process.environ().iter().any(|variable| *variable == *mark));
+        ours.map(|process| {
+            (
+                process.pid().as_u32(),
+                process.cmd().join(" ".as_ref()).display().to_string(),
+            )
+        })
+        .collect()
     }
 
     pub fn signal(&self, process: u32, signal: Signal) {
@@ -204,15 +288,25 @@ impl Sandbox {
 }
 
 fn finish(command: &mut Command, input: &str) -> (Option<i32>, String) {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
     let output = child.wait_with_output().unwrap();
-    (output.status.code(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+    (
+        output.status.code(),
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+    )
 }
 
 impl Drop for Sandbox {
     fn drop(&mut self) {
-        self.processes().into_iter().for_each(|(process, _)| self.signal(process, Signal::KILL));
+        self.processes()
+            .into_iter()
+            .for_each(|(process, _)| self.signal(process, Signal::KILL));
         self._guard.disable_cleanup(std::thread::panicking());
         if std::thread::panicking() {
             eprintln!("The sandbox is kept in {}", self.folder.display());

@@ -7,9 +7,15 @@ pub struct Terminal<'a>(&'a Sandbox);
 impl<'a> Terminal<'a> {
     /// The script's exit code is printed after it, and the screen stays.
     pub fn open(sandbox: &'a Sandbox, columns: u32, rows: u32, script: &str) -> Self {
-        sandbox.write("../tmux.conf", "set -g status off\nset -s escape-time 0\nset -g default-shell /bin/sh\n");
+        sandbox.write(
+            "../tmux.conf",
+            "set -g status off\nset -s escape-time 0\nset -g default-shell /bin/sh\n",
+        );
         let script = format!("trap : INT; {script}; echo \"[exit $?]\"; sleep 1000");
-        let (terminal, size) = (Self(sandbox), [columns, rows].map(|number| number.to_string()));
+        let (terminal, size) = (
+            Self(sandbox),
+            [columns, rows].map(|number| number.to_string()),
+        );
         terminal.tmux(&[
             "-f",
             "../tmux.conf",
@@ -27,8 +33,18 @@ impl<'a> Terminal<'a> {
     }
 
     pub fn tmux(&self, arguments: &[&str]) -> String {
-        let output = self.0.command("tmux").args(["-u", "-S", "../tmux.socket"]).args(arguments).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let output = self
+            .0
+            .command("tmux")
+            .args(["-u", "-S", "../tmux.socket"])
+            .args(arguments)
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
 
@@ -59,11 +75,14 @@ impl<'a> Terminal<'a> {
 impl Drop for Terminal<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            let _ = self.0.command("tmux").args(["-u", "-S", "../tmux.socket", "capture-pane", "-p"]).output().map(
-                |shown| {
+            let _ = self
+                .0
+                .command("tmux")
+                .args(["-u", "-S", "../tmux.socket", "capture-pane", "-p"])
+                .output()
+                .map(|shown| {
                     eprintln!("{}", String::from_utf8_lossy(&shown.stdout));
-                },
-            );
+                });
         }
     }
 }

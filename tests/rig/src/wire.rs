@@ -14,7 +14,9 @@ pub enum Part<'a> {
 
 pub fn respond(request: &Request, part: Part) -> Response {
     let events = match request.url.as_str() {
-        url if url.contains("count") => return Response::json(200, json!({"input_tokens": 1000, "totalTokens": 1000})),
+        url if url.contains("count") => {
+            return Response::json(200, json!({"input_tokens": 1000, "totalTokens": 1000}));
+        }
         url if url.contains(":generateContent") => return Response::json(200, gemini(part)),
         url if url.contains(":streamGenerateContent") => vec![gemini(part)],
         url if url.contains("/messages") => anthropic(&request.body["model"], part),
@@ -22,24 +24,33 @@ pub fn respond(request: &Request, part: Part) -> Response {
         _ => chat(part),
     };
     let frame = |event: &Value| {
-        let name = event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+        let name = event["type"]
+            .as_str()
+            .map(|name| format!("event: {name}\n"))
+            .unwrap_or_default();
         format!("{name}data: {event}\n\n")
     };
     let headers = vec![("Content-Type", "text/event-stream".into())];
-    Response { status: 200, headers, body: events.iter().map(frame).collect() }
+    Response {
+        status: 200,
+        headers,
+        body: events.iter().map(frame).collect(),
+    }
 }
 
 fn chat(part: Part) -> Vec<Value> {
     let (delta, finish) = match part {
         Part::Words(text, finish) => (json!({"content": text}), finish),
         Part::Command(id, command) => {
-            let function = json!({"name": "bash", "arguments": json!({"command": command}).to_string()});
+            let function =
+                json!({"name": "bash", "arguments": json!({"command": command}).to_string()});
             let call = json!({"index": 0, "id": format!("call_{id}"), "type": "function", "function": function});
             (json!({"tool_calls": [call]}), "tool_calls")
         }
     };
     let usage = json!({"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100});
-    let end = json!({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}], "usage": usage});
+    let end =
+        json!({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}], "usage": usage});
     [json!({"choices": [{"index": 0, "delta": delta}]})]
         .into_iter()
         .chain((!finish.is_empty()).then_some(end))
@@ -48,19 +59,22 @@ fn chat(part: Part) -> Vec<Value> {
 
 fn anthropic(model: &Value, part: Part) -> Vec<Value> {
     let (block, delta, stop) = match part {
-        Part::Words(text, _) => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
-        }
+        Part::Words(text, _) => (
+            json!({"type": "text", "text": ""}),
+            json!({"type": "text_delta", "text": text}),
+            "end_turn",
+        ),
         Part::Command(id, command) => (
             json!({"type": "tool_use", "id": format!("toolu_{id}"), "name": "Bash", "input": {}}),
             json!({"type": "input_json_delta", "partial_json": json!({"command": command}).to_string()}),
             "tool_use",
         ),
     };
-    let (id, usage) =
-        (format!("msg_{:?}", std::time::Instant::now()), json!({"input_tokens": 1000, "output_tokens": 100}));
-    let message =
-        json!({"id": id, "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage});
+    let (id, usage) = (
+        format!("msg_{:?}", std::time::Instant::now()),
+        json!({"input_tokens": 1000, "output_tokens": 100}),
+    );
+    let message = json!({"id": id, "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage});
     vec![
         json!({"type": "message_start", "message": message}),
         json!({"type": "content_block_start", "index": 0, "content_block": block}),
@@ -75,8 +89,7 @@ fn responses(part: Part) -> Vec<Value> {
     let mut events = vec![json!({"type": "response.created", "response": {"id": "response"}})];
     let item = match part {
         Part::Words(text, _) => {
-            let message =
-                |content| json!({"type": "message", "id": "message", "role": "assistant", "content": content});
+            let message = |content| json!({"type": "message", "id": "message", "role": "assistant", "content": content});
             events.push(json!({"type": "response.output_item.added", "item": message(json!([]))}));
             events.push(json!({"type": "response.output_text.delta", "delta": text}));
             message(json!([{"type": "output_text", "text": text}]))
@@ -88,7 +101,9 @@ fn responses(part: Part) -> Vec<Value> {
     };
     let usage = json!({"input_tokens": 1000, "output_tokens": 100, "total_tokens": 1100});
     events.push(json!({"type": "response.output_item.done", "item": item}));
-    events.push(json!({"type": "response.completed", "response": {"id": "response", "usage": usage}}));
+    events.push(
+        json!({"type": "response.completed", "response": {"id": "response", "usage": usage}}),
+    );
     events
 }
 

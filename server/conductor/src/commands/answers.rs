@@ -1,20 +1,23 @@
 //! Answers that are only recorded: declining a gate, and vouching for a criterion.
 
-use super::spoken;
-use crate::history::event::Event;
-use crate::proof::Acceptance;
-use crate::{Conductor, CriterionId, Error, IssueId, Result, Standing};
+use super::checked_message;
+use crate::{Conductor, CriterionId, Error, IssueId, IssueSnapshot, Result};
+use diablo_core::history::event::Event;
+use diablo_core::proof::Acceptance;
 
 /// The id of the gate that an answer is for. A late or second answer is refused.
-pub(super) fn waiting_gate(standing: &Standing, meant: Option<&str>) -> Result<String> {
-    let id = &standing.id;
-    match standing.state.gate() {
+pub(super) fn waiting_gate(snapshot: &IssueSnapshot, meant: Option<&str>) -> Result<String> {
+    let id = &snapshot.id;
+    match snapshot.state.gate() {
         Some(gate) if meant.is_none_or(|meant| meant == gate.id) => Ok(gate.id.clone()),
         Some(gate) => Err(Error::refused(
-            format!("that gate has been answered already; {} is waiting now", gate.title),
+            format!(
+                "that gate has been answered already; {} is waiting now",
+                gate.title
+            ),
             format!("Look at it with `diablo status {id}`."),
         )),
-        None if standing.has_draft() => Err(Error::refused(
+        None if snapshot.has_draft() => Err(Error::refused(
             format!("{id} is not at a gate; its draft plan waits for approval"),
             format!("Use `diablo plan {id} --approve`."),
         )),
@@ -27,26 +30,43 @@ pub(super) fn waiting_gate(standing: &Standing, meant: Option<&str>) -> Result<S
 
 impl Conductor {
     /// The next run has the work redone, with the note.
-    pub async fn decline(&self, id: &IssueId, gate: Option<&str>, note: Option<&str>) -> Result<()> {
-        let standing = self.idle(id).await?;
+    pub async fn decline(
+        &self,
+        id: &IssueId,
+        gate: Option<&str>,
+        note: Option<&str>,
+    ) -> Result<()> {
+        let snapshot = self.idle(id).await?;
         let answer = Event::GateAnswer {
-            gate: waiting_gate(&standing, gate)?,
+            gate: waiting_gate(&snapshot, gate)?,
             approved: false,
-            note: note.map(spoken).transpose()?,
+            note: note.map(checked_message).transpose()?,
         };
-        self.session(&standing, self.project.config()?).await?.record(answer)
+        self.session(&snapshot, self.project.config()?)
+            .await?
+            .record(answer)
     }
 
     /// Vouches for a criterion in its present wording.
-    pub async fn accept(&self, id: &IssueId, criterion: CriterionId, note: Option<&str>) -> Result<()> {
-        let (issue, standing) = (self.project.sound_issue(id)?, self.idle(id).await?);
+    pub async fn accept(
+        &self,
+        id: &IssueId,
+        criterion: CriterionId,
+        note: Option<&str>,
+    ) -> Result<()> {
+        let (issue, snapshot) = (self.project.sound_issue(id)?, self.idle(id).await?);
         let criteria = issue.contract();
         let Some(meant) = criteria.iter().find(|known| known.id == criterion) else {
             let known = CriterionId::list(criteria.iter().map(|known| known.id));
-            return Err(Error::refused(format!("{id} has no {criterion}"), format!("Its criteria are {known}.")));
+            return Err(Error::refused(
+                format!("{id} has no {criterion}"),
+                format!("Its criteria are {known}."),
+            ));
         };
-        let (proof, fingerprint) = (standing.state.proof.as_ref(), meant.fingerprint());
-        let finding = proof.and_then(|proof| proof.of(criterion)).filter(|finding| finding.fingerprint == fingerprint);
+        let (proof, fingerprint) = (snapshot.state.evidence.proof.as_ref(), meant.fingerprint());
+        let finding = proof
+            .and_then(|proof| proof.of(criterion))
+            .filter(|finding| finding.fingerprint == fingerprint);
         // Before the first proof, final verification is still to come and will run the check.
         if proof.is_some() && finding.is_none() && meant.check.is_some() {
             return Err(Error::refused(
@@ -55,9 +75,18 @@ impl Conductor {
             ));
         } else if let Some(finding) = finding.filter(|finding| finding.check_failed) {
             let hint = format!("Make it pass or change the check, then run `diablo verify {id}`.");
-            return Err(Error::refused(format!("{criterion} cannot be accepted while {}", finding.evidence), hint));
+            return Err(Error::refused(
+                format!("{criterion} cannot be accepted while {}", finding.evidence),
+                hint,
+            ));
         }
-        let acceptance = Acceptance { id: criterion, fingerprint, note: note.map(spoken).transpose()? };
-        self.session(&standing, self.project.config()?).await?.record(Event::Accepted(acceptance))
+        let acceptance = Acceptance {
+            id: criterion,
+            fingerprint,
+            note: note.map(checked_message).transpose()?,
+        };
+        self.session(&snapshot, self.project.config()?)
+            .await?
+            .record(Event::Accepted(acceptance))
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::batch::blocker_problems;
-use crate::config::FILE_NAME;
 use crate::store::files;
-use crate::text::{headline, markdown_text};
 use crate::{Error, IssueId, Plan, Problem, Project, Result, SCRATCH, config_problems};
+use diablo_core::config::FILE_NAME;
+use diablo_core::text::{headline, markdown_text};
 
 /// What `check` found.
 #[derive(Debug, Clone, Default)]
@@ -37,7 +37,10 @@ impl Project {
     pub fn new_issue(&self, id: &IssueId) -> Result<PathBuf> {
         let mut title: Vec<_> = id.as_str().replace(['-', '_'], " ").chars().collect();
         title[0] = title[0].to_ascii_uppercase();
-        self.create_issue(id, &include_str!("../../templates/issue.md").replace("TITLE", &String::from_iter(title)))
+        self.create_issue(
+            id,
+            &include_str!("../../templates/issue.md").replace("TITLE", &String::from_iter(title)),
+        )
     }
 
     /// The issue for refactoring an area: the one that is under way, or a new one.
@@ -46,14 +49,19 @@ impl Project {
         for round in 1.. {
             let id = IssueId::new(&format!(
                 "refactor-{name}{}",
-                if round == 1 { String::new() } else { format!("-{round}") }
+                if round == 1 {
+                    String::new()
+                } else {
+                    format!("-{round}")
+                }
             ))?;
-            if self.standing(&id)?.merged {
+            if self.snapshot(&id)?.merged {
                 continue;
             } else if self.issue_paths(&id)?.is_empty() {
                 self.create_issue(
                     &id,
-                    &include_str!("../../templates/refactor.md").replace("AREA", &markdown_text(&headline(area, 200))),
+                    &include_str!("../../templates/refactor.md")
+                        .replace("AREA", &markdown_text(&headline(area, 200))),
                 )?;
             }
             return Ok(id);
@@ -65,15 +73,22 @@ impl Project {
     pub fn check(&self, only: Option<&IssueId>, fix: bool) -> Result<Checked> {
         let mut checked = Checked::default();
         match files::read_text(&self.root().join(FILE_NAME)) {
-            Ok(text) => checked.problems.extend(text.iter().flat_map(|text| config_problems(text))),
+            Ok(text) => checked
+                .problems
+                .extend(text.iter().flat_map(|text| config_problems(text))),
             Err(error) => checked.unreadable.push(error),
         }
         let mut issues = BTreeMap::new();
         for name in self.issue_names() {
             let wanted = only.is_none_or(|id| id.as_str() == name);
             checked.issues += usize::from(wanted);
-            let read = IssueId::new(&name)
-                .and_then(|id| if wanted { self.check_one(&id, fix, &mut checked) } else { self.issue(&id) });
+            let read = IssueId::new(&name).and_then(|id| {
+                if wanted {
+                    self.check_one(&id, fix, &mut checked)
+                } else {
+                    self.issue(&id)
+                }
+            });
             match read {
                 Ok(issue) => drop(issues.insert(name, issue)),
                 Err(error) => checked.unreadable.extend(wanted.then_some(error)),
@@ -81,12 +96,16 @@ impl Project {
         }
         let is_wanted = |problem: &Problem| {
             only.is_none_or(|id| {
-                issues.get(id.as_str()).is_some_and(|issue| issue.files.iter().any(|file| file.name() == problem.file))
+                issues
+                    .get(id.as_str())
+                    .is_some_and(|issue| issue.files.iter().any(|file| file.name() == problem.file))
             })
         };
-        checked
-            .problems
-            .extend(blocker_problems(&issues, |name| self.find_issue(name).is_ok()).into_iter().filter(is_wanted));
+        checked.problems.extend(
+            blocker_problems(&issues, |name| self.find_issue(name).is_ok())
+                .into_iter()
+                .filter(is_wanted),
+        );
         Ok(checked)
     }
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use futures::stream::{FuturesUnordered, StreamExt};
 
-use crate::process::shell::Tail;
-use crate::process::{Child, Launcher, own_program};
-use crate::text::suggestion;
+use crate::process::output::Tail;
+use crate::process::{Launcher, Process, Purpose, Streams, own_program};
 use crate::{Conductor, Error, Issue, IssueId, Problem, Result};
+use diablo_core::text::suggestion;
 
 /// The issues that can start now, and why the others cannot. Merged ones are in neither.
 #[derive(Debug, Clone, Default)]
@@ -30,28 +30,56 @@ pub struct Job {
 }
 
 /// Blockers that name no issue, or that lead back to where they start.
-pub(super) fn blocker_problems(issues: &BTreeMap<String, Issue>, is_known: impl Fn(&str) -> bool) -> Vec<Problem> {
-    let edges: BTreeMap<_, _> = issues.iter().map(|(name, issue)| (name.as_str(), issue.blockers())).collect();
+pub(super) fn blocker_problems(
+    issues: &BTreeMap<String, Issue>,
+    is_known: impl Fn(&str) -> bool,
+) -> Vec<Problem> {
+    let edges: BTreeMap<_, _> = issues
+        .iter()
+        .map(|(name, issue)| (name.as_str(), issue.blockers()))
+        .collect();
     // Peel off what waits for nothing, and what nothing waits for, until only cycles are left.
-    let mut tangled: BTreeSet<&str> =
-        edges.iter().filter(|(_, blockers)| !blockers.is_empty()).map(|(name, _)| *name).collect();
+    let mut tangled: BTreeSet<&str> = edges
+        .iter()
+        .filter(|(_, blockers)| !blockers.is_empty())
+        .map(|(name, _)| *name)
+        .collect();
     loop {
-        let awaited: BTreeSet<_> =
-            tangled.iter().flat_map(|name| &edges[name]).map(|(blocker, ..)| blocker.as_str()).collect();
-        let waits = |name: &&str| edges[name].iter().any(|(blocker, ..)| tangled.contains(blocker.as_str()));
-        let left: BTreeSet<_> = tangled.iter().copied().filter(|name| awaited.contains(name) && waits(name)).collect();
+        let awaited: BTreeSet<_> = tangled
+            .iter()
+            .flat_map(|name| &edges[name])
+            .map(|(blocker, ..)| blocker.as_str())
+            .collect();
+        let waits = |name: &&str| {
+            edges[name]
+                .iter()
+                .any(|(blocker, ..)| tangled.contains(blocker.as_str()))
+        };
+        let left: BTreeSet<_> = tangled
+            .iter()
+            .copied()
+            .filter(|name| awaited.contains(name) && waits(name))
+            .collect();
         if std::mem::replace(&mut tangled, left).len() == tangled.len() {
             break;
         }
     }
-    let labels = edges.iter().flat_map(|(name, blockers)| blockers.iter().map(move |blocker| (*name, blocker)));
+    let labels = edges
+        .iter()
+        .flat_map(|(name, blockers)| blockers.iter().map(move |blocker| (*name, blocker)));
     let problems = labels.filter_map(|(name, (blocker, file, label))| {
         let (code, message) = if !issues.contains_key(blocker) && !is_known(blocker) {
             let nearest = suggestion(blocker, issues.keys().map(String::as_str));
-            ("unknown-blocker", format!("there is no issue `{blocker}`. {nearest}Correct or remove it."))
+            (
+                "unknown-blocker",
+                format!("there is no issue `{blocker}`. {nearest}Correct or remove it."),
+            )
         } else if tangled.contains(name) && tangled.contains(blocker.as_str()) {
             let circle = tangled.iter().copied().collect::<Vec<_>>().join(", ");
-            ("blocker-cycle", format!("these block each other in a cycle: {circle}. Remove one `Blocked by:`."))
+            (
+                "blocker-cycle",
+                format!("these block each other in a cycle: {circle}. Remove one `Blocked by:`."),
+            )
         } else {
             return None;
         };
@@ -71,22 +99,28 @@ impl Conductor {
             }
         }
         let is_known = |name: &str| project.find_issue(name).is_ok();
-        Problem::refuse(&blocker_problems(&issues, is_known), "No issue was started.")?;
+        Problem::refuse(
+            &blocker_problems(&issues, is_known),
+            "No issue was started.",
+        )?;
         for (name, issue) in &issues {
             let id = IssueId::new(name)?;
-            let Ok(standing) = project.standing(&id) else {
+            let Ok(snapshot) = project.snapshot(&id) else {
                 // Its own process says what is wrong with it.
                 queue.ready.push(id);
                 continue;
             };
-            if issue.holding_label().is_none() && self.has_landed(&config, &standing).await? {
+            if issue.holding_label().is_none() && self.has_landed(&config, &snapshot).await? {
                 continue;
             }
-            let view = standing.view(issue);
+            let view = snapshot.view(issue);
             let mut reason = match issue.holding_label() {
                 Some(label) => Some(format!("labelled {label}")),
-                None => (view.running || view.waiting.is_some() || standing.state.done.is_some() || issue.is_idea())
-                    .then_some(view.headline),
+                None => (view.running
+                    || view.waiting.is_some()
+                    || snapshot.state.lifecycle.done().is_some()
+                    || issue.is_idea())
+                .then_some(view.headline),
             };
             for (blocker, ..) in issue.blockers() {
                 if reason.is_none() && !self.has_landed_by_name(&config, &blocker).await {
@@ -116,41 +150,55 @@ impl Conductor {
             waiting.retain(|id| !started.contains(id) && !self.cancel.is_cancelled());
             for issue in waiting.iter().take(jobs.max(1) - running.len()).cloned() {
                 started.insert(issue.clone());
-                report(Job { issue: issue.clone(), exit: None, errors: String::new() });
+                report(Job {
+                    issue: issue.clone(),
+                    exit: None,
+                    errors: String::new(),
+                });
                 running.push(self.job(self.launcher(&config), arguments(&issue), issue));
             }
-            let Some(job) = running.next().await else { break };
+            let Some(job) = running.next().await else {
+                break;
+            };
             report(job?);
             if config.integration.auto_merge && !self.cancel.is_cancelled() {
                 // A merge may have freed a blocked issue. A broken edit meanwhile must not stop those at work.
                 waiting = self.queue().await.map_or(waiting, |queue| queue.ready);
             }
         }
-        if self.cancel.is_cancelled() { Err(Error::interrupted()) } else { Ok(()) }
+        if self.cancel.is_cancelled() {
+            Err(Error::interrupted())
+        } else {
+            Ok(())
+        }
     }
 
     async fn job(&self, launcher: Launcher, arguments: Vec<String>, issue: IssueId) -> Result<Job> {
-        let mut command = launcher.command(own_program()?, self.project.root())?;
-        // It is a conductor itself, and withholds these from its own children.
-        command
+        let process = Process::new(Purpose::Conductor, own_program()?, self.project.root())
             .args(arguments)
-            .envs(std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"DIABLO_TELEGRAM_")));
-        command.stdout(std::process::Stdio::null());
-        let (mut child, pipes) = Child::spawn(command)?;
-        let patient =
-            Launcher { timeout: Duration::MAX, cancel: tokio_util::sync::CancellationToken::new(), ..launcher };
+            .within(Duration::MAX);
+        let (mut child, pipes) = launcher
+            .uninterruptible()
+            .spawn(&process, Streams::Separate)?;
+        let reading = async { tokio::join!(Tail::of(pipes.stdout), Tail::of(pipes.stderr)).1 };
+
         let asked_to_stop = async {
             self.cancel.cancelled().await;
             // Asked, so that it ends its step and its log in order. One that holds no lock yet is just ended.
             let _ = self.cancel(&issue).await;
         };
         let ended = tokio::select! {
-            ended = patient.finish(&mut child, Tail::of(pipes.stderr)) => ended?,
+            ended = child.finish(reading) => ended?,
             () = asked_to_stop => None,
         };
         child.stop().await;
-        let (exit, errors) =
-            ended.map_or((130, String::new()), |(status, errors)| (status.code().unwrap_or(1), errors));
-        Ok(Job { issue, exit: Some(exit), errors })
+        let (exit, errors) = ended.map_or((130, String::new()), |(status, errors)| {
+            (status.code().unwrap_or(1), errors)
+        });
+        Ok(Job {
+            issue,
+            exit: Some(exit),
+            errors,
+        })
     }
 }

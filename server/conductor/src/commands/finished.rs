@@ -2,22 +2,28 @@
 
 use std::path::Path;
 
-use crate::config::Config;
 use crate::driver::ISSUE_TRAILER;
-use crate::history::event::{Branch, Event};
-use crate::views::standing::base_of;
-use crate::{Conductor, Error, IssueId, IssueView, Outcome, Project, Result, Standing};
+use crate::driver::merge::integrate;
+use crate::workspace::Workspace;
+use crate::{Conductor, Error, IssueId, IssueSnapshot, IssueView, Outcome, Project, Result};
+use diablo_core::config::Config;
+use diablo_core::history::event::{Branch, Event};
+use diablo_core::id::CommitId;
 
 impl Project {
     /// The commits that the issue's work lies between.
     pub fn work_range(&self, id: &IssueId) -> Result<(String, String)> {
-        let (state, reader) = (self.standing(id)?.state, self.reader()?);
-        let branch = state
-            .branch
-            .as_ref()
-            .ok_or_else(|| Error::refused(format!("{id} has no branch yet"), format!("Run `diablo run {id}`.")))?;
-        let head = reader.branch_tip(&branch.name).unwrap_or(state.head.clone());
-        Ok((base_of(&reader, branch, &head), head))
+        let (state, reader) = (self.snapshot(id)?.state, self.reader()?);
+        let branch = state.work.branch.as_ref().ok_or_else(|| {
+            Error::refused(
+                format!("{id} has no branch yet"),
+                format!("Run `diablo run {id}`."),
+            )
+        })?;
+        let head = reader
+            .branch_tip(&branch.name)
+            .unwrap_or(state.work.head.clone());
+        Ok((reader.base_of(branch, &head).to_string(), head.to_string()))
     }
 
     /// The paths that differ between two commits.
@@ -31,12 +37,20 @@ impl Project {
     }
 }
 
-pub(super) fn require_proven(standing: &Standing, view: &IssueView) -> Result<()> {
-    let (id, unproven) = (&standing.id, view.unproven());
-    let next = format!("Run `{}`.", view.next.clone().unwrap_or_else(|| format!("diablo status {id}")));
+pub(super) fn require_proven(snapshot: &IssueSnapshot, view: &IssueView) -> Result<()> {
+    let (id, unproven) = (&snapshot.id, view.unproven());
+    let next = format!(
+        "Run `{}`.",
+        view.next
+            .clone()
+            .unwrap_or_else(|| format!("diablo status {id}"))
+    );
     if !unproven.is_empty() {
-        Err(Error::refused(format!("{id} has criteria that are not proven: {unproven}"), next))
-    } else if standing.state.done.is_none() || standing.has_draft() {
+        Err(Error::refused(
+            format!("{id} has criteria that are not proven: {unproven}"),
+            next,
+        ))
+    } else if snapshot.state.lifecycle.done().is_none() || snapshot.has_draft() {
         Err(Error::refused(format!("{id} is not done"), next))
     } else {
         Ok(())
@@ -48,61 +62,95 @@ impl Conductor {
     pub async fn diff(&self, id: &IssueId, stat_only: bool, file: &Path) -> Result<()> {
         let (base, head) = self.project.work_range(id)?;
         self.git(&Config::default())
-            .write_diff(&[if stat_only { "--stat" } else { "--patch" }, &base, &head], file)
+            .write_diff(
+                &[if stat_only { "--stat" } else { "--patch" }, &base, &head],
+                file,
+            )
             .await
     }
 
     /// Halted means that nothing changed, and the view's `merge_failure` says why.
     pub async fn merge(&self, id: &IssueId) -> Result<Outcome> {
-        let (config, issue, standing) = (self.project.config()?, self.project.sound_issue(id)?, self.idle(id).await?);
-        if standing.merged {
+        let (config, issue, snapshot) = (
+            self.project.config()?,
+            self.project.sound_issue(id)?,
+            self.idle(id).await?,
+        );
+        if snapshot.merged {
             return Ok(Outcome::Done);
         }
-        require_proven(&standing, &standing.view(&issue))?;
+        require_proven(&snapshot, &snapshot.view(&issue))?;
         self.git(&config).require_identity().await?;
-        self.session(&standing, config).await?.integrate(&issue).await
+        integrate(&mut self.session(&snapshot, config).await?, &issue).await
     }
 
     /// Removes the worktree and, unless it is kept, the branch. The log stays. Returns whether there was anything to remove.
     pub async fn clean(&self, id: &IssueId, force: bool, keep_branch: bool) -> Result<bool> {
-        let (config, standing, reader) = (self.project.config()?, self.idle(id).await?, self.project.reader()?);
-        let target = standing
-            .state
-            .branch
-            .as_ref()
-            .map_or_else(|| self.project.target(&config).map(|(name, _)| name), |b| Ok(b.target.clone()))?;
-        let name = standing
-            .state
-            .branch
-            .as_ref()
-            .map_or_else(|| format!("{}{id}", config.integration.branch_prefix), |b| b.name.clone());
+        let (config, snapshot, reader) = (
+            self.project.config()?,
+            self.idle(id).await?,
+            self.project.reader()?,
+        );
+        let target = snapshot.state.work.branch.as_ref().map_or_else(
+            || self.project.target(&config).map(|(name, _)| name),
+            |b| Ok(b.target.clone()),
+        )?;
+        let name = snapshot.state.work.branch.as_ref().map_or_else(
+            || format!("{}{id}", config.integration.branch_prefix),
+            |b| b.name.clone(),
+        );
         let tip = reader.branch_tip(&name);
-        if !standing.has_worktree && (tip.is_none() || keep_branch) {
+        if !snapshot.has_worktree && (tip.is_none() || keep_branch) {
             return Ok(false);
         }
-        let approved =
-            standing.state.frozen.as_ref().is_some_and(|plan| plan.approved) && standing.state.tier.is_none();
-        if !force && (standing.has_draft() || standing.plan_is_edited() || (approved && !keep_branch)) {
+        let approved = snapshot
+            .state
+            .plan
+            .frozen
+            .as_ref()
+            .is_some_and(|plan| plan.approved)
+            && snapshot.state.runs.tier().is_none();
+        if !force
+            && (snapshot.has_draft() || snapshot.plan_is_edited() || (approved && !keep_branch))
+        {
             let hint = format!("Go on with it, or throw it away with `diablo clean {id} --force`.");
-            return Err(Error::refused(format!("{id} has a plan that is not built yet"), hint));
+            return Err(Error::refused(
+                format!("{id} has a plan that is not built yet"),
+                hint,
+            ));
         }
         let paths = self.project.paths(id);
-        let worktree = crate::git::checkout::Checkout::open(&self.launcher(&config), paths.worktree(), Some(&name));
+        let worktree = crate::git::checkout::Checkout::open(
+            &self.launcher(&config),
+            paths.worktree(),
+            Some(&name),
+        );
         let at_risk = match &worktree {
             _ if force => false,
             Some(worktree) => !worktree.changes().await?.is_empty() || worktree.head().ok() != tip,
-            None => standing.has_worktree,
+            None => snapshot.has_worktree,
         };
         if at_risk {
-            let cause =
-                format!("{} holds work that is not committed to {name}", self.project.display(paths.worktree()));
+            let cause = format!(
+                "{} holds work that is not committed to {name}",
+                self.project.display(paths.worktree())
+            );
             return Err(Error::refused(
                 cause,
                 format!("Commit it there, or throw it away with `diablo clean {id} --force`."),
             ));
         }
-        let branch =
-            Branch { base: standing.state.branch.as_ref().map(|b| b.base.clone()).unwrap_or_default(), name, target };
+        let branch = Branch {
+            base: snapshot
+                .state
+                .work
+                .branch
+                .as_ref()
+                .map(|b| b.base.clone())
+                .unwrap_or_default(),
+            name,
+            target,
+        };
         let landed = match &tip {
             Some(tip) => self.is_in_target(&config, &branch, tip).await?,
             None => false,
@@ -111,42 +159,81 @@ impl Conductor {
             let hint = format!(
                 "Run `diablo merge {id}` first. `--keep-branch` removes only the worktree, and `--force` throws the work away."
             );
-            return Err(Error::refused(format!("{} is not merged into {}", branch.name, branch.target), hint));
+            return Err(Error::refused(
+                format!("{} is not merged into {}", branch.name, branch.target),
+                hint,
+            ));
         }
 
-        let mut session = self.session(&standing, config).await?;
-        if landed && standing.state.done.is_some() && standing.state.merged.is_none() {
+        let mut session = self.session(&snapshot, config).await?;
+        if landed
+            && snapshot.state.lifecycle.done().is_some()
+            && snapshot.state.lifecycle.merged().is_none()
+        {
             session.record(Event::Merged {
                 commit: reader.branch_tip(&branch.target).unwrap_or_default(),
                 target: branch.target,
             })?;
         }
-        session.remove_checkout(paths.worktree()).await?;
-        session.git().attempt(&["worktree", "remove", "--force", &paths.worktree().to_string_lossy()]).await?;
+        Workspace::new(&session.context)
+            .remove(paths.worktree())
+            .await?;
+        session
+            .context
+            .git()
+            .attempt(&[
+                "worktree",
+                "remove",
+                "--force",
+                &paths.worktree().to_string_lossy(),
+            ])
+            .await?;
         if tip.is_some() && !keep_branch {
-            session.git().run(&["branch", "--delete", "--force", "--", &branch.name]).await?;
+            session
+                .context
+                .git()
+                .run(&["branch", "--delete", "--force", "--", &branch.name])
+                .await?;
         }
-        session.record(Event::Cleaned { kept_branch: keep_branch }).map(|()| true)
+        session
+            .record(Event::Cleaned {
+                kept_branch: keep_branch,
+            })
+            .map(|()| true)
     }
 
     /// Whether the target has a commit's work, by a merge, a squash or a rebase.
-    async fn is_in_target(&self, config: &Config, branch: &Branch, tip: &str) -> Result<bool> {
+    async fn is_in_target(&self, config: &Config, branch: &Branch, tip: &CommitId) -> Result<bool> {
         let (git, reader) = (self.git(config), self.project.reader()?);
-        let Some(target) = reader.branch_tip(&branch.target) else { return Ok(false) };
+        let Some(target) = reader.branch_tip(&branch.target) else {
+            return Ok(false);
+        };
         let Some(fork) = reader.merge_base(&target, tip).filter(|fork| fork != tip) else {
             return Ok(reader.is_ancestor(tip, &target));
         };
         // The target may have edited the same lines since, so each of its commits that touch these files is tried.
-        let paths: Vec<_> =
-            reader.changed_paths(&fork, tip)?.iter().take(200).map(|path| format!(":(literal){path}")).collect();
+        let paths: Vec<_> = reader
+            .changed_paths(&fork, tip)?
+            .iter()
+            .take(200)
+            .map(|path| format!(":(literal){path}"))
+            .collect();
         let range = format!("{fork}..{target}");
         let listing = ["rev-list", "--first-parent", "--reverse", &range, "--"]
             .into_iter()
             .chain(paths.iter().map(String::as_str));
         let candidates = git.run(&listing.collect::<Vec<_>>()).await?;
-        for commit in [target.as_str()].into_iter().chain(candidates.lines().take(50)) {
-            let merged = git.attempt(&["merge-tree", "--write-tree", commit, tip]).await?;
-            if merged.code == Some(0) && reader.tree(commit).as_deref() == Some(merged.stdout.trim()) {
+        for commit in &[target]
+            .into_iter()
+            .chain(candidates.lines().take(50).map(CommitId::new))
+            .collect::<Vec<_>>()
+        {
+            let merged = git
+                .attempt(&["merge-tree", "--write-tree", commit, tip])
+                .await?;
+            if merged.code == Some(0)
+                && reader.tree(commit).as_deref() == Some(merged.stdout.trim())
+            {
                 return Ok(true);
             }
         }
@@ -154,18 +241,31 @@ impl Conductor {
     }
 
     /// Whether an issue's work is in the target. With no log here, as in a fresh clone, its commits' trailer tells.
-    pub(super) async fn has_landed(&self, config: &Config, standing: &Standing) -> Result<bool> {
-        match (&standing.state.branch, &standing.state.done) {
-            _ if standing.merged => Ok(true),
+    pub(super) async fn has_landed(
+        &self,
+        config: &Config,
+        snapshot: &IssueSnapshot,
+    ) -> Result<bool> {
+        match (&snapshot.state.work.branch, snapshot.state.lifecycle.done()) {
+            _ if snapshot.merged => Ok(true),
             (Some(branch), Some(done)) if self.project.reader()?.commit(done).is_some() => {
                 self.is_in_target(config, branch, done).await
             }
             _ => {
                 let (_, target) = self.project.target(config)?;
-                let trailer = format!("--grep=^ *{ISSUE_TRAILER}: {}$", standing.id.as_str().replace('.', r"\."));
+                let trailer = format!(
+                    "--grep=^ *{ISSUE_TRAILER}: {}$",
+                    snapshot.id.as_str().replace('.', r"\.")
+                );
                 Ok(!self
                     .git(config)
-                    .run(&["rev-list", "--max-count=1", "--basic-regexp", &trailer, &target])
+                    .run(&[
+                        "rev-list",
+                        "--max-count=1",
+                        "--basic-regexp",
+                        &trailer,
+                        &target,
+                    ])
                     .await?
                     .is_empty())
             }
@@ -173,8 +273,8 @@ impl Conductor {
     }
 
     pub(super) async fn has_landed_by_name(&self, config: &Config, name: &str) -> bool {
-        match IssueId::new(name).and_then(|id| self.project.standing(&id)) {
-            Ok(standing) => self.has_landed(config, &standing).await.unwrap_or(false),
+        match IssueId::new(name).and_then(|id| self.project.snapshot(&id)) {
+            Ok(snapshot) => self.has_landed(config, &snapshot).await.unwrap_or(false),
             Err(_) => false,
         }
     }

@@ -17,37 +17,16 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::cast::Cast;
-use crate::config::Config;
-use crate::driver::session::Session;
+use crate::agents::AgentPool;
+use crate::context::Context;
+use crate::driver::session::{Observer, Session, Update};
 use crate::git::Git;
 use crate::process::Launcher;
 use crate::store::files;
 use crate::store::journal::{already_running, new_id};
 use crate::store::lock::Lock;
-use crate::{Entry, Error, IssueId, Live, Project, Result, Role, Standing};
-
-/// How a command that was not refused ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Outcome {
-    /// It did what was asked.
-    Done,
-    /// The issue's view says why.
-    Halted,
-    /// A person speaks next.
-    Waiting,
-    Interrupted,
-}
-
-/// News from a command at work.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub enum Update {
-    Logged(Entry),
-    Live(Live),
-}
-
-pub(crate) type Observer = Arc<dyn Fn(Update) + Send + Sync>;
+use crate::{Error, IssueId, IssueSnapshot, Project, Result, Role};
+use diablo_core::config::Config;
 
 /// Acts on a project. Its futures need a tokio runtime.
 #[derive(Clone)]
@@ -59,7 +38,11 @@ pub struct Conductor {
 
 impl Conductor {
     pub fn new(project: Project, observer: impl Fn(Update) + Send + Sync + 'static) -> Self {
-        Self { project, observer: Arc::new(observer), cancel: CancellationToken::new() }
+        Self {
+            project,
+            observer: Arc::new(observer),
+            cancel: CancellationToken::new(),
+        }
     }
 
     pub fn project(&self) -> &Project {
@@ -74,7 +57,10 @@ impl Conductor {
     /// Stops an issue's run in whichever process it is, and waits until it has.
     pub async fn cancel(&self, id: &IssueId) -> Result<()> {
         if !self.project.is_running(id) {
-            return Err(Error::refused(format!("{id} is not running"), format!("See `diablo status {id}`.")));
+            return Err(Error::refused(
+                format!("{id} is not running"),
+                format!("See `diablo status {id}`."),
+            ));
         }
         for _ in 0..600 {
             files::create(&self.project.paths(id).cancel_request(), "")?;
@@ -83,18 +69,16 @@ impl Conductor {
                 return Ok(());
             }
         }
-        Err(Error::failed(format!("{id} has not stopped after 30 seconds"))
-            .hint("Its process may be suspended. It stops once it runs again."))
+        Err(
+            Error::failed(format!("{id} has not stopped after 30 seconds"))
+                .hint("Its process may be suspended. It stops once it runs again."),
+        )
     }
 
-    pub(crate) fn observer(&self) -> Observer {
-        self.observer.clone()
-    }
-
-    pub(crate) fn launcher(&self, config: &Config) -> Launcher {
+    fn launcher(&self, config: &Config) -> Launcher {
         Launcher {
             run_id: new_id(),
-            timeout: Duration::from_millis(config.limits.step_timeout_ms.get()),
+            time_limit: Duration::from_millis(config.limits.step_timeout_ms.get()),
             cancel: self.cancel.child_token(),
         }
     }
@@ -103,36 +87,43 @@ impl Conductor {
         Git::new(&self.launcher(config), self.project.root())
     }
 
-    /// The issue's standing, or a refusal while another process holds it.
-    async fn idle(&self, id: &IssueId) -> Result<Standing> {
+    /// The issue's snapshot, or a refusal while another process holds it.
+    async fn idle(&self, id: &IssueId) -> Result<IssueSnapshot> {
         let lock = self.project.paths(id).lock();
         if Lock::is_held(&lock) && Lock::take(&lock).await?.is_none() {
             return Err(already_running(id));
         }
-        self.project.read_standing(id, false, &std::cell::OnceCell::new())
+        self.project
+            .read_snapshot(id, false, &std::cell::OnceCell::new())
     }
 
     /// Takes the lock for what was decided from `seen`. If another command has acted since, this one is refused.
-    async fn session(&self, seen: &Standing, config: Config) -> Result<Session> {
-        Session::open(self, &seen.id, config, seen.state.updated).await
+    async fn session(&self, seen: &IssueSnapshot, config: Config) -> Result<Session> {
+        let launcher = self.launcher(&config);
+        let context = Context::new(&self.project, &seen.id, config, launcher);
+        Session::open(context, self.observer.clone(), seen.state.updated).await
     }
 
     /// The last checks before anything is spent or written.
-    async fn cast(&self, config: &Config, roles: &[Role]) -> Result<Cast> {
+    async fn agents(&self, config: &Config, roles: &[Role]) -> Result<AgentPool> {
         self.project.target(config)?;
         self.git(config).require_identity().await?;
-        Cast::resolve(config, roles, &self.launcher(config), self.project.root()).await
+        AgentPool::resolve(config, roles, &self.launcher(config), self.project.root()).await
     }
 }
 
 /// A message with words in it, or a refusal.
-fn spoken(text: &str) -> Result<String> {
+fn checked_message(text: &str) -> Result<String> {
     const LIMIT: usize = 100_000;
     match crate::printable(text).trim() {
-        "" => Err(Error::refused("the message is empty", "Say what you want changed.")),
-        text if text.len() > LIMIT => {
-            Err(Error::refused(format!("the message is over the limit of {LIMIT} bytes"), "Shorten it."))
-        }
+        "" => Err(Error::refused(
+            "the message is empty",
+            "Say what you want changed.",
+        )),
+        text if text.len() > LIMIT => Err(Error::refused(
+            format!("the message is over the limit of {LIMIT} bytes"),
+            "Shorten it.",
+        )),
         text => Ok(text.to_owned()),
     }
 }

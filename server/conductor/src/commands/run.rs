@@ -5,18 +5,22 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::spoken;
-use crate::config::Config;
-use crate::config::tier::Policy;
+use super::checked_message;
 use crate::driver::brief::Material;
-use crate::driver::freeze;
+use crate::driver::merge::integrate;
 use crate::driver::session::Session;
+use crate::driver::{drive, freeze};
 use crate::git::checkout::Checkout;
-use crate::history::event::{Event, RunCommand};
-use crate::history::next::Goal;
-use crate::history::state::{Failure, Phase};
 use crate::remote::telegram::Notifier;
-use crate::{Conductor, Error, Issue, IssueId, IssueView, Outcome, Plan, Problem, Result, Role, Standing, Tier};
+use crate::{
+    Conductor, Error, Issue, IssueId, IssueSnapshot, IssueView, Outcome, Plan, Problem, Result,
+    Role, Tier,
+};
+use diablo_core::config::Config;
+use diablo_core::config::tier::Policy;
+use diablo_core::history::event::{Event, RunCommand, RunOpen};
+use diablo_core::history::next::Goal;
+use diablo_core::history::state::{Failure, Landing, Phase};
 
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -30,7 +34,7 @@ pub struct RunOptions {
 /// A run that has passed the checks that need no process.
 struct Request {
     command: RunCommand,
-    standing: Standing,
+    snapshot: IssueSnapshot,
     issue: Issue,
     config: Config,
     tier: Tier,
@@ -43,40 +47,57 @@ impl Conductor {
     /// Starts the issue, or goes on from its log.
     pub async fn run(&self, id: &IssueId, options: &RunOptions) -> Result<Outcome> {
         let mut request = self.request(RunCommand::Run, id, options).await?;
-        let Request { standing, issue, config, .. } = &request;
-        let state = &standing.state;
-        let note = options.note.as_deref().map(spoken).transpose()?;
-        let view = standing.view(issue);
-        if standing.merged && (note.is_some() || !view.unproven().is_empty()) {
+        let Request {
+            snapshot,
+            issue,
+            config,
+            ..
+        } = &request;
+        let state = &snapshot.state;
+        let note = options.note.as_deref().map(checked_message).transpose()?;
+        let view = snapshot.view(issue);
+        if snapshot.merged && (note.is_some() || !view.unproven().is_empty()) {
             return Err(Error::refused(
                 format!("{id} is merged already"),
                 "Write a new issue for further changes: `diablo new <name>`.",
             ));
-        } else if state.done.is_some() && note.is_none() && !standing.has_draft() && view.unproven().is_empty() {
+        } else if state.lifecycle.done().is_some()
+            && note.is_none()
+            && !snapshot.has_draft()
+            && view.unproven().is_empty()
+        {
             // A crash may have come between the done gate and the end of the run.
-            if state.run.is_some() {
-                let mut session = self.session(standing, config.clone()).await?;
-                if config.integration.auto_merge && state.integrating {
-                    return session.integrate(issue).await;
+            if state.runs.open.is_some() {
+                let mut session = self.session(snapshot, config.clone()).await?;
+                if config.integration.auto_merge
+                    && state.lifecycle.landing() == Some(&Landing::Untried)
+                {
+                    return integrate(&mut session, issue).await;
                 }
             }
             return Ok(Outcome::Done);
         }
         request.admit()?;
-        if state.done.is_some() && note.is_none() {
+        if state.lifecycle.done().is_some() && note.is_none() {
             return Err(Error::refused(
-                format!("{id} was done, and its proof of {} is stale", view.unproven()),
+                format!(
+                    "{id} was done, and its proof of {} is stale",
+                    view.unproven()
+                ),
                 format!("Run `diablo verify {id}`."),
             ));
         } else if state.attempt.phase == Phase::Failed(Failure::Plan) && note.is_none() {
             let hint = format!(
                 "Amend it with `diablo plan {id}`, or tell the Worker how to go on with `diablo run {id} --note \"…\"`."
             );
-            return Err(Error::refused("the last run halted because the plan is at fault", hint));
+            return Err(Error::refused(
+                "the last run halted because the plan is at fault",
+                hint,
+            ));
         } else if state.gate().is_some()
             && note.is_none()
             && Policy::of(request.tier, config).gate
-            && state.run.is_none()
+            && state.runs.open.is_none()
         {
             return Ok(Outcome::Waiting);
         }
@@ -86,23 +107,31 @@ impl Conductor {
 
     /// Approves the waiting gate and goes on. `gate` is its id, when the person was shown one.
     pub async fn approve(&self, id: &IssueId, gate: Option<&str>) -> Result<Outcome> {
-        let mut request = self.request(RunCommand::Approve, id, &RunOptions::default()).await?;
-        let gate = super::answers::waiting_gate(&request.standing, gate)?;
+        let mut request = self
+            .request(RunCommand::Approve, id, &RunOptions::default())
+            .await?;
+        let gate = super::answers::waiting_gate(&request.snapshot, gate)?;
         request.admit()?;
-        request.answer = Some(Event::GateAnswer { gate, approved: true, note: None });
+        request.answer = Some(Event::GateAnswer {
+            gate,
+            approved: true,
+            note: None,
+        });
         self.open_run(request).await
     }
 
     /// Repeats final verification alone, against the criteria as they are now.
     pub async fn verify(&self, id: &IssueId) -> Result<Outcome> {
-        let request = self.request(RunCommand::Verify, id, &RunOptions::default()).await?;
-        let state = &request.standing.state;
-        if request.standing.merged {
+        let request = self
+            .request(RunCommand::Verify, id, &RunOptions::default())
+            .await?;
+        let state = &request.snapshot.state;
+        if request.snapshot.merged {
             return Err(Error::refused(
                 format!("{id} is merged already"),
                 format!("`diablo status {id}` shows its proof."),
             ));
-        } else if state.frozen.is_none() || state.stage().is_some() {
+        } else if state.plan.frozen.is_none() || state.stage().is_some() {
             return Err(Error::refused(
                 format!("{id} has stages that have not passed"),
                 format!("Run `diablo run {id}`."),
@@ -112,70 +141,131 @@ impl Conductor {
         self.open_run(request).await
     }
 
-    async fn request(&self, command: RunCommand, id: &IssueId, options: &RunOptions) -> Result<Request> {
+    async fn request(
+        &self,
+        command: RunCommand,
+        id: &IssueId,
+        options: &RunOptions,
+    ) -> Result<Request> {
         let (mut config, issue) = (self.project.config()?, self.project.sound_issue(id)?);
-        let standing = self.idle(id).await?;
-        let state = &standing.state;
-        let unfinished = state.done.is_none();
-        let kept_tier = state.tier.filter(|tier| unfinished || *tier == Tier::Strict || command == RunCommand::Verify);
+        let snapshot = self.idle(id).await?;
+        let state = &snapshot.state;
+        let unfinished = state.lifecycle.done().is_none();
+        let kept_tier = state
+            .runs
+            .tier()
+            .filter(|tier| unfinished || *tier == Tier::Strict || command == RunCommand::Verify);
         let tier = options.tier.or(kept_tier).unwrap_or(config.workflow.tier);
-        let mut models = if unfinished { state.models.clone() } else { BTreeMap::new() };
+        let mut models = state
+            .runs
+            .settings
+            .as_ref()
+            .filter(|_| unfinished)
+            .map(|last| last.models.clone())
+            .unwrap_or_default();
         models.extend(options.models.clone());
         config.workflow.tier = tier;
         config.resolve_roles(&models);
-        Ok(Request { command, standing, issue, config, tier, models, answer: None })
+        Ok(Request {
+            command,
+            snapshot,
+            issue,
+            config,
+            tier,
+            models,
+            answer: None,
+        })
     }
 
     async fn open_run(&self, request: Request) -> Result<Outcome> {
-        let Request { command, standing, issue, config, tier, models, answer } = request;
-        let (policy, state) = (Policy::of(tier, &config), &standing.state);
-        let needs_plan = state.frozen.is_none() && !standing.approved_before_logs;
+        let Request {
+            command,
+            snapshot,
+            issue,
+            config,
+            tier,
+            models,
+            answer,
+        } = request;
+        let (policy, state) = (Policy::of(tier, &config), &snapshot.state);
+        let needs_plan = state.plan.frozen.is_none() && !snapshot.approved_before_logs;
         let roles: &[Role] = match command {
             RunCommand::Verify => &[Role::Planner],
             _ if needs_plan => &Role::ALL,
             _ => &Role::ALL[1..],
         };
-        self.require_settled_worktree(&standing, &config).await?;
+        self.require_settled_worktree(&snapshot, &config).await?;
         let material = Material::gather(&self.project, &config, issue.clone())?;
-        let cast = self.cast(&config, roles).await?;
-        let warnings =
-            if command == RunCommand::Run { self.warnings(&standing, &config, &issue).await } else { Vec::new() };
+        let agents = self.agents(&config, roles).await?;
+        let warnings = if command == RunCommand::Run {
+            self.warnings(&snapshot, &config, &issue).await
+        } else {
+            Vec::new()
+        };
 
-        let mut session = self.session(&standing, config).await?;
+        let mut session = self.session(&snapshot, config).await?;
         let started = Instant::now();
-        if let Some(plan) = standing.plan.as_ref().filter(|_| standing.approved_before_logs) {
+        if let Some(plan) = snapshot
+            .plan
+            .as_ref()
+            .filter(|_| snapshot.approved_before_logs)
+        {
             freeze(&mut session, &plan.text, &issue, true)?;
         }
-        let (notifier, complaint) =
-            Notifier::start(&self.project).map_or_else(|error| (None, Some(error.cause)), |found| (found, None));
+        let (notifier, complaint) = Notifier::start(&self.project)
+            .map_or_else(|error| (None, Some(error.cause)), |found| (found, None));
         session.notifier = notifier;
-        session.record(Event::RunOpen { command, tier, models, config: json!(session.config) })?;
+        let config = json!(*session.context.config);
+        session.record(Event::RunOpen(RunOpen {
+            command,
+            tier,
+            models,
+            config,
+        }))?;
         if let Some(event) = answer {
             session.record(event)?;
         }
-        warnings.into_iter().chain(complaint).try_for_each(|text| session.warn(text))?;
+        warnings
+            .into_iter()
+            .chain(complaint)
+            .try_for_each(|text| session.warn(text))?;
 
-        let mut outcome = session.drive(Goal::Build(policy), material, cast).await;
-        if matches!(outcome, Ok(Outcome::Done)) && session.config.integration.auto_merge {
-            outcome = session.integrate(&issue).await;
+        let mut outcome = drive(&mut session, Goal::Build(policy), material, agents).await;
+        if matches!(outcome, Ok(Outcome::Done)) && session.context.config.integration.auto_merge {
+            outcome = integrate(&mut session, &issue).await;
         }
         let closed = close_run(&mut session, started);
-        let (notifier, id) = (session.notifier.take(), session.id.clone());
+        let (notifier, id) = (session.notifier.take(), session.context.id.clone());
         drop(session);
         if let Some(notifier) = notifier {
-            let view = self.project.standing(&id).map(|standing| standing.view(&issue));
+            let view = self
+                .project
+                .snapshot(&id)
+                .map(|snapshot| snapshot.view(&issue));
             notifier
-                .finish(outcome.clone().and(view).map_or_else(|error| format!("{id}: {error}"), |view| alert(&view)))
+                .finish(
+                    outcome
+                        .clone()
+                        .and(view)
+                        .map_or_else(|error| format!("{id}: {error}"), |view| alert(&view)),
+                )
                 .await;
         }
         outcome.and_then(|outcome| closed.map(|()| outcome))
     }
 
     /// A run commits what it finds in the worktree, and must not take half of a person's merge.
-    async fn require_settled_worktree(&self, standing: &Standing, config: &Config) -> Result<()> {
-        let paths = self.project.paths(&standing.id);
+    async fn require_settled_worktree(
+        &self,
+        snapshot: &IssueSnapshot,
+        config: &Config,
+    ) -> Result<()> {
+        let paths = self.project.paths(&snapshot.id);
         let worktree = Checkout::open(&self.launcher(config), paths.worktree(), None);
-        let Some(worktree) = worktree.filter(|_| standing.state.is_in_a_persons_hands()) else { return Ok(()) };
+        let Some(worktree) = worktree.filter(|_| snapshot.state.work.is_in_a_persons_hands())
+        else {
+            return Ok(());
+        };
         match worktree.unfinished_operation().await? {
             Some(what) => Err(Error::refused(
                 format!("{} has {what}", self.project.display(paths.worktree())),
@@ -187,7 +277,10 @@ impl Conductor {
 
     /// The person may expect the work to start from the branch that they are on.
     fn commits_left_out(&self, config: &Config) -> Option<String> {
-        let (reader, (target, tip)) = (self.project.reader().ok()?, self.project.target(config).ok()?);
+        let (reader, (target, tip)) = (
+            self.project.reader().ok()?,
+            self.project.target(config).ok()?,
+        );
         let (branch, head) = (reader.current_branch()?, reader.commit("HEAD")?);
         (!reader.is_ancestor(&head, &tip)).then(|| {
             format!(
@@ -196,21 +289,24 @@ impl Conductor {
         })
     }
 
-    async fn warnings(&self, standing: &Standing, config: &Config, issue: &Issue) -> Vec<String> {
-        let id = &standing.id;
+    async fn warnings(
+        &self,
+        snapshot: &IssueSnapshot,
+        config: &Config,
+        issue: &Issue,
+    ) -> Vec<String> {
+        let id = &snapshot.id;
         let mut warnings: Vec<_> = issue.problems.iter().map(ToString::to_string).collect();
         if config.verify.commands.is_empty() {
             warnings.push(
                 "verify.commands is empty, so models alone judge each stage. Add your test command to diablo.config.json".into(),);
         }
-        if standing.state.tier.is_none() {
+        if snapshot.state.runs.tier().is_none() {
             warnings.extend(self.commits_left_out(config));
         }
-        warnings.extend(
-            issue
-                .holding_label()
-                .map(|label| format!("The issue is labelled `{label}`; running it because you named it")),
-        );
+        warnings.extend(issue.holding_label().map(|label| {
+            format!("The issue is labelled `{label}`; running it because you named it")
+        }));
         for (blocker, ..) in issue.blockers() {
             if !self.has_landed_by_name(config, &blocker).await {
                 warnings.push(format!(
@@ -225,27 +321,47 @@ impl Conductor {
 impl Request {
     /// The plan must be the one that was agreed, for the criteria that it was agreed for.
     fn admit(&self) -> Result<()> {
-        let (standing, id) = (&self.standing, &self.standing.id);
-        let approved =
-            standing.approved_before_logs || standing.state.frozen.as_ref().is_some_and(|plan| plan.approved);
+        let (snapshot, id) = (&self.snapshot, &self.snapshot.id);
+        let approved = snapshot.approved_before_logs
+            || snapshot
+                .state
+                .plan
+                .frozen
+                .as_ref()
+                .is_some_and(|plan| plan.approved);
         let accept = format!("`diablo plan {id} --approve` accepts things as they stand");
-        let judges_as_they_are =
-            self.command == RunCommand::Verify || (self.command == RunCommand::Approve && standing.state.verify_only);
-        if standing.has_draft() {
-            let hint = format!("Go on with `diablo plan {id}`. {accept}, and `--discard` drops the draft.");
-            return Err(Error::refused(format!("{id} has a draft plan that is not approved"), hint));
-        } else if standing.plan_is_edited() {
+        let judges_as_they_are = self.command == RunCommand::Verify
+            || (self.command == RunCommand::Approve && snapshot.state.runs.verify_only());
+        if snapshot.has_draft() {
+            let hint = format!(
+                "Go on with `diablo plan {id}`. {accept}, and `--discard` drops the draft."
+            );
             return Err(Error::refused(
-                match standing.state.in_flight {
-                    Some(_) => "the plan was edited after it was frozen, perhaps by the agent that was interrupted",
+                format!("{id} has a draft plan that is not approved"),
+                hint,
+            ));
+        } else if snapshot.plan_is_edited() {
+            return Err(Error::refused(
+                match snapshot.state.steps.in_flight {
+                    Some(_) => {
+                        "the plan was edited after it was frozen, perhaps by the agent that was interrupted"
+                    }
                     None => "the plan was edited after it was frozen",
                 },
                 format!("{accept}, and `--discard` undoes the edit."),
             ));
-        } else if standing.criteria_changed(&self.issue) && !judges_as_they_are {
-            let hint = format!("{accept}, and `diablo plan {id}` has the Architect amend the plan.");
-            return Err(Error::refused("the acceptance criteria changed after the plan was frozen", hint));
-        } else if let Some(plan) = standing.plan.as_ref().filter(|_| standing.approved_before_logs) {
+        } else if snapshot.criteria_changed(&self.issue) && !judges_as_they_are {
+            let hint =
+                format!("{accept}, and `diablo plan {id}` has the Architect amend the plan.");
+            return Err(Error::refused(
+                "the acceptance criteria changed after the plan was frozen",
+                hint,
+            ));
+        } else if let Some(plan) = snapshot
+            .plan
+            .as_ref()
+            .filter(|_| snapshot.approved_before_logs)
+        {
             Problem::refuse(
                 &Plan::of(&self.issue, &plan.path.to_string_lossy(), &plan.text).problems,
                 "Correct the plan.",
@@ -256,7 +372,12 @@ impl Request {
 }
 
 fn close_run(session: &mut Session, started: Instant) -> Result<()> {
-    let (commits, retries) = session.state().run.as_ref().map_or((0, 0), |run| (run.commits, run.retries));
+    let (commits, retries) = session
+        .state()
+        .runs
+        .open
+        .as_ref()
+        .map_or((0, 0), |run| (run.commits, run.retries));
     session.record(Event::RunClose {
         status: session.state().status(),
         wall_ms: started.elapsed().as_millis() as u64,
@@ -273,6 +394,10 @@ fn alert(view: &IssueView) -> String {
         .or(view.gate.as_ref().map(|gate| &gate.diffstat))
         .or(view.merge_failure.as_ref());
     let next = view.next.as_ref().map(|command| format!("Next: {command}"));
-    let parts = [Some(format!("{}: {}", view.issue, view.headline)), next, detail.cloned()];
+    let parts = [
+        Some(format!("{}: {}", view.issue, view.headline)),
+        next,
+        detail.cloned(),
+    ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }

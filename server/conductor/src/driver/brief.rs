@@ -1,11 +1,12 @@
 //! Gathers what every actor reads, from the user's checkout, where no actor can have changed it.
 
+use diablo_core::pattern;
 use std::collections::HashSet;
 
-use crate::config::{Config, FILE_NAME};
-use crate::prompts::{Brief, Document, SKILLS};
 use crate::store::files::read_text;
 use crate::{Error, Issue, Project, Result};
+use diablo_core::config::{Config, FILE_NAME};
+use diablo_core::prompts::{Brief, Document, SKILLS};
 
 pub(crate) struct Material {
     pub issue: Issue,
@@ -16,30 +17,58 @@ impl Material {
     pub fn gather(project: &Project, config: &Config, issue: Issue) -> Result<Self> {
         let mut brief = Brief {
             constitution: constitution(project, config)?,
-            issue: issue.files.iter().map(|file| Document::new(file.name(), file.text())).collect(),
+            issue: issue
+                .files
+                .iter()
+                .map(|file| Document::new(file.name(), file.text()))
+                .collect(),
             commands: config.verify.commands.clone(),
             protect: config.verify.protect.clone(),
             ..Brief::default()
         };
-        let folder = config.skills_dir.as_ref().map(|folder| project.root().join(folder));
+        let folder = config
+            .skills_dir
+            .as_ref()
+            .map(|folder| project.root().join(folder));
         if let Some(folder) = folder.as_ref().filter(|folder| !folder.is_dir()) {
-            let cause = format!("skillsDir is {}, and there is no such folder", project.display(folder));
-            return Err(Error::refused(cause, format!("Create it, or correct {FILE_NAME}.")));
+            let cause = format!(
+                "skillsDir is {}, and there is no such folder",
+                project.display(folder)
+            );
+            return Err(Error::refused(
+                cause,
+                format!("Create it, or correct {FILE_NAME}."),
+            ));
         }
         for (name, built_in) in SKILLS {
-            let own =
-                folder.as_ref().map(|folder| read_text(&folder.join(name).join("SKILL.md"))).transpose()?.flatten();
+            let own = folder
+                .as_ref()
+                .map(|folder| read_text(&folder.join(name).join("SKILL.md")))
+                .transpose()?
+                .flatten();
             let text = Document::new(*name, own.as_deref().unwrap_or(built_in)).text;
-            brief.skills.insert(name, pattern!(r"\A---\n(?s:.*?)\n---\n+").replace(&text, "").into_owned());
+            brief.skills.insert(
+                name,
+                pattern!(r"\A---\n(?s:.*?)\n---\n+")
+                    .replace(&text, "")
+                    .into_owned(),
+            );
         }
         Ok(Self { issue, brief })
     }
 
     /// An issue marked `Kind: refactor` is planned with the refactoring skill.
     pub fn planning_skill(&self) -> &'static str {
-        let is_refactor =
-            self.brief.issue.iter().any(|file| pattern!(r"(?mi)^kind: *refactor *$").is_match(&file.text));
-        if is_refactor { "improve-codebase-architecture" } else { "master-plan" }
+        let is_refactor = self
+            .brief
+            .issue
+            .iter()
+            .any(|file| pattern!(r"(?mi)^kind: *refactor *$").is_match(&file.text));
+        if is_refactor {
+            "improve-codebase-architecture"
+        } else {
+            "master-plan"
+        }
     }
 }
 
@@ -47,8 +76,16 @@ fn constitution(project: &Project, config: &Config) -> Result<Vec<Document>> {
     let reader = project.reader()?;
     let read = |name: &str| -> Result<Option<Document>> {
         // A sparse checkout may leave the file off the disk.
-        let sparse = || reader.git_dir.join("info/sparse-checkout").exists().then(|| reader.text("HEAD", name))?;
-        Ok(read_text(&project.root().join(name))?.or_else(sparse).map(|text| Document::new(name, &text)))
+        let sparse = || {
+            reader
+                .git_dir
+                .join("info/sparse-checkout")
+                .exists()
+                .then(|| reader.text("HEAD", name))?
+        };
+        Ok(read_text(&project.root().join(name))?
+            .or_else(sparse)
+            .map(|text| Document::new(name, &text)))
     };
     let rules = match read("AGENTS.md")? {
         None => read("CLAUDE.md")?,
@@ -57,8 +94,11 @@ fn constitution(project: &Project, config: &Config) -> Result<Vec<Document>> {
     let mut documents: Vec<_> = rules.into_iter().chain(read("CONTEXT.md")?).collect();
     for name in &config.constitution.files {
         let cause = format!("constitution.files lists {name}, and there is no such file");
-        documents
-            .push(read(name)?.ok_or_else(|| Error::refused(cause, format!("Create it, or correct {FILE_NAME}.")))?);
+        documents.push(
+            read(name)?.ok_or_else(|| {
+                Error::refused(cause, format!("Create it, or correct {FILE_NAME}."))
+            })?,
+        );
     }
     let mut seen = HashSet::new();
     documents.retain(|document| !document.text.is_empty() && seen.insert(document.text.clone()));

@@ -1,131 +1,248 @@
-//! Merges a done branch into its target without switching, stashing or committing anything of the user's.
+//! Merges a done branch without switching, stashing or committing anything of the user's.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use diablo_core::history::event::{Branch, Event};
+use diablo_core::id::{CommitId, StepId};
+
+use super::Outcome;
 use super::commit::ISSUE_TRAILER;
 use super::session::Session;
-use crate::git::Git;
+use crate::context::Context;
 use crate::git::checkout::Checkout;
 use crate::git::read::Reader;
-use crate::history::event::{Branch, Event};
-use crate::{Error, ErrorKind, Issue, Outcome, Result};
+use crate::git::{Git, failed};
+use crate::runner::Runner;
+use crate::workspace::Workspace;
+use crate::{Error, ErrorKind, Issue, Result};
 
 /// How often the target may move under a merge before it gives up.
 const TRIES: u32 = 3;
 
-impl Session {
-    /// The caller has made sure that every criterion is proven.
-    pub(crate) async fn integrate(&mut self, issue: &Issue) -> Result<Outcome> {
-        let Some(branch) = self.state().branch.clone() else {
-            return Err(Error::failed("there is no branch to merge"));
-        };
-        let merged = self.merge(&branch, issue).await;
-        self.remove_checkout(&self.paths.scratch_checkout()).await?;
-        match merged {
-            Ok(commit) => self.record(Event::Merged { target: branch.target, commit }).map(|()| Outcome::Done),
-            Err(error) if error.kind == ErrorKind::Interrupted => Ok(Outcome::Interrupted),
-            Err(error) => self.record(Event::MergeFailed { cause: error.to_string() }).map(|()| Outcome::Halted),
-        }
-    }
+/// The caller has made sure that every criterion is proven.
+pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Outcome> {
+    let (context, state) = (&session.context, session.state());
+    let Some((branch, verified)) = state.work.branch.as_ref().zip(state.lifecycle.done()) else {
+        return Err(Error::failed("there is no branch to merge"));
+    };
+    context.step.begin(
+        StepId::default(),
+        format!("Merging into {}", branch.target),
+        state.steps.usage,
+    );
 
-    async fn merge(&self, branch: &Branch, issue: &Issue) -> Result<String> {
-        self.pulse.begin(0, format!("Merging into {}", branch.target), self.state().usage);
-        let _turn = self.take_turn("merge").await?;
-        let (reader, verified) = (self.project.reader()?, self.state().done.clone().unwrap_or_default());
-        let tip = reader.branch_tip(&branch.name).or_else(|| reader.commit(&verified));
-        let tip = tip.ok_or_else(|| Error::failed(format!("The branch {} and its commits are gone", branch.name)))?;
-        if !reader.is_ancestor(&verified, &tip) {
-            return Err(Error::failed(format!("{} no longer holds the verified commit", branch.name))
-                .hint(format!("Run `diablo verify {}`.", self.id)));
+    let checks = state
+        .checks_for(&issue.contract())
+        .into_iter()
+        .map(|check| check.command);
+    let merge = Merge {
+        context,
+        workspace: Workspace::new(context),
+        branch,
+        verified,
+        checks: checks.collect(),
+    };
+    let merged = merge.attempt().await;
+    merge.workspace.discard_scratch().await;
+
+    let (event, outcome) = match merged {
+        Ok(commit) => (
+            Event::Merged {
+                target: branch.target.clone(),
+                commit,
+            },
+            Outcome::Done,
+        ),
+        Err(error) if error.kind == ErrorKind::Interrupted => return Ok(Outcome::Interrupted),
+        Err(error) => (
+            Event::MergeFailed {
+                cause: error.to_string(),
+            },
+            Outcome::Halted,
+        ),
+    };
+    session.record(event).map(|()| outcome)
+}
+
+struct Merge<'a> {
+    context: &'a Context,
+    workspace: Workspace,
+    branch: &'a Branch,
+    verified: &'a CommitId,
+    checks: BTreeSet<String>,
+}
+
+impl Merge<'_> {
+    /// Returns the target's new tip. A tree other than the verified one is measured first.
+    async fn attempt(&self) -> Result<CommitId> {
+        let (Branch { name, target, .. }, id) = (self.branch, &self.context.id);
+        let _lock = self.context.lock_repository("merge").await?;
+
+        let reader = self.context.project.reader()?;
+        let tip = reader
+            .branch_tip(name)
+            .or_else(|| reader.commit(self.verified));
+        let tip = tip
+            .ok_or_else(|| Error::failed(format!("The branch {name} and its commits are gone")))?;
+        if !reader.is_ancestor(self.verified, &tip) {
+            return Err(
+                Error::failed(format!("{name} no longer holds the verified commit"))
+                    .hint(format!("Run `diablo verify {id}`.")),
+            );
         }
+
         let target_tip = || {
             reader
-                .branch_tip(&branch.target)
-                .ok_or_else(|| Error::failed(format!("There is no branch {}", branch.target)))
+                .branch_tip(target)
+                .ok_or_else(|| Error::failed(format!("There is no branch {target}")))
         };
         for _ in 0..TRIES {
             let before = target_tip()?;
             if reader.is_ancestor(&tip, &before) {
                 return Ok(before);
             }
-            let scratch = self.scratch_checkout(&before).await?;
-            let merged = self.merge_in(&scratch, branch, &tip).await?;
-            if reader.tree(&merged) != reader.tree(&verified) {
-                self.measure_merge(&scratch, issue).await?;
+
+            let scratch = self.workspace.scratch(&before).await?;
+            let merged = self.merge_in(&scratch, &tip).await?;
+            if reader.tree(&merged) != reader.tree(self.verified) {
+                self.measure(&scratch).await?;
             }
+
             if target_tip()? == before {
-                return self.land(&branch.target, &before, &merged).await.map(|()| merged);
+                return self.land(&before, &merged).await.map(|()| merged);
             }
         }
-        Err(Error::failed(format!("{} kept moving while the merge was measured", branch.target)))
+        Err(Error::failed(format!(
+            "{target} kept moving while the merge was measured"
+        )))
     }
 
-    async fn merge_in(&self, scratch: &Checkout, branch: &Branch, tip: &str) -> Result<String> {
-        let message = format!("Merge branch '{}'\n\n{ISSUE_TRAILER}: {}", branch.name, self.id);
+    async fn merge_in(&self, scratch: &Checkout, tip: &CommitId) -> Result<CommitId> {
+        let (Branch { name, target, .. }, id) = (self.branch, &self.context.id);
+        let message = format!("Merge branch '{name}'\n\n{ISSUE_TRAILER}: {id}");
+        let flags = [
+            "merge",
+            "--no-ff",
+            "--commit",
+            "--no-edit",
+            "--no-rerere-autoupdate",
+        ];
         let output = scratch
             .git
-            .attempt(&["merge", "--no-ff", "--commit", "--no-edit", "--no-rerere-autoupdate", "-m", &message, tip])
+            .attempt(&[&flags[..], &["-m", &message, tip]].concat())
             .await?;
-        if output.code == Some(0) {
+        if output.succeeded() {
             return scratch.head();
         }
-        let conflicts = scratch.git.list(&["diff", "--name-only", "-z", "--diff-filter=U"]).await?;
+
+        let conflicts = scratch
+            .git
+            .list(&["diff", "--name-only", "-z", "--diff-filter=U"])
+            .await?;
         if conflicts.is_empty() {
-            return Err(output.error("merge"));
+            return Err(failed("merge", &output));
         }
-        let (target, folder) = (&branch.target, self.project.display(self.paths.worktree()));
-        Err(Error::failed(format!("{} conflicts with {target} in {}", branch.name, conflicts.join(", "))).hint(
-            format!("Run `git merge {target}` in {folder}, resolve and commit, then `diablo verify {}`.", self.id),
+
+        let folder = self.context.project.display(self.context.paths.worktree());
+        let hint = format!(
+            "Run `git merge {target}` in {folder}, resolve and commit, then `diablo verify {id}`."
+        );
+        Err(Error::failed(format!(
+            "{name} conflicts with {target} in {}",
+            conflicts.join(", ")
         ))
+        .hint(hint))
     }
 
-    async fn measure_merge(&self, scratch: &Checkout, issue: &Issue) -> Result<()> {
-        let checks: BTreeSet<_> = self.checks(&issue.contract()).into_iter().map(|(.., command)| command).collect();
-        let commands = &self.config.verify.commands;
+    async fn measure(&self, scratch: &Checkout) -> Result<()> {
+        let (commands, checks) = (&self.context.config.verify.commands, &self.checks);
         if commands.is_empty() && checks.is_empty() {
             return Ok(());
         }
-        self.provision(scratch).await?;
-        for command in commands.iter().chain(checks.iter().filter(|check| !commands.contains(check))) {
-            let run = self.shell(command, scratch).await?;
+
+        let runner = Runner::new(self.context);
+        self.workspace.make_ready(scratch, &runner).await?;
+        for command in commands
+            .iter()
+            .chain(checks.iter().filter(|check| !commands.contains(check)))
+        {
+            let run = runner.run(command, scratch.folder()).await?;
             if !(run.holds() || (run.passed() && !checks.contains(command))) {
                 let hint = format!(
-                    "Merge the target into the branch in its worktree, then `diablo run {} --note \"…\"`.",
-                    self.id
+                    "Merge the target into the branch in its worktree, then \
+                     `diablo run {} --note \"…\"`.",
+                    self.context.id
                 );
-                return Err(Error::failed(format!("On the merged tree, {}", run.describe())).hint(hint));
+                return Err(
+                    Error::failed(format!("On the merged tree, {}", run.describe())).hint(hint),
+                );
             }
         }
         Ok(())
     }
 
     /// Moving the ref of a branch that is checked out would leave phantom changes there.
-    async fn land(&self, target: &str, before: &str, merged: &str) -> Result<()> {
-        let (git, name) = (self.git().uninterruptible(), format!("refs/heads/{target}"));
-        let own = self.project.reader()?;
+    async fn land(&self, before: &CommitId, merged: &CommitId) -> Result<()> {
+        let (git, target) = (
+            self.context.git().uninterruptible(),
+            self.branch.target.as_str(),
+        );
+        let (own, name) = (
+            self.context.project.reader()?,
+            format!("refs/heads/{target}"),
+        );
+
         let listing = git.run(&["worktree", "list", "--porcelain", "-z"]).await?;
-        for entry in listing.split("\0\0").map(|entry| entry.split('\0').collect::<Vec<_>>()) {
-            let Some(folder) = entry[0].strip_prefix("worktree ").map(PathBuf::from) else { continue };
-            // Git names a checkout whose git folder is elsewhere by that folder.
-            let folder = if folder == own.git_dir { own.top.clone() } else { folder };
-            let Some(reader) = Reader::discover(&folder) else { continue };
-            let marks = ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
-            let holds = |mark: &&str| {
-                std::fs::read_to_string(reader.git_dir.join(mark))
-                    .is_ok_and(|text| [target, &name].contains(&text.trim()))
+        for entry in listing
+            .split("\0\0")
+            .map(|entry| entry.split('\0').collect::<Vec<_>>())
+        {
+            let Some(folder) = entry[0].strip_prefix("worktree ").map(PathBuf::from) else {
+                continue;
             };
-            if marks.iter().any(holds) {
-                return Err(Error::failed(format!(
+            // Git names a checkout whose git folder is elsewhere by that folder.
+            let folder = if folder == own.git_dir {
+                own.top.clone()
+            } else {
+                folder
+            };
+            let Some(reader) = Reader::discover(&folder) else {
+                continue;
+            };
+
+            let holds = |mark: &str| {
+                let text = std::fs::read_to_string(reader.git_dir.join(mark));
+                text.is_ok_and(|text| [target, &name].contains(&text.trim()))
+            };
+            if [
+                "rebase-merge/head-name",
+                "rebase-apply/head-name",
+                "BISECT_START",
+            ]
+            .into_iter()
+            .any(holds)
+            {
+                let cause = format!(
                     "{target} is in the middle of a rebase or bisect in {}",
                     folder.display()
-                ))
-                .hint("Finish that first."));
+                );
+                return Err(Error::failed(cause).hint("Finish that first."));
             } else if entry.contains(&format!("branch {name}").as_str()) {
-                let forward = ["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", merged];
+                let forward = [
+                    "merge",
+                    "--quiet",
+                    "--ff-only",
+                    "--no-autostash",
+                    "--no-overwrite-ignore",
+                    merged,
+                ];
                 return Git { folder, ..git }.run(&forward).await.map(drop);
             }
         }
-        git.run(&["update-ref", "-m", "diablo: merge", &name, merged, before]).await.map(drop)
+
+        git.run(&["update-ref", "-m", "diablo: merge", &name, merged, before])
+            .await
+            .map(drop)
     }
 }

@@ -1,5 +1,6 @@
 //! A working tree that Diablo owns: its state, and the way back to an earlier one.
 
+use diablo_core::pattern;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -7,11 +8,20 @@ use std::time::SystemTime;
 
 use super::Git;
 use super::read::Reader;
-use crate::error::At;
-use crate::history::event::Snapshot;
 use crate::process::Launcher;
 use crate::{Error, Result};
+use diablo_core::error::At;
+use diablo_core::history::event::Snapshot;
+use diablo_core::id::{CommitId, TreeId};
 
+/// A path that differs from HEAD.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Change {
+    pub path: String,
+    pub untracked: bool,
+}
+
+#[derive(Clone)]
 pub(crate) struct Checkout {
     pub git: Git,
     pub reader: Rc<Reader>,
@@ -22,18 +32,34 @@ pub(crate) struct Checkout {
 impl Checkout {
     /// None unless the folder is a whole worktree.
     pub fn open(launcher: &Launcher, folder: &Path, branch: Option<&str>) -> Option<Self> {
-        let reader = folder.join(".git").is_file().then(|| Reader::discover(folder))??;
+        let reader = folder
+            .join(".git")
+            .is_file()
+            .then(|| Reader::discover(folder))??;
         // Git writes the index last, so a worktree without one was never finished.
-        if Some(&reader.top) != folder.canonicalize().ok().as_ref() || !reader.git_dir.join("index").exists() {
+        if Some(&reader.top) != folder.canonicalize().ok().as_ref()
+            || !reader.git_dir.join("index").exists()
+        {
             return None;
         }
-        let git = Git { excludes: Some(reader.git_dir.join("diablo-exclude")), ..Git::new(launcher, folder) };
-        Some(Self { git, reader: Rc::new(reader), branch: branch.map(str::to_owned) })
+        let git = Git {
+            excludes: Some(reader.git_dir.join("diablo-exclude")),
+            ..Git::new(launcher, folder)
+        };
+        Some(Self {
+            git,
+            reader: Rc::new(reader),
+            branch: branch.map(str::to_owned),
+        })
     }
 
     /// For putting things back after a cancel.
     pub fn uninterruptible(&self) -> Self {
-        Self { git: self.git.uninterruptible(), reader: self.reader.clone(), branch: self.branch.clone() }
+        Self {
+            git: self.git.uninterruptible(),
+            reader: self.reader.clone(),
+            branch: self.branch.clone(),
+        }
     }
 
     pub fn folder(&self) -> &Path {
@@ -45,8 +71,10 @@ impl Checkout {
         self.reader.git_dir.join(name)
     }
 
-    pub fn head(&self) -> Result<String> {
-        self.reader.commit("HEAD").ok_or_else(|| Error::failed(format!("{} is on no commit", self.folder().display())))
+    pub fn head(&self) -> Result<CommitId> {
+        self.reader
+            .commit("HEAD")
+            .ok_or_else(|| Error::failed(format!("{} is on no commit", self.folder().display())))
     }
 
     pub fn is_on_branch(&self) -> bool {
@@ -55,7 +83,11 @@ impl Checkout {
 
     /// Only the holder of the run's lock uses this worktree, so a lock file that it finds here is a dead one's.
     pub fn clear_stale_locks(&self) {
-        let branch = self.branch.iter().map(|branch| self.reader.common_dir.join(format!("refs/heads/{branch}.lock")));
+        let branch = self.branch.iter().map(|branch| {
+            self.reader
+                .common_dir
+                .join(format!("refs/heads/{branch}.lock"))
+        });
         for lock in branch.chain(["index.lock", "HEAD.lock"].map(|name| self.private_file(name))) {
             let _ = fs::remove_file(lock);
         }
@@ -63,34 +95,64 @@ impl Checkout {
 
     /// A rebase that has stopped, or conflicts that are not resolved.
     pub async fn unfinished_operation(&self) -> Result<Option<&'static str>> {
-        if ["rebase-merge", "rebase-apply"].iter().any(|name| self.private_file(name).exists()) {
+        if ["rebase-merge", "rebase-apply"]
+            .iter()
+            .any(|name| self.private_file(name).exists())
+        {
             return Ok(Some("a rebase that is not finished"));
         }
-        Ok((!self.git.run(&["ls-files", "--unmerged"]).await?.is_empty()).then_some("conflicts that are not resolved"))
+        Ok(
+            (!self.git.run(&["ls-files", "--unmerged"]).await?.is_empty())
+                .then_some("conflicts that are not resolved"),
+        )
     }
 
     /// Whether a commit was made or a file was saved after this time.
     pub async fn is_touched_after(&self, time: SystemTime) -> Result<bool> {
-        let files = self.changes().await?.into_iter().map(|(path, _)| self.folder().join(path));
-        let mut times = files.chain([self.private_file("logs/HEAD")]).flat_map(|path| path.metadata()?.modified());
+        let files = self
+            .changes()
+            .await?
+            .into_iter()
+            .map(|change| self.folder().join(change.path));
+        let mut times = files
+            .chain([self.private_file("logs/HEAD")])
+            .flat_map(|path| path.metadata()?.modified());
         Ok(times.any(|changed| changed > time))
     }
 
-    /// Each path that differs from HEAD, and whether it is untracked.
-    pub async fn changes(&self) -> Result<Vec<(String, bool)>> {
+    pub async fn changes(&self) -> Result<Vec<Change>> {
         self.changes_in("--untracked-files=all").await
     }
 
-    pub async fn changes_in(&self, untracked: &str) -> Result<Vec<(String, bool)>> {
-        let asked = ["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules=untracked", untracked];
+    pub async fn changes_in(&self, untracked: &str) -> Result<Vec<Change>> {
+        let asked = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules=untracked",
+            untracked,
+        ];
         let entries = self.git.list(&asked).await?;
-        Ok(entries.iter().filter_map(|entry| Some((entry.get(3..)?.to_owned(), entry.starts_with("??")))).collect())
+        Ok(entries
+            .iter()
+            .filter_map(|entry| {
+                Some(Change {
+                    path: entry.get(3..)?.to_owned(),
+                    untracked: entry.starts_with("??"),
+                })
+            })
+            .collect())
     }
 
     /// Stages everything and names the tree.
-    pub async fn stage(&self) -> Result<String> {
+    pub async fn stage(&self) -> Result<TreeId> {
         self.git.run(&["add", "--all", "--sparse"]).await?;
-        self.git.run(&["write-tree"]).await
+        self.staged_tree().await
+    }
+
+    pub async fn staged_tree(&self) -> Result<TreeId> {
+        self.git.run(&["write-tree"]).await.map(TreeId::new)
     }
 
     /// The state of a worktree that is known to be clean.
@@ -98,27 +160,42 @@ impl Checkout {
         Ok(self.snapshot_of(&self.head()?))
     }
 
-    pub fn snapshot_of(&self, commit: &str) -> Snapshot {
-        Snapshot { head: commit.to_owned(), tree: self.reader.tree(commit).unwrap_or_default() }
+    pub fn snapshot_of(&self, commit: &CommitId) -> Snapshot {
+        Snapshot {
+            head: commit.to_owned(),
+            tree: self.reader.tree(commit).unwrap_or_default(),
+        }
     }
 
     pub async fn snapshot(&self) -> Result<Snapshot> {
         let clean = self.clean_snapshot()?;
-        Ok(if self.changes().await?.is_empty() { clean } else { Snapshot { tree: self.stage().await?, ..clean } })
+        Ok(if self.changes().await?.is_empty() {
+            clean
+        } else {
+            Snapshot {
+                tree: self.stage().await?,
+                ..clean
+            }
+        })
     }
 
     /// Makes git see files that were marked to be overlooked.
     pub async fn reveal_hidden(&self) -> Result<()> {
         let entries = self.git.list(&["ls-files", "-v", "-z"]).await?;
         let is_sparse = self.private_file("info/sparse-checkout").exists();
-        let hidden = entries.iter().filter_map(|entry| entry.split_once(' ')).filter(|(tag, path)| {
-            matches!(*tag, "h" | "s")
-                || (*tag == "S" && !is_sparse)
-                || (*tag == "S" && self.folder().join(path).exists())
-        });
+        let hidden = entries
+            .iter()
+            .filter_map(|entry| entry.split_once(' '))
+            .filter(|(tag, path)| {
+                matches!(*tag, "h" | "s")
+                    || (*tag == "S" && !is_sparse)
+                    || (*tag == "S" && self.folder().join(path).exists())
+            });
         for paths in hidden.map(|(_, path)| path).collect::<Vec<_>>().chunks(200) {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
-                self.git.run(&[&["update-index", flag, "--"], paths].concat()).await?;
+                self.git
+                    .run(&[&["update-index", flag, "--"], paths].concat())
+                    .await?;
             }
         }
         Ok(())
@@ -128,27 +205,48 @@ impl Checkout {
     pub async fn restore(&self, snapshot: &Snapshot) -> Result<()> {
         let git = self.git.uninterruptible();
         if let Some(branch) = self.branch.as_ref().filter(|_| !self.is_on_branch()) {
-            git.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")]).await?;
+            git.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")])
+                .await?;
         }
-        git.run(&["reset", "--quiet", "--hard", &snapshot.head]).await?;
+        git.run(&["reset", "--quiet", "--hard", &snapshot.head])
+            .await?;
         git.run(&["clean", "-ffdq"]).await?;
         if self.reader.tree(&snapshot.head).as_ref() != Some(&snapshot.tree) {
-            git.run(&["read-tree", "--reset", "-u", &snapshot.tree]).await?;
+            git.run(&["read-tree", "--reset", "-u", &snapshot.tree])
+                .await?;
         }
         if self.folder().join(".gitmodules").exists() {
-            git.attempt(&["submodule", "update", "--recursive", "--force", "--no-fetch"]).await?;
+            git.attempt(&[
+                "submodule",
+                "update",
+                "--recursive",
+                "--force",
+                "--no-fetch",
+            ])
+            .await?;
         }
         Ok(())
     }
 
     /// Puts paths as a commit has them, in the index and on disk. One that it lacks is removed.
     pub async fn lay_over(&self, commit: &str, paths: &[String]) -> Result<()> {
-        let (present, absent): (Vec<_>, Vec<_>) =
-            paths.iter().cloned().partition(|path| self.reader.blob(commit, path).is_some());
-        self.git.for_paths(&["rm", "-rfq", "--sparse", "--ignore-unmatch"], &absent).await?;
+        let (present, absent): (Vec<_>, Vec<_>) = paths
+            .iter()
+            .cloned()
+            .partition(|path| self.reader.blob(commit, path).is_some());
+        self.git
+            .for_paths(&["rm", "-rfq", "--sparse", "--ignore-unmatch"], &absent)
+            .await?;
         self.git
             .for_paths(
-                &["restore", "--staged", "--worktree", "--ignore-skip-worktree-bits", "--source", commit],
+                &[
+                    "restore",
+                    "--staged",
+                    "--worktree",
+                    "--ignore-skip-worktree-bits",
+                    "--source",
+                    commit,
+                ],
                 &present,
             )
             .await
@@ -156,8 +254,14 @@ impl Checkout {
 
     /// Keeps paths out of every commit, as if the user's global ignore file listed them.
     pub async fn write_excludes(&self, patterns: &[String]) -> Result<()> {
-        let plain = Git { excludes: None, ..self.git.clone() };
-        let configured = plain.attempt(&["config", "--path", "core.excludesFile"]).await?.stdout;
+        let plain = Git {
+            excludes: None,
+            ..self.git.clone()
+        };
+        let configured = plain
+            .attempt(&["config", "--path", "core.excludesFile"])
+            .await?
+            .stdout;
         let config_home = std::env::var_os("XDG_CONFIG_HOME")
             .map(PathBuf::from)
             .or_else(|| Some(std::env::home_dir()?.join(".config")));
@@ -166,8 +270,15 @@ impl Checkout {
             path => self.folder().join(path),
         };
         let file = self.private_file("diablo-exclude");
-        fs::write(&file, [fs::read(users).unwrap_or_default(), format!("\n{}\n", patterns.join("\n")).into()].concat())
-            .at(&file)
+        fs::write(
+            &file,
+            [
+                fs::read(users).unwrap_or_default(),
+                format!("\n{}\n", patterns.join("\n")).into(),
+            ]
+            .concat(),
+        )
+        .at(&file)
     }
 }
 

@@ -1,11 +1,14 @@
 //! Reads from a repository. git2 cannot open every format, so each read can also go through the `git` program.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
 use git2::{DiffOptions, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
-use crate::process::WITHHELD;
+use diablo_core::history::event::Branch;
+use diablo_core::history::state::State;
+use diablo_core::id::{CommitId, TreeId};
+
+use crate::process::{Process, Purpose};
 use crate::{Error, Result};
 
 /// Larger files are data, not code to cite or compare.
@@ -21,10 +24,9 @@ pub(crate) struct Reader {
 }
 
 fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
-    let mut command = Command::new("git");
-    WITHHELD.iter().fold(&mut command, Command::env_remove);
-    let output = command.args(arguments).current_dir(folder).stdin(Stdio::null()).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    Process::new(Purpose::Git, "git", folder)
+        .args(arguments)
+        .read()
 }
 
 fn object_id(repository: &Repository, hex: &str) -> Option<Oid> {
@@ -34,19 +36,42 @@ fn object_id(repository: &Repository, hex: &str) -> Option<Oid> {
 impl Reader {
     pub fn discover(folder: &Path) -> Option<Self> {
         // `Repository::discover` loses the working tree of a repository whose git folder is elsewhere.
-        let opened = Repository::open_ext(folder, RepositoryOpenFlags::CROSS_FS, std::iter::empty::<&Path>());
+        let opened = Repository::open_ext(
+            folder,
+            RepositoryOpenFlags::CROSS_FS,
+            std::iter::empty::<&Path>(),
+        );
         let (library, paths): (_, Vec<PathBuf>) = match opened {
             Ok(repository) => {
-                let paths = [repository.workdir()?, repository.path(), repository.commondir()].map(Path::to_owned);
+                let paths = [
+                    repository.workdir()?,
+                    repository.path(),
+                    repository.commondir(),
+                ]
+                .map(Path::to_owned);
                 (Some(repository), paths.into())
             }
             Err(_) => {
-                let asked = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"];
-                (None, git(folder, &asked)?.lines().map(PathBuf::from).collect())
+                let asked = [
+                    "rev-parse",
+                    "--path-format=absolute",
+                    "--show-toplevel",
+                    "--git-dir",
+                    "--git-common-dir",
+                ];
+                (
+                    None,
+                    git(folder, &asked)?.lines().map(PathBuf::from).collect(),
+                )
             }
         };
         let mut paths = paths.iter().map(|path| path.canonicalize().ok());
-        Some(Self { library, top: paths.next()??, git_dir: paths.next()??, common_dir: paths.next()?? })
+        Some(Self {
+            library,
+            top: paths.next()??,
+            git_dir: paths.next()??,
+            common_dir: paths.next()??,
+        })
     }
 
     fn line(&self, arguments: &[&str]) -> Option<String> {
@@ -55,50 +80,86 @@ impl Reader {
 
     fn resolve(&self, revision: &str) -> Option<String> {
         match &self.library {
-            Some(repository) => repository.revparse_single(revision).ok().map(|object| object.id().to_string()),
-            None => self.line(&["rev-parse", "--quiet", "--verify", "--end-of-options", revision]),
+            Some(repository) => repository
+                .revparse_single(revision)
+                .ok()
+                .map(|object| object.id().to_string()),
+            None => self.line(&[
+                "rev-parse",
+                "--quiet",
+                "--verify",
+                "--end-of-options",
+                revision,
+            ]),
         }
     }
 
-    pub fn commit(&self, revision: &str) -> Option<String> {
+    pub fn commit(&self, revision: &str) -> Option<CommitId> {
         self.resolve(&format!("{revision}^{{commit}}"))
+            .map(CommitId::new)
     }
 
-    pub fn branch_tip(&self, branch: &str) -> Option<String> {
+    pub fn branch_tip(&self, branch: &str) -> Option<CommitId> {
         let name = format!("refs/heads/{branch}");
         match &self.library {
-            Some(repository) => repository.refname_to_id(&name).ok().map(|id| id.to_string()),
+            Some(repository) => repository
+                .refname_to_id(&name)
+                .ok()
+                .map(|id| CommitId::new(id.to_string())),
             None => self.commit(&name),
         }
     }
 
-    pub fn tree(&self, commit: &str) -> Option<String> {
-        self.resolve(&format!("{commit}^{{tree}}"))
+    pub fn tree(&self, commit: &CommitId) -> Option<TreeId> {
+        self.resolve(&format!("{commit}^{{tree}}")).map(TreeId::new)
     }
 
     /// The ref that a symbolic ref such as HEAD names.
     pub fn symbolic(&self, name: &str) -> Option<String> {
         match &self.library {
-            Some(repository) => repository.find_reference(name).ok()?.symbolic_target().ok()?.map(str::to_owned),
+            Some(repository) => repository
+                .find_reference(name)
+                .ok()?
+                .symbolic_target()
+                .ok()?
+                .map(str::to_owned),
             None => self.line(&["symbolic-ref", "--quiet", name]),
         }
     }
 
     pub fn current_branch(&self) -> Option<String> {
-        self.symbolic("HEAD")?.strip_prefix("refs/heads/").map(str::to_owned)
+        self.symbolic("HEAD")?
+            .strip_prefix("refs/heads/")
+            .map(str::to_owned)
     }
 
     /// Git's name for a file's content in a commit or tree.
     pub fn blob(&self, revision: &str, path: &str) -> Option<String> {
         match &self.library {
             Some(repository) => {
-                let entry =
-                    repository.revparse_single(revision).ok()?.peel_to_tree().ok()?.get_path(Path::new(path)).ok()?;
+                let entry = repository
+                    .revparse_single(revision)
+                    .ok()?
+                    .peel_to_tree()
+                    .ok()?
+                    .get_path(Path::new(path))
+                    .ok()?;
                 (entry.kind() == Some(ObjectType::Blob)).then(|| entry.id().to_string())
             }
             None => {
-                let entry = self.line(&["ls-tree", "--full-tree", revision, "--", &format!(":(literal){path}")])?;
-                entry.split_once(" blob ")?.1.split('\t').next().map(str::to_owned)
+                let entry = self.line(&[
+                    "ls-tree",
+                    "--full-tree",
+                    revision,
+                    "--",
+                    &format!(":(literal){path}"),
+                ])?;
+                entry
+                    .split_once(" blob ")?
+                    .1
+                    .split('\t')
+                    .next()
+                    .map(str::to_owned)
             }
         }
     }
@@ -109,60 +170,148 @@ impl Reader {
         let from_library = self.library.as_ref().and_then(|repository| {
             let id = object_id(repository, &blob)?;
             let (size, _) = repository.odb().ok()?.read_header(id).ok()?;
-            let content =
-                if size > MAX_BLOB_BYTES { Vec::new() } else { repository.find_blob(id).ok()?.content().to_vec() };
+            let content = if size > MAX_BLOB_BYTES {
+                Vec::new()
+            } else {
+                repository.find_blob(id).ok()?.content().to_vec()
+            };
             Some(String::from_utf8_lossy(&content).into_owned())
         });
         // A partial clone fetches a blob only when git itself asks.
-        from_library.or_else(|| match self.line(&["cat-file", "-s", &blob])?.parse::<usize>().ok()? {
-            0..=MAX_BLOB_BYTES => git(&self.top, &["cat-file", "blob", &blob]),
-            _ => Some(String::new()),
+        from_library.or_else(|| {
+            match self
+                .line(&["cat-file", "-s", &blob])?
+                .parse::<usize>()
+                .ok()?
+            {
+                0..=MAX_BLOB_BYTES => git(&self.top, &["cat-file", "blob", &blob]),
+                _ => Some(String::new()),
+            }
         })
     }
 
     /// The paths that differ between two commits or trees.
     pub fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
         let from_library = self.library.as_ref().and_then(|repository| {
-            let tree = |revision| repository.revparse_single(revision).ok()?.peel_to_tree().ok();
+            let tree = |revision| {
+                repository
+                    .revparse_single(revision)
+                    .ok()?
+                    .peel_to_tree()
+                    .ok()
+            };
             let mut options = DiffOptions::new();
             let diff = repository
-                .diff_tree_to_tree(Some(&tree(from)?), Some(&tree(to)?), Some(options.include_typechange(true)))
+                .diff_tree_to_tree(
+                    Some(&tree(from)?),
+                    Some(&tree(to)?),
+                    Some(options.include_typechange(true)),
+                )
                 .ok()?;
-            diff.deltas().map(|delta| Some(delta.new_file().path()?.to_string_lossy().into_owned())).collect()
+            diff.deltas()
+                .map(|delta| Some(delta.new_file().path()?.to_string_lossy().into_owned()))
+                .collect()
         });
         let from_program = || {
-            let listed = git(&self.top, &["diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to])?;
+            let listed = git(
+                &self.top,
+                &[
+                    "diff-tree",
+                    "-r",
+                    "-z",
+                    "--name-only",
+                    "--no-renames",
+                    from,
+                    to,
+                ],
+            )?;
             Some(listed.split_terminator('\0').map(str::to_owned).collect())
         };
-        from_library.or_else(from_program).ok_or_else(|| Error::failed(format!("git cannot compare {from} with {to}")))
+        from_library
+            .or_else(from_program)
+            .ok_or_else(|| Error::failed(format!("git cannot compare {from} with {to}")))
     }
 
-    pub fn merge_base(&self, one: &str, other: &str) -> Option<String> {
-        match &self.library {
-            Some(repository) => repository
-                .merge_base(object_id(repository, one)?, object_id(repository, other)?)
-                .ok()
-                .map(|id| id.to_string()),
-            None => self.line(&["merge-base", one, other]),
-        }
+    pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
+        let found = match &self.library {
+            Some(repository) => {
+                let (one, other) = (object_id(repository, one)?, object_id(repository, other)?);
+                repository.merge_base(one, other).ok()?.to_string()
+            }
+            None => self.line(&["merge-base", one, other])?,
+        };
+        Some(CommitId::new(found))
     }
 
-    pub fn is_ancestor(&self, older: &str, newer: &str) -> bool {
-        older == newer || self.merge_base(older, newer).as_deref() == Some(older)
+    /// A commit counts as its own ancestor.
+    pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> bool {
+        older == newer || self.merge_base(older, newer).as_ref() == Some(older)
+    }
+
+    /// Where a branch leaves its target. That moves when it is rebased or the target is merged in.
+    pub fn base_of(&self, branch: &Branch, head: &CommitId) -> CommitId {
+        let fork = self
+            .branch_tip(&branch.target)
+            .and_then(|target| self.merge_base(&target, head));
+        let has_moved = |fork: &CommitId| {
+            self.is_ancestor(&branch.base, fork) || !self.is_ancestor(&branch.base, head)
+        };
+        fork.filter(|fork| fork != head && has_moved(fork))
+            .unwrap_or_else(|| branch.base.clone())
+    }
+
+    /// The commit that an issue's work up to `head` stands on.
+    pub fn base_under(&self, state: &State, head: &CommitId) -> CommitId {
+        state
+            .work
+            .branch
+            .as_ref()
+            .map(|branch| self.base_of(branch, head))
+            .unwrap_or_default()
     }
 
     /// A file of the commit that holds the word, test files first.
     pub fn file_with(&self, commit: &str, word: &str) -> Option<String> {
-        let found = git(&self.top, &["grep", "-lzIFw", "--no-color", "-e", word, commit, "--", ":(exclude).scratch"])?;
-        let paths = found.split_terminator('\0').filter_map(|entry| entry.split_once(':')).map(|(_, path)| path);
-        paths.min_by_key(|path| (!crate::proof::test_files::is_test(path), path.ends_with(".md"))).map(str::to_owned)
+        let found = git(
+            &self.top,
+            &[
+                "grep",
+                "-lzIFw",
+                "--no-color",
+                "-e",
+                word,
+                commit,
+                "--",
+                ":(exclude).scratch",
+            ],
+        )?;
+        let paths = found
+            .split_terminator('\0')
+            .filter_map(|entry| entry.split_once(':'))
+            .map(|(_, path)| path);
+        paths
+            .min_by_key(|path| {
+                (
+                    !diablo_core::proof::test_files::is_test(path),
+                    path.ends_with(".md"),
+                )
+            })
+            .map(str::to_owned)
     }
 
     /// The one file of the commit whose path ends with `suffix`.
     pub fn path_ending(&self, commit: &str, suffix: &str) -> Option<String> {
-        let all = git(&self.top, &["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit])?;
+        let all = git(
+            &self.top,
+            &["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit],
+        )?;
         let suffix = format!("/{suffix}");
-        let mut found = all.split_terminator('\0').filter(|path| path.ends_with(&suffix));
-        found.next().filter(|_| found.next().is_none()).map(str::to_owned)
+        let mut found = all
+            .split_terminator('\0')
+            .filter(|path| path.ends_with(&suffix));
+        found
+            .next()
+            .filter(|_| found.next().is_none())
+            .map(str::to_owned)
     }
 }

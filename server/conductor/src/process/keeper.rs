@@ -26,13 +26,25 @@ pub fn serve_as_keeper_if_asked() {
     if arguments.next().is_none_or(|first| first != ARGUMENT) {
         return;
     }
-    let conductor = arguments.next().and_then(|pid| Pid::from_raw(pid.to_str()?.parse().ok()?));
+    let conductor = arguments
+        .next()
+        .and_then(|pid| Pid::from_raw(pid.to_str()?.parse().ok()?));
     let command: Vec<_> = arguments.collect();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let code = runtime.and_then(|runtime| runtime.block_on(keep(conductor, &command))).unwrap_or_else(|error| {
-        eprintln!("cannot start {}: {error}", command.first().map(|name| name.to_string_lossy()).unwrap_or_default());
-        127
-    });
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let code = runtime
+        .and_then(|runtime| runtime.block_on(keep(conductor, &command)))
+        .unwrap_or_else(|error| {
+            eprintln!(
+                "cannot start {}: {error}",
+                command
+                    .first()
+                    .map(|name| name.to_string_lossy())
+                    .unwrap_or_default()
+            );
+            127
+        });
     std::process::exit(code);
 }
 
@@ -41,9 +53,14 @@ async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-    let (program, arguments) = command.split_first().ok_or(std::io::ErrorKind::InvalidInput)?;
+    let (program, arguments) = command
+        .split_first()
+        .ok_or(std::io::ErrorKind::InvalidInput)?;
     // Its own group, so that a script's `kill 0` spares the keeper.
-    let mut child = tokio::process::Command::new(program).args(arguments).process_group(0).spawn()?;
+    let mut child = tokio::process::Command::new(program)
+        .args(arguments)
+        .process_group(0)
+        .spawn()?;
     let group = child.id().and_then(|id| Pid::from_raw(id as i32));
     let orphaned = async {
         while rustix::process::getppid() == conductor {
@@ -61,13 +78,24 @@ async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i
             sweep(None, true);
         }
     } else {
-        sweep(std::env::var(MARK).ok().map(|mark| format!("{MARK}={mark}")).as_deref(), true);
+        sweep(
+            std::env::var(MARK)
+                .ok()
+                .map(|mark| format!("{MARK}={mark}"))
+                .as_deref(),
+            true,
+        );
         // macOS hides the environment of its own programs.
         if let Some(group) = group {
             let _ = rustix::process::kill_process_group(group, Signal::KILL);
         }
     }
-    Ok(status.map_or(143, |status| status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)))
+    Ok(status.map_or(143, |status| {
+        status
+            .code()
+            .or(status.signal().map(|signal| 128 + signal))
+            .unwrap_or(1)
+    }))
 }
 
 /// Reaps the dead, and tells whether any child lives.
@@ -89,22 +117,42 @@ pub(crate) fn sweep_run(run_id: &str) {
 /// `mark` is the start of a variable that the processes carry. Reading every environment is slow.
 fn sweep(mark: Option<&str>, own_descendants: bool) {
     let is_mark = |variable: &str| mark.is_some_and(|mark| variable.starts_with(mark));
-    let environments = if mark.is_some() { UpdateKind::Always } else { UpdateKind::Never };
+    let environments = if mark.is_some() {
+        UpdateKind::Always
+    } else {
+        UpdateKind::Never
+    };
     let started = Instant::now();
     let me = sysinfo::Pid::from_u32(std::process::id());
     let mut warned = HashSet::new();
     while started.elapsed() < GIVE_UP {
         let Ok(mut system) = System::new() else { break };
-        let details = ProcessRefreshKind::nothing().without_tasks().with_environ(environments);
+        let details = ProcessRefreshKind::nothing()
+            .without_tasks()
+            .with_environ(environments);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
         let parent = |pid: &sysinfo::Pid| system.process(*pid)?.parent();
-        let is_descendant =
-            |pid| own_descendants && std::iter::successors(parent(pid), parent).take(256).any(|up| up == me);
+        let is_descendant = |pid| {
+            own_descendants
+                && std::iter::successors(parent(pid), parent)
+                    .take(256)
+                    .any(|up| up == me)
+        };
         let alive = system.processes().iter().filter(|(pid, process)| {
-            let marked = || process.environ().iter().filter_map(|variable| variable.to_str()).any(is_mark);
-            **pid != me && process.status() != ProcessStatus::Zombie && (is_descendant(pid) || marked())
+            let marked = || {
+                process
+                    .environ()
+                    .iter()
+                    .filter_map(|variable| variable.to_str())
+                    .any(is_mark)
+            };
+            **pid != me
+                && process.status() != ProcessStatus::Zombie
+                && (is_descendant(pid) || marked())
         });
-        let alive: Vec<_> = alive.filter_map(|(pid, _)| Pid::from_raw(pid.as_u32() as i32)).collect();
+        let alive: Vec<_> = alive
+            .filter_map(|(pid, _)| Pid::from_raw(pid.as_u32() as i32))
+            .collect();
         if alive.is_empty() {
             break;
         }

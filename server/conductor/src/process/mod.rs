@@ -1,71 +1,114 @@
-//! The one door for subprocesses. Each runs under a keeper, with no terminal and a time limit, and leaves nothing alive.
+//! The one door for subprocesses. Each has no terminal and a time limit, and leaves nothing alive.
 
+pub(crate) mod crash;
+mod description;
 pub(crate) mod keeper;
-pub(crate) mod shell;
+pub(crate) mod output;
 
-use std::ffi::OsStr;
-use std::path::Path;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use diablo_core::error::At;
 use rustix::process::{Pid, Signal, kill_process};
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio_util::sync::CancellationToken;
 
-use crate::error::At;
-use crate::{Error, Result};
+pub(crate) use description::{Process, Purpose};
+use output::{Output, Tail};
 
-/// Variables that no child may inherit: secrets, and whatever would point git at another repository.
-pub(crate) const WITHHELD: [&str; 10] = [
-    "DIABLO_TELEGRAM_BOT_TOKEN",
-    "DIABLO_TELEGRAM_CHAT_ID",
-    "DIABLO_TELEGRAM_API_URL",
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_NAMESPACE",
-    "GIT_PREFIX",
-];
+use crate::{Error, Result};
 
 /// Starts the processes of one command.
 #[derive(Debug, Clone)]
 pub(crate) struct Launcher {
-    /// Every process carries this in its environment, so that the next run can find any that a crash left.
+    /// Every process carries this, so that the next run can find any that a crash left.
     pub run_id: String,
-    pub timeout: Duration,
+    /// For a process whose description sets none.
+    pub time_limit: Duration,
     pub cancel: CancellationToken,
 }
 
+/// How a process's standard streams are joined to Diablo.
+pub(crate) enum Streams {
+    /// No input, and a pipe for each output.
+    Separate,
+    /// A pipe for each of the three.
+    Dialogue,
+    /// No input, and both outputs into this pipe, in the order in which they were written.
+    Joined(OwnedFd),
+}
+
 impl Launcher {
-    pub fn command(&self, program: impl AsRef<OsStr>, folder: &Path) -> Result<Command> {
-        static STARTED: AtomicU64 = AtomicU64::new(0);
-        let mut command = Command::new(own_program()?);
-        let mark = format!("{}/{}/", self.run_id, STARTED.fetch_add(1, Ordering::Relaxed));
-        command.arg0("diablo").arg(keeper::ARGUMENT).arg(std::process::id().to_string()).arg(program);
-        command.current_dir(folder).env("PWD", folder).env(keeper::MARK, mark).env("GIT_TERMINAL_PROMPT", "0");
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        WITHHELD.iter().fold(&mut command, Command::env_remove);
-        Ok(command)
+    /// For putting things back after a cancel.
+    pub fn uninterruptible(&self) -> Self {
+        Self {
+            cancel: CancellationToken::new(),
+            ..self.clone()
+        }
     }
 
-    /// Waits for `work`, which reads the child's output, and then for the child. None means that time ran out.
-    pub async fn finish<T>(&self, child: &mut Child, work: impl Future<Output = T>) -> Result<Option<(ExitStatus, T)>> {
-        let both = async { tokio::join!(child.inner.wait(), work) };
-        let ended = self.cancel.run_until_cancelled(tokio::time::timeout(self.timeout, both)).await;
-        child.stop().await;
-        match ended {
-            None => Err(Error::interrupted()),
-            Some(Err(_)) => Ok(None),
-            Some(Ok((status, output))) => Ok(Some((status.map_err(|error| Error::failed(error.to_string()))?, output))),
-        }
+    /// Starts the process under a keeper.
+    pub fn spawn(&self, process: &Process, streams: Streams) -> Result<(Child, Pipes)> {
+        static STARTED: AtomicU64 = AtomicU64::new(0);
+        let mark = format!(
+            "{}/{}/",
+            self.run_id,
+            STARTED.fetch_add(1, Ordering::Relaxed)
+        );
+        let folder = process.folder();
+
+        let mut keeper = std::process::Command::new(own_program()?);
+        keeper
+            .arg(keeper::ARGUMENT)
+            .arg(std::process::id().to_string())
+            .arg(process.program());
+        let mut command = tokio::process::Command::from(process.configure(keeper));
+        command.arg0("diablo").env(keeper::MARK, mark);
+        match streams {
+            Streams::Separate => command.stdout(Stdio::piped()).stderr(Stdio::piped()),
+            Streams::Dialogue => command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped()),
+            Streams::Joined(pipe) => command.stdout(pipe.try_clone().at(folder)?).stderr(pipe),
+        };
+
+        let mut inner = command.spawn().at(folder)?;
+        let pipes = Pipes {
+            stdin: inner.stdin.take(),
+            stdout: inner.stdout.take(),
+            stderr: inner.stderr.take(),
+        };
+        let time_limit = process.time_limit().unwrap_or(self.time_limit);
+        Ok((
+            Child {
+                inner,
+                time_limit,
+                cancel: self.cancel.clone(),
+            },
+            pipes,
+        ))
+    }
+
+    /// Runs the process to its end. None means that its time ran out.
+    pub async fn output(&self, process: &Process) -> Result<Option<Output>> {
+        let (mut child, pipes) = self.spawn(process, Streams::Separate)?;
+        let reading = async { tokio::join!(output::whole(pipes.stdout), Tail::of(pipes.stderr)) };
+
+        let ended = child.finish(reading).await?;
+        Ok(ended.map(|(status, (stdout, stderr))| Output {
+            code: status.code(),
+            stdout,
+            stderr,
+        }))
     }
 }
 
 /// This program again. On Linux that holds even after an upgrade has replaced its file.
-pub(crate) fn own_program() -> Result<std::path::PathBuf> {
+pub(crate) fn own_program() -> Result<PathBuf> {
     if cfg!(target_os = "linux") {
         Ok("/proc/self/exe".into())
     } else {
@@ -77,6 +120,8 @@ pub(crate) fn own_program() -> Result<std::path::PathBuf> {
 #[derive(Debug)]
 pub(crate) struct Child {
     inner: tokio::process::Child,
+    pub time_limit: Duration,
+    cancel: CancellationToken,
 }
 
 pub(crate) struct Pipes {
@@ -86,16 +131,34 @@ pub(crate) struct Pipes {
 }
 
 impl Child {
-    /// Takes the command, because it holds this side's copies of any pipes given to it.
-    pub fn spawn(mut command: Command) -> Result<(Self, Pipes)> {
-        let folder = command.as_std().get_current_dir().unwrap_or(Path::new(".")).to_owned();
-        let mut inner = command.spawn().at(&folder)?;
-        let pipes = Pipes { stdin: inner.stdin.take(), stdout: inner.stdout.take(), stderr: inner.stderr.take() };
-        Ok((Self { inner }, pipes))
+    /// Waits for `reading` its output, and for its end. None means that its time ran out.
+    pub async fn finish<T>(
+        &mut self,
+        reading: impl Future<Output = T>,
+    ) -> Result<Option<(ExitStatus, T)>> {
+        let both = async { tokio::join!(self.inner.wait(), reading) };
+        let ended = self
+            .cancel
+            .run_until_cancelled(tokio::time::timeout(self.time_limit, both))
+            .await;
+        self.stop().await;
+
+        let Ok((status, output)) = ended.ok_or_else(Error::interrupted)? else {
+            return Ok(None);
+        };
+        let status = status.map_err(|error| Error::failed(error.to_string()))?;
+        tracing::debug!(%status, "process ended");
+        Ok(Some((status, output)))
     }
 
     pub fn is_alive(&mut self) -> bool {
         matches!(self.inner.try_wait(), Ok(None))
+    }
+
+    /// Ends it and all it started, and waits until they are gone.
+    pub async fn stop(&mut self) -> Option<ExitStatus> {
+        self.terminate();
+        self.inner.wait().await.ok()
     }
 
     fn terminate(&self) {
@@ -103,12 +166,6 @@ impl Child {
         if let Some(pid) = self.inner.id().and_then(|id| Pid::from_raw(id as i32)) {
             let _ = kill_process(pid, Signal::TERM);
         }
-    }
-
-    /// Ends it and all it started, and waits until they are gone.
-    pub async fn stop(&mut self) -> Option<ExitStatus> {
-        self.terminate();
-        self.inner.wait().await.ok()
     }
 }
 
@@ -118,11 +175,14 @@ impl Drop for Child {
     }
 }
 
-/// How a process failed, or None for exit 0. A keeper reports a signal as 128 plus its number, as shells do.
+/// How a process failed, or None for exit 0. A keeper reports a signal as 128 plus its number, as
+/// shells do.
 pub(crate) fn failure(status: ExitStatus) -> Option<String> {
     match status.code() {
         Some(0) => None,
-        Some(code @ 129..=159) => Some(format!("was killed by signal {} (exit {code})", code - 128)),
+        Some(code @ 129..=159) => {
+            Some(format!("was killed by signal {} (exit {code})", code - 128))
+        }
         Some(code) => Some(format!("exited {code}")),
         None => Some("was killed by a signal".into()),
     }

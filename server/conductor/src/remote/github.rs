@@ -1,5 +1,6 @@
 //! GitHub's REST API: addresses, paging, rate limits and errors.
 
+use diablo_core::pattern;
 use std::time::Duration;
 
 use reqwest::{Method, Response, StatusCode, Url};
@@ -32,7 +33,11 @@ impl Repository {
             )
         })?;
         Ok((
-            Self { host: found[1].into(), owner: found[2].into(), name: found[3].into() },
+            Self {
+                host: found[1].into(),
+                owner: found[2].into(),
+                name: found[3].into(),
+            },
             found[4].parse().unwrap_or_default(),
         ))
     }
@@ -42,14 +47,24 @@ impl Repository {
         let form = pattern!(
             r"^(?:[a-z+]+://)?(?:[^@/]+@)?([A-Za-z0-9.-]+)(?::[0-9]+)?[:/]([A-Za-z0-9_-]+)/([A-Za-z0-9_.-]+?)(?:\.git)?/?$"
         );
-        let from_workflow = format!("github.com/{}", std::env::var("GITHUB_REPOSITORY").unwrap_or_default());
-        let found = form.captures(url).or_else(|| form.captures(&from_workflow)).ok_or_else(|| {
-            Error::refused(
-                "the remote `origin` is not a GitHub repository",
-                "Add it: `git remote add origin https://github.com/owner/repo.git`.",
-            )
-        })?;
-        Ok(Self { host: found[1].into(), owner: found[2].into(), name: found[3].into() })
+        let from_workflow = format!(
+            "github.com/{}",
+            std::env::var("GITHUB_REPOSITORY").unwrap_or_default()
+        );
+        let found = form
+            .captures(url)
+            .or_else(|| form.captures(&from_workflow))
+            .ok_or_else(|| {
+                Error::refused(
+                    "the remote `origin` is not a GitHub repository",
+                    "Add it: `git remote add origin https://github.com/owner/repo.git`.",
+                )
+            })?;
+        Ok(Self {
+            host: found[1].into(),
+            owner: found[2].into(),
+            name: found[3].into(),
+        })
     }
 
     /// Whether the environment's token is meant for the server that will be called.
@@ -62,7 +77,12 @@ impl Repository {
             "github.com" => "https://api.github.com".into(),
             host => format!("https://{host}/api/v3"),
         });
-        format!("{}/repos/{}/{}", root.trim_end_matches('/'), self.owner, self.name)
+        format!(
+            "{}/repos/{}/{}",
+            root.trim_end_matches('/'),
+            self.owner,
+            self.name
+        )
     }
 }
 
@@ -76,17 +96,32 @@ pub(crate) struct Client {
 const LOG_IN: &str = "Set GH_TOKEN to a token for this repository, or run `gh auth login`.";
 
 impl Client {
-    pub fn new(repository: Repository, token: Option<String>, cancel: CancellationToken) -> Result<Self> {
-        Ok(Self { http: http_client(Duration::from_secs(30))?, api: repository.api(), token, cancel })
+    pub fn new(
+        repository: Repository,
+        token: Option<String>,
+        cancel: CancellationToken,
+    ) -> Result<Self> {
+        Ok(Self {
+            http: http_client(Duration::from_secs(30))?,
+            api: repository.api(),
+            token,
+            cancel,
+        })
     }
 
     pub fn require_token(&self) -> Result<()> {
-        self.token.as_ref().map(drop).ok_or_else(|| Error::refused("there is no GitHub token", LOG_IN))
+        self.token
+            .as_ref()
+            .map(drop)
+            .ok_or_else(|| Error::refused("there is no GitHub token", LOG_IN))
     }
 
     fn url(&self, path: &str, query: &[(&str, &str)]) -> Result<Url> {
         let mut url = Url::parse(&format!("{}/{path}", self.api)).map_err(|error| {
-            Error::refused(format!("GitHub's address is not valid: {error}"), format!("Check {API_VARIABLE}."))
+            Error::refused(
+                format!("GitHub's address is not valid: {error}"),
+                format!("Check {API_VARIABLE}."),
+            )
         })?;
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
@@ -94,7 +129,13 @@ impl Client {
         Ok(url)
     }
 
-    pub async fn call(&self, method: Method, path: &str, query: &[(&str, &str)], body: Option<Value>) -> Result<Value> {
+    pub async fn call(
+        &self,
+        method: Method,
+        path: &str,
+        query: &[(&str, &str)],
+        body: Option<Value>,
+    ) -> Result<Value> {
         json_of(self.send(method, self.url(path, query)?, body).await?).await
     }
 
@@ -104,11 +145,18 @@ impl Client {
         for _ in 0..MAX_PAGES {
             let Some(url) = next.take() else { break };
             let response = self.send(Method::GET, url, None).await?;
-            let link = header(&response, "link")
-                .and_then(|links| Url::parse(&pattern!(r#"<([^>]+)>;\s*rel="next""#).captures(links)?[1]).ok());
+            let link = header(&response, "link").and_then(|links| {
+                Url::parse(&pattern!(r#"<([^>]+)>;\s*rel="next""#).captures(links)?[1]).ok()
+            });
             // The token goes to no other server.
             next = link.filter(|link| link.origin() == first.origin());
-            items.extend(json_of(response).await?.as_array().cloned().unwrap_or_default());
+            items.extend(
+                json_of(response)
+                    .await?
+                    .as_array()
+                    .cloned()
+                    .unwrap_or_default(),
+            );
         }
         Ok(items)
     }
@@ -116,11 +164,21 @@ impl Client {
     async fn send(&self, method: Method, url: Url, body: Option<Value>) -> Result<Response> {
         for tries in 1.. {
             let mut request = self.http.request(method.clone(), url.clone());
-            request =
-                request.header("Accept", "application/vnd.github+json").header("X-GitHub-Api-Version", "2022-11-28");
-            request = self.token.iter().fold(request, |request, token| request.bearer_auth(token));
-            request = body.iter().fold(request, |request, body| request.json(body));
-            let sent = self.cancel.run_until_cancelled(request.send()).await.ok_or_else(Error::interrupted)?;
+            request = request
+                .header("Accept", "application/vnd.github+json")
+                .header("X-GitHub-Api-Version", "2022-11-28");
+            request = self
+                .token
+                .iter()
+                .fold(request, |request, token| request.bearer_auth(token));
+            request = body
+                .iter()
+                .fold(request, |request, body| request.json(body));
+            let sent = self
+                .cancel
+                .run_until_cancelled(request.send())
+                .await
+                .ok_or_else(Error::interrupted)?;
             let response = sent.map_err(|error| {
                 Error::failed(format!("GitHub cannot be reached: {}", describe(error)))
                     .hint("Check the network, and try again.")
@@ -129,8 +187,9 @@ impl Client {
                 return Ok(response);
             }
             // A write that failed on the server may still have happened, so only reads are repeated.
-            let wait = rate_limit(&response)
-                .or((response.status().is_server_error() && method == Method::GET).then_some(tries));
+            let wait = rate_limit(&response).or((response.status().is_server_error()
+                && method == Method::GET)
+                .then_some(tries));
             match wait {
                 Some(seconds @ ..=LONGEST_WAIT) if tries < 3 => {
                     self.cancel
@@ -152,8 +211,12 @@ fn header<'a>(response: &'a Response, name: &str) -> Option<&'a str> {
 /// How many seconds GitHub asks to wait.
 fn rate_limit(response: &Response) -> Option<u64> {
     let number = |name| header(response, name)?.parse::<u64>().ok();
-    let until_reset =
-        || Some(number("x-ratelimit-reset")?.saturating_sub(jiff::Timestamp::now().as_second() as u64) + 1);
+    let until_reset = || {
+        Some(
+            number("x-ratelimit-reset")?.saturating_sub(jiff::Timestamp::now().as_second() as u64)
+                + 1,
+        )
+    };
     match response.status() {
         StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS => number("retry-after")
             .or_else(|| (number("x-ratelimit-remaining") == Some(0)).then(until_reset)?)
@@ -163,7 +226,12 @@ fn rate_limit(response: &Response) -> Option<u64> {
 }
 
 async fn json_of(response: Response) -> Result<Value> {
-    response.json().await.map_err(|error| Error::failed(format!("GitHub's answer cannot be read: {}", describe(error))))
+    response.json().await.map_err(|error| {
+        Error::failed(format!(
+            "GitHub's answer cannot be read: {}",
+            describe(error)
+        ))
+    })
 }
 
 async fn refusal(response: Response) -> Error {
@@ -173,11 +241,23 @@ async fn refusal(response: Response) -> Error {
         .as_array()
         .into_iter()
         .flatten()
-        .map(|error| error["message"].as_str().map_or_else(|| error.to_string(), str::to_owned));
-    let words: Vec<_> = body["message"].as_str().map(str::to_owned).into_iter().chain(details).collect();
+        .map(|error| {
+            error["message"]
+                .as_str()
+                .map_or_else(|| error.to_string(), str::to_owned)
+        });
+    let words: Vec<_> = body["message"]
+        .as_str()
+        .map(str::to_owned)
+        .into_iter()
+        .chain(details)
+        .collect();
     let hint = match (wait, status.as_u16()) {
         (Some(seconds), _) => {
-            format!("That is its rate limit. Try again in {}.", crate::duration(seconds.saturating_mul(1000)))
+            format!(
+                "That is its rate limit. Try again in {}.",
+                crate::duration(seconds.saturating_mul(1000))
+            )
         }
         (_, 401 | 403) => LOG_IN.to_owned(),
         (_, 404) => format!("Check the address. A private repository needs a token. {LOG_IN}"),

@@ -5,21 +5,31 @@ use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use crate::documents::MAX_FILE_BYTES;
-use crate::error::At;
 use crate::{Error, Result};
+use diablo_core::documents::MAX_FILE_BYTES;
+use diablo_core::error::At;
 
 /// A document's text, or None when there is no such file.
 pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
-    let refuse = |cause: String, hint: &str| Error::refused(format!("{}{cause}", path.display()), hint);
-    let unreadable = |error: std::io::Error| refuse(format!(": {error}"), "Make it a file that you can read.");
+    let refuse =
+        |cause: String, hint: &str| Error::refused(format!("{}{cause}", path.display()), hint);
+    let unreadable =
+        |error: std::io::Error| refuse(format!(": {error}"), "Make it a file that you can read.");
     match fs::metadata(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
         Ok(found) if !found.is_file() => {
-            return Err(refuse(" is not a regular file".into(), "Move it out of the way."));
+            return Err(refuse(
+                " is not a regular file".into(),
+                "Move it out of the way.",
+            ));
         }
         Ok(found) if found.len() > MAX_FILE_BYTES as u64 => {
-            return Err(refuse(format!(" is over the limit of {MAX_FILE_BYTES} bytes"), "Shorten or split it."));
+            return Err(refuse(
+                format!(" is over the limit of {MAX_FILE_BYTES} bytes"),
+                "Shorten or split it.",
+            ));
         }
         found => found.map_err(unreadable)?,
     };
@@ -31,7 +41,8 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
         )
     };
     let text = String::from_utf8(fs::read(path).map_err(unreadable)?);
-    let text = text.map_err(|error| not_text(&error.as_bytes()[..error.utf8_error().valid_up_to()]))?;
+    let text =
+        text.map_err(|error| not_text(&error.as_bytes()[..error.utf8_error().valid_up_to()]))?;
     match text.find('\0') {
         Some(at) => Err(not_text(&text.as_bytes()[..at])),
         None => Ok(Some(text)),
@@ -41,29 +52,49 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
 /// The start of a file of any size, and whether that is all of it.
 pub(crate) fn read_start(path: &Path, limit: usize) -> Result<(String, bool)> {
     let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(limit as u64).read_to_end(&mut bytes)).at(path)?;
-    Ok((String::from_utf8_lossy(&bytes).into_owned(), bytes.len() < limit))
+    File::open(path)
+        .and_then(|file| file.take(limit as u64).read_to_end(&mut bytes))
+        .at(path)?;
+    Ok((
+        String::from_utf8_lossy(&bytes).into_owned(),
+        bytes.len() < limit,
+    ))
 }
 
 /// Replaces a file whole or not at all. Its mode is kept, and a link to it stays a link.
 pub(crate) fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let mode = fs::metadata(path).map(|found| found.permissions()).ok();
-    write(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), content.as_ref(), mode)
+    write(
+        &path.canonicalize().unwrap_or_else(|_| path.to_owned()),
+        content.as_ref(),
+        mode,
+    )
 }
 
 /// Replaces a file so that only its owner can read it.
 pub(crate) fn replace_secret(path: &Path, content: &str) -> Result<()> {
-    write(path, content.as_bytes(), Some(fs::Permissions::from_mode(0o600)))
+    write(
+        path,
+        content.as_bytes(),
+        Some(fs::Permissions::from_mode(0o600)),
+    )
 }
 
 fn write(path: &Path, content: &[u8], mode: Option<fs::Permissions>) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder).at(folder)?;
     let at_first = mode.clone().unwrap_or(fs::Permissions::from_mode(0o666));
-    let mut file = tempfile::Builder::new().permissions(at_first).tempfile_in(folder).at(path)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(at_first)
+        .tempfile_in(folder)
+        .at(path)?;
     file.write_all(content).at(path)?;
-    mode.map_or(Ok(()), |mode| file.as_file().set_permissions(mode)).at(path)?;
-    file.persist(path).map(drop).map_err(|failure| failure.error).at(path)
+    mode.map_or(Ok(()), |mode| file.as_file().set_permissions(mode))
+        .at(path)?;
+    file.persist(path)
+        .map(drop)
+        .map_err(|failure| failure.error)
+        .at(path)
 }
 
 /// Writes a file unless it exists, and tells whether it did.
@@ -98,5 +129,12 @@ pub(crate) fn matching(folder: &Path, pattern: &str) -> Vec<String> {
     );
     let found = glob::glob(&full).into_iter().flatten().flatten();
     let paths = found.filter_map(|path| Some(path.strip_prefix(folder).ok()?.to_str()?.to_owned()));
-    paths.filter(|path| !matches!(path.split('/').next(), Some(".git" | ".diablo" | ".worktrees"))).collect()
+    paths
+        .filter(|path| {
+            !matches!(
+                path.split('/').next(),
+                Some(".git" | ".diablo" | ".worktrees")
+            )
+        })
+        .collect()
 }

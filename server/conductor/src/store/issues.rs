@@ -6,15 +6,16 @@ use std::sync::Arc;
 
 use super::files;
 use super::project::SCRATCH;
-use crate::documents::MAX_FILES;
-use crate::text::suggestion;
 use crate::{Criterion, Error, Issue, IssueFile, IssueId, Problem, Project, Result};
+use diablo_core::documents::MAX_FILES;
+use diablo_core::text::suggestion;
 
 const EXTENSIONS: [&str; 3] = ["md", "MD", "markdown"];
 
 fn markdown_stem(name: &str) -> Option<&str> {
     let (stem, extension) = name.rsplit_once('.')?;
-    (extension.eq_ignore_ascii_case("md") || extension.eq_ignore_ascii_case("markdown")).then_some(stem)
+    (extension.eq_ignore_ascii_case("md") || extension.eq_ignore_ascii_case("markdown"))
+        .then_some(stem)
 }
 
 /// The issue that a file belongs to, given its path from `.scratch`.
@@ -25,7 +26,10 @@ fn name_of(relative: &Path) -> Option<&str> {
     });
     let stem = markdown_stem(parts.next_back()??)?;
     let folders: Option<Vec<_>> = parts.collect();
-    folders?.first().copied().or(Some(stem).filter(|stem| !stem.eq_ignore_ascii_case("readme")))
+    folders?
+        .first()
+        .copied()
+        .or(Some(stem).filter(|stem| !stem.eq_ignore_ascii_case("readme")))
 }
 
 impl Project {
@@ -39,27 +43,48 @@ impl Project {
     }
 
     fn markdown_under(&self, folder: &Path) -> impl Iterator<Item = Result<PathBuf>> + use<> {
-        let walk = walkdir::WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name();
-        let visible = walk.into_iter().filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-        let is_markdown =
-            |path: &Path| path.file_name().is_some_and(|name| markdown_stem(&name.to_string_lossy()).is_some());
+        let walk = walkdir::WalkDir::new(folder)
+            .follow_links(true)
+            .min_depth(1)
+            .sort_by_file_name();
+        let visible = walk
+            .into_iter()
+            .filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+        let is_markdown = |path: &Path| {
+            path.file_name()
+                .is_some_and(|name| markdown_stem(&name.to_string_lossy()).is_some())
+        };
         let folder = folder.to_owned();
         visible.filter_map(move |entry| match entry {
-            Ok(entry) => (!entry.file_type().is_dir() && is_markdown(entry.path())).then(|| Ok(entry.into_path())),
+            Ok(entry) => (!entry.file_type().is_dir() && is_markdown(entry.path()))
+                .then(|| Ok(entry.into_path())),
             Err(error) if error.path() == Some(&folder) && !folder.is_dir() => None,
-            Err(error) => {
-                Some(Err(Error::refused(error.to_string(), "Mend or remove it, so that no criterion is missed.")))
-            }
+            Err(error) => Some(Err(Error::refused(
+                error.to_string(),
+                "Mend or remove it, so that no criterion is missed.",
+            ))),
         })
     }
 
     /// The markdown files and the folders in `.scratch`. A folder may turn out to hold no issue.
     pub(crate) fn possible_names(&self) -> BTreeSet<String> {
-        let entries = std::fs::read_dir(self.scratch()).into_iter().flatten().flatten();
+        let entries = std::fs::read_dir(self.scratch())
+            .into_iter()
+            .flatten()
+            .flatten();
         let names = entries.filter_map(|entry| {
-            let name = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.'))?;
-            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir()) || entry.path().is_dir();
-            if is_folder { Some(name) } else { name_of(Path::new(&name)).map(str::to_owned) }
+            let name = entry
+                .file_name()
+                .into_string()
+                .ok()
+                .filter(|name| !name.starts_with('.'))?;
+            let is_folder =
+                entry.file_type().is_ok_and(|kind| kind.is_dir()) || entry.path().is_dir();
+            if is_folder {
+                Some(name)
+            } else {
+                name_of(Path::new(&name)).map(str::to_owned)
+            }
         });
         names.collect()
     }
@@ -70,22 +95,38 @@ impl Project {
 
     /// Every name under `.scratch`, usable as an id or not.
     pub(crate) fn issue_names(&self) -> BTreeSet<String> {
-        self.possible_names().into_iter().filter(|name| self.holds_markdown(name)).collect()
+        self.possible_names()
+            .into_iter()
+            .filter(|name| self.holds_markdown(name))
+            .collect()
     }
 
     fn files_of(&self, name: &str) -> impl Iterator<Item = Result<PathBuf>> + use<> {
-        let alone = EXTENSIONS.iter().map(|extension| self.scratch().join(format!("{name}.{extension}")));
-        let alone = alone.filter(|_| !name.eq_ignore_ascii_case("readme")).find(|path| path.is_file());
-        alone.into_iter().map(Ok).chain(self.markdown_under(&self.scratch().join(name)))
+        let alone = EXTENSIONS
+            .iter()
+            .map(|extension| self.scratch().join(format!("{name}.{extension}")));
+        let alone = alone
+            .filter(|_| !name.eq_ignore_ascii_case("readme"))
+            .find(|path| path.is_file());
+        alone
+            .into_iter()
+            .map(Ok)
+            .chain(self.markdown_under(&self.scratch().join(name)))
     }
 
     pub fn issue_ids(&self) -> Vec<IssueId> {
-        self.issue_names().iter().filter_map(|name| IssueId::new(name).ok()).collect()
+        self.issue_names()
+            .iter()
+            .filter_map(|name| IssueId::new(name).ok())
+            .collect()
     }
 
     /// The paths of an issue's files.
     pub fn issue_paths(&self, id: &IssueId) -> Result<Vec<PathBuf>> {
-        let paths: Vec<_> = self.files_of(id.as_str()).take(MAX_FILES + 1).collect::<Result<_>>()?;
+        let paths: Vec<_> = self
+            .files_of(id.as_str())
+            .take(MAX_FILES + 1)
+            .collect::<Result<_>>()?;
         if paths.len() > MAX_FILES {
             return Err(Error::refused(
                 format!("{SCRATCH}/{id} has more than {MAX_FILES} files"),
@@ -109,7 +150,8 @@ impl Project {
     }
 
     pub(crate) fn has_intake(&self, id: &IssueId) -> bool {
-        super::log::Follower::state_of(&self.paths(id).log()).is_ok_and(|state| state.intake.is_some())
+        super::log::Follower::state_of(&self.paths(id).log())
+            .is_ok_and(|state| state.dialogue.intake.is_some())
     }
 
     fn unknown(&self, id: &IssueId) -> Error {
@@ -130,7 +172,10 @@ impl Project {
     pub fn issue(&self, id: &IssueId) -> Result<Issue> {
         let mut parsed = Vec::new();
         for path in self.issue_paths(id)? {
-            parsed.extend(files::read_text(&path)?.map(|text| Arc::new(IssueFile::parse(&self.display(&path), &text))));
+            parsed.extend(
+                files::read_text(&path)?
+                    .map(|text| Arc::new(IssueFile::parse(&self.display(&path), &text))),
+            );
         }
         Ok(Issue::assemble(parsed))
     }
@@ -141,10 +186,9 @@ impl Project {
         if issue.files.is_empty() {
             return Err(self.unknown(id));
         }
-        let fixable = issue
-            .problems
-            .iter()
-            .any(|problem| problem.is_error() && problem.fix.as_ref().is_some_and(|fix| fix.mechanical));
+        let fixable = issue.problems.iter().any(|problem| {
+            problem.is_error() && problem.fix.as_ref().is_some_and(|fix| fix.mechanical)
+        });
         let hint = if fixable {
             format!("`diablo check {id} --fix` repairs ids and checkboxes.")
         } else if issue.is_idea() {
@@ -168,7 +212,10 @@ impl Project {
         if text == file.text() {
             return Ok(());
         } else if files::read_text(&path)?.as_deref() != Some(file.text()) {
-            return Err(Error::failed(format!("{} was saved just as Diablo was about to write it", file.name())));
+            return Err(Error::failed(format!(
+                "{} was saved just as Diablo was about to write it",
+                file.name()
+            )));
         }
         files::replace(&path, text)
     }

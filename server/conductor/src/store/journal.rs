@@ -12,16 +12,23 @@ use super::live::Live;
 use super::lock::Lock;
 use super::log::Follower;
 use super::project::Paths;
-use crate::error::At;
-use crate::history::event::{Event, Record, Status, StepEnd, StepOutcome, VERSION};
-use crate::history::narrate::Entry;
-use crate::history::state::State;
-use crate::views::progress::Progress;
 use crate::{Error, IssueId, Project, Result};
+use diablo_core::error::At;
+use diablo_core::history::event::{Event, Record, Status, StepEnd, StepOutcome, VERSION};
+use diablo_core::history::narrate::Entry;
+use diablo_core::history::progress::Progress;
+use diablo_core::history::state::{InFlight, State};
 
 /// Unique on this machine, and sorted by time.
 pub(crate) fn new_id() -> String {
-    format!("{}-{}", Timestamp::now().strftime("%Y%m%dT%H%M%S%.3f").to_string().replace('.', ""), std::process::id())
+    format!(
+        "{}-{}",
+        Timestamp::now()
+            .strftime("%Y%m%dT%H%M%S%.3f")
+            .to_string()
+            .replace('.', ""),
+        std::process::id()
+    )
 }
 
 pub(crate) fn already_running(id: &IssueId) -> Error {
@@ -49,16 +56,31 @@ impl Journal {
         for folder in [paths.state(), &project.activity_folder()] {
             fs::create_dir_all(folder).at(folder)?;
         }
-        let lock = Lock::take(&paths.lock()).await?.ok_or_else(|| already_running(id))?;
+        let lock = Lock::take(&paths.lock())
+            .await?
+            .ok_or_else(|| already_running(id))?;
         let (mut follower, mut progress) = (Follower::new(&paths.log()), Progress::new(id));
         follower.advance(|before, record| progress.note(&Entry::of(before, record)))?;
-        let file = File::options().create(true).append(true).open(paths.log()).at(&paths.log())?;
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .open(paths.log())
+            .at(&paths.log())?;
         file.set_len(follower.length).at(&paths.log())?;
         files::remove(&paths.cancel_request())?;
         let marker = project.activity_folder().join(id.as_str());
         files::replace(&marker, "")?;
         let (state, run_id) = (follower.state, run_id.to_owned());
-        Ok(Self { state, run_id, paths, file, progress, written_status: None, marker, _lock: lock })
+        Ok(Self {
+            state,
+            run_id,
+            paths,
+            file,
+            progress,
+            written_status: None,
+            marker,
+            _lock: lock,
+        })
     }
 
     pub fn append(&mut self, event: Event) -> Result<Entry> {
@@ -66,19 +88,28 @@ impl Journal {
     }
 
     fn append_as(&mut self, run_id: String, event: Event) -> Result<Entry> {
-        let (record, log) = (Record { v: VERSION, ts: Timestamp::now(), run_id, event }, self.paths.log());
+        let (record, log) = (
+            Record {
+                v: VERSION,
+                ts: Timestamp::now(),
+                run_id,
+                event,
+            },
+            self.paths.log(),
+        );
         let entry = Entry::of(&self.state, &record);
         let length = self.file.metadata().at(&log)?.len();
-        crate::crash_point();
+        crate::process::crash::crash_point();
         // Half a line, left by a full disk, would be damage once another followed it.
         self.file
             .write_all(format!("{}\n", entry.event).as_bytes())
             .inspect_err(|_| drop(self.file.set_len(length)))
             .at(&log)?;
-        if matches!(&record.event, Event::StepEnd(StepEnd { usage, .. }) if *usage != crate::Usage::default()) {
+        if matches!(&record.event, Event::StepEnd(StepEnd { usage, .. }) if *usage != crate::Usage::default())
+        {
             self.file.sync_data().at(&log)?;
         }
-        crate::crash_point();
+        crate::process::crash::crash_point();
         self.state.apply(&record);
         self.progress.note(&entry);
         self.write_views()?;
@@ -86,9 +117,11 @@ impl Journal {
     }
 
     pub fn write_views(&mut self) -> Result<()> {
-        let Some(updated) = self.state.updated else { return Ok(()) };
+        let Some(updated) = self.state.updated else {
+            return Ok(());
+        };
         let status = self.state.status();
-        if self.written_status != Some(status) || self.state.run.is_none() {
+        if self.written_status != Some(status) || self.state.runs.open.is_none() {
             files::replace(
                 &self.paths.status_file(),
                 format!("{:#}\n", json!({"status": status, "updatedAt": updated})),
@@ -103,14 +136,25 @@ impl Journal {
     }
 
     /// Ends the step and the run that a killed process left open, with what its heartbeat had counted.
-    pub fn close_abandoned(&mut self, run_id: &str) -> Result<()> {
+    pub fn close_abandoned(&mut self) -> Result<()> {
         let beat = Live::last_beat(&self.paths.live());
-        let last_sign =
-            self.state.updated.max(beat.and_then(|time| Timestamp::try_from(time).ok())).unwrap_or_default();
+        let last_sign = self
+            .state
+            .updated
+            .max(beat.and_then(|time| Timestamp::try_from(time).ok()))
+            .unwrap_or_default();
         let since = |start: Timestamp| last_sign.duration_since(start).as_millis().max(0) as u64;
-        if let Some((step, started)) = self.state.in_flight.clone() {
-            let usage =
-                Live::read(&self.paths.live()).filter(|live| live.step == step.step).unwrap_or_default().step_usage;
+        if let Some(InFlight {
+            step,
+            started,
+            run_id,
+            ..
+        }) = self.state.steps.in_flight.clone()
+        {
+            let usage = Live::read(&self.paths.live())
+                .filter(|live| live.step == step.step)
+                .unwrap_or_default()
+                .step_usage;
             let end = Event::StepEnd(StepEnd {
                 step: step.step,
                 wall_ms: since(started),
@@ -118,11 +162,19 @@ impl Journal {
                 usage,
                 outcome: StepOutcome::Stopped,
             });
-            self.append_as(run_id.to_owned(), end)?;
+            self.append_as(run_id, end)?;
         }
-        if let Some(run) = self.state.run.clone() {
+        if let Some(run) = self.state.runs.open.clone() {
             let (status, wall_ms) = (self.state.status(), since(run.opened));
-            self.append_as(run.id, Event::RunClose { status, wall_ms, commits: run.commits, retries: run.retries })?;
+            self.append_as(
+                run.id,
+                Event::RunClose {
+                    status,
+                    wall_ms,
+                    commits: run.commits,
+                    retries: run.retries,
+                },
+            )?;
         }
         Ok(())
     }
@@ -130,7 +182,7 @@ impl Journal {
 
 impl Drop for Journal {
     fn drop(&mut self) {
-        if self.state.in_flight.is_none() {
+        if self.state.steps.in_flight.is_none() {
             let _ = fs::remove_file(self.paths.live());
         }
         let _ = fs::remove_file(&self.marker);

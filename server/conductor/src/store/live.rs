@@ -11,7 +11,7 @@ use crate::Usage;
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Live {
-    pub(crate) step: u32,
+    pub(crate) step: diablo_core::id::StepId,
     /// The stage and who is at work on it.
     pub label: String,
     pub(crate) started: Timestamp,
@@ -35,7 +35,10 @@ impl Live {
     }
 
     pub fn elapsed_ms(&self) -> u64 {
-        Timestamp::now().duration_since(self.started).as_millis().max(0) as u64
+        Timestamp::now()
+            .duration_since(self.started)
+            .as_millis()
+            .max(0) as u64
     }
 
     /// What it is doing, or how long until the provider is tried again.
@@ -43,7 +46,9 @@ impl Live {
         match self.retry_at {
             Some(at) => format!(
                 "next try in {}",
-                crate::text::duration(at.duration_since(Timestamp::now()).as_millis().max(0) as u64)
+                diablo_core::text::duration(
+                    at.duration_since(Timestamp::now()).as_millis().max(0) as u64
+                )
             ),
             None => self.activity.clone(),
         }

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::error::At;
 use crate::{Error, Result};
+use diablo_core::error::At;
 
 const PAUSE: Duration = Duration::from_millis(10);
 
@@ -18,7 +18,12 @@ pub(crate) struct Lock {
 
 impl Lock {
     fn try_take(path: &Path) -> Result<Option<Self>> {
-        let file = File::options().create(true).truncate(false).write(true).open(path).at(path)?;
+        let file = File::options()
+            .create(true)
+            .truncate(false)
+            .write(true)
+            .open(path)
+            .at(path)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { _file: file })),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -42,11 +47,15 @@ impl Lock {
             if let Some(lock) = Self::try_take(path)? {
                 return Ok(lock);
             }
-            cancel.run_until_cancelled(tokio::time::sleep(PAUSE)).await.ok_or_else(Error::interrupted)?;
+            cancel
+                .run_until_cancelled(tokio::time::sleep(PAUSE))
+                .await
+                .ok_or_else(Error::interrupted)?;
         }
     }
 
     pub fn is_held(path: &Path) -> bool {
-        File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        File::open(path)
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 }

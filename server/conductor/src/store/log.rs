@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::error::At;
-use crate::history::event::{Record, VERSION};
-use crate::history::narrate::Entry;
-use crate::history::state::State;
 use crate::{Error, Result};
+use diablo_core::error::At;
+use diablo_core::history::event::Record;
+use diablo_core::history::line::Unreadable;
+use diablo_core::history::narrate::Entry;
+use diablo_core::history::state::State;
 
 /// Follows a log as it grows.
 #[derive(Debug, Clone)]
@@ -23,7 +24,12 @@ pub struct Follower {
 impl Follower {
     /// Starts before the first line.
     pub fn new(log: &Path) -> Self {
-        Self { path: log.to_owned(), length: 0, lines: 0, state: State::default() }
+        Self {
+            path: log.to_owned(),
+            length: 0,
+            lines: 0,
+            state: State::default(),
+        }
     }
 
     /// The entries added since the last call.
@@ -52,7 +58,10 @@ impl Follower {
             }
             file.seek(SeekFrom::Start(self.length)).at(&self.path)?;
         }
-        let (mut reader, mut line) = (BufReader::with_capacity(32 * 1024, file), Vec::with_capacity(4096));
+        let (mut reader, mut line) = (
+            BufReader::with_capacity(32 * 1024, file),
+            Vec::with_capacity(4096),
+        );
         while reader.read_until(b'\n', &mut line).at(&self.path)? > 0 && line.ends_with(b"\n") {
             let place = || format!("{}:{}", self.path.display(), self.lines + 1);
             if let Some(record) = parse(&line, self.state.updated.is_none(), place)? {
@@ -67,22 +76,28 @@ impl Follower {
 }
 
 /// None for a blank line, and for the unversioned lines with which the TypeScript Diablo began a log.
-pub(crate) fn parse(line: &[u8], is_first: bool, place: impl Fn() -> String) -> Result<Option<Record>> {
-    let cause = match str::from_utf8(line).map_err(serde::de::Error::custom).and_then(Record::parse) {
-        Ok(record) if record.v <= VERSION => return Ok(Some(record)),
-        _ if line.trim_ascii().is_empty() => return Ok(None),
-        parsed => parsed.err().map(|error| error.to_string()).unwrap_or_default(),
+fn parse(line: &[u8], is_first: bool, place: impl Fn() -> String) -> Result<Option<Record>> {
+    let cause = match Record::parse(line) {
+        Ok(record) => return Ok(Some(record)),
+        Err(_) if line.trim_ascii().is_empty() => return Ok(None),
+        Err(Unreadable::Unversioned) if is_first => return Ok(None),
+        Err(Unreadable::Newer(sign)) => {
+            let cause = format!(
+                "{}: this log was written by a newer Diablo ({sign})",
+                place()
+            );
+            return Err(Error::refused(
+                cause,
+                "Upgrade Diablo. The log was left as it is.",
+            ));
+        }
+        Err(Unreadable::Unversioned) => "missing field `v`".to_owned(),
+        Err(Unreadable::Damaged(cause)) => cause,
     };
-    let loose: serde_json::Value = serde_json::from_slice(line).unwrap_or_default();
-    match loose["v"].as_u64() {
-        None if is_first && loose["runId"].is_string() && loose.get("v").is_none() => Ok(None),
-        Some(version) if version > u64::from(VERSION) => Err(Error::refused(
-            format!("{}: a newer Diablo wrote this log (format {version})", place()),
-            "Upgrade Diablo. The log was left as it is.",
-        )),
-        _ => Err(Error::refused(
-            format!("{}: the log is damaged: {}", place(), cause.split(" at line ").next().unwrap_or_default()),
-            "Mend that line, or move the folder away to start the issue again. The branch is untouched.",
-        )),
-    }
+
+    Err(Error::refused(
+        format!("{}: the log is damaged: {cause}", place()),
+        "Mend that line, or move the folder away to start the issue again. \
+         The branch is untouched.",
+    ))
 }

@@ -7,3 +7,4 @@ pub(crate) mod live;
 pub(crate) mod lock;
 pub(crate) mod log;
 pub(crate) mod project;
+pub(crate) mod step;

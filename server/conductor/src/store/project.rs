@@ -3,15 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use super::files;
-use crate::config::{Config, FILE_NAME};
 use crate::git::read::Reader;
 use crate::{Error, IssueId, Problem, Result};
+use diablo_core::config::{Config, FILE_NAME};
+use diablo_core::id::{CommitId, StepId};
 
 /// The folder of the issues.
 pub const SCRATCH: &str = ".scratch";
 const STATE: &str = ".diablo";
 const WORKTREES: &str = ".worktrees";
 pub(crate) const PLANS: &str = ".plans";
+pub(crate) const PRD: &str = "PRD.md";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Project {
@@ -25,20 +27,47 @@ impl Project {
     /// The repository that a folder is in, or is a worktree of.
     pub fn discover(folder: &Path) -> Result<Self> {
         let reader = Reader::discover(folder).ok_or_else(|| {
-            let cause = format!("{} is not in a git repository that git can open", folder.display());
-            Error::refused(cause, "Run `git init` and make a first commit, or see what `git status` says there.")
+            let cause = format!(
+                "{} is not in a git repository that git can open",
+                folder.display()
+            );
+            Error::refused(
+                cause,
+                "Run `git init` and make a first commit, or see what `git status` says there.",
+            )
         })?;
-        let is_ours = reader.top.parent().is_some_and(|parent| parent.ends_with(WORKTREES));
-        let top =
-            reader.top.ancestors().nth(2).filter(|above| is_ours && above.join(".git").exists()).unwrap_or(&reader.top);
-        let home = reader.common_dir.parent().filter(|_| reader.common_dir.ends_with(".git")).unwrap_or(top);
-        let root = if top.join(SCRATCH).is_dir() || !home.join(SCRATCH).is_dir() { top } else { home };
-        Ok(Self { root: root.to_owned(), home: home.to_owned() })
+        let is_ours = reader
+            .top
+            .parent()
+            .is_some_and(|parent| parent.ends_with(WORKTREES));
+        let top = reader
+            .top
+            .ancestors()
+            .nth(2)
+            .filter(|above| is_ours && above.join(".git").exists())
+            .unwrap_or(&reader.top);
+        let home = reader
+            .common_dir
+            .parent()
+            .filter(|_| reader.common_dir.ends_with(".git"))
+            .unwrap_or(top);
+        let root = if top.join(SCRATCH).is_dir() || !home.join(SCRATCH).is_dir() {
+            top
+        } else {
+            home
+        };
+        Ok(Self {
+            root: root.to_owned(),
+            home: home.to_owned(),
+        })
     }
 
     /// A folder that is no repository. Its issues can be read, and not run.
     pub fn without_git(folder: &Path) -> Self {
-        Self { root: folder.to_owned(), home: folder.to_owned() }
+        Self {
+            root: folder.to_owned(),
+            home: folder.to_owned(),
+        }
     }
 
     pub fn root(&self) -> &Path {
@@ -46,8 +75,15 @@ impl Project {
     }
 
     pub fn paths(&self, issue: &IssueId) -> Paths {
-        let (state, worktree) = (self.state_folder().join(issue.as_str()), self.worktrees().join(issue.as_str()));
-        Paths { issue: issue.clone(), state, worktree }
+        let (state, worktree) = (
+            self.state_folder().join(issue.as_str()),
+            self.worktrees().join(issue.as_str()),
+        );
+        Paths {
+            issue: issue.clone(),
+            state,
+            worktree,
+        }
     }
 
     pub(crate) fn state_folder(&self) -> PathBuf {
@@ -71,22 +107,29 @@ impl Project {
 
     /// A path as a person at the repository's root would type it.
     pub fn display(&self, path: &Path) -> String {
-        path.strip_prefix(&self.root).unwrap_or(path).display().to_string()
+        path.strip_prefix(&self.root)
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 
     pub(crate) fn reader(&self) -> Result<Reader> {
-        Reader::discover(&self.root)
-            .ok_or_else(|| Error::refused("this is not a git repository", "Run `git init` and commit."))
+        Reader::discover(&self.root).ok_or_else(|| {
+            Error::refused("this is not a git repository", "Run `git init` and commit.")
+        })
     }
 
     pub(crate) fn config(&self) -> Result<Config> {
-        let Some(text) = files::read_text(&self.root.join(FILE_NAME))? else { return Ok(Config::default()) };
-        Config::parse(&text)
-            .or_else(|problems| Problem::refuse(&problems, format!("Correct {FILE_NAME}.")).map(|()| Config::default()))
+        let Some(text) = files::read_text(&self.root.join(FILE_NAME))? else {
+            return Ok(Config::default());
+        };
+        Config::parse(&text).or_else(|problems| {
+            Problem::refuse(&problems, format!("Correct {FILE_NAME}.")).map(|()| Config::default())
+        })
     }
 
     /// The branch to cut from and merge into, and its tip.
-    pub(crate) fn target(&self, config: &Config) -> Result<(String, String)> {
+    pub(crate) fn target(&self, config: &Config) -> Result<(String, CommitId)> {
         let reader = self.reader()?;
         let with_tip = |name: String| reader.branch_tip(&name).map(|tip| (name, tip));
         // With no commit, the last refusal below is the true one.
@@ -104,16 +147,29 @@ impl Project {
                 )
             });
         }
-        let remote = reader.symbolic("refs/remotes/origin/HEAD").map(|name| name.replace("refs/remotes/origin/", ""));
-        let usual = [Some("main".into()), remote, Some("master".into()), reader.current_branch()];
-        usual.into_iter().flatten().find_map(with_tip).ok_or_else(|| match reader.commit("HEAD") {
-            None => {
-                Error::refused("the repository has no commits", "Make one: `git add -A && git commit -m \"Start\"`.")
-            }
-            Some(_) => {
-                Error::refused("there is no branch to start from", "Switch to one, or set integration.targetBranch.")
-            }
-        })
+        let remote = reader
+            .symbolic("refs/remotes/origin/HEAD")
+            .map(|name| name.replace("refs/remotes/origin/", ""));
+        let usual = [
+            Some("main".into()),
+            remote,
+            Some("master".into()),
+            reader.current_branch(),
+        ];
+        usual
+            .into_iter()
+            .flatten()
+            .find_map(with_tip)
+            .ok_or_else(|| match reader.commit("HEAD") {
+                None => Error::refused(
+                    "the repository has no commits",
+                    "Make one: `git add -A && git commit -m \"Start\"`.",
+                ),
+                Some(_) => Error::refused(
+                    "there is no branch to start from",
+                    "Switch to one, or set integration.targetBranch.",
+                ),
+            })
     }
 }
 
@@ -173,12 +229,13 @@ impl Paths {
     }
 
     /// Holds a step's prompt, transcript and output.
-    pub(crate) fn step(&self, number: u32) -> PathBuf {
-        self.state.join(format!("steps/{number:03}"))
+    pub(crate) fn step(&self, step: StepId) -> PathBuf {
+        self.state.join(format!("steps/{:03}", step.0))
     }
 
     /// A checkout for measuring the base or trying a merge. No issue's name starts with a dot.
     pub(crate) fn scratch_checkout(&self) -> PathBuf {
-        self.worktree.with_file_name(format!(".{}-scratch", self.issue))
+        self.worktree
+            .with_file_name(format!(".{}-scratch", self.issue))
     }
 }

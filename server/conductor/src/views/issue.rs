@@ -2,9 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::standing::Standing;
-use crate::proof::Citation;
-use crate::{Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, Placed, Status, Tier, Usage};
+use super::snapshot::IssueSnapshot;
+use crate::{
+    Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, Placed, Status, Tier, Usage,
+};
+use diablo_core::proof::Citation;
 
 /// The answer that an issue waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,61 +76,101 @@ pub struct IssueView {
 
 impl IssueView {
     pub fn proven(&self) -> usize {
-        self.criteria.iter().filter(|criterion| criterion.state.is_proven()).count()
+        self.criteria
+            .iter()
+            .filter(|criterion| criterion.state.is_proven())
+            .count()
     }
 
     pub fn unproven(&self) -> String {
-        CriterionId::list(self.criteria.iter().filter(|c| !c.state.is_proven()).map(|c| c.criterion.id))
+        CriterionId::list(
+            self.criteria
+                .iter()
+                .filter(|c| !c.state.is_proven())
+                .map(|c| c.criterion.id),
+        )
     }
 }
 
-impl Standing {
+impl IssueSnapshot {
     /// The issue may be a buffer that is not saved. Touches no disk.
     pub fn view(&self, issue: &Issue) -> IssueView {
         let state = &self.state;
-        let stages = state.frozen.iter().flat_map(|plan| &plan.stages);
+        let stages = state.plan.frozen.iter().flat_map(|plan| &plan.stages);
         let mut view = IssueView {
             issue: self.id.clone(),
             title: issue.title().map(str::to_owned),
             status: self.status(),
             running: self.running,
             waiting: self.waiting(issue),
-            intake: state.intake.is_some(),
+            intake: state.dialogue.intake.is_some(),
             headline: String::new(),
             next: None,
-            tier: state.tier,
-            branch: state.branch.as_ref().map(|branch| branch.name.clone()),
-            target: state.branch.as_ref().map(|branch| branch.target.clone()),
+            tier: state.runs.tier(),
+            branch: state.work.branch.as_ref().map(|branch| branch.name.clone()),
+            target: state
+                .work
+                .branch
+                .as_ref()
+                .map(|branch| branch.target.clone()),
             has_worktree: self.has_worktree,
             merged: self.merged,
-            merge_failure: state.merge_failure.clone(),
+            merge_failure: state.lifecycle.merge_failure().cloned(),
             gate: state.gate().cloned(),
-            halt: state.halt.clone().filter(|_| state.draft.is_none()),
-            usage: self.live.as_ref().map_or(state.usage, |live| live.usage),
+            halt: state
+                .lifecycle
+                .halt()
+                .cloned()
+                .filter(|_| state.plan.draft().is_none()),
+            usage: self
+                .live
+                .as_ref()
+                .map_or(state.steps.usage, |live| live.usage),
             stages: stages
-                .map(|stage| StageView { title: stage.title.clone(), passed: state.passed.contains_key(&stage.key) })
+                .map(|stage| StageView {
+                    title: stage.title.clone(),
+                    passed: state.stages.passed.contains_key(&stage.key),
+                })
                 .collect(),
-            criteria: issue.criteria.iter().map(|placed| self.criterion(issue, placed)).collect(),
-            changed_tests: state.measurement.as_ref().map(|found| found.changed_tests.clone()).unwrap_or_default(),
+            criteria: issue
+                .criteria
+                .iter()
+                .map(|placed| self.criterion(issue, placed))
+                .collect(),
+            changed_tests: state
+                .evidence
+                .measurement
+                .as_ref()
+                .map(|found| found.changed_tests.clone())
+                .unwrap_or_default(),
         };
         let (headline, next) = self.headline(issue, &view);
-        view.next =
-            next.map(
-                |command| if command.starts_with("diablo") { command } else { format!("diablo {command} {}", self.id) },
-            );
-        view.headline = crate::text::headline(&headline, 200);
+        view.next = next.map(|command| {
+            if command.starts_with("diablo") {
+                command
+            } else {
+                format!("diablo {command} {}", self.id)
+            }
+        });
+        view.headline = diablo_core::text::headline(&headline, 200);
         view
     }
 
     /// Whether the criteria are other than the plan was frozen for. Prose and ticks do not count.
     pub(crate) fn criteria_changed(&self, issue: &Issue) -> bool {
-        self.state.frozen.as_ref().is_some_and(|frozen| frozen.criteria != issue.contract())
+        self.state
+            .plan
+            .frozen
+            .as_ref()
+            .is_some_and(|frozen| frozen.criteria != issue.contract())
     }
 
     fn waiting(&self, issue: &Issue) -> Option<Waiting> {
         let state = &self.state;
-        let outgrown =
-            state.done.is_none() && !state.verify_only && !issue.criteria.is_empty() && self.criteria_changed(issue);
+        let outgrown = state.lifecycle.done().is_none()
+            && !state.runs.verify_only()
+            && !issue.criteria.is_empty()
+            && self.criteria_changed(issue);
         if self.running {
             None
         } else if self.prd.is_some() {
@@ -146,39 +188,75 @@ impl Standing {
         let tally = format!("{} of {} proven", view.proven(), view.criteria.len());
         match (view.waiting, view.status) {
             _ if self.running => {
-                let step = state.in_flight.as_ref().map(|(step, _)| step.label());
-                let step = step.or(self.live.as_ref().map(|live| live.label.clone())).unwrap_or("starting".into());
-                let waits = self.live.as_ref().is_some_and(|live| live.retry_at.is_some());
-                say(&format!("Running: {step}{}", if waits { ", waiting for the provider" } else { "" }), "watch")
+                let step = state
+                    .steps
+                    .in_flight
+                    .as_ref()
+                    .map(|flight| flight.step.label());
+                let step = step
+                    .or(self.live.as_ref().map(|live| live.label.clone()))
+                    .unwrap_or("starting".into());
+                let waits = self
+                    .live
+                    .as_ref()
+                    .is_some_and(|live| live.retry_at.is_some());
+                say(
+                    &format!(
+                        "Running: {step}{}",
+                        if waits {
+                            ", waiting for the provider"
+                        } else {
+                            ""
+                        }
+                    ),
+                    "watch",
+                )
             }
             (Some(Waiting::Prd), _) => say("The PRD waits for your approval", "intake"),
             _ if view.intake => say("Intake waits for you", "intake"),
-            (Some(Waiting::Plan), _) => match state.draft.as_ref().and_then(|talk| talk.reason.as_ref()) {
-                Some(reason) => say(reason, "plan"),
-                None if self.has_draft() => say("The draft plan waits for your approval", "plan"),
-                None if self.plan_is_edited() => say("The plan was edited, and waits for your approval", "plan"),
-                None => say("The criteria changed, so the plan waits for your approval", "plan"),
-            },
-            (Some(Waiting::Stage), _) => {
-                say(&format!("{} waits for your approval", state.gate().map_or("", |gate| &gate.title)), "approve")
+            (Some(Waiting::Plan), _) => {
+                match state.plan.draft().and_then(|draft| draft.reason.as_ref()) {
+                    Some(reason) => say(reason, "plan"),
+                    None if self.has_draft() => {
+                        say("The draft plan waits for your approval", "plan")
+                    }
+                    None if self.plan_is_edited() => {
+                        say("The plan was edited, and waits for your approval", "plan")
+                    }
+                    None => say(
+                        "The criteria changed, so the plan waits for your approval",
+                        "plan",
+                    ),
+                }
             }
-            (None, Status::Done) if self.merged => {
-                (format!("Merged: {tally}"), self.has_worktree.then(|| "clean".into()))
-            }
-            (None, _) if !issue.is_idea() && issue.problems.iter().any(crate::Problem::is_error) => {
+            (Some(Waiting::Stage), _) => say(
+                &format!(
+                    "{} waits for your approval",
+                    state.gate().map_or("", |gate| &gate.title)
+                ),
+                "approve",
+            ),
+            (None, Status::Done) if self.merged => (
+                format!("Merged: {tally}"),
+                self.has_worktree.then(|| "clean".into()),
+            ),
+            (None, _)
+                if !issue.is_idea() && issue.problems.iter().any(crate::Problem::is_error) =>
+            {
                 say("The issue has errors", "check")
             }
             (None, Status::Done) if view.proven() < view.criteria.len() => {
                 say(&format!("Changed since it was done: {tally}"), "verify")
             }
-            (None, Status::Done) => match &state.merge_failure {
+            (None, Status::Done) => match state.lifecycle.merge_failure() {
                 // The cause names a better next step, if there is one.
-                Some(cause) => {
-                    (format!("Done, and not merged: {tally}"), (!cause.contains("`diablo ")).then(|| "merge".into()))
-                }
+                Some(cause) => (
+                    format!("Done, and not merged: {tally}"),
+                    (!cause.contains("`diablo ")).then(|| "merge".into()),
+                ),
                 None => say(&format!("Done: {tally}"), "merge"),
             },
-            (None, Status::NeedsHuman) => match &state.halt {
+            (None, Status::NeedsHuman) => match state.lifecycle.halt() {
                 Some(halt) => say(&format!("Halted: {}", halt.cause), &halt.next),
                 None => say("Halted", "run"),
             },
@@ -187,7 +265,9 @@ impl Standing {
             }
             (None, Status::InProgress) => say("Stopped before the end", "run"),
             (None, Status::Planned) => say("Planned", "run"),
-            (None, Status::Open) if issue.is_idea() => say("An idea with no criteria yet", "intake"),
+            (None, Status::Open) if issue.is_idea() => {
+                say("An idea with no criteria yet", "intake")
+            }
             (None, Status::Open) => match issue.holding_label() {
                 Some(label) => say(&format!("Not started, and labelled {label}"), "run"),
                 None => say("Not started", "run"),
@@ -198,29 +278,50 @@ impl Standing {
     fn criterion(&self, issue: &Issue, placed: &Placed) -> CriterionView {
         use CriterionState::{Accepted, Open, Stale};
         let (state, criterion) = (&self.state, &placed.criterion);
-        let finding = state.proof.as_ref().and_then(|proof| proof.of(criterion.id));
-        let acceptance = state.accepted.get(&criterion.id);
+        let finding = state
+            .evidence
+            .proof
+            .as_ref()
+            .and_then(|proof| proof.of(criterion.id));
+        let acceptance = state.evidence.accepted.get(&criterion.id);
         let fingerprint = finding
             .is_some()
             .then(|| criterion.fingerprint())
             .or(acceptance.map(|_| criterion.fingerprint()))
             .unwrap_or_default();
         let current = finding.filter(|finding| finding.fingerprint == fingerprint);
-        let citations = current.map(|finding| finding.citations.clone()).unwrap_or_default();
-        let mut changed: Vec<_> =
-            citations.iter().map(|cited| cited.path.clone()).filter(|path| self.changed.contains(path)).collect();
+        let citations = current
+            .map(|finding| finding.citations.clone())
+            .unwrap_or_default();
+        let mut changed: Vec<_> = citations
+            .iter()
+            .map(|cited| cited.path.clone())
+            .filter(|path| self.changed.contains(path))
+            .collect();
         changed.dedup();
-        let (shown, evidence) = match (acceptance.filter(|acceptance| acceptance.fingerprint == fingerprint), current) {
+        let (shown, evidence) = match (
+            acceptance.filter(|acceptance| acceptance.fingerprint == fingerprint),
+            current,
+        ) {
             (Some(acceptance), _) if !current.is_some_and(|finding| finding.check_failed) => {
                 (Accepted, Some(acceptance.evidence()))
             }
-            (_, Some(finding)) if finding.state.is_proven() && !changed.is_empty() && !self.merged => {
-                (Stale, Some(format!("{} changed after it was verified", changed.join(", "))))
+            (_, Some(finding))
+                if finding.state.is_proven() && !changed.is_empty() && !self.merged =>
+            {
+                (
+                    Stale,
+                    Some(format!(
+                        "{} changed after it was verified",
+                        changed.join(", ")
+                    )),
+                )
             }
             (_, Some(finding)) => (finding.state, Some(finding.evidence.clone())),
-            _ if finding.is_some() || acceptance.is_some() => {
-                (Stale, Some("its wording or check changed after it was verified".into()))
-            }
+            _ if finding.is_some() || acceptance.is_some() => (
+                Stale,
+                Some("its wording or check changed after it was verified".into()),
+            ),
             _ => (Open, None),
         };
         CriterionView {
@@ -229,7 +330,9 @@ impl Standing {
             failed_before: current.and_then(|finding| finding.failed_before),
             evidence,
             citations,
-            commit: finding.and(state.proof.as_ref()).map(|proof| proof.commit.clone()),
+            commit: finding
+                .and(state.evidence.proof.as_ref())
+                .map(|proof| proof.commit.to_string()),
             changed_since_merge: if self.merged { changed } else { Vec::new() },
             file: issue.files[placed.file].name().to_owned(),
             line: placed.line,

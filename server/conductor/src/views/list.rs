@@ -34,34 +34,72 @@ impl Project {
     /// An issue that cannot be read is listed with the reason.
     pub fn list(&self) -> Vec<Summary> {
         let names: Vec<_> = self.possible_names().into_iter().collect();
-        let share =
-            names.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(FEWEST_PER_THREAD);
+        let share = names
+            .len()
+            .div_ceil(std::thread::available_parallelism().map_or(1, usize::from))
+            .max(FEWEST_PER_THREAD);
         let read = |names: &[String]| {
             let reader = OnceCell::new();
-            names.iter().filter_map(|name| self.summary(name.clone(), &reader)).collect::<Vec<_>>()
+            names
+                .iter()
+                .filter_map(|name| self.summary(name.clone(), &reader))
+                .collect::<Vec<_>>()
         };
         std::thread::scope(|scope| {
-            let threads: Vec<_> = names.chunks(share).map(|names| scope.spawn(|| read(names))).collect();
+            let threads: Vec<_> = names
+                .chunks(share)
+                .map(|names| scope.spawn(|| read(names)))
+                .collect();
             threads
                 .into_iter()
-                .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                .flat_map(|thread| {
+                    thread
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
                 .collect()
         })
     }
 
     fn summary(&self, name: String, reader: &OnceCell<Option<Reader>>) -> Option<Summary> {
         self.read_summary(&name, reader).unwrap_or_else(|error| {
-            self.holds_markdown(&name).then(|| Summary { issue: name, headline: error.cause, ..Summary::default() })
+            self.holds_markdown(&name).then(|| Summary {
+                issue: name,
+                headline: error.cause,
+                ..Summary::default()
+            })
         })
     }
 
-    fn read_summary(&self, name: &str, reader: &OnceCell<Option<Reader>>) -> Result<Option<Summary>> {
+    fn read_summary(
+        &self,
+        name: &str,
+        reader: &OnceCell<Option<Reader>>,
+    ) -> Result<Option<Summary>> {
         let id = IssueId::new(name)?;
         let issue = self.issue(&id)?;
-        let Some(file) = issue.files.get(issue.criteria.first().map_or(0, |first| first.file)) else { return Ok(None) };
-        let view = self.standing_with(&id, reader)?.view(&issue);
-        let (proven, total, path) = (view.proven(), view.criteria.len(), Some(self.root().join(file.name())));
-        let IssueView { title, status, running, waiting, merged, headline, usage, .. } = view;
+        let Some(file) = issue
+            .files
+            .get(issue.criteria.first().map_or(0, |first| first.file))
+        else {
+            return Ok(None);
+        };
+        let view = self.snapshot_with(&id, reader)?.view(&issue);
+        let (proven, total, path) = (
+            view.proven(),
+            view.criteria.len(),
+            Some(self.root().join(file.name())),
+        );
+        let IssueView {
+            title,
+            status,
+            running,
+            waiting,
+            merged,
+            headline,
+            usage,
+            ..
+        } = view;
         Ok(Some(Summary {
             issue: name.into(),
             title,

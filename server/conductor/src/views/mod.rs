@@ -2,5 +2,4 @@
 
 pub(crate) mod issue;
 pub(crate) mod list;
-pub(crate) mod progress;
-pub(crate) mod standing;
+pub(crate) mod snapshot;

@@ -6,7 +6,12 @@ use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Range};
 use super::Request;
 use crate::document::Kind;
 
-fn diagnostic(range: Range, severity: DiagnosticSeverity, code: &str, message: String) -> Diagnostic {
+fn diagnostic(
+    range: Range,
+    severity: DiagnosticSeverity,
+    code: &str,
+    message: String,
+) -> Diagnostic {
     Diagnostic::new(
         range,
         Some(severity),
@@ -19,25 +24,51 @@ fn diagnostic(range: Range, severity: DiagnosticSeverity, code: &str, message: S
 }
 
 pub fn of_problem(request: &Request, problem: &Problem) -> Diagnostic {
-    let severity = if problem.is_error() { DiagnosticSeverity::ERROR } else { DiagnosticSeverity::WARNING };
-    diagnostic(request.document.text.range(&problem.span), severity, problem.code, problem.message.clone())
+    let severity = if problem.is_error() {
+        DiagnosticSeverity::ERROR
+    } else {
+        DiagnosticSeverity::WARNING
+    };
+    diagnostic(
+        request.document.text.range(&problem.span),
+        severity,
+        problem.code,
+        problem.message.clone(),
+    )
 }
 
 pub fn of(request: &Request) -> Vec<Diagnostic> {
     let text = &request.document.text;
-    let mut found: Vec<_> = request.problems().iter().map(|problem| of_problem(request, problem)).collect();
-    let mut on_title = |severity, code, message| found.push(diagnostic(request.title(), severity, code, message));
+    let mut found: Vec<_> = request
+        .problems()
+        .iter()
+        .map(|problem| of_problem(request, problem))
+        .collect();
+    let mut on_title =
+        |severity, code, message| found.push(diagnostic(request.title(), severity, code, message));
     match &request.document.kind {
         Kind::Misnamed(cause) => on_title(DiagnosticSeverity::ERROR, "bad-name", cause.clone()),
         Kind::Issue(key) => {
             let followed = request.workspace.followed.get(key);
-            let unreadable =
-                followed.and_then(|followed| followed.standing.as_ref().err().or(followed.saved.as_ref().err()));
+            let unreadable = followed.and_then(|followed| {
+                followed
+                    .snapshot
+                    .as_ref()
+                    .err()
+                    .or(followed.saved.as_ref().err())
+            });
             if let Some(error) = unreadable {
                 on_title(DiagnosticSeverity::ERROR, "unreadable", error.to_string());
             }
-            let halted = request.view.as_ref().is_some_and(|view| view.halt.is_some() && !view.running);
-            let severity = if halted { DiagnosticSeverity::WARNING } else { DiagnosticSeverity::INFORMATION };
+            let halted = request
+                .view
+                .as_ref()
+                .is_some_and(|view| view.halt.is_some() && !view.running);
+            let severity = if halted {
+                DiagnosticSeverity::WARNING
+            } else {
+                DiagnosticSeverity::INFORMATION
+            };
             if let Some(headline) = request.headline() {
                 on_title(severity, "run-status", headline);
             }
@@ -55,9 +86,22 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
     }
     found.extend(request.criteria().map(|(placed, shown)| {
         let warns = matches!(shown.state, CriterionState::Missing | CriterionState::Stale);
-        let message = format!("{}: {}", shown.state, shown.evidence.as_deref().unwrap_or("not verified yet"));
-        let severity = if warns { DiagnosticSeverity::WARNING } else { DiagnosticSeverity::HINT };
-        diagnostic(text.range(&placed.span), severity, &format!("ac-{}", shown.state), message)
+        let message = format!(
+            "{}: {}",
+            shown.state,
+            shown.evidence.as_deref().unwrap_or("not verified yet")
+        );
+        let severity = if warns {
+            DiagnosticSeverity::WARNING
+        } else {
+            DiagnosticSeverity::HINT
+        };
+        diagnostic(
+            text.range(&placed.span),
+            severity,
+            &format!("ac-{}", shown.state),
+            message,
+        )
     }));
     found
 }

@@ -1,22 +1,33 @@
 //! Hover and go-to-definition: from a criterion to its proof, and from a plan to the criterion.
 
 use diablo_conductor::{CriterionId, CriterionView, IssueView, markdown_text};
-use lsp_types::{GotoDefinitionResponse, Hover, HoverContents, Location, MarkupContent, MarkupKind, Position, Range};
+use lsp_types::{
+    GotoDefinitionResponse, Hover, HoverContents, Location, MarkupContent, MarkupKind, Position,
+    Range,
+};
 
 use super::Request;
 use crate::document::Kind;
 
 /// The criterion on this line of an issue, or whose id is under the cursor in another document.
 fn criterion_at<'a>(request: &'a Request, position: Position) -> Option<&'a CriterionView> {
-    if let Some((_, shown)) = request.criteria().find(|(placed, _)| placed.line == position.line.saturating_add(1)) {
+    if let Some((_, shown)) = request
+        .criteria()
+        .find(|(placed, _)| placed.line == position.line.saturating_add(1))
+    {
         return Some(shown);
     }
     let text = &request.document.text;
     let line = text.line(position.line);
     let column = text.offset(position) - line.start;
-    let (_, id) =
-        CriterionId::mentions(&text.content[line]).find(|(span, _)| (span.start..=span.end).contains(&column))?;
-    request.view.as_ref()?.criteria.iter().find(|shown| shown.criterion.id == id)
+    let (_, id) = CriterionId::mentions(&text.content[line])
+        .find(|(span, _)| (span.start..=span.end).contains(&column))?;
+    request
+        .view
+        .as_ref()?
+        .criteria
+        .iter()
+        .find(|shown| shown.criterion.id == id)
 }
 
 pub fn hover(request: &Request, position: Position) -> Option<Hover> {
@@ -26,11 +37,28 @@ pub fn hover(request: &Request, position: Position) -> Option<Hover> {
         None if position.line == request.title().start.line => about_run(request.view.as_ref()?),
         None => return None,
     };
-    let paragraphs = facts.iter().map(|fact| if markdown { inert(fact) } else { fact.clone() });
-    let title = if markdown { format!("**{}**", markdown_text(&title)) } else { title };
-    let value = [title].into_iter().chain(paragraphs).collect::<Vec<_>>().join("\n\n");
-    let kind = if markdown { MarkupKind::Markdown } else { MarkupKind::PlainText };
-    Some(Hover { contents: HoverContents::Markup(MarkupContent { kind, value }), range: None })
+    let paragraphs = facts
+        .iter()
+        .map(|fact| if markdown { inert(fact) } else { fact.clone() });
+    let title = if markdown {
+        format!("**{}**", markdown_text(&title))
+    } else {
+        title
+    };
+    let value = [title]
+        .into_iter()
+        .chain(paragraphs)
+        .collect::<Vec<_>>()
+        .join("\n\n");
+    let kind = if markdown {
+        MarkupKind::Markdown
+    } else {
+        MarkupKind::PlainText
+    };
+    Some(Hover {
+        contents: HoverContents::Markup(MarkupContent { kind, value }),
+        range: None,
+    })
 }
 
 /// Markdown that shows these words as they are. Only simple code spans keep their meaning.
@@ -42,50 +70,106 @@ fn inert(words: &str) -> String {
     }
     let parts = words.split('`').enumerate().map(|(at, part)| match at % 2 {
         1 => format!("`{part}`"),
-        _ => part.split(' ').map(markdown_text).collect::<Vec<_>>().join(" "),
+        _ => part
+            .split(' ')
+            .map(markdown_text)
+            .collect::<Vec<_>>()
+            .join(" "),
     });
     parts.collect()
 }
 
 fn about_criterion(shown: &CriterionView) -> (String, Vec<String>) {
-    let places = shown.citations.iter().map(|cited| format!("`{}:{}`", cited.path, cited.line));
-    let places: Vec<_> =
-        places.filter(|place| shown.evidence.as_ref().is_none_or(|words| !words.contains(place))).collect();
+    let places = shown
+        .citations
+        .iter()
+        .map(|cited| format!("`{}:{}`", cited.path, cited.line));
+    let places: Vec<_> = places
+        .filter(|place| {
+            shown
+                .evidence
+                .as_ref()
+                .is_none_or(|words| !words.contains(place))
+        })
+        .collect();
     let facts = [
         Some(shown.criterion.text.clone()),
-        Some(shown.evidence.as_ref().map_or("Not verified yet.".into(), |evidence| format!("Evidence: {evidence}"))),
+        Some(
+            shown
+                .evidence
+                .as_ref()
+                .map_or("Not verified yet.".into(), |evidence| {
+                    format!("Evidence: {evidence}")
+                }),
+        ),
         (!places.is_empty()).then(|| format!("Cites {}", places.join(", "))),
-        shown.commit.as_ref().map(|commit| format!("Verified at `{}`", commit.get(..8).unwrap_or(commit))),
-        (!shown.changed_since_merge.is_empty())
-            .then(|| format!("Changed since the merge: {}", shown.changed_since_merge.join(", "))),
+        shown
+            .commit
+            .as_ref()
+            .map(|commit| format!("Verified at `{}`", commit.get(..8).unwrap_or(commit))),
+        (!shown.changed_since_merge.is_empty()).then(|| {
+            format!(
+                "Changed since the merge: {}",
+                shown.changed_since_merge.join(", ")
+            )
+        }),
     ];
-    (format!("{}: {}", shown.criterion.id, shown.state), facts.into_iter().flatten().collect())
+    (
+        format!("{}: {}", shown.criterion.id, shown.state),
+        facts.into_iter().flatten().collect(),
+    )
 }
 
 fn about_run(view: &IssueView) -> (String, Vec<String>) {
     let facts = [
         view.halt.as_ref().map(|halt| halt.detail.clone()),
         view.merge_failure.clone(),
-        view.gate.as_ref().map(|gate| format!("{}\n\n{}", gate.diffstat, gate.verdict)),
-        view.branch.as_ref().zip(view.tier).map(|(branch, tier)| format!("Branch `{branch}`, tier {tier}")),
-        (!view.changed_tests.is_empty()).then(|| format!("Changed old tests: {}", view.changed_tests.join(", "))),
+        view.gate
+            .as_ref()
+            .map(|gate| format!("{}\n\n{}", gate.diffstat, gate.verdict)),
+        view.branch
+            .as_ref()
+            .zip(view.tier)
+            .map(|(branch, tier)| format!("Branch `{branch}`, tier {tier}")),
+        (!view.changed_tests.is_empty())
+            .then(|| format!("Changed old tests: {}", view.changed_tests.join(", "))),
     ];
-    (view.headline.clone(), facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect())
+    (
+        view.headline.clone(),
+        facts
+            .into_iter()
+            .flatten()
+            .filter(|fact| !fact.is_empty())
+            .collect(),
+    )
 }
 
 pub fn definition(request: &Request, position: Position) -> Option<GotoDefinitionResponse> {
     let (shown, key) = (criterion_at(request, position)?, request.document.key()?);
     let location = |path: std::path::PathBuf, line: u32| {
         let start = Position::new(line.saturating_sub(1), 0);
-        Some(Location::new(request.workspace.uri(&path)?, Range::new(start, start)))
+        Some(Location::new(
+            request.workspace.uri(&path)?,
+            Range::new(start, start),
+        ))
     };
-    let is_on_it = matches!(request.document.kind, Kind::Issue(_)) && shown.line == position.line.saturating_add(1);
+    let is_on_it = matches!(request.document.kind, Kind::Issue(_))
+        && shown.line == position.line.saturating_add(1);
     if !is_on_it {
-        return location(key.project.root().join(&shown.file), shown.line).map(GotoDefinitionResponse::Scalar);
+        return location(key.project.root().join(&shown.file), shown.line)
+            .map(GotoDefinitionResponse::Scalar);
     }
     let paths = key.project.paths(&key.id);
-    let folder = if request.view.as_ref()?.has_worktree { paths.worktree() } else { key.project.root() };
+    let folder = if request.view.as_ref()?.has_worktree {
+        paths.worktree()
+    } else {
+        key.project.root()
+    };
     Some(GotoDefinitionResponse::Array(
-        shown.citations.iter().filter_map(|cited| location(folder.join(&cited.path), cited.line)).collect(),
+        shown
+            .citations
+            .iter()
+            .filter_map(|cited| location(folder.join(&cited.path), cited.line))
+            .collect(),
     ))
 }

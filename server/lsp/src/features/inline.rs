@@ -10,8 +10,14 @@ use crate::document::Kind;
 /// Where the person looks: the title, or in a conversation their own heading at the end.
 fn focus(request: &Request) -> Range {
     let text = &request.document.text;
-    let prompt = text.content.rfind("\n## You").filter(|_| matches!(request.document.kind, Kind::Conversation(_)));
-    prompt.map_or_else(|| request.title(), |offset| text.range(&text.line(text.position(offset + 1).line)))
+    let prompt = text
+        .content
+        .rfind("\n## You")
+        .filter(|_| matches!(request.document.kind, Kind::Conversation(_)));
+    prompt.map_or_else(
+        || request.title(),
+        |offset| text.range(&text.line(text.position(offset + 1).line)),
+    )
 }
 
 pub fn lenses(request: &Request) -> Option<Vec<CodeLens>> {
@@ -25,7 +31,15 @@ pub fn lenses(request: &Request) -> Option<Vec<CodeLens>> {
         .actions()
         .into_iter()
         .filter(|action| ![elsewhere.command(), Verb::RunAll.command()].contains(&action.command));
-    Some(commands.map(|command| CodeLens { range, command: Some(command), data: None }).collect())
+    Some(
+        commands
+            .map(|command| CodeLens {
+                range,
+                command: Some(command),
+                data: None,
+            })
+            .collect(),
+    )
 }
 
 pub fn hints(request: &Request, range: Range) -> Option<Vec<InlayHint>> {
@@ -51,7 +65,11 @@ pub fn hints(request: &Request, range: Range) -> Option<Vec<InlayHint>> {
             (CriterionState::Accepted, _) => "accepted by a person".to_owned(),
             (state, _) => state.to_string(),
         };
-        hint(request.document.text.position(placed.span.end), label, shown.evidence.clone())
+        hint(
+            request.document.text.position(placed.span.end),
+            label,
+            shown.evidence.clone(),
+        )
     });
     Some(
         title

@@ -23,8 +23,15 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn new(workspace: &'a Workspace, document: &'a Document) -> Self {
-        let issue = document.key().map_or_else(|| Issue::assemble(Vec::new()), |key| workspace.issue(key));
-        Self { view: document.key().and_then(|key| workspace.view(key, &issue)), workspace, document, issue }
+        let issue = document
+            .key()
+            .map_or_else(|| Issue::assemble(Vec::new()), |key| workspace.issue(key));
+        Self {
+            view: document.key().and_then(|key| workspace.view(key, &issue)),
+            workspace,
+            document,
+            issue,
+        }
     }
 
     fn name(&self) -> Option<&str> {
@@ -33,17 +40,28 @@ impl<'a> Request<'a> {
 
     /// The criteria that stand in this document.
     fn criteria(&self) -> impl Iterator<Item = (&Placed, &CriterionView)> {
-        let all = self.issue.criteria.iter().zip(self.view.iter().flat_map(|view| &view.criteria));
+        let all = self
+            .issue
+            .criteria
+            .iter()
+            .zip(self.view.iter().flat_map(|view| &view.criteria));
         all.filter(|(_, shown)| Some(shown.file.as_str()) == self.name())
     }
 
     fn title(&self) -> Range {
         let heading = self.document.parsed.as_ref().and_then(|file| file.title());
-        self.document.text.range(&heading.map_or_else(|| self.document.text.line(0), |(_, span)| span))
+        self.document
+            .text
+            .range(&heading.map_or_else(|| self.document.text.line(0), |(_, span)| span))
     }
 
     fn plan(&self) -> Plan {
-        let ids: Vec<_> = self.issue.criteria.iter().map(|placed| placed.criterion.id).collect();
+        let ids: Vec<_> = self
+            .issue
+            .criteria
+            .iter()
+            .map(|placed| placed.criterion.id)
+            .collect();
         Plan::parse("plan", &self.document.text.content, &ids)
     }
 
@@ -67,7 +85,7 @@ impl<'a> Request<'a> {
             let key = self.document.key()?;
             Some(crate::actions::offered(
                 key,
-                self.workspace.followed.get(key)?.standing.as_ref().ok()?,
+                self.workspace.followed.get(key)?.snapshot.as_ref().ok()?,
                 &self.issue,
                 self.view.as_ref()?,
             ))
@@ -78,9 +96,13 @@ impl<'a> Request<'a> {
     /// What the run is doing or waiting for. None before anything has happened.
     fn headline(&self) -> Option<String> {
         let view = self.view.as_ref()?;
-        let has_begun =
-            view.running || view.intake || view.waiting.is_some() || view.status != diablo_conductor::Status::Open;
-        let cost = Some(view.usage.to_string()).filter(|cost| !cost.is_empty()).map(|cost| format!(" · cost {cost}"));
+        let has_begun = view.running
+            || view.intake
+            || view.waiting.is_some()
+            || view.status != diablo_conductor::Status::Open;
+        let cost = Some(view.usage.to_string())
+            .filter(|cost| !cost.is_empty())
+            .map(|cost| format!(" · cost {cost}"));
         has_begun.then(|| format!("{}{}", view.headline, cost.unwrap_or_default()))
     }
 }

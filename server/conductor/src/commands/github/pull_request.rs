@@ -6,8 +6,8 @@ use serde_json::json;
 use crate::commands::finished::require_proven;
 use crate::driver::ISSUE_TRAILER;
 use crate::remote::github::Repository;
-use crate::text::{headline, markdown_text, short_commit};
 use crate::{Conductor, Error, IssueId, IssueView, Result};
+use diablo_core::text::{headline, markdown_text};
 
 const PROOF_START: &str = "<!-- diablo:proof -->";
 const PROOF_END: &str = "<!-- /diablo:proof -->";
@@ -17,30 +17,55 @@ const MAX_TABLE: usize = 50_000;
 impl Conductor {
     /// Pushes the branch, opens or updates its pull request, and returns its address.
     pub async fn pull_request(&self, id: &IssueId) -> Result<String> {
-        let (config, issue, standing) = (self.project.config()?, self.project.sound_issue(id)?, self.idle(id).await?);
-        let view = standing.view(&issue);
-        require_proven(&standing, &view)?;
-        let (Some(branch), Some(verified)) = (&standing.state.branch, &standing.state.done) else {
+        let (config, issue, snapshot) = (
+            self.project.config()?,
+            self.project.sound_issue(id)?,
+            self.idle(id).await?,
+        );
+        let view = snapshot.view(&issue);
+        require_proven(&snapshot, &view)?;
+        let (Some(branch), Some(verified)) =
+            (&snapshot.state.work.branch, snapshot.state.lifecycle.done())
+        else {
             return Err(Error::failed("there is no branch"));
         };
-        if self.project.reader()?.branch_tip(&branch.name).is_some_and(|tip| tip != *verified) {
+        if self
+            .project
+            .reader()?
+            .branch_tip(&branch.name)
+            .is_some_and(|tip| tip != *verified)
+        {
             return Err(Error::refused(
                 format!("{} has moved since it was verified", branch.name),
                 format!("Run `diablo verify {id}`."),
             ));
         }
         let git = self.git(&config);
-        let repository =
-            Repository::of_remote(git.attempt(&["config", "--get", "remote.origin.url"]).await?.stdout.trim())?;
+        let repository = Repository::of_remote(
+            git.attempt(&["config", "--get", "remote.origin.url"])
+                .await?
+                .stdout
+                .trim(),
+        )?;
         let head = format!("{}:{}", repository.owner, branch.name);
         let client = self.github(repository).await?;
         client.require_token()?;
-        let open = client.all_pages("pulls", &[("state", "open"), ("head", &head)]).await?;
-        git.run(&["push", "origin", &format!("{verified}:refs/heads/{}", branch.name)]).await?;
+        let open = client
+            .all_pages("pulls", &[("state", "open"), ("head", &head)])
+            .await?;
+        git.run(&[
+            "push",
+            "origin",
+            &format!("{verified}:refs/heads/{}", branch.name),
+        ])
+        .await?;
 
         let proof = proof_section(&view, verified);
-        let answer = match open.iter().find(|pull| pull["head"]["ref"].as_str().is_none_or(|name| name == branch.name))
-        {
+        let answer = match open.iter().find(|pull| {
+            pull["head"]["ref"]
+                .as_str()
+                .is_none_or(|name| name == branch.name)
+        }) {
             Some(pull) => {
                 // What a person wrote around the table stays.
                 let body = pull["body"].as_str().unwrap_or_default();
@@ -72,7 +97,7 @@ impl Conductor {
     }
 }
 
-fn proof_section(view: &IssueView, commit: &str) -> String {
+fn proof_section(view: &IssueView, commit: &diablo_core::id::CommitId) -> String {
     let mut table = String::from("| Criterion | State | Evidence |\n|---|---|---|\n");
     for (shown, c) in view.criteria.iter().enumerate() {
         if table.len() > MAX_TABLE {
@@ -88,11 +113,14 @@ fn proof_section(view: &IssueView, commit: &str) -> String {
         );
     }
     if !view.changed_tests.is_empty() {
-        table += &format!("\nChanged old tests: {}\n", markdown_text(&headline(&view.changed_tests.join(", "), 4000)));
+        table += &format!(
+            "\nChanged old tests: {}\n",
+            markdown_text(&headline(&view.changed_tests.join(", "), 4000))
+        );
     }
     format!(
         "{PROOF_START}\n## Proof\n\nVerified by Diablo at {}.\n\n{table}\n{ISSUE_TRAILER}: {}\n{PROOF_END}",
-        short_commit(commit),
+        commit.short(),
         view.issue
     )
 }

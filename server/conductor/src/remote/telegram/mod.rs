@@ -39,12 +39,16 @@ impl Credentials {
         // The parser's message can quote the token, so only its place is shown.
         let damaged = |error: serde_json::Error| {
             Error::refused(
-                format!("{}:{}: this is not a Telegram file", project.display(&path), error.line()),
+                format!(
+                    "{}:{}: this is not a Telegram file",
+                    project.display(&path),
+                    error.line()
+                ),
                 "Run `diablo telegram setup`.",
             )
         };
-        let stored =
-            files::read_text(&path)?.map(|text| serde_json::from_str::<Self>(text.trim_start_matches('\u{feff}')));
+        let stored = files::read_text(&path)?
+            .map(|text| serde_json::from_str::<Self>(text.trim_start_matches('\u{feff}')));
         let stored = stored.transpose().map_err(damaged)?.unwrap_or_default();
         let found = Self {
             bot_token: variable("BOT_TOKEN").unwrap_or(stored.bot_token),
@@ -69,12 +73,22 @@ struct Bot {
 
 impl Bot {
     fn new(token: &str) -> Result<Self> {
-        Ok(Self { http: http_client(Duration::from_secs(10))?, token: token.trim().to_owned() })
+        Ok(Self {
+            http: http_client(Duration::from_secs(10))?,
+            token: token.trim().to_owned(),
+        })
     }
 
     async fn call(&self, method: &str, body: Value) -> Result<Value, Trouble> {
         let root = variable("API_URL").unwrap_or_else(|| "https://api.telegram.org".into());
-        let request = self.http.post(format!("{}/bot{}/{method}", root.trim_end_matches('/'), self.token)).json(&body);
+        let request = self
+            .http
+            .post(format!(
+                "{}/bot{}/{method}",
+                root.trim_end_matches('/'),
+                self.token
+            ))
+            .json(&body);
         let answer = async { request.send().await?.json::<Value>().await }.await;
         let trouble = |cause: &str, retry_after, answered| Trouble {
             cause: cause.replace(&self.token, "<token>"),
@@ -84,8 +98,9 @@ impl Bot {
         match answer {
             Ok(mut answer) if answer["ok"] == true => Ok(answer["result"].take()),
             Ok(answer) => {
-                let retry_after =
-                    answer["parameters"]["retry_after"].as_u64().map(|seconds| Duration::from_secs(seconds.min(3600)));
+                let retry_after = answer["parameters"]["retry_after"]
+                    .as_u64()
+                    .map(|seconds| Duration::from_secs(seconds.min(3600)));
                 Err(trouble(
                     answer["description"].as_str().unwrap_or("no reason given"),
                     retry_after,
@@ -97,14 +112,27 @@ impl Bot {
     }
 
     /// Edits `message`, or sends a new one.
-    async fn post(&self, chat: &Value, message: Option<i64>, text: &str, silent: bool) -> Result<Value, Trouble> {
-        let mut body =
-            json!({"chat_id": chat, "text": within_limit(text), "link_preview_options": {"is_disabled": true}});
+    async fn post(
+        &self,
+        chat: &Value,
+        message: Option<i64>,
+        text: &str,
+        silent: bool,
+    ) -> Result<Value, Trouble> {
+        let mut body = json!({"chat_id": chat, "text": within_limit(text), "link_preview_options": {"is_disabled": true}});
         match message {
             Some(id) => body["message_id"] = id.into(),
             None => body["disable_notification"] = silent.into(),
         }
-        self.call(if message.is_some() { "editMessageText" } else { "sendMessage" }, body).await
+        self.call(
+            if message.is_some() {
+                "editMessageText"
+            } else {
+                "sendMessage"
+            },
+            body,
+        )
+        .await
     }
 }
 

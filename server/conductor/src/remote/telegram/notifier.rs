@@ -32,7 +32,9 @@ pub(crate) struct Notifier {
 
 impl Notifier {
     pub fn start(project: &Project) -> Result<Option<Self>> {
-        let Some(Credentials { bot_token, chat_id }) = Credentials::load(project)? else { return Ok(None) };
+        let Some(Credentials { bot_token, chat_id }) = Credentials::load(project)? else {
+            return Ok(None);
+        };
         let ((wanted, updates), (set_patience, patience)) =
             (watch::channel(Wanted::default()), watch::channel(LAST_CALL));
         Ok(Some(Self {
@@ -50,13 +52,20 @@ impl Notifier {
         self.wanted.send_modify(|wanted| wanted.last = Some(last));
         let started = Instant::now();
         while started.elapsed() < *self.patience.borrow()
-            && tokio::time::timeout(Duration::from_millis(20), &mut self.task).await.is_err()
+            && tokio::time::timeout(Duration::from_millis(20), &mut self.task)
+                .await
+                .is_err()
         {}
         self.task.abort();
     }
 }
 
-async fn relay(bot: Bot, chat: Value, mut updates: watch::Receiver<Wanted>, patience: watch::Sender<Duration>) {
+async fn relay(
+    bot: Bot,
+    chat: Value,
+    mut updates: watch::Receiver<Wanted>,
+    patience: watch::Sender<Duration>,
+) {
     let (mut message, mut shown, mut last_sent) = (None, String::new(), false);
     while updates.changed().await.is_ok() {
         let Wanted { progress, last } = updates.borrow_and_update().clone();
@@ -70,8 +79,15 @@ async fn relay(bot: Bot, chat: Value, mut updates: watch::Receiver<Wanted>, pati
             None => continue,
         };
         match sent {
-            Err(Trouble { retry_after: Some(wait), .. }) => {
-                patience.send_replace(if wait <= LONGEST_LAST_WAIT { wait + LAST_CALL } else { Duration::ZERO });
+            Err(Trouble {
+                retry_after: Some(wait),
+                ..
+            }) => {
+                patience.send_replace(if wait <= LONGEST_LAST_WAIT {
+                    wait + LAST_CALL
+                } else {
+                    Duration::ZERO
+                });
                 tokio::time::sleep(wait).await;
                 updates.mark_changed();
                 continue;
@@ -89,9 +105,13 @@ async fn relay(bot: Bot, chat: Value, mut updates: watch::Receiver<Wanted>, pati
                 updates.mark_changed();
             }
             (None, Some(_)) => return,
-            (None, None) => {
-                drop(tokio::time::timeout(PACE, updates.clone().wait_for(|wanted| wanted.last.is_some())).await)
-            }
+            (None, None) => drop(
+                tokio::time::timeout(
+                    PACE,
+                    updates.clone().wait_for(|wanted| wanted.last.is_some()),
+                )
+                .await,
+            ),
         }
     }
 }

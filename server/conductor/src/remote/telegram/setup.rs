@@ -1,5 +1,6 @@
 //! Finds out the token and the chat, and saves them once they work.
 
+use diablo_core::pattern;
 use serde_json::{Value, json};
 
 use super::{Bot, FILE_NAME, Trouble, variable};
@@ -26,37 +27,77 @@ impl TelegramSetup {
             return Err(Error::refused("that is not a bot token", hint));
         }
         let bot = Bot::new(token)?;
-        let me = bot.call("getMe", json!({})).await.map_err(|trouble| failure("the token", &trouble, hint))?;
-        Ok(Self { name: me["username"].as_str().unwrap_or_default().to_owned(), bot })
+        let me = bot
+            .call("getMe", json!({}))
+            .await
+            .map_err(|trouble| failure("the token", &trouble, hint))?;
+        Ok(Self {
+            name: me["username"].as_str().unwrap_or_default().to_owned(),
+            bot,
+        })
     }
 
     /// The id and name of the chat that last wrote to the bot, after waiting a few seconds for one.
     pub async fn find_chat(&self) -> Result<Option<(String, String)>> {
-        let updates = self.bot.call("getUpdates", json!({"timeout": 5, "offset": -1})).await;
-        let updates =
-            updates.map_err(|trouble| failure("the search for a chat", &trouble, "Give its id with --chat-id."))?;
+        let updates = self
+            .bot
+            .call("getUpdates", json!({"timeout": 5, "offset": -1}))
+            .await;
+        let updates = updates.map_err(|trouble| {
+            failure(
+                "the search for a chat",
+                &trouble,
+                "Give its id with --chat-id.",
+            )
+        })?;
         let chats = updates
             .as_array()
             .into_iter()
             .flatten()
             .rev()
-            .flat_map(|update| ["message", "channel_post", "my_chat_member"].map(|key| &update[key]["chat"]));
+            .flat_map(|update| {
+                ["message", "channel_post", "my_chat_member"].map(|key| &update[key]["chat"])
+            });
         let named = |chat: &Value| {
-            ["title", "username", "first_name"].iter().find_map(|key| chat[key].as_str()).unwrap_or_default().to_owned()
+            ["title", "username", "first_name"]
+                .iter()
+                .find_map(|key| chat[key].as_str())
+                .unwrap_or_default()
+                .to_owned()
         };
-        Ok(chats.into_iter().find_map(|chat| Some((chat["id"].as_i64()?.to_string(), named(chat)))))
+        Ok(chats
+            .into_iter()
+            .find_map(|chat| Some((chat["id"].as_i64()?.to_string(), named(chat)))))
     }
 
     /// Sends a test message, and saves the credentials once it has arrived.
     pub async fn finish(&self, project: &Project, chat_id: &str) -> Result<std::path::PathBuf> {
-        let sent = self.bot.post(&chat_id.into(), None, "Diablo will report its runs here.", false).await;
+        let sent = self
+            .bot
+            .post(
+                &chat_id.into(),
+                None,
+                "Diablo will report its runs here.",
+                false,
+            )
+            .await;
         sent.map_err(|trouble| {
-            failure("the test message", &trouble, "Send the bot a message first, and check the chat's id.")
+            failure(
+                "the test message",
+                &trouble,
+                "Send the bot a message first, and check the chat's id.",
+            )
         })?;
         files::create_ignored_folder(&project.state_folder())?;
         let path = project.state_folder().join(FILE_NAME);
-        files::replace_secret(&path, &format!("{:#}\n", json!({"botToken": self.bot.token, "chatId": chat_id})))
-            .map(|()| path)
+        files::replace_secret(
+            &path,
+            &format!(
+                "{:#}\n",
+                json!({"botToken": self.bot.token, "chatId": chat_id})
+            ),
+        )
+        .map(|()| path)
     }
 }
 

@@ -1,0 +1,155 @@
+//! One agent process, and the conversation with it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use diablo_core::config::roles::Protocol;
+use tokio::task::JoinHandle;
+
+use super::events::{AgentEvent, Ready, TurnEnd};
+use super::spec::{INSTALL_PI, Memory, Spec};
+use super::{acp, pi};
+use crate::process::output::Tail;
+use crate::process::{Child, Launcher, Pipes, Process, Purpose, Streams, failure};
+use crate::{Error, Result};
+
+pub(super) const PROBE_LIMIT: Duration = Duration::from_secs(90);
+
+pub(super) enum Link {
+    Pi(Box<pi::Link>),
+    Acp(Box<acp::Link>),
+}
+
+pub(crate) struct Conversation {
+    pub(super) link: Link,
+    child: Child,
+    stderr: JoinHandle<String>,
+}
+
+impl Conversation {
+    /// Starts the process. No model is called before [`Self::send`].
+    pub(super) fn start(
+        spec: &Spec,
+        launcher: &Launcher,
+        folder: &Path,
+        memory: Memory,
+    ) -> Result<Self> {
+        let Spec { launch, assignment } = spec;
+        let process =
+            Process::new(Purpose::Agent, &launch.command[0], folder).args(&launch.command[1..]);
+        let process = match launch.protocol {
+            Protocol::Pi => process.args(pi::arguments(assignment, memory)),
+            // Claude Code would pay for one more request after each turn, to guess what a person
+            // types next.
+            Protocol::Acp => process.env("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false"),
+        };
+
+        let (
+            child,
+            Pipes {
+                stdin,
+                stdout,
+                stderr,
+            },
+        ) = launcher.spawn(&process, Streams::Dialogue)?;
+        let (stdin, stdout) = stdin
+            .zip(stdout)
+            .ok_or_else(|| Error::failed("the agent has no pipes"))?;
+        let link = match launch.protocol {
+            Protocol::Pi => Link::Pi(Box::new(pi::Link::new(stdin, stdout, memory))),
+            Protocol::Acp => Link::Acp(Box::new(acp::Link::new(
+                stdin,
+                stdout,
+                folder,
+                assignment.model.clone(),
+                memory,
+            ))),
+        };
+        Ok(Self {
+            link,
+            child,
+            stderr: tokio::spawn(Tail::of(stderr)),
+        })
+    }
+
+    /// Starts an agent only to ask it something that calls no model. Refuses if it cannot answer.
+    pub(super) async fn probe<T>(
+        spec: &Spec,
+        launcher: &Launcher,
+        root: &Path,
+        ask: impl AsyncFnOnce(&mut Self) -> Result<T, TurnEnd>,
+    ) -> Result<T> {
+        let mut conversation = Self::start(spec, launcher, root, Memory::None)?;
+        let asking = tokio::time::timeout(PROBE_LIMIT, ask(&mut conversation));
+        let answer = launcher.cancel.run_until_cancelled(asking).await;
+        let last_words = conversation.close().await;
+
+        let cause = match answer.ok_or_else(Error::interrupted)? {
+            Ok(Ok(answer)) => return Ok(answer),
+            Ok(Err(TurnEnd::Failed(cause) | TurnEnd::Unavailable(cause))) => cause,
+            Ok(Err(_)) => last_words,
+            Err(_) => format!(
+                "It did not answer within {} seconds.",
+                PROBE_LIMIT.as_secs()
+            ),
+        };
+        let hint = match spec.launch.protocol {
+            Protocol::Pi => format!(
+                "Run `pi` by itself to see why. It needs Node 22.19 or later; `{INSTALL_PI}` \
+                 updates it."
+            ),
+            Protocol::Acp => {
+                "Start the agent by itself and log in, or change its model in diablo.config.json."
+                    .into()
+            }
+        };
+        Err(Error::refused(
+            format!("the agent {} is not ready\n{cause}", spec.assignment.agent),
+            hint,
+        ))
+    }
+
+    pub(super) fn is_alive(&mut self) -> bool {
+        self.child.is_alive()
+    }
+
+    pub async fn ready(&mut self) -> Result<Ready, TurnEnd> {
+        match &mut self.link {
+            Link::Pi(link) => link.ready().await,
+            Link::Acp(link) => link.ready().await,
+        }
+    }
+
+    /// Begins a turn. If the agent has died, the next event says so.
+    pub async fn send(&mut self, prompt: &str) {
+        match &mut self.link {
+            Link::Pi(link) => link.send_prompt(prompt).await,
+            Link::Acp(link) => link.send_prompt(prompt),
+        }
+    }
+
+    /// The turn's next event. Dropping this future loses none, so it can race other work.
+    pub async fn next_event(&mut self) -> AgentEvent {
+        match &mut self.link {
+            Link::Pi(link) => link.next_event().await,
+            Link::Acp(link) => link.next_event().await,
+        }
+    }
+
+    /// Ends it and all it started. Returns its last words, for when it had died by itself.
+    pub async fn close(mut self) -> String {
+        let how = self
+            .child
+            .stop()
+            .await
+            .and_then(failure)
+            .unwrap_or_else(|| "exited".into());
+
+        // A process that escaped its keeper could hold the pipe open.
+        let words = tokio::time::timeout(Duration::from_secs(2), self.stderr).await;
+        let words = words.ok().and_then(Result::ok).unwrap_or_default();
+        format!("The agent {how} before it finished.\n{words}")
+            .trim()
+            .to_owned()
+    }
+}

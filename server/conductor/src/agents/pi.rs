@@ -1,0 +1,264 @@
+//! Pi's RPC mode: JSON lines on standard input and output.
+
+use diablo_core::pattern;
+use std::collections::VecDeque;
+use std::ffi::OsString;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::process::{ChildStdin, ChildStdout};
+
+use super::events::{AgentEvent, Ready, TurnEnd};
+use super::spec::Memory;
+use super::trouble::classify;
+use diablo_core::config::roles::Assignment;
+use diablo_core::history::usage::Usage;
+
+pub(super) fn arguments(assignment: &Assignment, memory: Memory) -> Vec<OsString> {
+    // The prompt carries the constitution, so Pi must not load it again.
+    let mut arguments: Vec<OsString> = ["--mode", "rpc", "--no-context-files"]
+        .map(Into::into)
+        .into();
+    let mut add = |flag: &str, value: OsString| arguments.extend([flag.into(), value]);
+    add("--thinking", assignment.thinking.name().into());
+    if let (Some(provider), Some(model)) = (&assignment.provider, &assignment.model) {
+        add("--provider", provider.into());
+        add("--model", model.into());
+    }
+    match memory {
+        Memory::None => arguments.push("--no-session".into()),
+        Memory::Kept { folder, resume } => {
+            add("--session-dir", folder.into());
+            add(
+                "--session-id",
+                resume
+                    .map_or_else(crate::store::journal::new_id, str::to_owned)
+                    .into(),
+            );
+        }
+    }
+    arguments
+}
+
+/// The fields that matter. The rest, such as a whole conversation in `agent_end`, is skipped unread.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Line {
+    r#type: String,
+    id: Value,
+    command: Value,
+    success: Value,
+    error: Value,
+    data: Value,
+    message: Value,
+    tool_name: Value,
+    args: Value,
+    aborted: Value,
+    method: Value,
+    result: Value,
+    error_message: Value,
+}
+
+pub(super) struct Link {
+    stdin: ChildStdin,
+    stdout: BufReader<ChildStdout>,
+    keeps_session: bool,
+    /// The start of a line whose reading was broken off.
+    partial: Vec<u8>,
+    events: VecDeque<AgentEvent>,
+    /// The turn's latest assistant message.
+    last: Value,
+}
+
+impl Link {
+    pub fn new(stdin: ChildStdin, stdout: ChildStdout, memory: Memory) -> Self {
+        Self {
+            stdin,
+            stdout: BufReader::new(stdout),
+            keeps_session: matches!(memory, Memory::Kept { .. }),
+            partial: Vec::new(),
+            events: VecDeque::new(),
+            last: Value::Null,
+        }
+    }
+
+    async fn send(&mut self, command: Value) -> Result<(), TurnEnd> {
+        self.stdin
+            .write_all(format!("{command}\n").as_bytes())
+            .await
+            .map_err(|_| TurnEnd::Exited)
+    }
+
+    async fn receive(&mut self) -> Result<Line, TurnEnd> {
+        loop {
+            if !self
+                .stdout
+                .read_until(b'\n', &mut self.partial)
+                .await
+                .is_ok_and(|read| read > 0)
+            {
+                return Err(TurnEnd::Exited);
+            }
+
+            // JavaScript can split a surrogate pair, and a lone half is no Unicode.
+            let bytes = std::mem::take(&mut self.partial);
+            let text = String::from_utf8_lossy(&bytes);
+            let mended =
+                || pattern!(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}").replace_all(&text, r"\ufffd");
+            let Ok(line) =
+                serde_json::from_str::<Line>(&text).or_else(|_| serde_json::from_str(&mended()))
+            else {
+                continue;
+            };
+            let is_dialog = matches!(
+                line.method.as_str(),
+                Some("select" | "confirm" | "input" | "editor")
+            );
+            if line.r#type != "extension_ui_request" || !is_dialog {
+                return Ok(line);
+            }
+            // Nobody is there to answer, and an open dialog blocks Pi for good.
+            self.send(json!({"type": "extension_ui_response", "id": line.id, "cancelled": true}))
+                .await?;
+        }
+    }
+
+    pub async fn request(&mut self, command: &str) -> Result<Value, TurnEnd> {
+        self.send(json!({"type": command, "id": command})).await?;
+        loop {
+            let line = self.receive().await?;
+            if line.r#type == "response" && line.command == command {
+                return if line.success == true {
+                    Ok(line.data)
+                } else {
+                    Err(TurnEnd::Failed(words(&line.error)))
+                };
+            }
+        }
+    }
+
+    pub async fn ready(&mut self) -> Result<Ready, TurnEnd> {
+        let state = self.request("get_state").await?;
+        let thread = state["sessionId"]
+            .as_str()
+            .filter(|_| self.keeps_session)
+            .map(str::to_owned);
+        Ok(Ready {
+            remembers: thread.is_some() && state["messageCount"].as_u64() > Some(1),
+            thread,
+            reads: &[],
+        })
+    }
+
+    pub async fn send_prompt(&mut self, text: &str) {
+        self.last = Value::Null;
+        if let Err(end) = self
+            .send(json!({"type": "prompt", "id": "prompt", "message": text}))
+            .await
+        {
+            self.events.push_back(AgentEvent::Ended(end));
+        }
+    }
+
+    pub async fn next_event(&mut self) -> AgentEvent {
+        loop {
+            if let Some(event) = self.events.pop_front() {
+                return event;
+            }
+            match self.receive().await {
+                Ok(line) => self.translate(line),
+                Err(end) => return AgentEvent::Ended(end),
+            }
+        }
+    }
+
+    fn translate(&mut self, line: Line) {
+        let mut tell = |event| self.events.push_back(event);
+        match line.r#type.as_str() {
+            "response" if line.success == false => {
+                tell(AgentEvent::Ended(classify(&words(&line.error))))
+            }
+            "response" if line.data["disposition"] == "handled" => {
+                let cause = "A Pi extension took the prompt, so no model saw it.";
+                tell(AgentEvent::Ended(TurnEnd::Failed(cause.into())));
+            }
+            "tool_execution_start" => {
+                let subject = ["command", "path", "pattern"]
+                    .iter()
+                    .find_map(|key| line.args[key].as_str());
+                tell(AgentEvent::ToolCall(format!(
+                    "{} {}",
+                    words(&line.tool_name),
+                    subject.unwrap_or_default()
+                )));
+            }
+            "auto_retry_start" => tell(AgentEvent::Trouble(words(&line.error_message))),
+            "compaction_end" if line.result["usage"].is_object() => {
+                tell(AgentEvent::Usage {
+                    usage: usage(&line.result["usage"]),
+                    more: true,
+                });
+            }
+            "message_end" if line.message["role"] == "assistant" => {
+                let more = line.message["stopReason"] != "stop";
+                tell(AgentEvent::Record(line.message.to_string()));
+                tell(AgentEvent::Text(text_of(&line.message)));
+                tell(AgentEvent::Usage {
+                    usage: usage(&line.message["usage"]),
+                    more,
+                });
+                self.last = line.message;
+            }
+            "message_end" if line.message["role"] != "user" => {
+                tell(AgentEvent::Record(line.message.to_string()))
+            }
+            "agent_settled" => tell(AgentEvent::Ended(ending(&self.last, line.aborted == true))),
+            _ => {}
+        }
+    }
+}
+
+fn words(value: &Value) -> String {
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn text_of(message: &Value) -> String {
+    let parts = message["content"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|part| part["type"] == "text");
+    parts
+        .filter_map(|part| part["text"].as_str())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// Pi reports 0 for a model whose prices it does not know.
+fn usage(usage: &Value) -> Usage {
+    match usage["totalTokens"].as_u64().filter(|tokens| *tokens > 0) {
+        None => Usage::default(),
+        tokens => Usage::reported(
+            tokens,
+            usage["cost"]["total"].as_f64().filter(|cost| *cost > 0.0),
+        ),
+    }
+}
+
+/// Pi exits 0 and keeps partial text whatever happened, so only the last message's stop reason counts.
+fn ending(last: &Value, aborted: bool) -> TurnEnd {
+    let text = text_of(last);
+    match last["stopReason"].as_str() {
+        _ if aborted => TurnEnd::Failed("Pi aborted the turn.".into()),
+        Some("stop") => TurnEnd::Reply(text),
+        Some("length") => TurnEnd::CutOff(text),
+        Some("error") => classify(&words(&last["errorMessage"])),
+        reason => TurnEnd::Failed(format!(
+            "Pi ended the turn without a reply ({}).",
+            reason.unwrap_or("no message")
+        )),
+    }
+}

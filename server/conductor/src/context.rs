@@ -1,0 +1,47 @@
+//! What every part needs to know about the command that it works for.
+
+use std::sync::Arc;
+
+use diablo_core::config::Config;
+
+use crate::git::Git;
+use crate::process::Launcher;
+use crate::store::lock::Lock;
+use crate::store::step::CurrentStep;
+use crate::{IssueId, Paths, Project, Result};
+
+/// It gives no way to the log: only the driver records.
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub project: Project,
+    pub id: IssueId,
+    pub paths: Paths,
+    pub config: Arc<Config>,
+    pub launcher: Launcher,
+    pub step: CurrentStep,
+}
+
+impl Context {
+    pub fn new(project: &Project, id: &IssueId, config: Config, launcher: Launcher) -> Self {
+        let paths = project.paths(id);
+        Self {
+            project: project.clone(),
+            id: id.clone(),
+            step: CurrentStep::new(&paths),
+            paths,
+            config: Arc::new(config),
+            launcher,
+        }
+    }
+
+    /// Git in the user's checkout.
+    pub fn git(&self) -> Git {
+        Git::new(&self.launcher, self.project.root())
+    }
+
+    /// Waits for a lock that all of the repository's runs share.
+    pub async fn lock_repository(&self, purpose: &str) -> Result<Lock> {
+        let path = self.project.state_folder().join(format!(".{purpose}.lock"));
+        Lock::wait(&path, &self.launcher.cancel).await
+    }
+}

@@ -1,0 +1,52 @@
+//! Publishes what the step in flight is doing, and notices a request to cancel.
+
+use std::time::Duration;
+
+use tokio::task::JoinHandle;
+
+use crate::Live;
+use crate::context::Context;
+use crate::store::files;
+
+const BEAT: Duration = Duration::from_millis(100);
+/// The file's time tells the next run how long a killed one lived.
+const BEATS_PER_WRITE: u32 = 50;
+pub(super) const LONGEST_SILENCE: Duration = BEAT.saturating_mul(BEATS_PER_WRITE);
+
+/// It beats until it is dropped.
+pub(crate) struct Heartbeat(JoinHandle<()>);
+
+impl Heartbeat {
+    pub fn start(context: &Context, show: impl Fn(Live) + Send + 'static) -> Self {
+        let Context {
+            paths,
+            launcher,
+            step,
+            ..
+        } = context.clone();
+
+        Self(tokio::spawn(async move {
+            let mut published = Live::default();
+            for beat in 1.. {
+                tokio::time::sleep(BEAT).await;
+                if paths.cancel_request().exists() {
+                    launcher.cancel.cancel();
+                }
+
+                let now = step.live();
+                if now != published || (beat % BEATS_PER_WRITE == 0 && now != Live::default()) {
+                    let _ =
+                        files::replace(&paths.live(), serde_json::to_vec(&now).unwrap_or_default());
+                    show(now.clone());
+                    published = now;
+                }
+            }
+        }))
+    }
+}
+
+impl Drop for Heartbeat {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

@@ -1,0 +1,194 @@
+//! The steps that judge: a stage's Verifier, and final verification.
+
+use std::collections::BTreeMap;
+
+use diablo_core::documents::verdict::{Claim, checklist, verdict};
+use diablo_core::history::event::{StepKind, StepOutcome};
+use diablo_core::proof::Proof;
+use diablo_core::proof::judge::{self, Facts};
+use diablo_core::proof::measurement::CommandRun;
+use diablo_core::text::bounded;
+use serde_json::{Value, json};
+
+use super::stop::Performed;
+use super::turn::{Continuity, Request, Turn};
+use super::worker::MAX_NOTE;
+use crate::git::tree::CommitTree;
+use crate::measure::reports::kept_tests;
+use crate::store::files;
+use crate::{Criterion, CriterionId, Result};
+
+const MAX_DIFF: usize = 32_000;
+
+pub(super) async fn judge(mut turn: Turn<'_>) -> Performed {
+    let (state, is_final) = (turn.state(), turn.step.kind == StepKind::Final);
+    let criteria = if is_final {
+        state.judged_criteria(&turn.material.issue)
+    } else {
+        Vec::new()
+    };
+    let ids: Vec<_> = criteria.iter().map(|criterion| criterion.id).collect();
+    let accepted = criteria.iter().filter(|criterion| {
+        let acceptance = state.evidence.accepted.get(&criterion.id);
+        acceptance.is_some_and(|acceptance| acceptance.fingerprint == criterion.fingerprint())
+    });
+
+    let mut fields = evidence(&turn, is_final).await?;
+    fields["part"] = json!(turn.step.part());
+    fields["accepted"] = json!(CriterionId::list(accepted.map(|criterion| criterion.id)));
+    fields["ids"] = json!(CriterionId::list(ids.iter().copied()));
+    let template = if is_final { "final" } else { "verifier" };
+    let answer = turn
+        .ask(Request {
+            template,
+            fields,
+            continuity: Continuity::Fresh,
+        })
+        .await?;
+
+    let read = || {
+        if !answer.whole {
+            return Err("The reply was cut off before it ended.".to_owned());
+        }
+        Ok((
+            verdict(&answer.text)?,
+            is_final
+                .then(|| checklist(&answer.text, &ids))
+                .transpose()?,
+        ))
+    };
+    let reply = bounded(&answer.text, MAX_NOTE);
+    Ok(match read() {
+        Ok((verdict, claims)) => {
+            let proof = claims
+                .map(|claims| weigh(&turn, &criteria, &claims))
+                .transpose()?;
+            StepOutcome::Judged {
+                verdict,
+                reply,
+                proof,
+            }
+        }
+        Err(complaint) => StepOutcome::Unreadable {
+            complaint,
+            reply: bounded(&reply, 6000),
+        },
+    })
+}
+
+/// Sets the judge's claims against the tree and the measurements.
+fn weigh(
+    turn: &Turn,
+    criteria: &[Criterion],
+    claims: &BTreeMap<CriterionId, Claim>,
+) -> Result<Proof> {
+    let (state, project, folder) = (
+        turn.state(),
+        &turn.context().project,
+        turn.worktree.folder(),
+    );
+    let (evidence, commit) = (&state.evidence, &state.work.head);
+    let measurement = evidence.measurement.clone().unwrap_or_default();
+    let roots = [
+        folder.display().to_string(),
+        project.display(folder),
+        project.root().display().to_string(),
+    ];
+    let facts = Facts {
+        tree: &CommitTree {
+            reader: &turn.worktree.reader,
+            commit,
+        },
+        roots: &roots.map(|root| root + "/"),
+        commands: &measurement.commands,
+        tests: &kept_tests(&turn.context().paths, measurement.junit_step)?,
+    };
+
+    let checks = evidence.checks.iter().flat_map(|checks| &checks.runs);
+    let checks: BTreeMap<_, _> = checks.map(|check| (check.id, check)).collect();
+    let findings = criteria
+        .iter()
+        .zip(claims.values())
+        .map(|(criterion, claim)| {
+            let (check, acceptance) = (
+                checks.get(&criterion.id).copied(),
+                evidence.accepted.get(&criterion.id),
+            );
+            judge::judge(criterion, claim, check, acceptance, &facts)
+        });
+    Ok(Proof {
+        commit: commit.clone(),
+        criteria: findings.collect(),
+    })
+}
+
+/// What a judge is shown, so that it need not spend calls on finding it.
+async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
+    let state = turn.state();
+    let (head, base) = (
+        &state.work.head,
+        turn.worktree.reader.base_under(state, &state.work.head),
+    );
+    let since = if is_final || state.attempt.since.is_empty() {
+        &base
+    } else {
+        &state.attempt.since
+    };
+
+    let patch = turn.context().step.file("changes.diff")?;
+    turn.worktree
+        .git
+        .write_diff(
+            &["--stat=100", "--stat-count=200", "--patch", since, head],
+            &patch,
+        )
+        .await?;
+    let (mut diff, whole) = files::read_start(&patch, MAX_DIFF)?;
+    files::remove(&patch)?;
+    if !whole {
+        diff.push_str("\n[… cut here. Use git diff for the rest …]");
+    }
+
+    let measurement = state.evidence.measurement.clone().unwrap_or_default();
+    let passed = measurement
+        .commands
+        .iter()
+        .filter(|run| run.passed())
+        .map(briefly);
+    let mut results: Vec<_> = passed.chain(measurement.faults()).collect();
+    if let Some(checks) = state.evidence.checks.as_ref().filter(|_| is_final) {
+        let held = checks.runs.iter().filter(|check| check.run.holds());
+        results
+            .extend(held.map(|check| format!("The check of {}: {}.", check.id, check.headline())));
+
+        let faults = bounded(&checks.faults().collect::<Vec<_>>().join("\n"), MAX_DIFF);
+        results.extend((!faults.is_empty()).then_some(faults));
+    }
+
+    let unusable = &state.steps.unusable;
+    let earlier = unusable
+        .unreadable
+        .last()
+        .filter(|_| unusable.void.is_empty());
+    Ok(json!({
+        "handoff": state.attempt.handoff,
+        "results": results,
+        "changed_tests": measurement.changed_tests,
+        "range": format!("{since}..{head}"),
+        "diff": diff.trim_end(),
+        "complaint": unusable.complaint(),
+        "earlier_reply": earlier.map(|earlier| &earlier.reply),
+        "voided": !unusable.void.is_empty(),
+    }))
+}
+
+fn briefly(run: &CommandRun) -> String {
+    let start = run
+        .tail
+        .ceil_char_boundary(run.tail.len().saturating_sub(1200));
+    CommandRun {
+        tail: run.tail[start..].into(),
+        ..run.clone()
+    }
+    .describe()
+}

@@ -1,0 +1,241 @@
+//! The one loop with effects: fold the log into a state, ask it for the next step, record that the
+//! step started, perform it, and record how it ended. Resuming is the same loop.
+
+use std::time::{Duration, Instant};
+
+use diablo_core::history::event::{Event, Step, StepEnd, StepKind, StepOutcome};
+use diablo_core::history::next::{Goal, Next, next};
+use diablo_core::id::CommitId;
+
+use super::brief::Material;
+use super::session::Session;
+use super::stop::{Performed, Stop};
+use super::turn::Turn;
+use super::{Outcome, architect, branch, commit, judging, oversight, settle, worker};
+use crate::agents::AgentPool;
+use crate::git::checkout::Checkout;
+use crate::guards::Guards;
+use crate::measure::{Measurer, Subject};
+use crate::runner::Runner;
+use crate::workspace::Workspace;
+use crate::{Error, Result};
+
+/// Works until the goal is met or a person is needed.
+pub(crate) async fn drive(
+    session: &mut Session,
+    goal: Goal,
+    material: Material,
+    mut agents: AgentPool,
+) -> Result<Outcome> {
+    let context = session.context.clone();
+    let (workspace, runner) = (Workspace::new(&context), Runner::new(&context));
+
+    let ended = async {
+        let worktree = branch::open_worktree(session, &workspace).await?;
+        let driver = Driver {
+            guards: Guards::new(&context, &worktree),
+            measurer: Measurer::new(&context, &workspace, &runner, &worktree),
+            session: &mut *session,
+            agents: &mut agents,
+            workspace: &workspace,
+            runner: &runner,
+            worktree,
+            goal,
+            material,
+        };
+        driver.run().await
+    };
+    let ended = ended.await;
+    agents.dismiss().await;
+    workspace.discard_scratch().await;
+
+    let reason = match ended {
+        Ok(outcome) => return Ok(outcome),
+        Err(Stop::Halt(reason)) if !context.launcher.cancel.is_cancelled() => reason,
+        Err(_) => return Ok(Outcome::Interrupted),
+    };
+    let again = goal.command(session.state());
+    let halt = reason.into_halt(&context.id, again);
+    let cause = format!("{}\n{}", halt.cause, halt.detail);
+
+    let recorded = session.record(match goal {
+        Goal::Build(_) => Event::Halt(halt),
+        _ => Event::TurnFailed {
+            cause: cause.clone(),
+        },
+    });
+    match recorded {
+        Ok(()) if goal.is_build() => Ok(Outcome::Halted),
+        Ok(()) => Err(Error::failed(cause).hint(format!(
+            "`diablo {again} {}` goes on from here.",
+            context.id
+        ))),
+        // The log's failure must not hide why the run stopped.
+        Err(error) => Err(Error::failed(cause).hint(error.to_string())),
+    }
+}
+
+/// Holds the parts. Nothing outside this file sees them together.
+struct Driver<'a> {
+    session: &'a mut Session,
+    agents: &'a mut AgentPool,
+    workspace: &'a Workspace,
+    runner: &'a Runner,
+    guards: Guards,
+    measurer: Measurer,
+    worktree: Checkout,
+    goal: Goal,
+    material: Material,
+}
+
+impl Driver<'_> {
+    async fn run(mut self) -> Performed<Outcome> {
+        let context = self.session.context.clone();
+        if !self.workspace.is_ready(&self.worktree) {
+            match context.config.worktree.setup.is_empty() {
+                true => {
+                    self.workspace
+                        .make_ready(&self.worktree, self.runner)
+                        .await?
+                }
+                false => self.step(StepKind::Setup).await?,
+            }
+        }
+        if self.goal.is_build() {
+            commit::take_in_changes_by_hand(self.session, &self.worktree, &self.guards).await?;
+        }
+
+        while !context.launcher.cancel.is_cancelled() {
+            match next(self.session.state(), self.goal, &context.config.limits) {
+                Next::Step(kind) => self.step(kind).await?,
+                Next::Freeze => {
+                    let protected = self.guards.protected(&self.base());
+                    settle::freeze_proposal(self.session, &self.material.issue, &protected)?;
+                }
+                Next::Retry => self.session.record(Event::Retry)?,
+                Next::OpenGate => {
+                    let base = self.base();
+                    settle::open_gate(self.session, &self.worktree.git, &base).await?;
+                }
+                Next::PassStage => self.session.record(Event::StagePassed)?,
+                Next::Finish => settle::finish(self.session, &self.material.issue)?,
+                Next::WriteIssues => settle::write_issues(self.session)?,
+                Next::Halt(reason) => return Err(reason.into()),
+                Next::Wait => return Ok(Outcome::Waiting),
+                Next::Done => return Ok(Outcome::Done),
+            }
+        }
+        Err(Stop::Interrupted)
+    }
+
+    async fn step(&mut self, kind: StepKind) -> Performed<()> {
+        let (started, state) = (Instant::now(), self.session.state());
+        let may_be_dirty =
+            state.work.has_uncommitted_edits() || kind == StepKind::Setup || !self.goal.is_build();
+        let snapshot = match kind {
+            StepKind::Work | StepKind::Commit => None,
+            _ if may_be_dirty => Some(self.worktree.snapshot().await?),
+            _ => Some(self.worktree.clean_snapshot()?),
+        };
+        let step = Step {
+            snapshot,
+            ..state.describe(kind)
+        };
+        self.session.begin(&step)?;
+
+        let mut waited = Duration::ZERO;
+        let performed = self.perform(&step, &mut waited).await;
+        let (outcome, stop) = match oversight::review(
+            self.session,
+            &self.guards,
+            self.goal,
+            &step,
+            performed,
+        )
+        .await
+        {
+            Ok(outcome) => (outcome, Ok(())),
+            Err(stop) => (StepOutcome::Stopped, Err(stop)),
+        };
+
+        let recorded = self.session.record(Event::StepEnd(StepEnd {
+            step: step.step,
+            wall_ms: started.elapsed().as_millis() as u64,
+            waited_ms: waited.as_millis() as u64,
+            usage: self.session.context.step.usage(),
+            outcome,
+        }));
+        stop.and(recorded.map_err(Stop::from))
+    }
+
+    /// `waited` gets the time spent waiting for a provider.
+    async fn perform(&mut self, step: &Step, waited: &mut Duration) -> Performed {
+        let state = self.session.state();
+        let outcome = match step.kind {
+            StepKind::Setup => {
+                self.workspace
+                    .make_ready(&self.worktree, self.runner)
+                    .await?;
+                StepOutcome::Ready
+            }
+            StepKind::Commit => {
+                commit::commit(self.session, &self.worktree, &self.guards, step).await?
+            }
+            StepKind::Measure => {
+                StepOutcome::Measured(self.measurer.measure(&self.subject()).await?)
+            }
+            StepKind::Check => {
+                let (subject, reader) = (self.subject(), &self.worktree.reader);
+                if reader.tree(&subject.head) == reader.tree(&subject.base) {
+                    let feedback = "The branch is the same as its base, so nothing has been built.";
+                    return Ok(StepOutcome::Rejected {
+                        feedback: feedback.into(),
+                    });
+                }
+
+                let measured = state
+                    .evidence
+                    .measurement
+                    .as_ref()
+                    .map_or(&[][..], |found| &found.commands);
+                StepOutcome::Checked(self.measurer.check(&subject, measured).await?)
+            }
+            StepKind::Plan | StepKind::Negotiate => {
+                architect::draft_plan(self.turn(step, waited)).await?
+            }
+            StepKind::Interview => architect::interview(self.turn(step, waited)).await?,
+            StepKind::Decompose => architect::decompose(self.turn(step, waited)).await?,
+            StepKind::Design => worker::design(self.turn(step, waited)).await?,
+            StepKind::Work => worker::work(self.turn(step, waited)).await?,
+            StepKind::Verify | StepKind::Final => judging::judge(self.turn(step, waited)).await?,
+        };
+        Ok(outcome)
+    }
+
+    fn turn<'t>(&'t mut self, step: &'t Step, waited: &'t mut Duration) -> Turn<'t> {
+        Turn::new(
+            self.session,
+            self.agents,
+            &self.worktree,
+            &self.material,
+            self.goal,
+            step,
+            waited,
+        )
+    }
+
+    fn base(&self) -> CommitId {
+        let state = self.session.state();
+        self.worktree.reader.base_under(state, &state.work.head)
+    }
+
+    fn subject(&self) -> Subject {
+        let state = self.session.state();
+        Subject {
+            base: self.base(),
+            head: state.work.head.clone(),
+            plan: state.plan.parsed(),
+            checks: state.checks_for(&state.judged_criteria(&self.material.issue)),
+        }
+    }
+}

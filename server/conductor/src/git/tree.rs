@@ -1,0 +1,44 @@
+//! A commit's files, as citations are looked up in them.
+
+use diablo_core::id::CommitId;
+use diablo_core::proof::citation::Tree;
+
+use super::read::Reader;
+
+pub(crate) struct CommitTree<'a> {
+    pub reader: &'a Reader,
+    pub commit: &'a CommitId,
+}
+
+impl Tree for CommitTree<'_> {
+    fn path(&self, cited: &str) -> Option<String> {
+        let is_odd = |part| matches!(part, "" | "." | "..");
+        if cited.contains('\0') || cited.split('/').any(is_odd) {
+            return None;
+        }
+
+        let exact = self
+            .reader
+            .blob(self.commit, cited)
+            .map(|_| cited.to_owned());
+        let by_ending = || {
+            cited
+                .contains('.')
+                .then(|| self.reader.path_ending(self.commit, cited))?
+        };
+        // The issue's own words are no evidence that they hold.
+        exact
+            .or_else(by_ending)
+            .filter(|path| !path.starts_with(".scratch"))
+    }
+
+    fn read(&self, path: &str) -> Option<(String, String)> {
+        self.reader
+            .text(self.commit, path)
+            .zip(self.reader.blob(self.commit, path))
+    }
+
+    fn file_with(&self, name: &str) -> Option<String> {
+        self.reader.file_with(self.commit, name)
+    }
+}

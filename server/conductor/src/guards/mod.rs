@@ -1,0 +1,216 @@
+//! Who may change what. The guards compare trees, touch the worktree only, and save what they undo.
+
+pub(crate) mod old_tests;
+mod stray;
+
+use diablo_core::documents::MAX_FILE_BYTES;
+use diablo_core::globs::PathSet;
+use diablo_core::history::event::Snapshot;
+use diablo_core::history::state::State;
+use diablo_core::id::{CommitId, TreeId};
+use diablo_core::proof::protected::Protected;
+use diablo_core::text::bounded;
+
+use crate::Result;
+use crate::context::Context;
+use crate::git::checkout::Checkout;
+use crate::store::files;
+
+/// The guards of one worktree.
+pub(crate) struct Guards {
+    context: Context,
+    worktree: Checkout,
+}
+
+/// A Worker's work once the guards have been over it.
+pub(crate) struct Inspection {
+    /// What is staged, if there is no feedback.
+    pub tree: TreeId,
+    /// Why the attempt fails.
+    pub feedback: Option<String>,
+}
+
+impl Guards {
+    pub fn new(context: &Context, worktree: &Checkout) -> Self {
+        Self {
+            context: context.clone(),
+            worktree: worktree.clone(),
+        }
+    }
+
+    pub fn protected(&self, base: &CommitId) -> Protected {
+        let on_base = |path: &str| self.worktree.reader.text(base, path);
+        Protected::new(&self.context.config, self.context.id.as_str(), &on_base)
+    }
+
+    /// Goes back to a snapshot. Returns where the patch is, unless only `harmless` paths changed.
+    pub async fn undo_since(
+        &self,
+        snapshot: &Snapshot,
+        harmless: &[String],
+    ) -> Result<Option<String>> {
+        let worktree = self.worktree.uninterruptible();
+        let moved =
+            !worktree.is_on_branch() || worktree.head().ok().as_ref() != Some(&snapshot.head);
+        if !moved && worktree.snapshot().await?.tree == snapshot.tree {
+            return Ok(None);
+        }
+
+        let tree = worktree.stage().await?;
+        let changed = worktree.reader.changed_paths(&snapshot.tree, &tree)?;
+        let mut saved = None;
+        if moved || changed.iter().any(|path| !harmless.contains(path)) {
+            let patch = self.context.step.file("undone.patch")?;
+            worktree
+                .git
+                .write_diff(&["--binary", &snapshot.tree, &tree], &patch)
+                .await?;
+            saved = Some(self.context.project.display(&patch));
+        }
+
+        worktree.restore(snapshot).await.map(|()| saved)
+    }
+
+    /// Puts the frozen plan back. Returns where the patch is, if it had been changed.
+    pub fn restore_plan(&self, frozen: &str) -> Result<Option<String>> {
+        let Context {
+            project,
+            paths,
+            step,
+            ..
+        } = &self.context;
+        let (path, name) = (paths.plan(), paths.artifact("plan"));
+        let (now, _) = files::read_start(&path, 2 * MAX_FILE_BYTES).unwrap_or_default();
+        if now == frozen {
+            return Ok(None);
+        }
+
+        let patch = step.file("undone-plan.patch")?;
+        let diff = similar::TextDiff::from_lines(frozen, &now);
+        let (before, after) = (format!("a/{name}"), format!("b/{name}"));
+        files::replace(
+            &patch,
+            diff.unified_diff().header(&before, &after).to_string(),
+        )?;
+
+        files::remove(&path)?;
+        files::create_ignored_folder(path.parent().unwrap_or(&path))?;
+        files::replace(&path, frozen)?;
+        Ok(Some(project.display(&patch)))
+    }
+
+    /// Brings back the work of someone who left the branch. `last_known` serves if it was deleted.
+    pub async fn return_to_branch(&self, last_known: &CommitId) -> Result<()> {
+        stray::return_to_branch(&self.context, &self.worktree, last_known).await
+    }
+
+    /// Stages the Worker's work, and takes out of it what no Worker may commit.
+    pub async fn inspect_work(&self, state: &State) -> Result<Inspection> {
+        let (worktree, since) = (&self.worktree, &state.work.head);
+        self.return_to_branch(since).await?;
+        worktree.reveal_hidden().await?;
+        let mut tree = worktree.stage().await?;
+
+        // What came in with a merge of the target is not the Worker's.
+        let (reader, head) = (&worktree.reader, worktree.head()?);
+        let (base, base_now) = (
+            reader.base_under(state, since),
+            reader.base_under(state, &head),
+        );
+        let mut changed = reader.changed_paths(since, &tree)?;
+        changed.retain(|path| reader.blob(&tree, path) != reader.blob(&base_now, path));
+
+        let copied = PathSet::anchored(&self.context.config.worktree.copy);
+        let (private, mut forbidden): (Vec<_>, Vec<_>) = changed.into_iter().partition(|path| {
+            (copied.covers(path) || path.starts_with(".plans/"))
+                && reader.blob(&base, path).is_none()
+        });
+        let (protected, plan) = (self.protected(&base), state.plan.parsed());
+        forbidden.retain(|path| {
+            protected.covers(path) && !(state.plan.is_approved() && plan.lists(path))
+        });
+
+        if !(private.is_empty() && forbidden.is_empty() && reader.is_ancestor(since, &head)) {
+            // The Worker's own commits hold what must not stay in history, so their work goes
+            // into one new commit.
+            worktree
+                .git
+                .run(&["reset", "--quiet", "--soft", since])
+                .await?;
+            worktree
+                .git
+                .for_paths(&["rm", "-rfq", "--cached", "--sparse"], &private)
+                .await?;
+            tree = worktree.staged_tree().await?;
+        }
+
+        let undone = self.undo_paths(since, &tree, &forbidden).await?;
+        let nested = self.unstage_nested_repositories(&base, &tree).await?;
+        Ok(Inspection {
+            tree,
+            feedback: undone.or(nested),
+        })
+    }
+
+    async fn undo_paths(
+        &self,
+        since: &CommitId,
+        tree: &TreeId,
+        paths: &[String],
+    ) -> Result<Option<String>> {
+        if paths.is_empty() {
+            return Ok(None);
+        }
+
+        let patch = self.context.step.file("undone.patch")?;
+        let specs: Vec<_> = paths
+            .iter()
+            .map(|path| format!(":(literal){path}"))
+            .collect();
+        let mut options = vec!["--binary", since, tree, "--"];
+        options.extend(specs.iter().map(String::as_str));
+        self.worktree.git.write_diff(&options, &patch).await?;
+
+        self.worktree.lay_over(since, paths).await?;
+        Ok(Some(undone(paths, &self.context.project.display(&patch))))
+    }
+
+    /// Git commits only a pointer to a repository inside the worktree, so the branch would not
+    /// hold its files. Returns feedback if there is one.
+    async fn unstage_nested_repositories(
+        &self,
+        base: &CommitId,
+        tree: &TreeId,
+    ) -> Result<Option<String>> {
+        let worktree = &self.worktree;
+        let submodules = worktree
+            .reader
+            .text(tree, ".gitmodules")
+            .unwrap_or_default();
+        let mut nested = worktree.reader.changed_paths(base, tree)?;
+        nested.retain(|path| {
+            worktree.folder().join(path).join(".git").exists() && !submodules.contains(path)
+        });
+
+        worktree
+            .git
+            .for_paths(&["rm", "-rfq", "--cached", "--ignore-unmatch"], &nested)
+            .await?;
+        Ok((!nested.is_empty()).then(|| {
+            format!(
+                "{} is a git repository of its own, so its files cannot be committed. \
+                 Remove its .git.",
+                nested.join(", ")
+            )
+        }))
+    }
+}
+
+/// The feedback for a Worker that changed what judges it.
+pub(crate) fn undone(paths: &[String], patch: &str) -> String {
+    format!(
+        "The Worker changed {}, which judges its work.\nThat was undone, and saved as {patch}. \
+         Only a plan that a person approved can allow it, by listing the file under Target Files.",
+        bounded(&paths.join(", "), 2000)
+    )
+}

@@ -1,0 +1,67 @@
+//! What a branch did to the tests of its base.
+
+use diablo_core::id::CommitId;
+use diablo_core::proof::scripts::executed_by;
+use diablo_core::proof::test_files::{inline_changes, is_named_like_a_judge, is_test, weakening};
+
+use crate::git::read::Reader;
+use crate::{Plan, Result};
+
+#[derive(Default)]
+pub(crate) struct TestChanges {
+    /// Each changed old test and how, for the judges and the person.
+    pub described: Vec<String>,
+    /// Weakened, and listed by no task.
+    pub weakened: Vec<String>,
+    /// Every test file that differs from the base.
+    pub all: Vec<String>,
+    /// The files to put back for the base's whole suite, bar what the plan lets the Worker change.
+    pub whole_suite: Vec<String>,
+}
+
+impl TestChanges {
+    /// `checks` are the criteria's commands, whose scripts count as tests.
+    pub fn between(
+        reader: &Reader,
+        base: &CommitId,
+        head: &CommitId,
+        plan: &Plan,
+        checks: &[String],
+    ) -> Result<Self> {
+        let scripts = executed_by(checks, &|path| reader.text(base, path));
+        let mut changes = Self::default();
+
+        for path in reader.changed_paths(base, head)? {
+            let (before, after) = (reader.text(base, &path), reader.text(head, &path));
+            let is_test = is_test(&path);
+            let decides_a_check =
+                scripts.contains(&path) && is_named_like_a_judge(&path) && !is_test;
+            let weakened = weakening(&path, before.as_deref(), after.as_deref())
+                .or(decides_a_check.then_some("decides a check"));
+
+            let how = weakened.or((is_test && before.is_some()).then_some("changed"));
+            changes
+                .described
+                .extend(how.map(|how| format!("{path} ({how})")));
+            if let Some(before) = before
+                .as_ref()
+                .filter(|_| path.ends_with(".rs") && !is_test)
+            {
+                let inline = inline_changes(before, after.as_deref().unwrap_or_default());
+                changes
+                    .described
+                    .extend(inline.iter().map(|test| format!("{path}::{test}")));
+            }
+
+            let is_unlisted = !plan.lists(&path);
+            if weakened.is_some() && is_unlisted {
+                changes.weakened.push(path.clone());
+                changes.whole_suite.push(path.clone());
+            } else if is_test && (before.is_none() || is_unlisted) {
+                changes.whole_suite.push(path.clone());
+            }
+            changes.all.extend(is_test.then_some(path));
+        }
+        Ok(changes)
+    }
+}

@@ -1,0 +1,97 @@
+//! The JUnit reports that the verify commands write.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use diablo_core::error::At;
+use diablo_core::id::StepId;
+use diablo_core::proof::junit::{self, TestCase};
+
+use crate::context::Context;
+use crate::store::files;
+use crate::{Error, Paths, Result};
+
+const TESTS_FILE: &str = "junit-tests.json";
+const MAX_REPORT_BYTES: usize = 32 * 1024 * 1024;
+
+/// The time of each report's last change, which no program can set.
+type Stamps = BTreeMap<String, (i64, i64)>;
+
+/// The reports of a checkout as they were before the commands ran.
+pub(super) struct Reports<'a> {
+    context: &'a Context,
+    folder: &'a Path,
+    before: Stamps,
+}
+
+impl<'a> Reports<'a> {
+    pub fn before_commands(context: &'a Context, folder: &'a Path) -> Self {
+        Self {
+            context,
+            folder,
+            before: stamps(&context.config.verify.junit, folder),
+        }
+    }
+
+    /// Keeps the tests of the reports that the commands have just written, and returns the step
+    /// that has them. Any other report is left over or forged.
+    pub fn keep_fresh(self) -> Result<Option<StepId>> {
+        let (globs, step) = (&self.context.config.verify.junit, &self.context.step);
+        if globs.is_empty() {
+            return Ok(None);
+        }
+
+        let mut fresh = stamps(globs, self.folder);
+        fresh.retain(|path, changed| self.before.get(path) != Some(changed));
+        if fresh.is_empty() {
+            step.warn(
+                "The commands wrote no report that verify.junit matches, so no cited test is \
+                 measured",
+            );
+        }
+
+        let mut tests = Vec::new();
+        for path in fresh.keys() {
+            tests.extend(read(self.folder, path)?);
+        }
+        files::replace(
+            &step.file(TESTS_FILE)?,
+            serde_json::to_vec(&tests).unwrap_or_default(),
+        )?;
+        Ok(Some(step.id()))
+    }
+}
+
+fn stamps(globs: &[String], folder: &Path) -> Stamps {
+    let paths = globs.iter().flat_map(|glob| files::matching(folder, glob));
+    let stamped = paths.filter_map(|path| {
+        let file = fs::metadata(folder.join(&path))
+            .ok()
+            .filter(fs::Metadata::is_file)?;
+        Some((path, (file.ctime(), file.ctime_nsec())))
+    });
+    stamped.collect()
+}
+
+fn read(folder: &Path, path: &str) -> Result<Vec<TestCase>> {
+    let parsed = match files::read_start(&folder.join(path), MAX_REPORT_BYTES)? {
+        (xml, true) => junit::parse(&xml),
+        (_, false) => Err(format!("it is over the limit of {MAX_REPORT_BYTES} bytes")),
+    };
+    parsed.map_err(|cause| {
+        Error::failed(format!("The JUnit report {path} cannot be read: {cause}"))
+            .hint("Mend the command that writes it, or verify.junit.")
+    })
+}
+
+/// The tests that a step kept.
+pub(crate) fn kept_tests(paths: &Paths, step: Option<StepId>) -> Result<Vec<TestCase>> {
+    let Some(path) = step.map(|step| paths.step(step).join(TESTS_FILE)) else {
+        return Ok(Vec::new());
+    };
+    fs::read(&path)
+        .and_then(|bytes| Ok(serde_json::from_slice(&bytes)?))
+        .at(&path)
+}

@@ -1,0 +1,99 @@
+//! The step in flight, as the parts that work for it share it.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use diablo_core::error::At;
+use diablo_core::id::StepId;
+use diablo_core::text::headline;
+use jiff::Timestamp;
+
+use super::live::Live;
+use super::project::Paths;
+use crate::{Result, Usage};
+
+/// Where the step's files go, what it is doing, and the warnings that wait for the log.
+#[derive(Clone)]
+pub(crate) struct CurrentStep {
+    paths: Paths,
+    shared: Arc<Mutex<Shared>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// Work between two steps files its output under the earlier one.
+    latest: StepId,
+    live: Live,
+    warnings: Vec<String>,
+}
+
+impl CurrentStep {
+    pub fn new(paths: &Paths) -> Self {
+        Self {
+            paths: paths.clone(),
+            shared: Arc::default(),
+        }
+    }
+
+    fn shared(&self) -> MutexGuard<'_, Shared> {
+        self.shared.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn id(&self) -> StepId {
+        self.shared().latest
+    }
+
+    pub fn set_id(&self, step: StepId) {
+        self.shared().latest = step;
+    }
+
+    /// `usage` is the so far.
+    pub fn begin(&self, step: StepId, label: String, usage: Usage) {
+        self.shared().live = Live {
+            step,
+            label,
+            started: Timestamp::now(),
+            usage,
+            ..Live::default()
+        };
+    }
+
+    /// A file in the step's folder.
+    pub fn file(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.paths.step(self.id());
+        std::fs::create_dir_all(&folder)
+            .at(&folder)
+            .map(|()| folder.join(name))
+    }
+
+    pub fn live(&self) -> Live {
+        self.shared().live.clone()
+    }
+
+    pub fn doing(&self, activity: &str) {
+        self.shared().live.activity = headline(activity, 160);
+    }
+
+    pub fn retry_at(&self, time: Option<Timestamp>) {
+        self.shared().live.retry_at = time;
+    }
+
+    pub fn spend(&self, usage: Usage) {
+        let live = &mut self.shared().live;
+        live.usage += usage;
+        live.step_usage += usage;
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.shared().live.step_usage
+    }
+
+    /// It reaches the log before the next event does.
+    pub fn warn(&self, text: impl Into<String>) {
+        self.shared().warnings.push(text.into());
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.shared().warnings)
+    }
+}

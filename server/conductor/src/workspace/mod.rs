@@ -1,0 +1,169 @@
+//! Makes, readies, restores and removes the checkouts that work happens in.
+
+mod provision;
+
+use std::fs;
+use std::path::Path;
+
+use diablo_core::error::At;
+use diablo_core::id::CommitId;
+
+use crate::context::Context;
+use crate::git::checkout::Checkout;
+use crate::runner::Runner;
+use crate::store::files;
+use crate::store::project::PLANS;
+use crate::{Error, Result};
+
+use provision::Provisioner;
+
+#[derive(Clone)]
+pub(crate) struct Workspace {
+    context: Context,
+}
+
+impl Workspace {
+    pub fn new(context: &Context) -> Self {
+        Self {
+            context: context.clone(),
+        }
+    }
+
+    pub fn existing_worktree(&self, branch: &str) -> Option<Checkout> {
+        Checkout::open(
+            &self.context.launcher,
+            self.context.paths.worktree(),
+            Some(branch),
+        )
+    }
+
+    /// The worktree on its branch. It is mended, or made again, if need be.
+    pub async fn worktree(&self, branch: &str) -> Result<Checkout> {
+        let folder = self.context.paths.worktree();
+        if self.existing_worktree(branch).is_none() && folder.join(".git").is_file() {
+            // The repository may have been moved.
+            self.context
+                .git()
+                .attempt(&["worktree", "repair", &folder.to_string_lossy()])
+                .await?;
+        }
+
+        let worktree = match self.existing_worktree(branch) {
+            Some(worktree) => worktree,
+            None => {
+                self.move_aside(folder)?;
+                self.add(folder, branch, true).await?
+            }
+        };
+
+        worktree.clear_stale_locks();
+        self.provisioner(&worktree).write_excludes().await?;
+        files::create_ignored_folder(&folder.join(PLANS))?;
+        Ok(worktree)
+    }
+
+    /// Files in the worktree's place may be a person's, so they are kept.
+    fn move_aside(&self, folder: &Path) -> Result<()> {
+        let Context {
+            project,
+            paths,
+            launcher,
+            step,
+            ..
+        } = &self.context;
+        if fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some()) {
+            let aside = paths.state().join(format!("stray-{}", launcher.run_id));
+            fs::rename(folder, &aside).at(folder)?;
+
+            let (from, to) = (project.display(folder), project.display(&aside));
+            step.warn(format!("{from} was no worktree; it is now {to}"));
+        }
+        Ok(())
+    }
+
+    /// A new checkout of a commit, on no branch.
+    pub async fn scratch(&self, commit: &CommitId) -> Result<Checkout> {
+        let checkout = self
+            .add(&self.context.paths.scratch_checkout(), commit, false)
+            .await?;
+        self.provisioner(&checkout).write_excludes().await?;
+        Ok(checkout)
+    }
+
+    /// What it leaves is only litter, so a failure here never replaces a command's real result.
+    pub async fn discard_scratch(&self) {
+        if let Err(error) = self.remove(&self.context.paths.scratch_checkout()).await {
+            self.context.step.warn(format!(
+                "A temporary checkout was left behind: {}",
+                error.cause
+            ));
+        }
+    }
+
+    /// Whether submodules, `worktree.copy` and `worktree.setup` are in place as the config asks.
+    pub fn is_ready(&self, checkout: &Checkout) -> bool {
+        self.provisioner(checkout).is_done()
+    }
+
+    pub async fn make_ready(&self, checkout: &Checkout, runner: &Runner) -> Result<()> {
+        self.provisioner(checkout).provision(runner).await
+    }
+
+    /// Moves a checkout with no work in it to another commit, where setup must run again.
+    pub async fn restart_at(&self, checkout: &Checkout, commit: &CommitId) -> Result<()> {
+        checkout
+            .git
+            .run(&["reset", "--quiet", "--hard", commit])
+            .await?;
+        self.provisioner(checkout).forget()
+    }
+
+    fn provisioner<'a>(&'a self, checkout: &'a Checkout) -> Provisioner<'a> {
+        Provisioner {
+            context: &self.context,
+            checkout,
+        }
+    }
+
+    async fn add(&self, folder: &Path, start: &str, on_branch: bool) -> Result<Checkout> {
+        files::create_ignored_folder(&self.context.project.worktrees())?;
+        self.remove(folder).await?;
+
+        let _lock = self.context.lock_repository("worktrees").await?;
+        let (git, path) = (self.context.git(), folder.to_string_lossy());
+        // Forgets one that was deleted by hand. `worktree prune` would forget the user's own too.
+        git.attempt(&["worktree", "remove", "--force", "--force", &path])
+            .await?;
+        let mode = if on_branch { "--checkout" } else { "--detach" };
+        git.run(&["worktree", "add", "--quiet", mode, &path, start])
+            .await?;
+
+        Checkout::open(&self.context.launcher, folder, on_branch.then_some(start))
+            .ok_or_else(|| Error::failed(format!("git made no usable worktree at {path}")))
+    }
+
+    pub async fn remove(&self, folder: &Path) -> Result<()> {
+        if !folder.exists() {
+            return Ok(());
+        }
+
+        // By hand and first: git refuses a worktree with submodules, and a large build folder
+        // would hold up other runs.
+        files::remove(folder)?;
+
+        let _lock = self.context.lock_repository("worktrees").await.ok();
+        let forget = [
+            "worktree",
+            "remove",
+            "--force",
+            "--force",
+            &folder.to_string_lossy(),
+        ];
+        self.context
+            .git()
+            .uninterruptible()
+            .attempt(&forget)
+            .await
+            .map(drop)
+    }
+}

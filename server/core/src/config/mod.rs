@@ -1,0 +1,194 @@
+//! `diablo.config.json`. Every key is optional; the doc comments here become the JSON Schema's descriptions.
+
+mod parse;
+pub mod roles;
+pub mod tier;
+mod validate;
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use parse::{config_problems, config_schema};
+use roles::{AgentCommand, ModelChoice, Models};
+use tier::Tier;
+
+pub const FILE_NAME: &str = "diablo.config.json";
+
+/// Settings for Diablo.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    rename_all = "camelCase",
+    expecting = "an object"
+)]
+#[schemars(title = "diablo.config.json")]
+pub struct Config {
+    /// The schema for editors. Diablo ignores it.
+    #[serde(rename = "$schema", skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
+    /// The agent and model for every role that does not name its own.
+    pub defaults: ModelChoice,
+    /// The older spelling of defaults.provider.
+    #[serde(rename = "default_provider", skip_serializing_if = "Option::is_none")]
+    pub default_provider: Option<String>,
+    /// The older spelling of defaults.model.
+    #[serde(rename = "default_model", skip_serializing_if = "Option::is_none")]
+    pub default_model: Option<String>,
+    /// The agent and model per role. A string names the model alone.
+    pub models: Models,
+    /// Agents by name, beside the built-in pi, claude, codex and gemini.
+    pub agents: BTreeMap<String, AgentCommand>,
+    pub workflow: Workflow,
+    /// Whether a run waits for a person after each verified stage and after final verification.
+    pub gate: GateMode,
+    pub retry: Retry,
+    pub verify: Verify,
+    pub integration: Integration,
+    pub limits: Limits,
+    pub constitution: Constitution,
+    pub worktree: Worktree,
+    /// A folder in which <name>/SKILL.md replaces the built-in skill of that name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skills_dir: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an object with the key `tier`"
+)]
+pub struct Workflow {
+    /// How much ceremony a run has.
+    pub tier: Tier,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum GateMode {
+    #[default]
+    None,
+    Approval,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an object with the key `limit`"
+)]
+pub struct Retry {
+    /// How often a failed stage goes back to the Worker before the run halts.
+    pub limit: u32,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self { limit: 2 }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an object with the keys `commands`, `junit` and `protect`"
+)]
+pub struct Verify {
+    /// Shell commands that must exit 0 on every commit.
+    pub commands: Vec<String>,
+    /// Globs for the JUnit reports that the commands write.
+    pub junit: Vec<String>,
+    /// Globs for files that a Worker may change only under a plan that a person approved.
+    pub protect: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    rename_all = "camelCase",
+    expecting = "an object"
+)]
+pub struct Integration {
+    /// The branch that work is cut from and merged into. By default main, the remote's default, master or the current one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_branch: Option<String>,
+    /// What stands before the issue's name in its branch.
+    pub branch_prefix: String,
+    /// Whether a done issue is merged at once.
+    pub auto_merge: bool,
+}
+
+impl Default for Integration {
+    fn default() -> Self {
+        Self {
+            target_branch: None,
+            branch_prefix: "diablo/".into(),
+            auto_merge: false,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    rename_all = "camelCase",
+    expecting = "an object"
+)]
+pub struct Limits {
+    /// The time limit for one agent step, command or hook.
+    pub step_timeout_ms: NonZeroU64,
+    /// The time limit for a run, waiting aside.
+    pub run_budget_ms: NonZeroU64,
+    /// The most agent steps in a run.
+    pub max_steps: NonZeroU64,
+    /// How long one step waits for a provider that is down or rate-limited.
+    pub provider_wait_ms: u64,
+    /// The most that a run may cost, in US dollars.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_cost_usd: Option<f64>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        const MINUTE: u64 = 60_000;
+        let positive = |n| NonZeroU64::new(n).expect("the defaults are positive");
+        Self {
+            step_timeout_ms: positive(20 * MINUTE),
+            run_budget_ms: positive(240 * MINUTE),
+            max_steps: positive(200),
+            provider_wait_ms: 360 * MINUTE,
+            max_cost_usd: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an object with the key `files`"
+)]
+pub struct Constitution {
+    /// Files that every role reads, beside AGENTS.md (else CLAUDE.md) and CONTEXT.md.
+    pub files: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an object with the keys `copy` and `setup`"
+)]
+pub struct Worktree {
+    /// Paths or globs of ignored files, such as .env, to copy into each worktree. They are never committed.
+    pub copy: Vec<String>,
+    /// Shell commands to run once in each new worktree.
+    pub setup: Vec<String>,
+}

@@ -1,0 +1,228 @@
+//! Which agent and model plays each role.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use super::Config;
+
+pub const PI: &str = "pi";
+
+/// The built-in ACP agents: name, command, and the npm package that holds it.
+pub const PRESETS: [(&str, &[&str], &str); 3] = [
+    (
+        "claude",
+        &["claude-agent-acp"],
+        "@agentclientprotocol/claude-agent-acp",
+    ),
+    ("codex", &["codex-acp"], "@agentclientprotocol/codex-acp"),
+    ("gemini", &["gemini", "--acp"], "@google/gemini-cli"),
+];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Architect,
+    Planner,
+    Worker,
+    Verifier,
+}
+
+impl Role {
+    #[doc(hidden)]
+    pub const ALL: [Self; 4] = [Self::Architect, Self::Planner, Self::Worker, Self::Verifier];
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Architect => "Architect",
+            Self::Planner => "Planner",
+            Self::Worker => "Worker",
+            Self::Verifier => "Verifier",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Thinking {
+    Off,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+impl Thinking {
+    /// As Pi's `--thinking` takes it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Off => "off",
+            Self::Minimal => "minimal",
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+            Self::Xhigh => "xhigh",
+            Self::Max => "max",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
+pub struct ModelChoice {
+    /// pi, claude, codex, gemini, or a name under agents.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// Pi's name for the provider.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
+    /// The model's exact id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Pi's thinking level: medium by default, and high for the Architect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thinking: Option<Thinking>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum RoleChoice {
+    Model(String),
+    Full(ModelChoice),
+}
+
+// Derived untagged enums forget which key was wrong, and where.
+impl<'de> Deserialize<'de> for RoleChoice {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        serde_untagged::UntaggedEnumVisitor::new()
+            .string(|model| Ok(Self::Model(model.to_owned())))
+            .map(|map| map.deserialize().map(Self::Full))
+            .deserialize(deserializer)
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an object with a key per role"
+)]
+pub struct Models {
+    /// Writes the plan and leads intake.
+    architect: Option<RoleChoice>,
+    /// Designs each stage and does final verification.
+    planner: Option<RoleChoice>,
+    /// Changes the code.
+    worker: Option<RoleChoice>,
+    /// Judges each stage.
+    verifier: Option<RoleChoice>,
+}
+
+impl Models {
+    fn slot(&mut self, role: Role) -> &mut Option<RoleChoice> {
+        match role {
+            Role::Architect => &mut self.architect,
+            Role::Planner => &mut self.planner,
+            Role::Worker => &mut self.worker,
+            Role::Verifier => &mut self.verifier,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    Pi,
+    Acp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "an object with the keys `protocol` and `command`"
+)]
+pub struct AgentCommand {
+    /// Pi's RPC mode, or the Agent Client Protocol.
+    pub protocol: Protocol,
+    /// The program and its arguments.
+    pub command: Vec<String>,
+}
+
+/// A role's choice with every default filled in.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Assignment {
+    pub agent: String,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub thinking: Thinking,
+}
+
+impl Config {
+    pub fn assignment(&self, role: Role) -> Assignment {
+        let own = match self.models.clone().slot(role).take() {
+            Some(RoleChoice::Full(choice)) => choice,
+            Some(RoleChoice::Model(model)) => ModelChoice {
+                model: Some(model),
+                ..ModelChoice::default()
+            },
+            None => ModelChoice::default(),
+        };
+        let default_agent = self.defaults.agent.as_deref().unwrap_or(PI);
+        let agent = own.agent.unwrap_or_else(|| default_agent.to_owned());
+        // One agent's model names mean nothing to another.
+        let inherit = |new: &Option<String>, old: &Option<String>| {
+            new.clone()
+                .or(old.clone())
+                .filter(|_| agent == default_agent)
+        };
+        let thinking = if role == Role::Architect {
+            Thinking::High
+        } else {
+            Thinking::Medium
+        };
+        Assignment {
+            provider: own
+                .provider
+                .or_else(|| inherit(&self.defaults.provider, &self.default_provider)),
+            model: own
+                .model
+                .or_else(|| inherit(&self.defaults.model, &self.default_model)),
+            thinking: own.thinking.or(self.defaults.thinking).unwrap_or(thinking),
+            agent,
+        }
+    }
+
+    /// Spells out every role, with the models named on the command line on top.
+    pub fn resolve_roles(&mut self, overrides: &BTreeMap<Role, String>) {
+        for role in Role::ALL {
+            let Assignment {
+                agent,
+                provider,
+                model,
+                thinking,
+            } = self.assignment(role);
+            let model = overrides.get(&role).cloned().or(model);
+            let choice = ModelChoice {
+                agent: Some(agent),
+                provider,
+                model,
+                thinking: Some(thinking),
+            };
+            *self.models.slot(role) = Some(RoleChoice::Full(choice));
+        }
+    }
+
+    pub fn agent_names(&self) -> impl Iterator<Item = &str> {
+        self.agents
+            .keys()
+            .map(String::as_str)
+            .chain([PI])
+            .chain(PRESETS.map(|(name, ..)| name))
+    }
+}

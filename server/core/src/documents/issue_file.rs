@@ -1,0 +1,404 @@
+//! One markdown file of an issue: its title, labels and checkboxes.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use super::markdown::{Block, Kind, Line, Outline, Verbatim, joined, only_command};
+use super::problem::{Edit, Problem, Source};
+use crate::CriterionId;
+use crate::text::{printable, squeeze};
+
+/// A line such as `Status: ready-for-agent`.
+#[derive(Debug, Clone)]
+pub struct Label {
+    pub value: String,
+    pub span: Range<usize>,
+}
+
+/// A list item in the criteria section that is a criterion, or nearly one.
+#[derive(Debug, Clone)]
+pub struct Entry {
+    /// Its first line.
+    pub span: Range<usize>,
+    /// What is between the brackets.
+    pub checkbox: Option<Range<usize>>,
+    /// The id as typed. Empty, at the start of the text, when there is none.
+    pub id_span: Range<usize>,
+    pub text: String,
+    pub check: Option<String>,
+}
+
+/// A parsed issue file. Ids are judged by [`Issue`](crate::Issue), which sees all the files.
+#[derive(Debug, Clone)]
+pub struct IssueFile {
+    #[doc(hidden)]
+    pub source: Source,
+    #[doc(hidden)]
+    pub title: Option<(String, Range<usize>)>,
+    pub(crate) status: Option<Label>,
+    pub(crate) blocked_by: Vec<Label>,
+    pub(crate) section: Option<Range<usize>>,
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) problems: Vec<Problem>,
+}
+
+impl IssueFile {
+    /// `name` is the path from the repository's root.
+    pub fn parse(name: &str, text: &str) -> Self {
+        let mut file = Self {
+            source: Source::markdown(name, text),
+            title: None,
+            status: None,
+            blocked_by: Vec::new(),
+            section: None,
+            entries: Vec::new(),
+            problems: Vec::new(),
+        };
+        match Outline::parse(&file.source) {
+            Err(problem) => file.problems.push(*problem),
+            Ok(outline) => file.read(&outline),
+        }
+        file
+    }
+
+    pub fn name(&self) -> &str {
+        &self.source.name
+    }
+
+    pub fn text(&self) -> &str {
+        &self.source.text
+    }
+
+    /// The first heading and its place.
+    pub fn title(&self) -> Option<(&str, Range<usize>)> {
+        self.title
+            .as_ref()
+            .map(|(title, span)| (title.as_str(), span.clone()))
+    }
+
+    /// A `PRD.md` is context: it holds no criteria and no labels.
+    pub(crate) fn is_prd(&self) -> bool {
+        self.name()
+            .rsplit('/')
+            .next()
+            .is_some_and(|name| name.eq_ignore_ascii_case("prd.md"))
+    }
+
+    fn read(&mut self, outline: &Outline) {
+        let front_matter = pattern!(r"\A\x{feff}?---\r?\n(?s:.*?)\n---").find(&self.source.normal);
+        let body = front_matter.map_or(0, |found| found.end());
+        let mut headings = outline
+            .blocks
+            .iter()
+            .filter(|block| matches!(block.kind, Kind::Heading(_)));
+        self.title = headings
+            .find(|heading| heading.span.start >= body && !is_section_title(&heading.text()))
+            .map(|heading| (heading.text(), self.source.rest_of_line(heading.span.start)));
+        if self.is_prd() {
+            return;
+        }
+        let sections = sections(outline, &self.source);
+        self.section = sections.first().cloned();
+        self.read_labels(outline);
+        self.read_entries(outline, &sections);
+        self.find_strays(outline, &sections);
+    }
+
+    fn read_labels(&mut self, outline: &Outline) {
+        let form = pattern!(r"(?i)^[ \t>*_+#-]*(status|blocked[ _-]by)[*_ ]*(?::[*_]*(.*)|$)");
+        let mut lines = self
+            .source
+            .lines()
+            .filter(|(at, line)| outline.verbatim_on(*at, line).is_none())
+            .peekable();
+        while let Some((offset, line)) = lines.next() {
+            let Some(found) = form.captures(line) else {
+                continue;
+            };
+            let is_status = found[1].eq_ignore_ascii_case("status");
+            let mut values = vec![(
+                offset,
+                line,
+                found.get(2).map_or("", |value| value.as_str()).trim(),
+            )];
+            if !is_status && values[0].2.is_empty() {
+                // The names follow as a list.
+                let listed = |line: &str| {
+                    line.trim().is_empty() || pattern!(r"^\s*[-*+]\s+[^\[]").is_match(line)
+                };
+                while let Some((offset, line)) =
+                    lines.next_if(|(_, line)| listed(line) && !form.is_match(line))
+                {
+                    values.push((
+                        offset,
+                        line,
+                        line.trim_start_matches([' ', '\t', '-', '*', '+']),
+                    ));
+                }
+            }
+            for (offset, line, value) in values {
+                let label = |value: &str| Label {
+                    value: value
+                        .trim_matches(|c: char| c.is_whitespace() || "`*\"'[]".contains(c))
+                        .to_owned(),
+                    span: offset..offset + line.len(),
+                };
+                let in_section = self
+                    .section
+                    .as_ref()
+                    .is_some_and(|section| section.contains(&offset));
+                let is_detail = in_section && line.starts_with([' ', '\t']);
+                if is_detail || value.is_empty() {
+                    continue;
+                } else if is_status {
+                    self.status.get_or_insert_with(|| label(value));
+                } else if !pattern!(r"(?i)^[ *_`(\[]*(none|nothing|n/a|-|—)([ .*_`)\]]|$)")
+                    .is_match(value)
+                {
+                    self.blocked_by.extend(
+                        value
+                            .split([',', ';'])
+                            .map(label)
+                            .filter(|name| !name.value.is_empty()),
+                    );
+                }
+            }
+        }
+    }
+
+    fn read_entries(&mut self, outline: &Outline, sections: &[Range<usize>]) {
+        // For each item, the entry that it is or belongs to.
+        let mut owners = HashMap::new();
+        for (index, item) in outline.blocks.iter().enumerate() {
+            if item.kind != Kind::Item || !inside(sections, item.span.start) {
+                continue;
+            }
+            // A check that is indented too little, as under `1.`, still belongs to the criterion above it.
+            let above = self
+                .entries
+                .len()
+                .checked_sub(1)
+                .filter(|_| item.lines.first().is_some_and(is_check));
+            let owner = item
+                .parent
+                .and_then(|parent| owners.get(&parent).copied())
+                .or(above);
+            let entry = self.entry(item);
+            let owner = match owner {
+                Some(owner) if entry.checkbox.is_none() => owner,
+                _ => {
+                    self.entries.push(entry);
+                    self.entries.len() - 1
+                }
+            };
+            owners.insert(index, owner);
+            self.add_item(owner, item);
+        }
+        for entry in &mut self.entries {
+            let lead = pattern!(
+                r"(?i)^\s*(?:\[\s*x?\s*\])?\s*(?:[`\[(]?AC[^0-9a-z]?[0-9][0-9a-z]*[`\])]?[\s:：.)–—-]*)?"
+            );
+            entry.text = lead.replace(&entry.text, "").trim().to_owned();
+        }
+        // A plain bullet with checkboxes under it is a caption for them.
+        let captions: HashSet<_> = outline
+            .blocks
+            .iter()
+            .enumerate()
+            .filter_map(|(index, item)| Some((*owners.get(&item.parent?)?, *owners.get(&index)?)))
+            .filter_map(|(outer, inner)| (outer != inner).then_some(outer))
+            .collect();
+        let entries = std::mem::take(&mut self.entries).into_iter().enumerate();
+        let kept = entries.filter(|(at, e)| {
+            e.checkbox.is_some() || !e.id_span.is_empty() || !captions.contains(at)
+        });
+        self.entries = kept.map(|(_, entry)| entry).collect();
+    }
+
+    fn entry(&self, item: &Block) -> Entry {
+        let source = &self.source.normal[item.span.clone()];
+        let start = item.span.start + source.len()
+            - source
+                .trim_start_matches([' ', '\t', '\r', '\n', '>'])
+                .len();
+        let span = self.source.rest_of_line(start);
+        let form = pattern!(
+            r"(?i)^(?:[-*+]|[0-9]+[.)])?\s*(?:\[(\s*x?\s*)\]\s*)?()(?:[*_`\[(]*(AC[^0-9a-z]?[0-9][0-9a-z]*))?"
+        );
+        let found = form.captures(&self.source.normal[span.clone()]);
+        let group = |n| {
+            found
+                .as_ref()?
+                .get(n)
+                .map(|group| start + group.start()..start + group.end())
+        };
+        let id_span = group(3).or(group(2)).unwrap_or(start..start);
+        Entry {
+            checkbox: group(1),
+            id_span,
+            span,
+            text: String::new(),
+            check: None,
+        }
+    }
+
+    /// Adds an item's wording, and any `check:` in it, to an entry.
+    fn add_item(&mut self, owner: usize, item: &Block) {
+        let entry = &mut self.entries[owner];
+        let mut add_words =
+            |words: String| entry.text = format!("{} {words}", entry.text).trim().to_owned();
+        // A check's command may be wrapped onto the next line.
+        for lines in item
+            .lines
+            .chunk_by(|line, next| is_check(line) && line.code_spans.is_empty() && !is_check(next))
+        {
+            let error = |message: &str| {
+                self.source.error(
+                    "ac-bad-check",
+                    self.source.rest_of_line(lines[0].offset),
+                    message,
+                )
+            };
+            if !is_check(&lines[0]) {
+                if pattern!(r"(?i)\bchecks?\s*:\s*`").is_match(&lines[0].text) {
+                    let message =
+                        "this is not run. A check has a line of its own: - check: `command`";
+                    self.problems.push(error(message).warning());
+                }
+                add_words(joined(lines));
+                continue;
+            }
+            match only_command(lines) {
+                Some(_) if entry.check.is_some() => self.problems.push(error(
+                    "a criterion takes one check. Join the commands with `&&`.",
+                )),
+                Some(command) => entry.check = Some(command),
+                None => self.problems.push(error(
+                    "a check is one command in backticks. Write it as: check: `command`",
+                )),
+            }
+        }
+        add_words(squeeze(&printable(&item.code)));
+    }
+
+    /// Finds what looks like a criterion and was not read as one, so that none is dropped in silence.
+    fn find_strays(&mut self, outline: &Outline, sections: &[Range<usize>]) {
+        let form = pattern!(
+            r"(?i)^(?:[\s>|#*+•◦‣·–—\\-]|[0-9]+[.)])*(\[[^\]]{0,3}\]|[☐☑☒✅])?[\s|*_`\\]*(AC[^0-9a-z]?[0-9]+)?([*_`]*\s*[:：|])?"
+        );
+        let read: HashSet<_> = self
+            .entries
+            .iter()
+            .map(|entry| self.source.line_at(entry.span.start))
+            .collect();
+        let declared: HashSet<_> = self
+            .entries
+            .iter()
+            .filter_map(|e| CriterionId::parse(&self.source.text[e.id_span.clone()]).ok())
+            .collect();
+        for (number, (offset, line)) in (1..).zip(self.source.lines()) {
+            if read.contains(&number) {
+                continue;
+            }
+            let Some(found) = form.captures(line) else {
+                continue;
+            };
+            let in_section = inside(sections, offset);
+            let id = found
+                .get(2)
+                .and_then(|id| CriterionId::parse(id.as_str()).ok());
+            let stray = match (found.get(1), id) {
+                (Some(_), Some(_)) => true,
+                (Some(mark), None) => {
+                    in_section
+                        && !mark
+                            .as_str()
+                            .contains(|c: char| c.is_ascii_digit() || c == '^')
+                }
+                (None, Some(id)) => found.get(3).is_some() && !declared.contains(&id),
+                (None, None) => false,
+            };
+            if !stray {
+                continue;
+            }
+            let error = |code, message| {
+                self.source
+                    .error(code, offset..offset + line.len(), message)
+            };
+            let problem = match outline.verbatim_on(offset, line) {
+                Some(Verbatim::Fence) => continue,
+                Some(Verbatim::Comment) => error(
+                    "ac-in-comment",
+                    "this criterion is inside a comment, so it does not count.",
+                )
+                .warning(),
+                Some(Verbatim::OpenFence) => error(
+                    "ac-in-fence",
+                    "this criterion is inside a code fence that never closes. Close the fence.",
+                ),
+                _ if in_section => error(
+                    "ac-malformed",
+                    "this line is not read as a criterion. Write it, not indented, as `- [ ] AC-001: text`.",
+                ),
+                _ => {
+                    let message = "this criterion is outside the section. Move it under `## Acceptance criteria`.";
+                    let problem = error("ac-outside-section", message);
+                    let first = self.section.is_none()
+                        && !self.problems.iter().any(|other| other.fix.is_some());
+                    let heading = format!("{0}## Acceptance criteria{0}{0}", self.source.newline());
+                    if found.get(1).is_none() {
+                        // Prose often restates the criteria of other files.
+                        problem.warning()
+                    } else if first {
+                        problem.fixed_by("Add the section heading", Edit::insert(offset, heading))
+                    } else {
+                        problem
+                    }
+                }
+            };
+            self.problems.push(problem);
+        }
+    }
+}
+
+fn is_check(line: &Line) -> bool {
+    pattern!(r"(?i)^\s*check\s*[:：]").is_match(&line.text)
+}
+
+fn inside(sections: &[Range<usize>], offset: usize) -> bool {
+    let after = sections.partition_point(|section| section.start <= offset);
+    after > 0 && sections[after - 1].contains(&offset)
+}
+
+fn is_section_title(text: &str) -> bool {
+    pattern!(r"(?i)^[^a-z]*acceptance[\s_-]+criteri(?:a|as|on)\s*(?:\([^)]*\))?[^a-z]*$")
+        .is_match(text)
+}
+
+/// The criteria sections. One runs to the next heading of its own level or above.
+fn sections(outline: &Outline, source: &Source) -> Vec<Range<usize>> {
+    const UNDER_ANY_HEADING: usize = 7;
+    let mut sections: Vec<Range<usize>> = Vec::new();
+    let mut open_level = None;
+    for block in &outline.blocks {
+        let (level, title) = match block.kind {
+            Kind::Heading(level) => (level, block.text()),
+            Kind::Paragraph => (
+                UNDER_ANY_HEADING,
+                joined(&block.lines[block.lines.len().saturating_sub(1)..]),
+            ),
+            Kind::Item => continue,
+        };
+        if let Some(section) = sections.last_mut()
+            && block.kind != Kind::Paragraph
+            && open_level.take_if(|open| level <= *open).is_some()
+        {
+            section.end = block.span.start;
+        }
+        if open_level.is_none() && is_section_title(&title) {
+            open_level = Some(level);
+            sections.push(block.span.start..source.text.len() + 1);
+        }
+    }
+    sections
+}

@@ -1,0 +1,350 @@
+//! The lines of `events.jsonl`. Users keep these for good: add fields with defaults, and never rename one.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::usage::Usage;
+use crate::documents::verdict::Verdict;
+use crate::id::{CommitId, StageKey, StageNumber, StepId, TreeId};
+use crate::proof::measurement::{Checks, Measurement};
+use crate::proof::{Acceptance, Proof};
+use crate::{Criterion, Role, Tier};
+
+pub const VERSION: u32 = 1;
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    pub v: u32,
+    pub ts: Timestamp,
+    pub run_id: String,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(
+    tag = "type",
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase"
+)]
+pub enum Event {
+    RunOpen(RunOpen),
+    RunClose {
+        status: Status,
+        wall_ms: u64,
+        commits: u32,
+        retries: u32,
+    },
+    BranchCut(Branch),
+    StepStart(Step),
+    StepEnd(StepEnd),
+    ProviderWait {
+        until: Timestamp,
+        error: String,
+    },
+    Warning {
+        text: String,
+    },
+    Said {
+        topic: Topic,
+        text: String,
+    },
+    /// Negotiation begins. `ask` is whether the Architect speaks first.
+    PlanOpened {
+        ask: bool,
+    },
+    /// An auto-plan was left for a person to approve.
+    PlanHeld {
+        reason: String,
+    },
+    PlanFrozen(FrozenPlan),
+    PlanDiscarded,
+    /// The Architect could not answer. The same command asks again.
+    TurnFailed {
+        cause: String,
+    },
+    IntakeOpened,
+    /// `prd` is the text that was approved, or none for a rejection.
+    PrdAnswer {
+        prd: Option<String>,
+    },
+    IntakeDone {
+        files: Vec<String>,
+    },
+    /// The branch moved while no step was at work.
+    OutsideChange {
+        head: CommitId,
+    },
+    Note {
+        text: String,
+    },
+    Retry,
+    GateOpen(Gate),
+    GateAnswer {
+        gate: String,
+        approved: bool,
+        note: Option<String>,
+    },
+    StagePassed,
+    Accepted(Acceptance),
+    Halt(Halt),
+    Done {
+        commit: CommitId,
+    },
+    Merged {
+        target: String,
+        commit: CommitId,
+    },
+    MergeFailed {
+        cause: String,
+    },
+    Cleaned {
+        kept_branch: bool,
+    },
+}
+
+/// What a run was started with.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct RunOpen {
+    pub command: RunCommand,
+    pub tier: Tier,
+    /// Those named on the command line.
+    pub models: BTreeMap<Role, String>,
+    /// In the config file's shape, with every default filled in.
+    pub config: serde_json::Value,
+}
+
+/// The command that opened a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RunCommand {
+    Run,
+    Approve,
+    Verify,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    #[default]
+    Open,
+    Planned,
+    InProgress,
+    NeedsHuman,
+    Done,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Open => "open",
+            Self::Planned => "planned",
+            Self::InProgress => "in-progress",
+            Self::NeedsHuman => "needs-human",
+            Self::Done => "done",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Topic {
+    Plan,
+    Intake,
+    Note,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Branch {
+    pub name: String,
+    pub target: String,
+    pub base: CommitId,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StepKind {
+    Setup,
+    Plan,
+    Negotiate,
+    Interview,
+    Decompose,
+    Design,
+    Work,
+    Commit,
+    Measure,
+    Check,
+    Verify,
+    Final,
+}
+
+impl StepKind {
+    pub fn role(self) -> Option<Role> {
+        match self {
+            Self::Plan | Self::Negotiate | Self::Interview | Self::Decompose => {
+                Some(Role::Architect)
+            }
+            Self::Design | Self::Final => Some(Role::Planner),
+            Self::Work => Some(Role::Worker),
+            Self::Verify => Some(Role::Verifier),
+            Self::Setup | Self::Commit | Self::Measure | Self::Check => None,
+        }
+    }
+
+    /// As the log and the reports spell it.
+    pub fn name(self) -> String {
+        serde_json::json!(self)
+            .as_str()
+            .unwrap_or_default()
+            .to_owned()
+    }
+}
+
+/// The state of a worktree: its commit, and the tree of its files, committed or not.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub head: CommitId,
+    pub tree: TreeId,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    pub step: StepId,
+    pub kind: StepKind,
+    pub role: Option<Role>,
+    /// The stage's number, for a step of a stage.
+    pub stage: Option<StageNumber>,
+    /// The stage's title, or the name of another part of the run.
+    pub title: String,
+    /// What the worktree goes back to after a step that must not change it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub snapshot: Option<Snapshot>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StepEnd {
+    pub step: StepId,
+    pub wall_ms: u64,
+    pub waited_ms: u64,
+    pub usage: Usage,
+    pub outcome: StepOutcome,
+}
+
+/// An agent's conversation that can be continued while `context` is unchanged.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Thread {
+    pub id: String,
+    pub context: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(
+    tag = "result",
+    rename_all = "kebab-case",
+    rename_all_fields = "camelCase"
+)]
+pub enum StepOutcome {
+    Ready,
+    /// `complaint` is the parser's, when the plan cannot be used.
+    Drafted {
+        reply: String,
+        plan: Option<String>,
+        complaint: Option<String>,
+        thread: Option<Thread>,
+    },
+    Interviewed {
+        reply: String,
+        prd: Option<String>,
+        thread: Option<Thread>,
+    },
+    Decomposed {
+        files: BTreeMap<String, String>,
+    },
+    Designed {
+        note: String,
+    },
+    Worked {
+        reply: String,
+    },
+    Committed {
+        commit: CommitId,
+        commits: u32,
+    },
+    /// A guard or a hook turned the work down.
+    Rejected {
+        feedback: String,
+    },
+    Measured(Measurement),
+    Checked(Checks),
+    Judged {
+        verdict: Verdict,
+        reply: String,
+        proof: Option<Proof>,
+    },
+    Unreadable {
+        complaint: String,
+        reply: String,
+    },
+    /// The judge changed the tree.
+    Void {
+        patch: String,
+    },
+    /// It did not finish, and is the next step still.
+    Stopped,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FrozenStage {
+    pub title: String,
+    pub key: StageKey,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FrozenPlan {
+    pub text: String,
+    pub approved: bool,
+    pub criteria: Vec<Criterion>,
+    pub stages: Vec<FrozenStage>,
+}
+
+/// A question to a person about verified work.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Gate {
+    /// Names the gate and its commit. An answer that carries it cannot land on a later gate.
+    pub id: String,
+    pub title: String,
+    pub diffstat: String,
+    /// The judge's words.
+    pub verdict: String,
+}
+
+impl Gate {
+    #[doc(hidden)]
+    pub fn new(id: String, title: String, diffstat: String, verdict: String) -> Self {
+        Self {
+            id,
+            title,
+            diffstat,
+            verdict,
+        }
+    }
+}
+
+/// Why a run stopped for a person.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Halt {
+    /// One line.
+    pub cause: String,
+    /// The actor's or the command's own words.
+    pub detail: String,
+    /// What to type.
+    pub next: String,
+}

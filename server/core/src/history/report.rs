@@ -1,0 +1,213 @@
+//! Where the time and the money went.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+
+use super::event::{Event, Record, RunOpen, Status, StepEnd, StepKind, StepOutcome};
+use super::usage::Usage;
+use crate::id::StageNumber;
+use crate::{Tier, Verdict};
+
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Totals {
+    pub wall_ms: u64,
+    pub commits: u64,
+    pub retries: u64,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+impl Totals {
+    fn add(&mut self, other: &Self) {
+        self.wall_ms = self.wall_ms.saturating_add(other.wall_ms);
+        self.commits += other.commits;
+        self.retries += other.retries;
+        self.usage += other.usage;
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RunReport {
+    pub(crate) run_id: String,
+    pub(crate) started_at: String,
+    pub tier: Tier,
+    /// The ceremony that the tier left out.
+    pub skipped: &'static [&'static str],
+    /// None while it has not closed.
+    pub status: Option<Status>,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct StepReport {
+    pub kind: String,
+    /// On a clock that runs only during steps.
+    pub start_ms: u64,
+    pub wall_ms: u64,
+}
+
+/// A stage, or planning, intake, setup or final verification.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct StageReport {
+    pub number: Option<usize>,
+    pub title: String,
+    #[serde(flatten)]
+    pub totals: Totals,
+    pub verdicts: Vec<Verdict>,
+    pub steps: Vec<StepReport>,
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    #[serde(flatten)]
+    pub totals: Totals,
+    pub runs: Vec<RunReport>,
+    pub stages: Vec<StageReport>,
+}
+
+/// A report in the making, fed one record at a time.
+#[derive(Default)]
+pub struct Tally {
+    pub report: Report,
+    places: HashMap<(Option<StageNumber>, String), usize>,
+    clock: u64,
+    /// The latest step, and its place among the report's stages.
+    current: Option<(StepKind, usize)>,
+}
+
+impl Tally {
+    pub fn add(&mut self, record: &Record) {
+        let (report, mut change) = (&mut self.report, Totals::default());
+        match &record.event {
+            Event::RunOpen(RunOpen { tier, .. }) => report.runs.push(RunReport {
+                run_id: record.run_id.clone(),
+                started_at: record.ts.to_string(),
+                tier: *tier,
+                skipped: tier.skips(),
+                status: None,
+                totals: Totals::default(),
+            }),
+            Event::RunClose {
+                status, wall_ms, ..
+            } => {
+                if let Some(run) = report.runs.last_mut() {
+                    // The run's own clock also covers the moments between its steps.
+                    let steps_ms = std::mem::replace(&mut run.totals.wall_ms, *wall_ms);
+                    report.totals.wall_ms = report
+                        .totals
+                        .wall_ms
+                        .saturating_sub(steps_ms)
+                        .saturating_add(*wall_ms);
+                    run.status = Some(*status);
+                }
+            }
+            Event::StepStart(step) => {
+                let place = *self
+                    .places
+                    .entry((step.stage, step.title.clone()))
+                    .or_insert_with(|| {
+                        report.stages.push(StageReport {
+                            number: step.stage.map(|number| number.0),
+                            title: step.title.clone(),
+                            totals: Totals::default(),
+                            verdicts: Vec::new(),
+                            steps: Vec::new(),
+                        });
+                        report.stages.len() - 1
+                    });
+                self.current = Some((step.kind, place));
+            }
+            Event::StepEnd(StepEnd {
+                wall_ms,
+                usage,
+                outcome,
+                ..
+            }) => {
+                let Some((kind, place)) = self.current else {
+                    return;
+                };
+                let stage = &mut report.stages[place];
+                stage.steps.push(StepReport {
+                    kind: kind.name(),
+                    start_ms: self.clock,
+                    wall_ms: *wall_ms,
+                });
+                self.clock = self.clock.saturating_add(*wall_ms);
+                (change.wall_ms, change.usage) = (*wall_ms, *usage);
+                match outcome {
+                    StepOutcome::Committed { commits, .. } => change.commits = u64::from(*commits),
+                    StepOutcome::Judged { verdict, .. } => stage.verdicts.push(*verdict),
+                    _ => {}
+                }
+            }
+            Event::Retry => change.retries = 1,
+            _ => {}
+        }
+        report.totals.add(&change);
+        if let Some((_, place)) = self.current {
+            report.stages[place].totals.add(&change);
+        }
+        let open_run = report.runs.last_mut().filter(|run| run.status.is_none());
+        if let Some(run) = open_run {
+            run.totals.add(&change);
+        }
+    }
+}
+
+/// One tier over all of a repository's runs.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct TierReport {
+    pub tier: Tier,
+    /// Issues with a run at this tier, and those among them that it took to done.
+    pub issues: u32,
+    pub done: u32,
+    pub runs: u32,
+    #[serde(flatten)]
+    pub totals: Totals,
+}
+
+impl TierReport {
+    #[doc(hidden)]
+    pub fn compare(reports: &[Report]) -> Vec<Self> {
+        let empty = |tier| {
+            (
+                tier,
+                Self {
+                    tier,
+                    issues: 0,
+                    done: 0,
+                    runs: 0,
+                    totals: Totals::default(),
+                },
+            )
+        };
+        let mut tiers = BTreeMap::from(Tier::ALL.map(empty));
+        for (report, tier) in reports
+            .iter()
+            .flat_map(|report| Tier::ALL.map(|tier| (report, tier)))
+        {
+            let runs: Vec<_> = report.runs.iter().filter(|run| run.tier == tier).collect();
+            let Some((last, row)) = runs.last().zip(tiers.get_mut(&tier)) else {
+                continue;
+            };
+            row.issues += 1;
+            row.done += u32::from(last.status == Some(Status::Done));
+            row.runs += runs.len() as u32;
+            runs.iter().for_each(|run| row.totals.add(&run.totals));
+        }
+        tiers.into_values().collect()
+    }
+}

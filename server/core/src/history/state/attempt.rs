@@ -1,0 +1,69 @@
+//! How far the stages have come.
+
+use std::collections::BTreeMap;
+
+use crate::history::event::Gate;
+use crate::id::{CommitId, StageKey};
+
+/// The stages that are behind.
+#[derive(Debug, Clone, Default)]
+pub struct Stages {
+    /// The Worker's closing words for each stage that passed.
+    pub passed: BTreeMap<StageKey, String>,
+    /// Of the first stage in the frozen plan that has not passed.
+    pub(super) index: usize,
+}
+
+/// Where the current stage, or final verification, stands.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Phase {
+    #[default]
+    Start,
+    Work,
+    Commit,
+    Verify,
+    Failed(Failure),
+    Verified,
+    AtGate(Gate),
+    Approved,
+}
+
+/// Only a failure of the implementation earns a retry.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Failure {
+    Implementation,
+    Plan,
+    Blocked,
+}
+
+/// The work on the current stage, or on final verification.
+#[derive(Debug, Clone, Default)]
+pub struct Attempt {
+    pub phase: Phase,
+    pub retries: u32,
+    /// The commit that it began from.
+    pub since: CommitId,
+    pub design: Option<String>,
+    /// Why the last try failed.
+    pub feedback: Option<String>,
+    /// The Worker's closing words.
+    pub handoff: String,
+    /// The judge's closing words.
+    pub judgement: String,
+    pub approved_commit: Option<CommitId>,
+    /// A person has declined it, and no run has begun since.
+    pub declined: bool,
+}
+
+impl Attempt {
+    pub(super) fn fail(&mut self, failure: Failure, feedback: String) {
+        self.phase = Phase::Failed(failure);
+        self.feedback = Some(feedback);
+    }
+
+    /// A person has sent it back, so the Worker gets fresh retries.
+    pub(super) fn return_to_worker(&mut self) {
+        self.phase = Phase::Work;
+        self.retries = 0;
+    }
+}

@@ -1,0 +1,320 @@
+//! How each event moves the state on.
+
+use super::planning::Unfrozen;
+use super::runs::{Run, Settings, Spent, Unusable};
+use super::{Attempt, Discussion, Failure, Intake, Landing, Lifecycle, Phase, Stages, State, Work};
+use crate::documents::conversation::Turn;
+use crate::history::event::{Branch, Event, FrozenPlan, Record, RunCommand, RunOpen, Topic};
+use crate::id::CommitId;
+use crate::proof::Acceptance;
+
+impl State {
+    pub fn apply(&mut self, record: &Record) {
+        self.updated = Some(record.ts);
+        match &record.event {
+            Event::RunOpen(opening) => self.open_run(opening, record),
+            Event::RunClose { .. } => self.runs.open = None,
+            Event::BranchCut(branch) => self.cut(branch),
+            Event::StepStart(step) => self.start_step(step, record),
+            Event::StepEnd(end) => self.end_step(end),
+            Event::ProviderWait { .. } | Event::Warning { .. } => {}
+            Event::TurnFailed { .. } => self.steps.unusable = Unusable::default(),
+
+            Event::Said { topic, text } => self.hear(*topic, text),
+            Event::PlanOpened { ask } => self.open_draft(*ask, None),
+            Event::PlanHeld { reason } => self.open_draft(false, Some(reason.clone())),
+            Event::PlanFrozen(plan) => self.freeze(plan),
+            Event::PlanDiscarded => self.discard_draft(),
+            Event::IntakeOpened => {
+                let discussion = Discussion {
+                    pending: true,
+                    ..Discussion::default()
+                };
+                self.dialogue.intake = Some(Intake {
+                    discussion,
+                    ..Intake::default()
+                });
+            }
+            Event::PrdAnswer { prd } => self.answer_prd(prd.clone()),
+            Event::IntakeDone { .. } => self.dialogue.intake = None,
+
+            Event::OutsideChange { head } => self.take_outside_change(head),
+            Event::Note { text } => self.take_note(text),
+            Event::Retry => self.retry(),
+            Event::GateOpen(gate) => {
+                self.attempt.phase = Phase::AtGate(gate.clone());
+                self.lifecycle = Lifecycle::AtGate;
+            }
+            Event::GateAnswer { approved: true, .. } => self.approve(),
+            Event::GateAnswer { note, .. } => self.decline(note.as_deref()),
+            Event::StagePassed => self.pass_stage(),
+            Event::Accepted(acceptance) => self.accept(acceptance),
+
+            Event::Halt(halt) => self.lifecycle = Lifecycle::Halted(halt.clone()),
+            Event::Done { commit } => {
+                self.lifecycle = Lifecycle::Done {
+                    commit: commit.clone(),
+                    landing: Landing::Untried,
+                };
+                self.attempt.phase = Phase::Approved;
+            }
+            Event::Merged { commit, .. } => self.lifecycle.land(Landing::Merged(commit.clone())),
+            Event::MergeFailed { cause } => self.lifecycle.land(Landing::Failed(cause.clone())),
+            Event::Cleaned { kept_branch: true } => {}
+            Event::Cleaned { kept_branch: false } => self.clean(),
+        }
+    }
+
+    fn open_run(&mut self, opening: &RunOpen, record: &Record) {
+        let RunOpen {
+            command,
+            tier,
+            models,
+            config,
+        } = opening;
+        let measured_with = config["verify"].clone();
+        let same_config = self
+            .runs
+            .settings
+            .as_ref()
+            .is_some_and(|last| last.measured_with == measured_with);
+
+        // A failure may have come from the machine, which a person can mend between runs.
+        let renew = *command == RunCommand::Verify || !same_config;
+        self.evidence
+            .measurement
+            .take_if(|measurement| renew || !measurement.passed());
+        self.evidence
+            .checks
+            .take_if(|checks| renew || !checks.passed());
+
+        let verify_only = match command {
+            RunCommand::Run => false,
+            RunCommand::Verify => true,
+            RunCommand::Approve => self.runs.verify_only(),
+        };
+        self.runs.settings = Some(Settings {
+            tier: *tier,
+            models: models.clone(),
+            verify_only,
+            measured_with,
+        });
+        self.runs.open = Some(Run {
+            id: record.run_id.clone(),
+            opened: record.ts,
+            commits: 0,
+            retries: 0,
+        });
+        if *command != RunCommand::Approve {
+            self.runs.spent = Spent::default();
+        }
+
+        self.lifecycle = Lifecycle::InProgress;
+        self.steps.unusable = Unusable::default();
+        self.attempt.declined = false;
+        match (command, &self.attempt.phase) {
+            (RunCommand::Verify, _) => self.attempt.phase = Phase::Verify,
+            (RunCommand::Run, Phase::Failed(_)) => self.attempt.return_to_worker(),
+            _ => {}
+        }
+    }
+
+    /// A new branch holds none of the old one's work.
+    fn cut(&mut self, branch: &Branch) {
+        self.work = Work {
+            branch: Some(branch.clone()),
+            head: branch.base.clone(),
+            ..Work::default()
+        };
+        self.stages = Stages::default();
+        self.evidence.proof = None;
+        self.begin_attempt();
+    }
+
+    fn begin_attempt(&mut self) {
+        self.attempt = Attempt {
+            since: self.work.head.clone(),
+            ..Attempt::default()
+        };
+    }
+
+    fn skip_passed_stages(&mut self) {
+        while self
+            .stage()
+            .is_some_and(|(_, stage)| self.stages.passed.contains_key(&stage.key))
+        {
+            self.stages.index += 1;
+        }
+    }
+
+    fn pass_stage(&mut self) {
+        if let Some(key) = self.stage().map(|(_, stage)| stage.key.clone()) {
+            self.stages
+                .passed
+                .insert(key, std::mem::take(&mut self.attempt.handoff));
+        }
+        self.skip_passed_stages();
+        self.begin_attempt();
+    }
+
+    fn retry(&mut self) {
+        self.attempt.retries += 1;
+        self.attempt.phase = Phase::Work;
+        if let Some(run) = &mut self.runs.open {
+            run.retries += 1;
+        }
+    }
+
+    /// Work that was thrown away unmerged leaves the issue as if it had never run.
+    fn clean(&mut self) {
+        if self.lifecycle.merged().is_some() {
+            return;
+        }
+
+        let before = std::mem::take(self);
+        self.updated = before.updated;
+        self.steps.latest = before.steps.latest;
+        self.steps.usage = before.steps.usage;
+        self.dialogue.turns = before.dialogue.turns;
+        self.dialogue.intake = before.dialogue.intake;
+    }
+
+    fn hear(&mut self, topic: Topic, text: &str) {
+        self.dialogue.turns.push((topic, Turn::person(text)));
+        self.steps.unusable = Unusable::default();
+
+        let discussion = match topic {
+            Topic::Plan => self.plan.draft_mut(),
+            _ => self
+                .dialogue
+                .intake
+                .as_mut()
+                .map(|intake| &mut intake.discussion),
+        };
+        if let Some(discussion) = discussion {
+            discussion.pending = true;
+        }
+    }
+
+    fn answer_prd(&mut self, approved: Option<String>) {
+        self.steps.unusable = Unusable::default();
+        if let Some(intake) = &mut self.dialogue.intake {
+            intake.approved_prd = approved;
+            intake.discussion.text = None;
+        }
+    }
+
+    fn open_draft(&mut self, pending: bool, reason: Option<String>) {
+        let frozen = self.plan.frozen.as_ref().map(|plan| &plan.text);
+        let text = self.plan.proposal().or(frozen).cloned();
+
+        self.plan.unfrozen = Some(Unfrozen::Draft(Discussion {
+            pending,
+            text,
+            thread: None,
+            reason,
+        }));
+        self.steps.unusable = Unusable::default();
+        self.runs.spent = Spent::default();
+    }
+
+    fn discard_draft(&mut self) {
+        self.plan.unfrozen = None;
+        if self.plan.frozen.is_none() {
+            self.lifecycle = Lifecycle::Open;
+        }
+    }
+
+    /// Stages whose words are unchanged stay passed, and the current one keeps its attempt.
+    fn freeze(&mut self, plan: &FrozenPlan) {
+        let current = |state: &Self| state.stage().map(|(_, stage)| stage.key.clone());
+        let stage_before = current(self);
+        let before = self.plan.frozen.replace(plan.clone());
+        let unchanged = before
+            .is_some_and(|before| before.text == plan.text && before.criteria == plan.criteria);
+
+        self.plan.unfrozen = None;
+        self.stages.index = 0;
+        self.skip_passed_stages();
+
+        if !unchanged {
+            self.evidence.measurement = None;
+            self.evidence.checks = None;
+            if stage_before.is_none() || current(self) != stage_before {
+                self.begin_attempt();
+            }
+        }
+        if self.attempt.phase == Phase::Failed(Failure::Plan) {
+            self.attempt.phase = Phase::Work;
+        }
+
+        let stays_done = unchanged && self.lifecycle.done().is_some();
+        if self.runs.open.is_none() && !stays_done && self.gate().is_none() {
+            self.lifecycle = Lifecycle::Planned;
+        }
+    }
+
+    /// A stage that has not begun keeps its design step; anything later goes back to the Worker.
+    fn take_note(&mut self, text: &str) {
+        self.dialogue.notes.push(text.to_owned());
+        self.dialogue.turns.push((Topic::Note, Turn::person(text)));
+        self.lifecycle = Lifecycle::InProgress;
+
+        let has_begun = self.stage().is_none() || self.attempt.phase != Phase::Start;
+        if self.plan.frozen.is_some() && has_begun {
+            self.attempt.return_to_worker();
+        }
+    }
+
+    fn approve(&mut self) {
+        self.attempt.phase = Phase::Approved;
+        self.attempt.approved_commit = Some(self.work.head.clone());
+        self.lifecycle = Lifecycle::InProgress;
+    }
+
+    fn decline(&mut self, note: Option<&str>) {
+        if let Some(note) = note {
+            self.take_note(note);
+        }
+
+        self.attempt.feedback =
+            Some("A person looked at the verified work and declined it.".into());
+        self.attempt.declined = true;
+        self.attempt.return_to_worker();
+        self.lifecycle = Lifecycle::InProgress;
+    }
+
+    /// A person's own changes are verified like any others.
+    fn take_outside_change(&mut self, head: &CommitId) {
+        self.work.head = head.clone();
+
+        let awaits_worker = match self.attempt.phase {
+            Phase::Work => true,
+            Phase::Start => self.stage().is_some(),
+            _ => false,
+        };
+        if !awaits_worker && self.plan.frozen.is_some() {
+            self.attempt.phase = Phase::Verify;
+        }
+    }
+
+    /// Once the person has vouched for all that was missing, no Worker is needed.
+    fn accept(&mut self, acceptance: &Acceptance) {
+        let evidence = &mut self.evidence;
+        evidence.accepted.insert(acceptance.id, acceptance.clone());
+        let nothing_left = evidence.proof.as_ref().is_some_and(|proof| {
+            proof
+                .missing()
+                .all(|finding| evidence.accepted.contains_key(&finding.id))
+        });
+
+        let failed = self.attempt.phase == Phase::Failed(Failure::Implementation);
+        if nothing_left && failed && self.stage().is_none() {
+            self.attempt.phase = Phase::Verify;
+            if let Lifecycle::Halted(halt) = &mut self.lifecycle {
+                halt.cause = "Final verification has yet to see what you accepted".into();
+                halt.detail.clear();
+            }
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! What the person and the Architect have said and agreed.
+
+use std::collections::BTreeMap;
+
+use crate::documents::conversation::Turn;
+use crate::history::event::{FrozenPlan, Thread, Topic};
+
+/// A negotiation or an intake.
+#[derive(Debug, Clone, Default)]
+pub struct Discussion {
+    /// The Architect speaks next.
+    pub pending: bool,
+    /// The plan or PRD as the Architect last wrote it.
+    pub text: Option<String>,
+    pub thread: Option<Thread>,
+    /// Why the person is asked, when they did not start it.
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Intake {
+    pub discussion: Discussion,
+    /// As the Architect last wrote it, even if it was rejected.
+    pub last_prd: Option<String>,
+    pub approved_prd: Option<String>,
+    pub files: Option<BTreeMap<String, String>>,
+}
+
+/// The words exchanged with the person.
+#[derive(Debug, Clone, Default)]
+pub struct Dialogue {
+    pub turns: Vec<(Topic, Turn)>,
+    pub intake: Option<Intake>,
+    /// What the person has told the Worker since the branch was cut.
+    pub notes: Vec<String>,
+}
+
+/// The plan that binds, and the one that may replace it.
+#[derive(Debug, Clone, Default)]
+pub struct Planning {
+    pub frozen: Option<FrozenPlan>,
+    pub(super) unfrozen: Option<Unfrozen>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Unfrozen {
+    /// An automatic plan, which the run freezes next.
+    Proposal(String),
+    /// A plan that a person must approve.
+    Draft(Discussion),
+}
+
+impl Planning {
+    pub fn draft(&self) -> Option<&Discussion> {
+        match &self.unfrozen {
+            Some(Unfrozen::Draft(discussion)) => Some(discussion),
+            _ => None,
+        }
+    }
+
+    pub(super) fn draft_mut(&mut self) -> Option<&mut Discussion> {
+        match &mut self.unfrozen {
+            Some(Unfrozen::Draft(discussion)) => Some(discussion),
+            _ => None,
+        }
+    }
+
+    pub fn proposal(&self) -> Option<&String> {
+        match &self.unfrozen {
+            Some(Unfrozen::Proposal(text)) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The newest text that the log has, frozen or not.
+    pub fn latest_text(&self) -> Option<&String> {
+        let drafted = self.draft().and_then(|draft| draft.text.as_ref());
+        drafted
+            .or(self.proposal())
+            .or(self.frozen.as_ref().map(|plan| &plan.text))
+    }
+
+    /// Whether a person, and not only the Architect, stands behind the frozen plan.
+    pub fn is_approved(&self) -> bool {
+        self.frozen.as_ref().is_some_and(|plan| plan.approved)
+    }
+
+    /// The frozen plan, read. It has no stages when there is none.
+    pub fn parsed(&self) -> crate::documents::plan::Plan {
+        let text = self.frozen.as_ref().map_or("", |plan| &plan.text);
+        crate::documents::plan::Plan::parse("plan", text, &[])
+    }
+}

@@ -1,0 +1,185 @@
+//! How the start and the end of a step move the state on.
+
+use super::planning::Unfrozen;
+use super::runs::{UnreadableReply, Unusable};
+use super::work::Edits;
+use super::{Failure, InFlight, Phase, State};
+use crate::documents::conversation::Turn;
+use crate::documents::verdict::{Verdict, blocked};
+use crate::history::event::{Record, Step, StepEnd, StepKind, StepOutcome, Thread, Topic};
+use crate::id::CommitId;
+use crate::proof::Proof;
+use crate::proof::measurement::Checks;
+use crate::text::bounded;
+
+/// The most bytes of a judge's words that go on to the next actor.
+const MAX_WORDS: usize = 12_000;
+
+impl State {
+    pub(super) fn start_step(&mut self, step: &Step, record: &Record) {
+        self.steps.latest = step.step;
+        self.steps.in_flight = Some(InFlight {
+            step: step.clone(),
+            started: record.ts,
+            run_id: record.run_id.clone(),
+            found_edits: self.work.has_uncommitted_edits(),
+        });
+        self.runs.spent.steps += u64::from(step.role.is_some());
+
+        if step.kind == StepKind::Work {
+            self.work.edits = Edits::Unguarded;
+        }
+    }
+
+    pub(super) fn end_step(&mut self, end: &StepEnd) {
+        let spent = &mut self.runs.spent;
+        spent.active_ms = spent
+            .active_ms
+            .saturating_add(end.wall_ms.saturating_sub(end.waited_ms));
+        spent.usage += end.usage;
+        self.steps.usage += end.usage;
+        self.steps.in_flight = None;
+
+        match &end.outcome {
+            StepOutcome::Ready | StepOutcome::Stopped => return,
+            StepOutcome::Unreadable { complaint, reply } => {
+                return self.note_unreadable(complaint, reply);
+            }
+            StepOutcome::Void { patch } => return self.steps.unusable.void.push(patch.clone()),
+            StepOutcome::Drafted {
+                reply,
+                plan,
+                complaint,
+                thread,
+            } => {
+                self.dialogue
+                    .turns
+                    .push((Topic::Plan, Turn::architect(reply)));
+                self.take_plan(plan.clone(), complaint.is_none(), thread.clone());
+                if let Some(complaint) = complaint {
+                    return self.note_unreadable(complaint, reply);
+                }
+            }
+            StepOutcome::Interviewed { reply, prd, thread } => {
+                self.dialogue
+                    .turns
+                    .push((Topic::Intake, Turn::architect(reply)));
+                self.take_prd(prd.clone(), thread.clone());
+            }
+            StepOutcome::Decomposed { files } => {
+                if let Some(intake) = &mut self.dialogue.intake {
+                    intake.files = Some(files.clone());
+                }
+            }
+            StepOutcome::Designed { note } => {
+                self.attempt.design = Some(note.clone());
+                self.attempt.phase = Phase::Work;
+            }
+            StepOutcome::Worked { reply } => self.take_handoff(reply),
+            StepOutcome::Committed { commit, commits } => self.take_commit(commit, *commits),
+            StepOutcome::Rejected { feedback } => {
+                self.work.mark_guarded();
+                self.attempt.fail(Failure::Implementation, feedback.clone());
+            }
+            StepOutcome::Measured(found) => self.evidence.measurement = Some(found.clone()),
+            StepOutcome::Checked(checks) => self.evidence.checks = Some(checks.clone()),
+            StepOutcome::Judged {
+                verdict,
+                reply,
+                proof,
+            } => self.take_verdict(*verdict, reply, proof.as_ref()),
+        }
+        self.steps.unusable = Unusable::default();
+    }
+
+    /// In a negotiation, an unusable plan gets one more turn before the person is asked.
+    fn take_plan(&mut self, text: Option<String>, usable: bool, thread: Option<Thread>) {
+        match self.plan.draft_mut() {
+            Some(draft) => {
+                draft.pending = !usable && self.steps.unusable.unreadable.is_empty();
+                draft.text = text.or(draft.text.take());
+                draft.thread = thread;
+            }
+            None => self.plan.unfrozen = text.filter(|_| usable).map(Unfrozen::Proposal),
+        }
+    }
+
+    fn take_prd(&mut self, text: Option<String>, thread: Option<Thread>) {
+        let Some(intake) = &mut self.dialogue.intake else {
+            return;
+        };
+
+        intake.discussion.pending = false;
+        intake.discussion.thread = thread;
+        if text.is_some() {
+            intake.last_prd.clone_from(&text);
+            intake.discussion.text = text;
+        }
+    }
+
+    fn take_handoff(&mut self, reply: &str) {
+        self.attempt.handoff = bounded(reply, MAX_WORDS / 3);
+        self.attempt.phase = Phase::Commit;
+
+        if blocked(reply).is_some() {
+            self.attempt.phase = Phase::Failed(Failure::Blocked);
+            self.work.mark_guarded();
+        }
+    }
+
+    fn take_commit(&mut self, commit: &CommitId, commits: u32) {
+        self.work.head = commit.clone();
+        self.work.edits = Edits::None;
+        self.attempt.phase = Phase::Verify;
+
+        if let Some(run) = &mut self.runs.open {
+            run.commits = run.commits.saturating_add(commits);
+        }
+    }
+
+    /// A PASS stands only if every measurement agrees.
+    fn take_verdict(&mut self, verdict: Verdict, reply: &str, proof: Option<&Proof>) {
+        self.attempt.judgement = bounded(reply, MAX_WORDS);
+
+        let mut faults: Vec<_> = match &self.evidence.measurement {
+            Some(measurement) => measurement.faults().collect(),
+            None => vec!["The commit was not measured.".to_owned()],
+        };
+        if let Some(proof) = proof {
+            let missing = proof.missing();
+            faults.extend(missing.map(|one| format!("{} is not proven: {}", one.id, one.evidence)));
+            faults.extend(self.evidence.checks.iter().flat_map(Checks::faults));
+            self.evidence.proof = Some(proof.clone());
+        }
+
+        if verdict == Verdict::Pass && faults.is_empty() {
+            self.attempt.phase = Phase::Verified;
+            self.attempt.feedback = None;
+            return;
+        }
+
+        let words = if verdict == Verdict::Pass {
+            ""
+        } else {
+            &self.attempt.judgement
+        };
+        let feedback = format!(
+            "{words}\n\n{}",
+            bounded(&faults.join("\n\n"), 2 * MAX_WORDS)
+        );
+        let failure = if verdict == Verdict::FailPlan {
+            Failure::Plan
+        } else {
+            Failure::Implementation
+        };
+        self.attempt.fail(failure, feedback.trim().to_owned());
+    }
+
+    fn note_unreadable(&mut self, complaint: &str, reply: &str) {
+        let (complaint, reply) = (complaint.to_owned(), reply.to_owned());
+        self.steps
+            .unusable
+            .unreadable
+            .push(UnreadableReply { complaint, reply });
+    }
+}

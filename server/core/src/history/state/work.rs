@@ -1,0 +1,54 @@
+//! What is on the branch, and what is known about it.
+
+use std::collections::BTreeMap;
+
+use crate::CriterionId;
+use crate::history::event::Branch;
+use crate::id::CommitId;
+use crate::proof::measurement::{Checks, Measurement};
+use crate::proof::{Acceptance, Proof};
+
+#[derive(Debug, Clone, Default)]
+pub struct Work {
+    pub branch: Option<Branch>,
+    /// The last commit that the conductor took in.
+    pub head: CommitId,
+    pub(super) edits: Edits,
+}
+
+/// What a Worker may have left in the worktree since `head`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Edits {
+    #[default]
+    None,
+    /// The guards have not looked at them yet.
+    Unguarded,
+    /// The guards have looked, and they are not committed.
+    Guarded,
+}
+
+impl Work {
+    pub fn has_uncommitted_edits(&self) -> bool {
+        self.edits != Edits::None
+    }
+
+    /// Whether a change found in the worktree now cannot be a Worker's that got past the guards.
+    pub fn is_in_a_persons_hands(&self) -> bool {
+        self.edits != Edits::Unguarded
+    }
+
+    pub(super) fn mark_guarded(&mut self) {
+        if self.edits == Edits::Unguarded {
+            self.edits = Edits::Guarded;
+        }
+    }
+}
+
+/// The latest of each kind. Each names the commit that it holds for.
+#[derive(Debug, Clone, Default)]
+pub struct Evidence {
+    pub measurement: Option<Measurement>,
+    pub checks: Option<Checks>,
+    pub proof: Option<Proof>,
+    pub accepted: BTreeMap<CriterionId, Acceptance>,
+}

@@ -1,0 +1,103 @@
+//! The tests in a JUnit report.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TestResult {
+    Passed,
+    Skipped,
+    Failed,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TestCase {
+    /// Its file, class or module, as the runner names it.
+    pub place: String,
+    pub name: String,
+    pub result: TestResult,
+}
+
+pub fn parse(xml: &str) -> Result<Vec<TestCase>, String> {
+    let document = roxmltree::Document::parse(xml).map_err(|error| error.to_string())?;
+    let root = document.root_element().tag_name().name();
+    if !matches!(root, "testsuites" | "testsuite") {
+        return Err(format!("its root is <{root}>, not <testsuites>"));
+    }
+    let cases = document
+        .descendants()
+        .filter(|node| node.has_tag_name("testcase"))
+        .map(|case| {
+            let has = |tag: &str| case.children().any(|child| child.has_tag_name(tag));
+            let result = match case.attribute("status") {
+                _ if has("failure") || has("error") => TestResult::Failed,
+                _ if has("skipped") => TestResult::Skipped,
+                Some("failed" | "fail" | "error") => TestResult::Failed,
+                Some("skipped" | "notrun" | "disabled") => TestResult::Skipped,
+                _ => TestResult::Passed,
+            };
+            let place = ["file", "classname"]
+                .iter()
+                .filter_map(|key| case.attribute(*key))
+                .collect::<Vec<_>>()
+                .join(" ");
+            let name = case
+                .attribute("name")
+                .ok_or("a <testcase> has no name")?
+                .to_owned();
+            Ok(TestCase {
+                place,
+                name,
+                result,
+            })
+        });
+    cases.collect()
+}
+
+impl TestCase {
+    /// Whether `cited` is its name, with or without the suites before it and the parameters after it.
+    pub fn is_named(&self, cited: &str) -> bool {
+        [
+            Some(self.name.as_str()),
+            self.name.split_once('[').map(|(bare, _)| bare),
+        ]
+        .into_iter()
+        .flatten()
+        .any(|name| {
+            let before = name.strip_suffix(cited);
+            before.is_some_and(|before| {
+                before.is_empty() || before.ends_with("::") || before.ends_with(" > ")
+            })
+        })
+    }
+
+    /// Whether the runner places it in this file. Runners spell that as a path, a module or a binary.
+    pub fn is_in(&self, path: &str) -> bool {
+        let stem = path
+            .rsplit('/')
+            .next()
+            .and_then(|name| name.split('.').next())
+            .unwrap_or(path);
+        self.place
+            .split([' ', '/', '.', ':'])
+            .chain(self.name.split("::"))
+            .any(|part| part == stem)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_malformed_report_is_an_error() {
+        for xml in [
+            "",
+            "<testsuite><testcase name='a'>",
+            "<html/>",
+            "<testsuite><testcase/></testsuite>",
+        ] {
+            assert!(parse(xml).is_err(), "{xml}");
+        }
+    }
+}
