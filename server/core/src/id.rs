@@ -14,6 +14,7 @@ const MAX_NAME_BYTES: usize = 120;
 pub struct IssueId(String);
 
 impl IssueId {
+    /// Refuses what git would as a branch, and the name of Telegram's file in the state folder.
     pub fn new(name: &str) -> Result<Self> {
         let combining = |c: char| ('\u{300}'..='\u{36f}').contains(&c);
         let valid = name.len() <= MAX_NAME_BYTES
@@ -25,6 +26,7 @@ impl IssueId {
             && !name.ends_with('.')
             && !name.ends_with(".lock")
             && name != "telegram.json";
+
         if !valid {
             return Err(Error::refused(
                 format!(
@@ -32,10 +34,12 @@ impl IssueId {
                     crate::text::headline(name, 80)
                 ),
                 format!(
-                    "Use up to {MAX_NAME_BYTES} letters, digits, `-`, `_`, `+` and `.`, starting with a letter or digit."
+                    "Use up to {MAX_NAME_BYTES} letters, digits, `-`, `_`, `+` and `.`, \
+                     starting with a letter or digit."
                 ),
             ));
         }
+
         Ok(Self(name.to_owned()))
     }
 

@@ -2,7 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
-/// The text without escape sequences, control characters or direction overrides. Newlines and tabs stay.
+/// The text without escape sequences, control characters or direction overrides.
+/// Newlines and tabs stay.
 pub fn printable(text: &str) -> String {
     let hidden = |c: char| {
         (c.is_control() && c != '\n' && c != '\t')
@@ -11,6 +12,7 @@ pub fn printable(text: &str) -> String {
     if !text.contains(hidden) {
         return text.to_owned();
     }
+
     // Line by line, so that a sequence that never ends cannot swallow the rest.
     let lines = text
         .split('\n')
@@ -47,6 +49,7 @@ pub fn bounded(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
+
     let head = text.floor_char_boundary(limit / 4);
     let tail = text.ceil_char_boundary(text.len() - limit * 3 / 4);
     format!(
@@ -57,6 +60,7 @@ pub fn bounded(text: &str, limit: usize) -> String {
     )
 }
 
+/// The first 16 hex digits of the text's SHA-256.
 pub fn fingerprint(text: &str) -> String {
     format!("{:x}", Sha256::digest(text))[..16].to_owned()
 }

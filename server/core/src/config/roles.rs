@@ -21,6 +21,7 @@ pub const PRESETS: [(&str, &[&str], &str); 3] = [
     ("gemini", &["gemini", "--acp"], "@google/gemini-cli"),
 ];
 
+/// A part that an agent plays in a run, whichever model is behind it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
@@ -164,6 +165,7 @@ pub struct Assignment {
 }
 
 impl Config {
+    /// The role's own choice comes first, then `defaults`, then the top-level keys.
     pub fn assignment(&self, role: Role) -> Assignment {
         let own = match self.models.clone().slot(role).take() {
             Some(RoleChoice::Full(choice)) => choice,
@@ -173,6 +175,7 @@ impl Config {
             },
             None => ModelChoice::default(),
         };
+
         let default_agent = self.defaults.agent.as_deref().unwrap_or(PI);
         let agent = own.agent.unwrap_or_else(|| default_agent.to_owned());
         // One agent's model names mean nothing to another.
@@ -181,6 +184,7 @@ impl Config {
                 .or(old.clone())
                 .filter(|_| agent == default_agent)
         };
+
         let thinking = if role == Role::Architect {
             Thinking::High
         } else {

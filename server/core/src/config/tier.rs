@@ -50,7 +50,8 @@ impl Tier {
             Self::Strict if !plan_approved => Err(Error::refused(
                 "tier strict needs a plan that a person approved",
                 format!(
-                    "Run `diablo plan {issue}` and approve the plan, then `diablo run {issue} --tier strict`."
+                    "Run `diablo plan {issue}` and approve the plan, \
+                     then `diablo run {issue} --tier strict`."
                 ),
             )),
             _ => Ok(()),
@@ -78,6 +79,7 @@ impl FromStr for Tier {
     }
 }
 
+/// What a tier and a config together decide about each stage.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Policy {
     pub design: bool,
@@ -86,6 +88,7 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Only `standard` leaves the gate to the config, and `quick` retries at most once.
     pub fn of(tier: Tier, config: &Config) -> Self {
         let retries = config.retry.limit;
         match tier {

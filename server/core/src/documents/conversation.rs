@@ -1,6 +1,7 @@
 //! `conversation.md`: a view of the turns in the log that a person also types into.
 //!
-//! Each turn ends with a numbered marker, and the view only ever inserts text, so nothing typed can be overwritten.
+//! Each turn ends with a numbered marker, and the view only ever inserts text,
+//! so nothing typed can be overwritten.
 
 use serde::Serialize;
 
@@ -58,10 +59,13 @@ impl Conversation<'_> {
                 ),
             ));
         }
+
         let (shown, tail_start) = last_marker(text);
         let next = self.turns.get(shown)?;
         let typed_start = last_prompt(text, tail_start);
-        // What was sent from this file is already in it. Whatever was typed since moves under the new heading.
+
+        // What was sent from this file is already in it.
+        // Whatever was typed since moves under the new heading.
         if let Some((end, rest)) = next
             .is_person()
             .then(|| after_sent(text, typed_start, &next.text))
@@ -72,12 +76,14 @@ impl Conversation<'_> {
                 format!("{}\n{}\n\n## {YOU}\n\n", inert(rest), marker(shown + 1)),
             ));
         }
+
         let first_prompt = prompts(text, tail_start).next().map(|(start, _)| start);
         let count = 1 + self.turns[shown + 1..]
             .iter()
             .take_while(|turn| !turn.is_person())
             .count();
         let turns = render(&self.turns[shown..shown + count], shown);
+
         Some(match first_prompt {
             Some(start) => Edit::insert(start, format!("{}\n", turns.trim_start())),
             None if shown == 0 => Edit::insert(0, format!("{turns}\n## {YOU}\n\n")),
@@ -85,6 +91,7 @@ impl Conversation<'_> {
         })
     }
 
+    /// The text after every insertion that it needs.
     pub fn caught_up(&self, text: &str) -> String {
         let next = |text: &String| {
             self.catch_up(text)
@@ -105,7 +112,8 @@ impl Conversation<'_> {
     }
 }
 
-/// If the text at `from` begins with the first paragraphs of `said`: where they end, and the rest of `said`.
+/// If the text at `from` begins with the first paragraphs of `said`: where they end,
+/// and the rest of `said`.
 fn after_sent<'a>(text: &str, from: usize, said: &'a str) -> Option<(usize, &'a str)> {
     let typed = text[from..].trim_start();
     let ends = said

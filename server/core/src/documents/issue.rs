@@ -50,6 +50,7 @@ pub struct Placed {
     checkbox: Range<usize>,
 }
 
+/// What its files say together, with every problem found in them.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Issue {
@@ -60,6 +61,7 @@ pub struct Issue {
 }
 
 impl Issue {
+    /// Only an entry with a checkbox, words and a well-formed id of its own becomes a criterion.
     pub fn assemble(files: Vec<Arc<IssueFile>>) -> Self {
         let entries = || {
             files
@@ -72,6 +74,7 @@ impl Issue {
             entries()
                 .filter_map(|(at, e)| Some((CriterionId::parse(typed(at, e)).ok()?, typed(at, e))))
         };
+
         let mut taken: HashSet<_> = ids()
             .filter(|(id, typed)| id.to_string() == *typed)
             .map(|(id, _)| id)
@@ -100,6 +103,7 @@ impl Issue {
                 problems.push(error("too-many-criteria", &message));
                 break;
             }
+
             let typed = typed(at, entry);
             let parsed = CriterionId::parse(typed).ok();
             let mut new_id = || {
@@ -108,6 +112,7 @@ impl Issue {
                     .or_else(|| fresh.next())
                     .expect("ids never end")
             };
+
             let Some(checkbox) = entry.checkbox.clone() else {
                 let marker =
                     pattern!(r"^(?:[-*+]|[0-9]+[.)])?\s*").find(&source.text[entry.span.clone()]);
@@ -117,7 +122,8 @@ impl Issue {
                 } else {
                     String::new()
                 };
-                let message = "this item has no checkbox, so it is not a criterion. Write it as `- [ ] AC-001: text`.";
+                let message = "this item has no checkbox, so it is not a criterion. \
+                     Write it as `- [ ] AC-001: text`.";
                 let problem = error("ac-no-checkbox", message).fixed_by(
                     "Make it a criterion",
                     Edit::insert(start, format!("[ ] {id}")),
@@ -129,6 +135,7 @@ impl Issue {
                 });
                 continue;
             };
+
             let id = match parsed.filter(|id| id.to_string() == typed) {
                 Some(id) if !first_use.contains_key(&id) => id,
                 well_formed => {
@@ -145,6 +152,7 @@ impl Issue {
                             format!("`{typed}` is not an id of the form AC-001"),
                         ),
                     };
+
                     let id = new_id();
                     let (verb, text) = match typed {
                         "" if entry.id_span.start == checkbox.end + 1 => {
@@ -164,8 +172,10 @@ impl Issue {
                     continue;
                 }
             };
+
             let line = source.line_at(entry.span.start);
             first_use.insert(id, format!("{}:{line}", source.name));
+
             if entry.text.is_empty() {
                 problems.push(error(
                     "ac-empty",
@@ -173,6 +183,7 @@ impl Issue {
                 ));
                 continue;
             }
+
             let criterion = Criterion {
                 id,
                 text: entry.text.clone(),
@@ -186,6 +197,7 @@ impl Issue {
                 checkbox,
             });
         }
+
         if criteria.is_empty() && !problems.iter().any(Problem::is_error) {
             problems.extend(
                 files
@@ -196,6 +208,7 @@ impl Issue {
             );
         }
         problems.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+
         Self {
             files,
             criteria,
@@ -271,6 +284,7 @@ impl Issue {
             .iter()
             .filter(|file| file.name().matches('/').count() > 1);
         let own: Vec<_> = in_folder.map(|file| stem(file.name())).collect();
+
         let labels = self
             .files
             .iter()
@@ -286,6 +300,7 @@ impl Issue {
                 let is_own = own
                     .iter()
                     .any(|name| *name == stem(word) || name.starts_with(&format!("{word}-")));
+
                 let name = word
                     .trim_start_matches("./")
                     .trim_start_matches("../")
@@ -333,12 +348,15 @@ impl Issue {
             });
             self = Self::assemble(files.collect());
         }
+
         (self, count)
     }
 }
 
+/// Offers to add the section, but not as a mechanical fix: a person must write the words.
 fn no_criteria(file: &IssueFile) -> Problem {
-    let message = "the issue has no acceptance criteria. Add `- [ ] AC-001: text` under `## Acceptance criteria`.";
+    let message = "the issue has no acceptance criteria. \
+         Add `- [ ] AC-001: text` under `## Acceptance criteria`.";
     let mut problem = file.source.error_at_top("no-criteria", message);
     if file.section.is_none() && !file.is_prd() {
         let section =

@@ -58,6 +58,7 @@ impl IssueFile {
             Err(problem) => file.problems.push(*problem),
             Ok(outline) => file.read(&outline),
         }
+
         file
     }
 
@@ -94,9 +95,11 @@ impl IssueFile {
         self.title = headings
             .find(|heading| heading.span.start >= body && !is_section_title(&heading.text()))
             .map(|heading| (heading.text(), self.source.rest_of_line(heading.span.start)));
+
         if self.is_prd() {
             return;
         }
+
         let sections = sections(outline, &self.source);
         self.section = sections.first().cloned();
         self.read_labels(outline);
@@ -104,6 +107,7 @@ impl IssueFile {
         self.find_strays(outline, &sections);
     }
 
+    /// The first `Status:` counts, and every `Blocked by:`. Code and comments are passed over.
     fn read_labels(&mut self, outline: &Outline) {
         let form = pattern!(r"(?i)^[ \t>*_+#-]*(status|blocked[ _-]by)[*_ ]*(?::[*_]*(.*)|$)");
         let mut lines = self
@@ -115,6 +119,7 @@ impl IssueFile {
             let Some(found) = form.captures(line) else {
                 continue;
             };
+
             let is_status = found[1].eq_ignore_ascii_case("status");
             let mut values = vec![(
                 offset,
@@ -136,6 +141,7 @@ impl IssueFile {
                     ));
                 }
             }
+
             for (offset, line, value) in values {
                 let label = |value: &str| Label {
                     value: value
@@ -166,6 +172,7 @@ impl IssueFile {
         }
     }
 
+    /// A nested item with no checkbox of its own is part of the entry above it.
     fn read_entries(&mut self, outline: &Outline, sections: &[Range<usize>]) {
         // For each item, the entry that it is or belongs to.
         let mut owners = HashMap::new();
@@ -173,7 +180,8 @@ impl IssueFile {
             if item.kind != Kind::Item || !inside(sections, item.span.start) {
                 continue;
             }
-            // A check that is indented too little, as under `1.`, still belongs to the criterion above it.
+            // A check that is indented too little, as under `1.`,
+            // still belongs to the criterion above it.
             let above = self
                 .entries
                 .len()
@@ -183,6 +191,7 @@ impl IssueFile {
                 .parent
                 .and_then(|parent| owners.get(&parent).copied())
                 .or(above);
+
             let entry = self.entry(item);
             let owner = match owner {
                 Some(owner) if entry.checkbox.is_none() => owner,
@@ -194,12 +203,14 @@ impl IssueFile {
             owners.insert(index, owner);
             self.add_item(owner, item);
         }
+
         for entry in &mut self.entries {
             let lead = pattern!(
                 r"(?i)^\s*(?:\[\s*x?\s*\])?\s*(?:[`\[(]?AC[^0-9a-z]?[0-9][0-9a-z]*[`\])]?[\s:：.)–—-]*)?"
             );
             entry.text = lead.replace(&entry.text, "").trim().to_owned();
         }
+
         // A plain bullet with checkboxes under it is a caption for them.
         let captions: HashSet<_> = outline
             .blocks
@@ -208,6 +219,7 @@ impl IssueFile {
             .filter_map(|(index, item)| Some((*owners.get(&item.parent?)?, *owners.get(&index)?)))
             .filter_map(|(outer, inner)| (outer != inner).then_some(outer))
             .collect();
+
         let entries = std::mem::take(&mut self.entries).into_iter().enumerate();
         let kept = entries.filter(|(at, e)| {
             e.checkbox.is_some() || !e.id_span.is_empty() || !captions.contains(at)
@@ -215,6 +227,7 @@ impl IssueFile {
         self.entries = kept.map(|(_, entry)| entry).collect();
     }
 
+    /// Finds the checkbox and the id on an item's first line. The words are added afterwards.
     fn entry(&self, item: &Block) -> Entry {
         let source = &self.source.normal[item.span.clone()];
         let start = item.span.start + source.len()
@@ -222,6 +235,7 @@ impl IssueFile {
                 .trim_start_matches([' ', '\t', '\r', '\n', '>'])
                 .len();
         let span = self.source.rest_of_line(start);
+
         let form = pattern!(
             r"(?i)^(?:[-*+]|[0-9]+[.)])?\s*(?:\[(\s*x?\s*)\]\s*)?()(?:[*_`\[(]*(AC[^0-9a-z]?[0-9][0-9a-z]*))?"
         );
@@ -232,6 +246,7 @@ impl IssueFile {
                 .get(n)
                 .map(|group| start + group.start()..start + group.end())
         };
+
         let id_span = group(3).or(group(2)).unwrap_or(start..start);
         Entry {
             checkbox: group(1),
@@ -247,6 +262,7 @@ impl IssueFile {
         let entry = &mut self.entries[owner];
         let mut add_words =
             |words: String| entry.text = format!("{} {words}", entry.text).trim().to_owned();
+
         // A check's command may be wrapped onto the next line.
         for lines in item
             .lines
@@ -259,6 +275,7 @@ impl IssueFile {
                     message,
                 )
             };
+
             if !is_check(&lines[0]) {
                 if pattern!(r"(?i)\bchecks?\s*:\s*`").is_match(&lines[0].text) {
                     let message =
@@ -268,6 +285,7 @@ impl IssueFile {
                 add_words(joined(lines));
                 continue;
             }
+
             match only_command(lines) {
                 Some(_) if entry.check.is_some() => self.problems.push(error(
                     "a criterion takes one check. Join the commands with `&&`.",
@@ -278,10 +296,12 @@ impl IssueFile {
                 )),
             }
         }
+
         add_words(squeeze(&printable(&item.code)));
     }
 
-    /// Finds what looks like a criterion and was not read as one, so that none is dropped in silence.
+    /// Finds what looks like a criterion and was not read as one,
+    /// so that none is dropped in silence.
     fn find_strays(&mut self, outline: &Outline, sections: &[Range<usize>]) {
         let form = pattern!(
             r"(?i)^(?:[\s>|#*+•◦‣·–—\\-]|[0-9]+[.)])*(\[[^\]]{0,3}\]|[☐☑☒✅])?[\s|*_`\\]*(AC[^0-9a-z]?[0-9]+)?([*_`]*\s*[:：|])?"
@@ -296,6 +316,7 @@ impl IssueFile {
             .iter()
             .filter_map(|e| CriterionId::parse(&self.source.text[e.id_span.clone()]).ok())
             .collect();
+
         for (number, (offset, line)) in (1..).zip(self.source.lines()) {
             if read.contains(&number) {
                 continue;
@@ -303,6 +324,7 @@ impl IssueFile {
             let Some(found) = form.captures(line) else {
                 continue;
             };
+
             let in_section = inside(sections, offset);
             let id = found
                 .get(2)
@@ -321,6 +343,7 @@ impl IssueFile {
             if !stray {
                 continue;
             }
+
             let error = |code, message| {
                 self.source
                     .error(code, offset..offset + line.len(), message)
@@ -338,10 +361,12 @@ impl IssueFile {
                 ),
                 _ if in_section => error(
                     "ac-malformed",
-                    "this line is not read as a criterion. Write it, not indented, as `- [ ] AC-001: text`.",
+                    "this line is not read as a criterion. \
+                     Write it, not indented, as `- [ ] AC-001: text`.",
                 ),
                 _ => {
-                    let message = "this criterion is outside the section. Move it under `## Acceptance criteria`.";
+                    let message = "this criterion is outside the section. \
+                         Move it under `## Acceptance criteria`.";
                     let problem = error("ac-outside-section", message);
                     let first = self.section.is_none()
                         && !self.problems.iter().any(|other| other.fix.is_some());
@@ -365,6 +390,7 @@ fn is_check(line: &Line) -> bool {
     pattern!(r"(?i)^\s*check\s*[:：]").is_match(&line.text)
 }
 
+/// The sections must be in order of position.
 fn inside(sections: &[Range<usize>], offset: usize) -> bool {
     let after = sections.partition_point(|section| section.start <= offset);
     after > 0 && sections[after - 1].contains(&offset)
@@ -389,16 +415,19 @@ fn sections(outline: &Outline, source: &Source) -> Vec<Range<usize>> {
             ),
             Kind::Item => continue,
         };
+
         if let Some(section) = sections.last_mut()
             && block.kind != Kind::Paragraph
             && open_level.take_if(|open| level <= *open).is_some()
         {
             section.end = block.span.start;
         }
+
         if open_level.is_none() && is_section_title(&title) {
             open_level = Some(level);
             sections.push(block.span.start..source.text.len() + 1);
         }
     }
+
     sections
 }

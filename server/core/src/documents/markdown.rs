@@ -1,4 +1,5 @@
-//! CommonMark reduced to what the readers need: headings, paragraphs, list items, fences and comments.
+//! CommonMark reduced to what the readers need: headings, paragraphs, list items,
+//! fences and comments.
 
 use std::ops::Range;
 
@@ -8,6 +9,7 @@ use super::problem::{Problem, Source};
 use super::{MAX_FILE_BYTES, MAX_NESTING};
 use crate::text::{printable, squeeze};
 
+/// The blocks that the readers tell apart. A heading has its level.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Heading(usize),
@@ -42,6 +44,7 @@ impl Block {
     }
 }
 
+/// The lines as one, printable and with single spaces.
 pub fn joined(lines: &[Line]) -> String {
     squeeze(&printable(
         &lines
@@ -52,6 +55,7 @@ pub fn joined(lines: &[Line]) -> String {
     ))
 }
 
+/// Text that is not read as markdown. An `OpenFence` is one that never closes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verbatim {
     Fence,
@@ -60,6 +64,7 @@ pub enum Verbatim {
     Comment,
 }
 
+/// A document's blocks as one flat list, and the stretches that are not markdown.
 #[derive(Debug, Default)]
 pub struct Outline {
     pub blocks: Vec<Block>,
@@ -68,6 +73,7 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// Refuses a file that is too large or nests too deep.
     pub fn parse(source: &Source) -> Result<Self, Box<Problem>> {
         if source.text.len() > MAX_FILE_BYTES {
             let message = format!(
@@ -75,6 +81,7 @@ impl Outline {
             );
             return Err(source.error_at_top("too-large", message).into());
         }
+
         let mut builder = Builder::default();
         let start = source.start();
         for (event, span) in
@@ -83,6 +90,7 @@ impl Outline {
             let span = source.text.ceil_char_boundary(span.start + start)
                 ..source.text.ceil_char_boundary(span.end + start);
             builder.take(event, span.clone(), &source.normal);
+
             if builder.items.len() + builder.quotes > MAX_NESTING {
                 let message =
                     format!("lists and quotes nest more than {MAX_NESTING} deep. Flatten them.");
@@ -91,6 +99,7 @@ impl Outline {
                     .into());
             }
         }
+
         Ok(builder.outline)
     }
 
@@ -110,6 +119,7 @@ impl Outline {
     }
 }
 
+/// Folds the parser's events into an [`Outline`].
 #[derive(Default)]
 struct Builder {
     outline: Outline,
@@ -122,6 +132,7 @@ struct Builder {
 }
 
 impl Builder {
+    /// A heading or paragraph inside a list item is that item's text, and no block of its own.
     fn take(&mut self, event: Event, span: Range<usize>, text: &str) {
         match event {
             Event::Start(Tag::Item) => {
@@ -200,12 +211,14 @@ impl Builder {
     fn write(&mut self, offset: usize, words: &str, code: Option<String>) {
         let Some(open) = self.open else { return };
         let lines = &mut self.outline.blocks[open].lines;
+
         if !std::mem::replace(&mut self.mid_line, true) {
             lines.push(Line {
                 offset,
                 ..Line::default()
             });
         }
+
         if let Some(line) = lines.last_mut() {
             line.text.push_str(words);
             line.code_spans.extend(code);

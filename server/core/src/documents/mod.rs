@@ -1,5 +1,5 @@
-//! Readers for what people and models write. They know no file, clock or process, and each returns its best result
-//! with a list of problems.
+//! Readers for what people and models write. They know no file, clock or process, and each returns
+//! its best result with a list of problems.
 
 pub mod conversation;
 pub mod issue;

@@ -9,6 +9,7 @@ use super::problem::{Problem, Source};
 use crate::id::{CriterionId, StageKey};
 use crate::text::{fingerprint, headline, squeeze};
 
+/// The tasks under one `## Stage N` heading, which are built and judged together.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Stage {
@@ -32,6 +33,7 @@ pub struct Comment {
     pub message: String,
 }
 
+/// As much of a plan as could be read, and what is wrong with the rest.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Plan {
@@ -97,6 +99,7 @@ impl Plan {
             &lines[lines.partition_point(|(at, _)| *at < body.start)
                 ..lines.partition_point(|(at, _)| *at < body.end)]
         };
+
         let (mut mentioned, mut keys, mut headings) =
             (HashSet::new(), HashSet::new(), HashSet::new());
         for (heading, body) in parts(outline, source.text.len()) {
@@ -106,6 +109,7 @@ impl Plan {
                 self.read_checks(source, outline, &body, criteria);
                 continue;
             };
+
             if self.stages.len()
                 >= MAX_STAGES + usize::from(title.eq_ignore_ascii_case("verification"))
             {
@@ -114,6 +118,7 @@ impl Plan {
                     .problems
                     .push(source.error("too-many-stages", span, message));
             }
+
             let is_task = |(_, line): &(usize, &str)| {
                 pattern!(r"(?i)^[\s#*_+`\\\[\]x0-9.)-]*T-?[0-9]+").is_match(line)
             };
@@ -122,6 +127,7 @@ impl Plan {
                 self.problems
                     .push(source.error("stage-no-task", span.clone(), message));
             }
+
             let words = &source.text[body.clone()];
             mentioned.extend(CriterionId::mentions(words).map(|(_, id)| id));
             let mut key = fingerprint(&format!(
@@ -131,6 +137,7 @@ impl Plan {
             while !keys.insert(key.clone()) {
                 key = fingerprint(&key);
             }
+
             self.stages.push(Stage {
                 title,
                 span,
@@ -138,10 +145,12 @@ impl Plan {
                 target_files: target_files(within(&body)),
             });
         }
+
         self.stages
             .pop_if(|last| last.title.eq_ignore_ascii_case("verification"));
         self.find_lost_stages(source, outline, &headings);
         self.read_comments(source, &lines);
+
         if self.stages.is_empty() {
             let message =
                 "the plan has no stage to build. Add one that starts with `## Stage 1 - Title`.";
@@ -149,6 +158,7 @@ impl Plan {
                 .problems
                 .push(source.error_at_top("plan-no-stages", message));
         }
+
         let uncovered = CriterionId::list(
             criteria
                 .iter()
@@ -164,6 +174,7 @@ impl Plan {
         }
     }
 
+    /// Reads the body of a `Checks` heading. Two checks for one criterion must both pass.
     fn read_checks(
         &mut self,
         source: &Source,
@@ -184,6 +195,7 @@ impl Plan {
                     .warning(),
             );
         }
+
         for block in outline
             .blocks
             .iter()
@@ -201,6 +213,7 @@ impl Plan {
                 let Some((_, id)) = names_id(&lines[0].text) else {
                     continue;
                 };
+
                 let error = |code, message: String| {
                     source.error(code, source.rest_of_line(lines[0].offset), message)
                 };
@@ -227,12 +240,14 @@ impl Plan {
                         continue;
                     }
                 };
+
                 self.problems.push(problem);
             }
         }
     }
 
-    /// A stage heading that markdown does not see as one would fold two stages into one, or hide the rest.
+    /// A stage heading that markdown does not see as one would fold two stages into one,
+    /// or hide the rest.
     fn find_lost_stages(&mut self, source: &Source, outline: &Outline, headings: &HashSet<u32>) {
         for (number, (offset, line)) in (1..).zip(source.lines()) {
             let is_example = matches!(
@@ -242,7 +257,8 @@ impl Plan {
             let looks_like_one =
                 pattern!(r"(?i)^\s*#+\s*[*_]*stage\s*[0-9]+[*_]*\s*(?:[:.–—-]|$)").is_match(line);
             if looks_like_one && !is_example && !headings.contains(&number) {
-                let message = "this is not read as a stage. Write `## Stage N - Title`, outside any list or open fence.";
+                let message = "this is not read as a stage. \
+                     Write `## Stage N - Title`, outside any list or open fence.";
                 self.problems.push(source.error(
                     "stage-malformed",
                     offset..offset + line.len(),
@@ -252,6 +268,7 @@ impl Plan {
         }
     }
 
+    /// A comment is about the nearest line of text above it.
     fn read_comments(&mut self, source: &Source, lines: &[(usize, &str)]) {
         let mut above = "the top of the plan";
         for (offset, line) in lines {
@@ -294,6 +311,7 @@ fn is_text(kind: Verbatim) -> bool {
     kind == Verbatim::Indented
 }
 
+/// None unless the heading reads `Stage N`. With no title, that is its title.
 fn stage_title(heading: &Block) -> Option<String> {
     let text = heading.text();
     let found = pattern!(r"(?i)^[^a-z]*stage\s*([0-9]+)(?:[\s:.)–—-]+(.*))?$").captures(&text)?;
@@ -307,7 +325,8 @@ fn stage_title(heading: &Block) -> Option<String> {
     ))
 }
 
-/// Each stage or `Checks` heading with its body, which runs to the next of them or to a heading as high.
+/// Each stage or `Checks` heading with its body,
+/// which runs to the next of them or to a heading as high.
 fn parts(outline: &Outline, end: usize) -> Vec<(&Block, Range<usize>)> {
     let mut parts: Vec<(&Block, Range<usize>)> = Vec::new();
     let mut open_level = None;
@@ -315,6 +334,7 @@ fn parts(outline: &Outline, end: usize) -> Vec<(&Block, Range<usize>)> {
         let Kind::Heading(level) = block.kind else {
             continue;
         };
+
         let title = block.text();
         let is_checks = pattern!(r"(?i)^checks\s*(?:\(.*\))?:?$").is_match(&title);
         // `### Stage 1 notes` under a stage is part of that stage.
@@ -322,6 +342,7 @@ fn parts(outline: &Outline, end: usize) -> Vec<(&Block, Range<usize>)> {
             && !pattern!(r"[0-9]\s*(?:[:.–—-]|$)").is_match(&title);
         let is_part = is_checks || (stage_title(block).is_some() && !is_aside);
         let is_task = pattern!(r"(?i)^\[?T-?[0-9]+").is_match(&title);
+
         if let Some((_, body)) = parts.last_mut()
             && open_level
                 .take_if(|open| is_part || (level <= *open && !is_task))
@@ -329,11 +350,13 @@ fn parts(outline: &Outline, end: usize) -> Vec<(&Block, Range<usize>)> {
         {
             body.end = block.span.start;
         }
+
         if is_part {
             open_level = Some(level);
             parts.push((block, block.span.end..end));
         }
     }
+
     parts
 }
 
@@ -342,6 +365,7 @@ fn target_files(lines: &[(usize, &str)]) -> Vec<String> {
     let label = pattern!(r"(?i)^[\s*_+-]*target files?[*_\s]*:(?:\*\*|__)?(.*)");
     let other_field =
         pattern!(r"(?i)^[\s#*_+\[-]*(?:objective|dependenc|acceptance crit|T-?[0-9]+\])|^\S.*:|^#");
+
     let mut files = Vec::new();
     let mut listing = false;
     for (_, line) in lines {
@@ -350,10 +374,12 @@ fn target_files(lines: &[(usize, &str)]) -> Vec<String> {
         if !listing {
             continue;
         }
+
         let list = labelled.map_or(*line, |value| value.as_str());
         let list = pattern!(r"^\s*(?:[-*+]|[0-9]+[.)])\s|\s\([^)]*\)|\s[–—-]\s[^;]*")
             .replace_all(list, "");
         let list = pattern!(r"\s(?:and|&)\s").replace_all(&list, ", ");
+
         for found in pattern!(r"`([^`]+)`|([^,;`]+)").captures_iter(&list) {
             let path = found
                 .get(1)
@@ -369,10 +395,12 @@ fn target_files(lines: &[(usize, &str)]) -> Vec<String> {
                 .trim_end_matches('.')
                 .replace("\\_", "_")
                 .replace('\\', "/");
+
             files.extend(
                 Some(path.trim_start_matches("./").to_owned()).filter(|path| !path.is_empty()),
             );
         }
     }
+
     files
 }

@@ -9,6 +9,7 @@ use crate::{Error, Result};
 
 const MOST_SHOWN: usize = 20;
 
+/// Only an error makes a command refuse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Severity {
     Error,
@@ -33,6 +34,7 @@ impl Edit {
     /// Applies edits that do not overlap.
     pub fn apply(text: &str, mut edits: Vec<Edit>) -> String {
         edits.sort_by_key(|edit| edit.span.start);
+
         let mut result = String::new();
         let mut copied = 0;
         for edit in edits {
@@ -40,10 +42,12 @@ impl Edit {
             result.push_str(&edit.text);
             copied = edit.span.end;
         }
+
         result + &text[copied..]
     }
 }
 
+/// An edit that mends a problem, which an editor offers under its title.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Fix {
@@ -53,6 +57,7 @@ pub struct Fix {
     pub mechanical: bool,
 }
 
+/// One fault at one place, in the same form for the terminal and the editor.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Problem {
@@ -80,6 +85,7 @@ impl Problem {
         }
     }
 
+    /// Adds a mechanical fix.
     pub(crate) fn fixed_by(self, title: impl Into<String>, edit: Edit) -> Self {
         Self {
             fix: Some(Fix {
@@ -101,6 +107,7 @@ impl Problem {
         if errors.is_empty() {
             return Ok(());
         }
+
         let mut lines: Vec<_> = errors
             .iter()
             .take(MOST_SHOWN)
@@ -148,7 +155,8 @@ impl Source {
         }
     }
 
-    /// Markdown takes a no-break space for a letter, and whoever typed or pasted one meant a space. It is two bytes long.
+    /// Markdown takes a no-break space for a letter, and whoever typed or pasted one meant a space.
+    /// It is two bytes long.
     pub fn markdown(name: &str, text: &str) -> Self {
         let source = Self::new(name, text);
         Self {
@@ -185,6 +193,7 @@ impl Source {
         self.index.line_col(TextSize::new(offset as u32)).line + 1
     }
 
+    /// The ending for inserted lines: CRLF if the text has any.
     pub fn newline(&self) -> &'static str {
         if self.text.contains("\r\n") {
             "\r\n"

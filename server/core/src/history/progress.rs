@@ -9,6 +9,7 @@ use crate::text::markdown_text;
 
 const RECENT: usize = 60;
 
+/// Keeps only the latest events, so the file stays short however long the log is.
 pub struct Progress {
     id: IssueId,
     recent: VecDeque<String>,
@@ -27,6 +28,7 @@ impl Progress {
             .as_str()
             .and_then(|ts| ts.get(11..19))
             .unwrap_or_default();
+
         self.recent.extend(
             entry
                 .text
@@ -39,6 +41,7 @@ impl Progress {
 
     pub fn render(&self, state: &State) -> String {
         let mut text = format!("# {}: {}\n\n", self.id, state.status());
+
         text.extend(
             state
                 .steps
@@ -46,6 +49,7 @@ impl Progress {
                 .iter()
                 .map(|InFlight { step, .. }| format!("Now: {}\n\n", markdown_text(&step.label()))),
         );
+
         text.extend(parts(state).map(|(passed, title)| {
             format!(
                 "- [{}] {}\n",
@@ -53,12 +57,14 @@ impl Progress {
                 markdown_text(&title)
             )
         }));
+
         text.push_str("\n## Latest events (UTC)\n\n");
         text.extend(self.recent.iter().map(String::as_str));
         text
     }
 }
 
+/// Each stage and then final verification, with whether it has passed.
 fn parts(state: &State) -> impl Iterator<Item = (bool, String)> {
     let stages = state
         .plan
@@ -80,8 +86,10 @@ fn parts(state: &State) -> impl Iterator<Item = (bool, String)> {
     }))
 }
 
+/// Plain text for Telegram, with no list of events.
 pub fn message(id: &IssueId, state: &State) -> String {
     let mut lines = vec![format!("{id}: {}", state.status())];
+
     lines.extend(
         state
             .steps
@@ -97,5 +105,6 @@ pub fn message(id: &IssueId, state: &State) -> String {
     lines.extend(
         parts(state).map(|(passed, title)| format!("{} {title}", if passed { '✓' } else { '·' })),
     );
+
     lines.join("\n")
 }

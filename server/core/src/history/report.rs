@@ -9,6 +9,7 @@ use super::usage::Usage;
 use crate::id::StageNumber;
 use crate::{Tier, Verdict};
 
+/// The figures that are summed alike for a stage, a run, an issue and a tier.
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -29,6 +30,7 @@ impl Totals {
     }
 }
 
+/// One run, from its opening to its close.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -44,6 +46,7 @@ pub struct RunReport {
     pub totals: Totals,
 }
 
+/// One step's stretch of the timeline.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -67,6 +70,7 @@ pub struct StageReport {
     pub steps: Vec<StepReport>,
 }
 
+/// One issue's totals, split both by run and by stage.
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -87,6 +91,7 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// What a record adds counts for the issue, for the latest step's stage and for the open run.
     pub fn add(&mut self, record: &Record) {
         let (report, mut change) = (&mut self.report, Totals::default());
         match &record.event {
@@ -137,12 +142,14 @@ impl Tally {
                 let Some((kind, place)) = self.current else {
                     return;
                 };
+
                 let stage = &mut report.stages[place];
                 stage.steps.push(StepReport {
                     kind: kind.name(),
                     start_ms: self.clock,
                     wall_ms: *wall_ms,
                 });
+
                 self.clock = self.clock.saturating_add(*wall_ms);
                 (change.wall_ms, change.usage) = (*wall_ms, *usage);
                 match outcome {
@@ -154,6 +161,7 @@ impl Tally {
             Event::Retry => change.retries = 1,
             _ => {}
         }
+
         report.totals.add(&change);
         if let Some((_, place)) = self.current {
             report.stages[place].totals.add(&change);
@@ -180,6 +188,7 @@ pub struct TierReport {
 }
 
 impl TierReport {
+    /// An issue counts under each tier that it was run at.
     #[doc(hidden)]
     pub fn compare(reports: &[Report]) -> Vec<Self> {
         let empty = |tier| {
@@ -195,6 +204,7 @@ impl TierReport {
             )
         };
         let mut tiers = BTreeMap::from(Tier::ALL.map(empty));
+
         for (report, tier) in reports
             .iter()
             .flat_map(|report| Tier::ALL.map(|tier| (report, tier)))
@@ -203,11 +213,13 @@ impl TierReport {
             let Some((last, row)) = runs.last().zip(tiers.get_mut(&tier)) else {
                 continue;
             };
+
             row.issues += 1;
             row.done += u32::from(last.status == Some(Status::Done));
             row.runs += runs.len() as u32;
             runs.iter().for_each(|run| row.totals.add(&run.totals));
         }
+
         tiers.into_values().collect()
     }
 }

@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+/// A sum stays None until some part of it is reported.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
@@ -25,6 +26,7 @@ impl Usage {
         }
     }
 
+    /// With no cost given, the cost is marked unknown.
     #[doc(hidden)]
     pub fn reported(tokens: Option<u64>, cost_usd: Option<f64>) -> Self {
         Self {

@@ -20,7 +20,8 @@ pub struct Reference {
     pub name: Option<String>,
 }
 
-/// The part of a checklist line after `evidence:` or `missing:`, or else what it adds to the criterion's own words.
+/// The part of a checklist line after `evidence:` or `missing:`,
+/// or else what it adds to the criterion's own words.
 pub fn evidence(claim: &str, criterion: &str) -> String {
     let rest = claim.strip_prefix(criterion).unwrap_or(claim);
     let marker = pattern!(r"(?i)\b(?:evidence|missing)[*_]*\s*:[*_]*").find(rest);
@@ -38,6 +39,7 @@ pub fn says_missing(claim: &str, criterion: &str) -> bool {
         && !pattern!(r"(?i)\bevidence[*_]*\s*:").is_match(rest)
 }
 
+/// What stands in single or double backticks.
 pub fn spans(evidence: &str) -> Vec<&str> {
     let found = pattern!(r"``(.+?)``|`([^`]+)`").captures_iter(evidence);
     found
@@ -47,7 +49,8 @@ pub fn spans(evidence: &str) -> Vec<&str> {
 }
 
 impl Reference {
-    /// `roots` are prefixes that stand for the tree's root. None when it names a file that is not there.
+    /// `roots` are prefixes that stand for the tree's root.
+    /// None when it names a file that is not there.
     pub fn parse(span: &str, roots: &[String], tree: &dyn Tree) -> Option<Self> {
         let span = roots
             .iter()
@@ -60,6 +63,7 @@ impl Reference {
                 ..Self::default()
             });
         }
+
         // A path may hold these marks too, as `app/(auth)/page.tsx` does.
         let splits: Vec<_> = pattern!(r"[:#(]| [>›]| lines? ")
             .find_iter(span)
@@ -78,6 +82,7 @@ impl Reference {
                 ..Self::default()
             });
         };
+
         let line =
             pattern!(r"^[:#( ]*(?:L|lines? )?([0-9]+)(?:[-–:, ]+L?[0-9]+)*\)?(?: [(—–-].*)?$")
                 .captures(rest);
@@ -127,24 +132,29 @@ impl Reference {
         )
     }
 
+    /// None unless the tree has the file, and the file has the name or reaches the line.
     pub fn locate(&self, tree: &dyn Tree) -> Option<Citation> {
         let name = self.leaf();
         // Anything this short is in every tree.
         let telling = |name: &&str| name.chars().filter(|c| c.is_alphanumeric()).count() >= 3;
+
         let path = self
             .path
             .clone()
             .or_else(|| tree.file_with(name.filter(telling)?))?;
         let (text, blob) = tree.read(&path)?;
+
         let line = match (name, self.line) {
             (Some(name), _) => text.lines().position(|line| holds_word(line, name))? as u32 + 1,
             (None, Some(line)) if line as usize > text.lines().count() + 1 => return None,
             (None, line) => line.unwrap_or(1).max(1),
         };
+
         Some(Citation { path, line, blob })
     }
 }
 
+/// Whole words only, so that `test_a` is not found in `test_ab`.
 fn holds_word(line: &str, word: &str) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     line.match_indices(word).any(|(at, _)| {

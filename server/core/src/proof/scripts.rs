@@ -6,6 +6,7 @@ use crate::shell::simple_commands;
 
 const MAX_CALLS: usize = 400;
 
+/// Something that a command runs, and that may run more in turn.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Call {
     File(String),
@@ -21,10 +22,12 @@ pub fn executed_by(commands: &[String], read: &dyn Fn(&str) -> Option<String>) -
         .iter()
         .flat_map(|command| calls(command, "", ""))
         .collect();
+
     while let Some(call) = waiting.pop().filter(|_| followed.len() < MAX_CALLS) {
         if !followed.insert(call.clone()) {
             continue;
         }
+
         match call {
             Call::File(path) => {
                 let Some(text) = read(&path) else { continue };
@@ -52,6 +55,7 @@ pub fn executed_by(commands: &[String], read: &dyn Fn(&str) -> Option<String>) -
             }
         }
     }
+
     files
 }
 
@@ -59,6 +63,7 @@ pub fn executed_by(commands: &[String], read: &dyn Fn(&str) -> Option<String>) -
 fn recipes(text: &str, mut targets: Vec<String>) -> String {
     let rule = pattern!(r"(?m)^([^\s:=#.][^:=\n]*):([^=\n][^\n]*)?\n((?:[ \t].*\n?|\r?\n)*)");
     let rules: Vec<_> = rule.captures_iter(text).collect();
+
     if targets.is_empty() {
         targets.extend(
             rules
@@ -67,6 +72,7 @@ fn recipes(text: &str, mut targets: Vec<String>) -> String {
                 .map(str::to_owned),
         );
     }
+
     let (mut commands, mut seen) = (String::new(), BTreeSet::new());
     while let Some(target) = targets.pop() {
         if seen.insert(target.clone()) {
@@ -87,6 +93,7 @@ fn recipes(text: &str, mut targets: Vec<String>) -> String {
             }
         }
     }
+
     commands
 }
 
@@ -98,9 +105,11 @@ fn calls(script: &str, folder: &str, home: &str) -> Vec<Call> {
     let interpreter = pattern!(
         r"^(?:.*/)?(?:(?:ba|z|da|k)?sh|source|\.|python[0-9.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|lua)$"
     );
+
     let script =
         pattern!(r"\$\(dirname [^()]*\)|\$\{0%/\*\}").replace_all(script, "$$HOME_OF_SCRIPT");
     let script = pattern!(r"\$\([^()]*\)/|\$\{[^{}]*\}/").replace_all(&script, "$$SOME_FOLDER/");
+
     let (mut calls, mut folder) = (Vec::new(), folder.to_owned());
     for words in simple_commands(&script) {
         let mut words = words
@@ -110,6 +119,7 @@ fn calls(script: &str, folder: &str, home: &str) -> Vec<Call> {
         let Some(program) = words.next() else {
             continue;
         };
+
         let arguments: Vec<_> = words.collect();
         let value_of = |flag: &str| {
             arguments
@@ -118,12 +128,14 @@ fn calls(script: &str, folder: &str, home: &str) -> Vec<Call> {
                 .skip_while(|word| *word != flag)
                 .nth(1)
         };
+
         // A variable before a path usually holds the script's own folder, or the repository's root.
         let files = |path: &str| match path.strip_prefix('$').and_then(|path| path.split_once('/'))
         {
             Some((_, rest)) => vec![Call::File(join(home, rest)), Call::File(join("", rest))],
             None => vec![Call::File(join(&folder, path))],
         };
+
         let operands = operands(&arguments);
         match (program, operands.first().copied()) {
             ("cd", Some(path)) => {
@@ -156,7 +168,8 @@ fn calls(script: &str, folder: &str, home: &str) -> Vec<Call> {
             (_, Some(inline)) if program.ends_with("sh") && arguments.contains(&"-c") => {
                 calls.extend(self::calls(inline, &folder, home))
             }
-            // With these flags the operand is a module or a test file, which has a guard of its own.
+            // With these flags the operand is a module or a test file,
+            // which has a guard of its own.
             _ if arguments
                 .iter()
                 .any(|word| matches!(*word, "-m" | "--test"))
@@ -166,6 +179,7 @@ fn calls(script: &str, folder: &str, home: &str) -> Vec<Call> {
             _ => {}
         }
     }
+
     calls
 }
 
@@ -182,6 +196,7 @@ fn operands<'a>(arguments: &[&'a str]) -> Vec<&'a str> {
     kept.map(|(_, word)| word).collect()
 }
 
+/// Resolves `.` and `..` in the text alone. A `..` that leaves the root stays.
 fn join(folder: &str, path: &str) -> String {
     let mut parts = Vec::new();
     for part in folder
