@@ -12,6 +12,7 @@ use agent_client_protocol::v1::schema::{
     SetSessionConfigOptionRequest, StopReason, TextContent,
 };
 use agent_client_protocol::{Agent, ByteStreams, Client, Error, UntypedMessage};
+use diablo_core::history::usage::Usage;
 use futures::future::BoxFuture;
 use serde_json::json;
 use tokio::process::{ChildStdin, ChildStdout};
@@ -21,8 +22,8 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use super::events::{AgentEvent, Ready, TurnEnd};
 use super::spec::Memory;
 use super::trouble::classify;
-use diablo_core::history::usage::Usage;
 
+/// One session with an ACP agent, turned into [`AgentEvent`]s.
 pub(super) struct Link {
     connecting: oneshot::Receiver<ConnectionTo<Agent>>,
     connection: Option<ConnectionTo<Agent>>,
@@ -66,6 +67,7 @@ impl Link {
                 },
                 agent_client_protocol::on_receive_request!(),
             );
+
         let transport = ByteStreams::new(stdin.compat_write(), stdout.compat());
         tokio::spawn(client.connect_with(
             transport,
@@ -75,6 +77,7 @@ impl Link {
                 Ok(())
             },
         ));
+
         let resume = match memory {
             Memory::Kept { resume, .. } => resume.map(str::to_owned),
             Memory::None => None,
@@ -96,6 +99,7 @@ impl Link {
         }
     }
 
+    /// Loads the earlier session if the agent can, or else opens a new one, and sets the model.
     pub async fn ready(&mut self) -> Result<Ready, TurnEnd> {
         let connection = (&mut self.connecting).await.map_err(|_| TurnEnd::Exited)?;
         self.connection = Some(connection.clone());
@@ -105,6 +109,7 @@ impl Link {
             .block_task()
             .await
             .map_err(failed)?;
+
         let mut remembers = false;
         if let Some(id) = self
             .resume
@@ -118,6 +123,7 @@ impl Link {
                 .is_ok();
             self.session = id;
         }
+
         if !remembers {
             let session = connection
                 .send_request(NewSessionRequest::new(&self.folder))
@@ -129,6 +135,7 @@ impl Link {
                 .as_str()
                 .map(str::to_owned);
         }
+
         if let Some(model) = &self.model {
             let option =
                 SetSessionConfigOptionRequest::new(self.session.clone(), "model", model.as_str());
@@ -151,6 +158,7 @@ impl Link {
                     .map_err(named)?;
             }
         }
+
         let name = hello
             .agent_info
             .map(|info| info.name.to_lowercase())
@@ -163,6 +171,7 @@ impl Link {
             }
             _ => &[],
         };
+
         Ok(Ready {
             thread: Some(self.session.clone()),
             remembers,
@@ -184,6 +193,7 @@ impl Link {
         }
     }
 
+    /// Updates that have arrived are taken before the response, so the reply is whole at the end.
     pub async fn next_event(&mut self) -> AgentEvent {
         loop {
             if let Some(event) = self.events.pop_front() {
@@ -201,11 +211,13 @@ impl Link {
         }
     }
 
+    /// Queues the turn's usage and text, and last of all how it ended.
     fn end_turn(&mut self, response: Result<PromptResponse, Error>) {
         self.response = None;
         let Reply {
             text, used_tools, ..
         } = std::mem::take(&mut self.reply);
+
         let tokens = response
             .as_ref()
             .ok()
@@ -296,6 +308,7 @@ impl Link {
     }
 }
 
+/// What the agent has said since its last tool call.
 #[derive(Default)]
 struct Reply {
     text: String,
@@ -325,6 +338,7 @@ fn words(error: &Error) -> String {
     )
 }
 
+/// A closed connection means that the agent exited, whatever the error says.
 fn trouble(connection: &ConnectionTo<Agent>, error: &Error) -> TurnEnd {
     match i32::from(error.code) {
         _ if connection.is_incoming_closed()

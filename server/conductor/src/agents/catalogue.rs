@@ -1,8 +1,10 @@
 //! Asks an installed Pi for its version and its models, and picks one for a role.
 
-use diablo_core::pattern;
 use std::path::Path;
 
+use diablo_core::config::roles::Assignment;
+use diablo_core::pattern;
+use diablo_core::text::suggestion;
 use serde_json::Value;
 
 use super::conversation::{Conversation, Link, PROBE_LIMIT};
@@ -10,8 +12,6 @@ use super::events::TurnEnd;
 use super::spec::{INSTALL_PI, Spec};
 use crate::process::{Launcher, Process, Purpose};
 use crate::{Error, Result, Role};
-use diablo_core::config::roles::Assignment;
-use diablo_core::text::suggestion;
 
 const OLDEST_PI: (u32, u32) = (1, 10);
 
@@ -22,6 +22,7 @@ pub(super) struct Catalogue {
 }
 
 impl Catalogue {
+    /// Asks with no model named, so that Pi tells its own default.
     pub async fn of(spec: &Spec, launcher: &Launcher, root: &Path) -> Result<Self> {
         let bare = Spec {
             assignment: Assignment {
@@ -43,6 +44,7 @@ impl Catalogue {
             require_recent(spec, launcher, root)
         )?;
         let (available, state) = listing?;
+
         let pair = |model: &Value| {
             Some((
                 model["provider"].as_str()?.to_owned(),
@@ -55,6 +57,7 @@ impl Catalogue {
             .flatten()
             .filter_map(pair)
             .collect();
+
         Ok(Self {
             default: pair(&state["model"]).filter(|model| models.contains(model)),
             models,
@@ -69,6 +72,7 @@ impl Catalogue {
                 "Run `pi` and type /login, or set your provider's API key.",
             ));
         }
+
         let from_provider = |(provider, _): &&(String, String)| {
             assignment
                 .provider
@@ -80,6 +84,7 @@ impl Catalogue {
                 .as_ref()
                 .is_some_and(|(provider, _)| *provider == model.0)
         };
+
         let found = match &assignment.model {
             None => self.default.as_ref().filter(from_provider),
             Some(wanted) => {
@@ -108,20 +113,24 @@ impl Catalogue {
                 .iter()
                 .map(|(provider, id)| format!("{provider}/{id}"))
                 .collect();
+
             let ids = self.models.iter().map(|(_, id)| id.as_str());
             let nearest = if wanted.contains('/') {
                 suggestion(&wanted, names.iter().map(String::as_str))
             } else {
                 suggestion(&wanted, ids)
             };
+
             let hint = format!(
-                "{nearest}Name one from `pi --list-models` in diablo.config.json, or log in to its provider."
+                "{nearest}Name one from `pi --list-models` in diablo.config.json, \
+                 or log in to its provider."
             );
             return Err(Error::refused(
                 format!("Pi has no model `{wanted}` for the {role}"),
                 hint,
             ));
         };
+
         (assignment.provider, assignment.model) = (Some(provider.clone()), Some(model.clone()));
         Ok(())
     }

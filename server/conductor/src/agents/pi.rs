@@ -1,9 +1,11 @@
 //! Pi's RPC mode: JSON lines on standard input and output.
 
-use diablo_core::pattern;
 use std::collections::VecDeque;
 use std::ffi::OsString;
 
+use diablo_core::config::roles::Assignment;
+use diablo_core::history::usage::Usage;
+use diablo_core::pattern;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -12,9 +14,8 @@ use tokio::process::{ChildStdin, ChildStdout};
 use super::events::{AgentEvent, Ready, TurnEnd};
 use super::spec::Memory;
 use super::trouble::classify;
-use diablo_core::config::roles::Assignment;
-use diablo_core::history::usage::Usage;
 
+/// Pi keeps a session only for a conversation that is to be remembered.
 pub(super) fn arguments(assignment: &Assignment, memory: Memory) -> Vec<OsString> {
     // The prompt carries the constitution, so Pi must not load it again.
     let mut arguments: Vec<OsString> = ["--mode", "rpc", "--no-context-files"]
@@ -26,6 +27,7 @@ pub(super) fn arguments(assignment: &Assignment, memory: Memory) -> Vec<OsString
         add("--provider", provider.into());
         add("--model", model.into());
     }
+
     match memory {
         Memory::None => arguments.push("--no-session".into()),
         Memory::Kept { folder, resume } => {
@@ -41,7 +43,8 @@ pub(super) fn arguments(assignment: &Assignment, memory: Memory) -> Vec<OsString
     arguments
 }
 
-/// The fields that matter. The rest, such as a whole conversation in `agent_end`, is skipped unread.
+/// The fields that matter. The rest, such as a whole conversation in `agent_end`,
+/// is skipped unread.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Line {
@@ -60,6 +63,7 @@ struct Line {
     error_message: Value,
 }
 
+/// One Pi process, turned into [`AgentEvent`]s.
 pub(super) struct Link {
     stdin: ChildStdin,
     stdout: BufReader<ChildStdout>,
@@ -90,6 +94,7 @@ impl Link {
             .map_err(|_| TurnEnd::Exited)
     }
 
+    /// The next line that can be read. Dialogs are cancelled on the way.
     async fn receive(&mut self) -> Result<Line, TurnEnd> {
         loop {
             if !self
@@ -111,6 +116,7 @@ impl Link {
             else {
                 continue;
             };
+
             let is_dialog = matches!(
                 line.method.as_str(),
                 Some("select" | "confirm" | "input" | "editor")
@@ -118,12 +124,14 @@ impl Link {
             if line.r#type != "extension_ui_request" || !is_dialog {
                 return Ok(line);
             }
+
             // Nobody is there to answer, and an open dialog blocks Pi for good.
             self.send(json!({"type": "extension_ui_response", "id": line.id, "cancelled": true}))
                 .await?;
         }
     }
 
+    /// Lines that come before the response are dropped, so this is not for use during a turn.
     pub async fn request(&mut self, command: &str) -> Result<Value, TurnEnd> {
         self.send(json!({"type": command, "id": command})).await?;
         loop {
@@ -166,6 +174,7 @@ impl Link {
             if let Some(event) = self.events.pop_front() {
                 return event;
             }
+
             match self.receive().await {
                 Ok(line) => self.translate(line),
                 Err(end) => return AgentEvent::Ended(end),
@@ -173,6 +182,7 @@ impl Link {
         }
     }
 
+    /// A turn ends only when Pi settles, refuses the prompt, or hands it to an extension.
     fn translate(&mut self, line: Line) {
         let mut tell = |event| self.events.push_back(event);
         match line.r#type.as_str() {
@@ -248,7 +258,8 @@ fn usage(usage: &Value) -> Usage {
     }
 }
 
-/// Pi exits 0 and keeps partial text whatever happened, so only the last message's stop reason counts.
+/// Pi exits 0 and keeps partial text whatever happened,
+/// so only the last message's stop reason counts.
 fn ending(last: &Value, aborted: bool) -> TurnEnd {
     let text = text_of(last);
     match last["stopReason"].as_str() {

@@ -1,7 +1,8 @@
 //! Tells a provider's passing trouble from an error that waiting will not mend.
 
-use super::events::TurnEnd;
 use diablo_core::pattern;
+
+use super::events::TurnEnd;
 
 /// `error` comes from the agent's error event, never from the model's prose.
 pub(super) fn classify(error: &str) -> TurnEnd {
@@ -15,6 +16,7 @@ pub(super) fn classify(error: &str) -> TurnEnd {
           | connection | network | socket | fetch\ failed | timed?.?out | terminated | premature | disconnect
           | ECONN | EPIPE | ENOTFOUND | EAI_AGAIN | stream\ (?:ended|closed|was) | ended\ without"
     );
+
     let waits = match status.as_ref().map(|found| &found[1]) {
         _ if out_of_money.is_match(error)
             && !pattern!(r"(?i)per.?min|(?:retry|try again) in").is_match(error) =>
@@ -24,6 +26,7 @@ pub(super) fn classify(error: &str) -> TurnEnd {
         Some(status) => matches!(status, "408" | "429") || status.starts_with('5'),
         None => passing.is_match(error),
     };
+
     let error = diablo_core::text::bounded(&diablo_core::text::printable(error), 4000);
     if waits {
         TurnEnd::Unavailable(error)
@@ -49,6 +52,7 @@ mod tests {
                 "{error}"
             );
         }
+
         for error in [
             "401 no connection to this key",
             "429 You exceeded your current quota",

@@ -1,9 +1,10 @@
 //! Answers that are only recorded: declining a gate, and vouching for a criterion.
 
-use super::checked_message;
-use crate::{Conductor, CriterionId, Error, IssueId, IssueSnapshot, Result};
 use diablo_core::history::event::Event;
 use diablo_core::proof::Acceptance;
+
+use super::checked_message;
+use crate::{Conductor, CriterionId, Error, IssueId, IssueSnapshot, Result};
 
 /// The id of the gate that an answer is for. A late or second answer is refused.
 pub(super) fn waiting_gate(snapshot: &IssueSnapshot, meant: Option<&str>) -> Result<String> {
@@ -63,6 +64,7 @@ impl Conductor {
                 format!("Its criteria are {known}."),
             ));
         };
+
         let (proof, fingerprint) = (snapshot.state.evidence.proof.as_ref(), meant.fingerprint());
         let finding = proof
             .and_then(|proof| proof.of(criterion))
@@ -80,6 +82,7 @@ impl Conductor {
                 hint,
             ));
         }
+
         let acceptance = Acceptance {
             id: criterion,
             fingerprint,

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use diablo_core::config::FILE_NAME;
+use diablo_core::text::{headline, markdown_text};
+
 use super::batch::blocker_problems;
 use crate::store::files;
 use crate::{Error, IssueId, Plan, Problem, Project, Result, SCRATCH, config_problems};
-use diablo_core::config::FILE_NAME;
-use diablo_core::text::{headline, markdown_text};
 
 /// What `check` found.
 #[derive(Debug, Clone, Default)]
@@ -69,7 +70,8 @@ impl Project {
         unreachable!("some round is not merged")
     }
 
-    /// Checks the config, and one issue or all of them with their plans. `fix` makes the mechanical repairs.
+    /// Checks the config, and one issue or all of them with their plans.
+    /// `fix` makes the mechanical repairs.
     pub fn check(&self, only: Option<&IssueId>, fix: bool) -> Result<Checked> {
         let mut checked = Checked::default();
         match files::read_text(&self.root().join(FILE_NAME)) {
@@ -78,6 +80,7 @@ impl Project {
                 .extend(text.iter().flat_map(|text| config_problems(text))),
             Err(error) => checked.unreadable.push(error),
         }
+
         let mut issues = BTreeMap::new();
         for name in self.issue_names() {
             let wanted = only.is_none_or(|id| id.as_str() == name);
@@ -94,6 +97,7 @@ impl Project {
                 Err(error) => checked.unreadable.extend(wanted.then_some(error)),
             }
         }
+
         let is_wanted = |problem: &Problem| {
             only.is_none_or(|id| {
                 issues
@@ -109,6 +113,7 @@ impl Project {
         Ok(checked)
     }
 
+    /// Repairs first, so that only the problems that remain are reported.
     fn check_one(&self, id: &IssueId, fix: bool, checked: &mut Checked) -> Result<crate::Issue> {
         let mut issue = self.issue(id)?;
         if fix {
@@ -120,10 +125,12 @@ impl Project {
                 .try_for_each(|(before, after)| self.rewrite(before, after.text()))?;
             (issue, checked.fixed) = (repaired, checked.fixed + count);
         }
+
         // Intake writes the criteria last.
         if !(issue.is_idea() && self.has_intake(id)) {
             checked.problems.extend(issue.problems.clone());
         }
+
         let path = self.paths(id).plan();
         checked.problems.extend(
             files::read_text(&path)?

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use diablo_core::text::suggestion;
 use futures::stream::{FuturesUnordered, StreamExt};
 
 use crate::process::output::Tail;
 use crate::process::{Launcher, Process, Purpose, Streams, own_program};
 use crate::{Conductor, Error, Issue, IssueId, Problem, Result};
-use diablo_core::text::suggestion;
 
 /// The issues that can start now, and why the others cannot. Merged ones are in neither.
 #[derive(Debug, Clone, Default)]
@@ -64,6 +64,7 @@ pub(super) fn blocker_problems(
             break;
         }
     }
+
     let labels = edges
         .iter()
         .flat_map(|(name, blockers)| blockers.iter().map(move |blocker| (*name, blocker)));
@@ -89,6 +90,7 @@ pub(super) fn blocker_problems(
 }
 
 impl Conductor {
+    /// A label, a run at work, a wait for a person or an unmerged blocker holds an issue back.
     pub async fn queue(&self) -> Result<Queue> {
         let (config, project) = (self.project.config()?, &self.project);
         let (mut queue, mut issues) = (Queue::default(), BTreeMap::new());
@@ -98,11 +100,13 @@ impl Conductor {
                 Err(error) => queue.held.push((name, error.cause)),
             }
         }
+
         let is_known = |name: &str| project.find_issue(name).is_ok();
         Problem::refuse(
             &blocker_problems(&issues, is_known),
             "No issue was started.",
         )?;
+
         for (name, issue) in &issues {
             let id = IssueId::new(name)?;
             let Ok(snapshot) = project.snapshot(&id) else {
@@ -113,6 +117,7 @@ impl Conductor {
             if issue.holding_label().is_none() && self.has_landed(&config, &snapshot).await? {
                 continue;
             }
+
             let view = snapshot.view(issue);
             let mut reason = match issue.holding_label() {
                 Some(label) => Some(format!("labelled {label}")),
@@ -127,16 +132,18 @@ impl Conductor {
                     reason = Some(format!("blocked by {blocker}, which is not merged"));
                 }
             }
+
             match reason {
                 Some(reason) => queue.held.push((name.clone(), reason)),
                 None => queue.ready.push(id),
             }
         }
+
         Ok(queue)
     }
 
-    /// Runs this program with `arguments(issue)` for each ready issue, `jobs` at a time, and for each that becomes
-    /// ready meanwhile. `report` hears when one starts and when it ends.
+    /// Runs this program with `arguments(issue)` for each ready issue, `jobs` at a time, and for
+    /// each that becomes ready meanwhile. `report` hears when one starts and when it ends.
     pub async fn run_all(
         &self,
         jobs: usize,
@@ -146,6 +153,7 @@ impl Conductor {
         let config = self.project.config()?;
         let mut waiting = self.queue().await?.ready;
         let (mut started, mut running) = (BTreeSet::new(), FuturesUnordered::new());
+
         loop {
             waiting.retain(|id| !started.contains(id) && !self.cancel.is_cancelled());
             for issue in waiting.iter().take(jobs.max(1) - running.len()).cloned() {
@@ -157,15 +165,19 @@ impl Conductor {
                 });
                 running.push(self.job(self.launcher(&config), arguments(&issue), issue));
             }
+
             let Some(job) = running.next().await else {
                 break;
             };
             report(job?);
+
             if config.integration.auto_merge && !self.cancel.is_cancelled() {
-                // A merge may have freed a blocked issue. A broken edit meanwhile must not stop those at work.
+                // A merge may have freed a blocked issue.
+                // A broken edit meanwhile must not stop those at work.
                 waiting = self.queue().await.map_or(waiting, |queue| queue.ready);
             }
         }
+
         if self.cancel.is_cancelled() {
             Err(Error::interrupted())
         } else {
@@ -173,6 +185,7 @@ impl Conductor {
         }
     }
 
+    /// An interrupt becomes a request to cancel, so the child can stop in order.
     async fn job(&self, launcher: Launcher, arguments: Vec<String>, issue: IssueId) -> Result<Job> {
         let process = Process::new(Purpose::Conductor, own_program()?, self.project.root())
             .args(arguments)
@@ -184,7 +197,8 @@ impl Conductor {
 
         let asked_to_stop = async {
             self.cancel.cancelled().await;
-            // Asked, so that it ends its step and its log in order. One that holds no lock yet is just ended.
+            // Asked, so that it ends its step and its log in order.
+            // One that holds no lock yet is just ended.
             let _ = self.cancel(&issue).await;
         };
         let ended = tokio::select! {
@@ -192,6 +206,7 @@ impl Conductor {
             () = asked_to_stop => None,
         };
         child.stop().await;
+
         let (exit, errors) = ended.map_or((130, String::new()), |(status, errors)| {
             (status.code().unwrap_or(1), errors)
         });

@@ -1,11 +1,12 @@
 //! From a rough idea to issue files, by way of a PRD that a person approves.
 
+use diablo_core::history::event::{Event, Topic};
+use diablo_core::history::next::Goal;
+
 use super::checked_message;
 use crate::driver::brief::Material;
 use crate::driver::drive;
 use crate::{Conductor, Error, IssueId, IssueSnapshot, Outcome, Result, Role};
-use diablo_core::history::event::{Event, Topic};
-use diablo_core::history::next::Goal;
 
 impl Conductor {
     /// Starts the interview or goes on with it, with the person's answer if there is one.
@@ -21,6 +22,7 @@ impl Conductor {
             }
             events.push(Event::IntakeOpened);
         }
+
         events.extend(
             answer
                 .map(checked_message)
@@ -33,7 +35,8 @@ impl Conductor {
         self.go_on_with_intake(&snapshot, events).await
     }
 
-    /// Approves the PRD as it is on disk, and has the issue files written. `hash` is that of the one shown.
+    /// Approves the PRD as it is on disk, and has the issue files written.
+    /// `hash` is that of the one shown.
     pub async fn approve_prd(&self, id: &IssueId, hash: Option<&str>) -> Result<Outcome> {
         let snapshot = self.idle(id).await?;
         let prd = Some(waiting_prd(&snapshot, hash)?);
@@ -57,6 +60,7 @@ impl Conductor {
                 topic: Topic::Intake,
                 text,
             });
+
         self.go_on_with_intake(
             &snapshot,
             [Event::PrdAnswer { prd: None }]
@@ -67,6 +71,7 @@ impl Conductor {
         .await
     }
 
+    /// Records the events only after every check that could refuse has passed.
     async fn go_on_with_intake(
         &self,
         snapshot: &IssueSnapshot,
@@ -90,6 +95,7 @@ impl Conductor {
     }
 }
 
+/// The PRD's text, unless it differs from the one that the person was shown.
 fn waiting_prd(snapshot: &IssueSnapshot, hash: Option<&str>) -> Result<String> {
     match &snapshot.prd {
         Some(prd) if hash.is_none_or(|hash| hash == prd.hash) => Ok(prd.text.clone()),

@@ -1,5 +1,5 @@
-//! What a person can ask for. Each command refuses what it can before it spends or writes anything, takes the issue's
-//! lock, records the request, and lets the driver go on.
+//! What a person can ask for. Each command refuses what it can before it spends or writes anything,
+//! takes the issue's lock, records the request, and lets the driver go on.
 
 mod answers;
 pub(crate) mod authoring;
@@ -15,6 +15,7 @@ pub(crate) mod run;
 use std::sync::Arc;
 use std::time::Duration;
 
+use diablo_core::config::Config;
 use tokio_util::sync::CancellationToken;
 
 use crate::agents::AgentPool;
@@ -26,7 +27,6 @@ use crate::store::files;
 use crate::store::journal::{already_running, new_id};
 use crate::store::lock::Lock;
 use crate::{Error, IssueId, IssueSnapshot, Project, Result, Role};
-use diablo_core::config::Config;
 
 /// Acts on a project. Its futures need a tokio runtime.
 #[derive(Clone)]
@@ -62,6 +62,7 @@ impl Conductor {
                 format!("See `diablo status {id}`."),
             ));
         }
+
         for _ in 0..600 {
             files::create(&self.project.paths(id).cancel_request(), "")?;
             tokio::time::sleep(Duration::from_millis(50)).await;
@@ -69,12 +70,14 @@ impl Conductor {
                 return Ok(());
             }
         }
+
         Err(
             Error::failed(format!("{id} has not stopped after 30 seconds"))
                 .hint("Its process may be suspended. It stops once it runs again."),
         )
     }
 
+    /// Each has a run id of its own, and is cancelled with the conductor.
     fn launcher(&self, config: &Config) -> Launcher {
         Launcher {
             run_id: new_id(),
@@ -97,7 +100,8 @@ impl Conductor {
             .read_snapshot(id, false, &std::cell::OnceCell::new())
     }
 
-    /// Takes the lock for what was decided from `seen`. If another command has acted since, this one is refused.
+    /// Takes the lock for what was decided from `seen`.
+    /// If another command has acted since, this one is refused.
     async fn session(&self, seen: &IssueSnapshot, config: Config) -> Result<Session> {
         let launcher = self.launcher(&config);
         let context = Context::new(&self.project, &seen.id, config, launcher);

@@ -1,17 +1,18 @@
 //! Negotiating a plan with the Architect.
 
+use diablo_core::history::event::{Event, Topic};
+use diablo_core::history::next::Goal;
+
 use super::checked_message;
 use crate::driver::brief::Material;
 use crate::driver::drive;
 use crate::driver::freeze;
 use crate::store::files;
 use crate::{Conductor, Edit, Error, IssueId, Outcome, Plan, Problem, Result, Role};
-use diablo_core::history::event::{Event, Topic};
-use diablo_core::history::next::Goal;
 
 impl Conductor {
-    /// Opens the draft, and has the Architect answer `message` and any `>> ` comments in the plan. With nothing to
-    /// answer and a plan to show, no model is called.
+    /// Opens the draft, and has the Architect answer `message` and any `>> ` comments in the plan.
+    /// With nothing to answer and a plan to show, no model is called.
     pub async fn plan(
         &self,
         id: &IssueId,
@@ -30,6 +31,7 @@ impl Conductor {
                 "Write a new issue for further changes: `diablo new <name>`.",
             ));
         }
+
         let comments = snapshot
             .plan
             .as_ref()
@@ -41,6 +43,7 @@ impl Conductor {
             .into_iter()
             .chain(comments.iter().map(|comment| comment.message.clone()));
         let said = Some(said.collect::<Vec<_>>().join("\n\n")).filter(|said| !said.is_empty());
+
         let ask = match state.plan.draft() {
             Some(draft) => draft.pending || (draft.text.is_none() && snapshot.plan.is_none()),
             None => {
@@ -49,6 +52,7 @@ impl Conductor {
                     || snapshot.criteria_changed(&issue)
             }
         };
+
         config.resolve_roles(
             &model
                 .map(|model| (Role::Architect, model.to_owned()))
@@ -75,6 +79,7 @@ impl Conductor {
         {
             freeze(&mut session, &plan.text, &issue, true)?;
         }
+
         if state.plan.draft().is_none_or(|draft| ask && !draft.pending) {
             session.record(Event::PlanOpened { ask })?;
         }
@@ -84,6 +89,7 @@ impl Conductor {
                 text,
             })?;
         }
+
         // The comments are in the log now, so they can leave the plan.
         if let Some(plan) = snapshot.plan.as_ref().filter(|plan| {
             !comments.is_empty()
@@ -95,10 +101,12 @@ impl Conductor {
             });
             files::replace(&plan.path, Edit::apply(&plan.text, cuts.collect()))?;
         }
+
         drive(&mut session, Goal::Negotiate, material, agents).await
     }
 
-    /// Freezes the plan on disk, for the criteria as they are. `hash` is that of the draft the person was shown.
+    /// Freezes the plan on disk, for the criteria as they are.
+    /// `hash` is that of the draft the person was shown.
     pub async fn approve_plan(&self, id: &IssueId, hash: Option<&str>) -> Result<()> {
         let (issue, snapshot) = (self.project.sound_issue(id)?, self.idle(id).await?);
         let state = &snapshot.state;
@@ -113,6 +121,7 @@ impl Conductor {
                 format!("Run `diablo plan {id}`."),
             ));
         };
+
         let is_settled = !snapshot.has_draft()
             && !snapshot.plan_is_edited()
             && !snapshot.criteria_changed(&issue);
@@ -130,6 +139,7 @@ impl Conductor {
                 format!("Run `diablo run {id}`."),
             ));
         }
+
         let name = self.project.display(&self.project.paths(id).plan());
         let plan = Plan::of(&issue, &name, text);
         Problem::refuse(
@@ -144,6 +154,7 @@ impl Conductor {
                 hint,
             ));
         }
+
         freeze(
             &mut self.session(&snapshot, self.project.config()?).await?,
             text,
@@ -152,7 +163,8 @@ impl Conductor {
         )
     }
 
-    /// Drops the draft. A plan that was frozen before comes back; the draft's text is kept beside the log.
+    /// Drops the draft. A plan that was frozen before comes back;
+    /// the draft's text is kept beside the log.
     pub async fn discard_plan(&self, id: &IssueId) -> Result<()> {
         let snapshot = self.idle(id).await?;
         if !snapshot.has_draft() && !snapshot.plan_is_edited() {
@@ -161,6 +173,7 @@ impl Conductor {
                 format!("See `diablo status {id}`."),
             ));
         }
+
         let mut session = self.session(&snapshot, self.project.config()?).await?;
         if let Some(plan) = &snapshot.plan {
             files::replace(

@@ -1,7 +1,8 @@
 //! The small process between the conductor and each child.
 //!
-//! It gives the child a session with no terminal. When the child ends, when it is told to stop, or when the conductor
-//! dies, it ends every process that the child started, however that process detached itself.
+//! It gives the child a session with no terminal. When the child ends, when it is told to stop, or
+//! when the conductor dies, it ends every process that the child started, however that process
+//! detached itself.
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -19,17 +20,19 @@ pub(crate) const MARK: &str = "DIABLO_PROCESS";
 const GRACE: Duration = Duration::from_millis(1500);
 const GIVE_UP: Duration = Duration::from_secs(10);
 
-/// Call this first in `main`. The library starts the running program again to watch over each subprocess; in such a
-/// process this does that job and never returns.
+/// Call this first in `main`. The library starts the running program again to watch over each
+/// subprocess; in such a process this does that job and never returns.
 pub fn serve_as_keeper_if_asked() {
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().is_none_or(|first| first != ARGUMENT) {
         return;
     }
+
     let conductor = arguments
         .next()
         .and_then(|pid| Pid::from_raw(pid.to_str()?.parse().ok()?));
     let command: Vec<_> = arguments.collect();
+
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build();
@@ -45,14 +48,17 @@ pub fn serve_as_keeper_if_asked() {
             );
             127
         });
+
     std::process::exit(code);
 }
 
+/// Returns the child's exit code as a shell would give it, once nothing of it is left alive.
 async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i32> {
     let mut terminate = signal(SignalKind::terminate())?;
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+
     let (program, arguments) = command
         .split_first()
         .ok_or(std::io::ErrorKind::InvalidInput)?;
@@ -62,6 +68,7 @@ async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i
         .process_group(0)
         .spawn()?;
     let group = child.id().and_then(|id| Pid::from_raw(id as i32));
+
     let orphaned = async {
         while rustix::process::getppid() == conductor {
             tokio::time::sleep(Duration::from_millis(100)).await;
@@ -72,6 +79,7 @@ async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i
         _ = terminate.recv() => None,
         () = orphaned => None,
     };
+
     if cfg!(target_os = "linux") {
         // Linux hands every orphan to a subreaper, so no child left means nothing left.
         if has_children() {
@@ -90,6 +98,7 @@ async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i
             let _ = rustix::process::kill_process_group(group, Signal::KILL);
         }
     }
+
     Ok(status.map_or(143, |status| {
         status
             .code()
@@ -122,6 +131,7 @@ fn sweep(mark: Option<&str>, own_descendants: bool) {
     } else {
         UpdateKind::Never
     };
+
     let started = Instant::now();
     let me = sysinfo::Pid::from_u32(std::process::id());
     let mut warned = HashSet::new();
@@ -131,6 +141,7 @@ fn sweep(mark: Option<&str>, own_descendants: bool) {
             .without_tasks()
             .with_environ(environments);
         system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+
         let parent = |pid: &sysinfo::Pid| system.process(*pid)?.parent();
         let is_descendant = |pid| {
             own_descendants
@@ -150,12 +161,14 @@ fn sweep(mark: Option<&str>, own_descendants: bool) {
                 && process.status() != ProcessStatus::Zombie
                 && (is_descendant(pid) || marked())
         });
+
         let alive: Vec<_> = alive
             .filter_map(|(pid, _)| Pid::from_raw(pid.as_u32() as i32))
             .collect();
         if alive.is_empty() {
             break;
         }
+
         for pid in alive {
             if started.elapsed() > GRACE {
                 let _ = kill_process(pid, Signal::KILL);
@@ -165,6 +178,7 @@ fn sweep(mark: Option<&str>, own_descendants: bool) {
         }
         std::thread::sleep((started.elapsed() / 10).max(Duration::from_millis(1)));
     }
+
     if own_descendants {
         has_children();
     }

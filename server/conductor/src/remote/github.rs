@@ -1,8 +1,8 @@
 //! GitHub's REST API: addresses, paging, rate limits and errors.
 
-use diablo_core::pattern;
 use std::time::Duration;
 
+use diablo_core::pattern;
 use reqwest::{Method, Response, StatusCode, Url};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -14,6 +14,7 @@ const API_VARIABLE: &str = "GITHUB_API_URL";
 const LONGEST_WAIT: u64 = 60;
 const MAX_PAGES: usize = 50;
 
+/// A repository on github.com or on an enterprise server.
 #[derive(Debug, Clone)]
 pub(crate) struct Repository {
     pub host: String,
@@ -22,6 +23,7 @@ pub(crate) struct Repository {
 }
 
 impl Repository {
+    /// The repository and the number in the address of an issue or a pull request.
     pub fn of_issue(url: &str) -> Result<(Self, u64)> {
         let form = pattern!(
             r"^(?:https?://)?(?:www\.)?([A-Za-z0-9.:-]+)/([A-Za-z0-9_-]+)/(\.?[A-Za-z0-9_-][A-Za-z0-9_.-]*)/(?:issues|pull)/([0-9]{1,12})/?(?:[?#].*)?$"
@@ -32,6 +34,7 @@ impl Repository {
                 "It looks like https://github.com/owner/repo/issues/12.",
             )
         })?;
+
         Ok((
             Self {
                 host: found[1].into(),
@@ -51,6 +54,7 @@ impl Repository {
             "github.com/{}",
             std::env::var("GITHUB_REPOSITORY").unwrap_or_default()
         );
+
         let found = form
             .captures(url)
             .or_else(|| form.captures(&from_workflow))
@@ -60,6 +64,7 @@ impl Repository {
                     "Add it: `git remote add origin https://github.com/owner/repo.git`.",
                 )
             })?;
+
         Ok(Self {
             host: found[1].into(),
             owner: found[2].into(),
@@ -72,6 +77,7 @@ impl Repository {
         self.host == "github.com" || std::env::var_os(API_VARIABLE).is_some()
     }
 
+    /// `GITHUB_API_URL` wins. An enterprise server has its API under `/api/v3`.
     fn api(&self) -> String {
         let root = std::env::var(API_VARIABLE).unwrap_or_else(|_| match self.host.as_str() {
             "github.com" => "https://api.github.com".into(),
@@ -86,6 +92,7 @@ impl Repository {
     }
 }
 
+/// Calls to one repository's API, which an interrupt cuts short.
 pub(crate) struct Client {
     http: reqwest::Client,
     api: String,
@@ -123,6 +130,7 @@ impl Client {
                 format!("Check {API_VARIABLE}."),
             )
         })?;
+
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);
         }
@@ -139,17 +147,20 @@ impl Client {
         json_of(self.send(method, self.url(path, query)?, body).await?).await
     }
 
+    /// Follows `next` links on the same server, for at most [`MAX_PAGES`] pages.
     pub async fn all_pages(&self, path: &str, query: &[(&str, &str)]) -> Result<Vec<Value>> {
         let first = self.url(path, &[query, &[("per_page", "100")]].concat())?;
         let (mut items, mut next) = (Vec::new(), Some(first.clone()));
         for _ in 0..MAX_PAGES {
             let Some(url) = next.take() else { break };
             let response = self.send(Method::GET, url, None).await?;
+
             let link = header(&response, "link").and_then(|links| {
                 Url::parse(&pattern!(r#"<([^>]+)>;\s*rel="next""#).captures(links)?[1]).ok()
             });
             // The token goes to no other server.
             next = link.filter(|link| link.origin() == first.origin());
+
             items.extend(
                 json_of(response)
                     .await?
@@ -158,9 +169,11 @@ impl Client {
                     .unwrap_or_default(),
             );
         }
+
         Ok(items)
     }
 
+    /// Tries up to three times, and waits out only a rate limit that is short.
     async fn send(&self, method: Method, url: Url, body: Option<Value>) -> Result<Response> {
         for tries in 1.. {
             let mut request = self.http.request(method.clone(), url.clone());
@@ -174,6 +187,7 @@ impl Client {
             request = body
                 .iter()
                 .fold(request, |request, body| request.json(body));
+
             let sent = self
                 .cancel
                 .run_until_cancelled(request.send())
@@ -183,10 +197,13 @@ impl Client {
                 Error::failed(format!("GitHub cannot be reached: {}", describe(error)))
                     .hint("Check the network, and try again.")
             })?;
+
             if response.status().is_success() {
                 return Ok(response);
             }
-            // A write that failed on the server may still have happened, so only reads are repeated.
+
+            // A write that failed on the server may still have happened,
+            // so only reads are repeated.
             let wait = rate_limit(&response).or((response.status().is_server_error()
                 && method == Method::GET)
                 .then_some(tries));
@@ -234,6 +251,7 @@ async fn json_of(response: Response) -> Result<Value> {
     })
 }
 
+/// GitHub's own words, with a hint that fits the status.
 async fn refusal(response: Response) -> Error {
     let (status, wait) = (response.status(), rate_limit(&response));
     let body = json_of(response).await.unwrap_or_default();
@@ -252,6 +270,7 @@ async fn refusal(response: Response) -> Error {
         .into_iter()
         .chain(details)
         .collect();
+
     let hint = match (wait, status.as_u16()) {
         (Some(seconds), _) => {
             format!(

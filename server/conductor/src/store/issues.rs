@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use diablo_core::documents::MAX_FILES;
+use diablo_core::text::suggestion;
+
 use super::files;
 use super::project::SCRATCH;
 use crate::{Criterion, Error, Issue, IssueFile, IssueId, Problem, Project, Result};
-use diablo_core::documents::MAX_FILES;
-use diablo_core::text::suggestion;
 
 const EXTENSIONS: [&str; 3] = ["md", "MD", "markdown"];
 
@@ -24,6 +25,7 @@ fn name_of(relative: &Path) -> Option<&str> {
         Component::Normal(name) => name.to_str().filter(|name| !name.starts_with('.')),
         _ => None,
     });
+
     let stem = markdown_stem(parts.next_back()??)?;
     let folders: Option<Vec<_>> = parts.collect();
     folders?
@@ -42,6 +44,8 @@ impl Project {
         name_of(path.strip_prefix(self.scratch()).ok()?).map(IssueId::new)
     }
 
+    /// In order of name, without hidden entries.
+    /// What cannot be read is an error, never passed over.
     fn markdown_under(&self, folder: &Path) -> impl Iterator<Item = Result<PathBuf>> + use<> {
         let walk = walkdir::WalkDir::new(folder)
             .follow_links(true)
@@ -54,6 +58,7 @@ impl Project {
             path.file_name()
                 .is_some_and(|name| markdown_stem(&name.to_string_lossy()).is_some())
         };
+
         let folder = folder.to_owned();
         visible.filter_map(move |entry| match entry {
             Ok(entry) => (!entry.file_type().is_dir() && is_markdown(entry.path()))
@@ -86,6 +91,7 @@ impl Project {
                 name_of(Path::new(&name)).map(str::to_owned)
             }
         });
+
         names.collect()
     }
 
@@ -101,6 +107,7 @@ impl Project {
             .collect()
     }
 
+    /// The file `<name>.md`, then whatever is under the folder `<name>`.
     fn files_of(&self, name: &str) -> impl Iterator<Item = Result<PathBuf>> + use<> {
         let alone = EXTENSIONS
             .iter()
@@ -136,12 +143,14 @@ impl Project {
         Ok(paths)
     }
 
-    /// The issue that a person means by a name or a path. One whose files are gone is still known by its log.
+    /// The issue that a person means by a name or a path.
+    /// One whose files are gone is still known by its log.
     pub fn find_issue(&self, typed: &str) -> Result<IssueId> {
         let name = match typed.trim_start_matches("./").strip_prefix(".scratch/") {
             Some(path) => name_of(Path::new(path)).unwrap_or(path.trim_end_matches('/')),
             None => typed.trim_end_matches('/'),
         };
+
         let id = IssueId::new(name)?;
         if self.issue_paths(&id)?.is_empty() && !self.paths(&id).log().exists() {
             return Err(self.unknown(&id));
@@ -154,6 +163,7 @@ impl Project {
             .is_ok_and(|state| state.dialogue.intake.is_some())
     }
 
+    /// The refusal for a name with no files, which may be an intake that has not written them yet.
     fn unknown(&self, id: &IssueId) -> Error {
         if self.has_intake(id) {
             return Error::refused(
@@ -161,6 +171,7 @@ impl Project {
                 format!("Go on with `diablo intake {id}`."),
             );
         }
+
         let nearest = suggestion(id.as_str(), self.issue_names().iter().map(String::as_str));
         Error::refused(
             format!("there is no issue `{id}` in {SCRATCH}"),
@@ -186,6 +197,7 @@ impl Project {
         if issue.files.is_empty() {
             return Err(self.unknown(id));
         }
+
         let fixable = issue.problems.iter().any(|problem| {
             problem.is_error() && problem.fix.as_ref().is_some_and(|fix| fix.mechanical)
         });

@@ -4,6 +4,11 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
 
+use diablo_core::error::At;
+use diablo_core::history::event::{Event, Record, Status, StepEnd, StepOutcome, VERSION};
+use diablo_core::history::narrate::Entry;
+use diablo_core::history::progress::Progress;
+use diablo_core::history::state::{InFlight, State};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -13,11 +18,6 @@ use super::lock::Lock;
 use super::log::Follower;
 use super::project::Paths;
 use crate::{Error, IssueId, Project, Result};
-use diablo_core::error::At;
-use diablo_core::history::event::{Event, Record, Status, StepEnd, StepOutcome, VERSION};
-use diablo_core::history::narrate::Entry;
-use diablo_core::history::progress::Progress;
-use diablo_core::history::state::{InFlight, State};
 
 /// Unique on this machine, and sorted by time.
 pub(crate) fn new_id() -> String {
@@ -38,6 +38,7 @@ pub(crate) fn already_running(id: &IssueId) -> Error {
     )
 }
 
+/// The log open for appending, with the state that its records fold to.
 pub(crate) struct Journal {
     pub state: State,
     run_id: String,
@@ -50,26 +51,32 @@ pub(crate) struct Journal {
 }
 
 impl Journal {
+    /// Takes the lock, replays the log, and cuts off a torn last line.
     pub async fn open(project: &Project, id: &IssueId, run_id: &str) -> Result<Self> {
         let paths = project.paths(id);
         files::create_ignored_folder(&project.state_folder())?;
         for folder in [paths.state(), &project.activity_folder()] {
             fs::create_dir_all(folder).at(folder)?;
         }
+
         let lock = Lock::take(&paths.lock())
             .await?
             .ok_or_else(|| already_running(id))?;
+
         let (mut follower, mut progress) = (Follower::new(&paths.log()), Progress::new(id));
         follower.advance(|before, record| progress.note(&Entry::of(before, record)))?;
+
         let file = File::options()
             .create(true)
             .append(true)
             .open(paths.log())
             .at(&paths.log())?;
         file.set_len(follower.length).at(&paths.log())?;
+
         files::remove(&paths.cancel_request())?;
         let marker = project.activity_folder().join(id.as_str());
         files::replace(&marker, "")?;
+
         let (state, run_id) = (follower.state, run_id.to_owned());
         Ok(Self {
             state,
@@ -87,6 +94,7 @@ impl Journal {
         self.append_as(self.run_id.clone(), event)
     }
 
+    /// The state moves only once the line is written. A step that cost something is synced to disk.
     fn append_as(&mut self, run_id: String, event: Event) -> Result<Entry> {
         let (record, log) = (
             Record {
@@ -97,6 +105,7 @@ impl Journal {
             },
             self.paths.log(),
         );
+
         let entry = Entry::of(&self.state, &record);
         let length = self.file.metadata().at(&log)?.len();
         crate::process::crash::crash_point();
@@ -105,21 +114,27 @@ impl Journal {
             .write_all(format!("{}\n", entry.event).as_bytes())
             .inspect_err(|_| drop(self.file.set_len(length)))
             .at(&log)?;
-        if matches!(&record.event, Event::StepEnd(StepEnd { usage, .. }) if *usage != crate::Usage::default())
-        {
+
+        if matches!(
+            &record.event,
+            Event::StepEnd(StepEnd { usage, .. }) if *usage != crate::Usage::default()
+        ) {
             self.file.sync_data().at(&log)?;
         }
         crate::process::crash::crash_point();
+
         self.state.apply(&record);
         self.progress.note(&entry);
         self.write_views()?;
         Ok(entry)
     }
 
+    /// During a run, the status file is rewritten only when the status changes.
     pub fn write_views(&mut self) -> Result<()> {
         let Some(updated) = self.state.updated else {
             return Ok(());
         };
+
         let status = self.state.status();
         if self.written_status != Some(status) || self.state.runs.open.is_none() {
             files::replace(
@@ -128,6 +143,7 @@ impl Journal {
             )?;
             self.written_status = Some(status);
         }
+
         if self.paths.progress().with_file_name(".gitignore").exists() {
             // Only a view: a run goes on without it.
             let _ = fs::write(self.paths.progress(), self.progress.render(&self.state));
@@ -135,7 +151,8 @@ impl Journal {
         Ok(())
     }
 
-    /// Ends the step and the run that a killed process left open, with what its heartbeat had counted.
+    /// Ends the step and the run that a killed process left open,
+    /// with what its heartbeat had counted.
     pub fn close_abandoned(&mut self) -> Result<()> {
         let beat = Live::last_beat(&self.paths.live());
         let last_sign = self
@@ -144,6 +161,7 @@ impl Journal {
             .max(beat.and_then(|time| Timestamp::try_from(time).ok()))
             .unwrap_or_default();
         let since = |start: Timestamp| last_sign.duration_since(start).as_millis().max(0) as u64;
+
         if let Some(InFlight {
             step,
             started,
@@ -164,6 +182,7 @@ impl Journal {
             });
             self.append_as(run_id, end)?;
         }
+
         if let Some(run) = self.state.runs.open.clone() {
             let (status, wall_ms) = (self.state.status(), since(run.opened));
             self.append_as(
@@ -176,6 +195,7 @@ impl Journal {
                 },
             )?;
         }
+
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Usage;
 
+/// Written by the run, and read by whoever watches it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]

@@ -1,16 +1,18 @@
-//! File locks. The operating system frees one when its holder dies, so none is ever stale, and no file is unlinked.
+//! File locks. The operating system frees one when its holder dies, so none is ever stale,
+//! and no file is unlinked.
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
+use diablo_core::error::At;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Result};
-use diablo_core::error::At;
 
 const PAUSE: Duration = Duration::from_millis(10);
 
+/// Held until it is dropped.
 #[derive(Debug)]
 pub(crate) struct Lock {
     _file: File,
@@ -24,6 +26,7 @@ impl Lock {
             .write(true)
             .open(path)
             .at(path)?;
+
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { _file: file })),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -42,6 +45,7 @@ impl Lock {
         Ok(None)
     }
 
+    /// Waits for as long as it takes, unless interrupted.
     pub async fn wait(path: &Path, cancel: &CancellationToken) -> Result<Self> {
         loop {
             if let Some(lock) = Self::try_take(path)? {
@@ -54,6 +58,7 @@ impl Lock {
         }
     }
 
+    /// Looks with a shared lock, so that two who look do not take each other for a run.
     pub fn is_held(path: &Path) -> bool {
         File::open(path)
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))

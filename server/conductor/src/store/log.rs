@@ -1,15 +1,17 @@
-//! Reads `events.jsonl`. A torn last line is left out; damage anywhere else is refused, never reset.
+//! Reads `events.jsonl`. A torn last line is left out; damage anywhere else is refused,
+//! never reset.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result};
 use diablo_core::error::At;
 use diablo_core::history::event::Record;
 use diablo_core::history::line::Unreadable;
 use diablo_core::history::narrate::Entry;
 use diablo_core::history::state::State;
+
+use crate::{Error, Result};
 
 /// Follows a log as it grows.
 #[derive(Debug, Clone)]
@@ -44,6 +46,7 @@ impl Follower {
         follower.advance(|_, _| {}).map(|()| follower.state)
     }
 
+    /// `visit` gets each new record with the state before it. A log that shrank is read anew.
     pub(crate) fn advance(&mut self, mut visit: impl FnMut(&State, &Record)) -> Result<()> {
         let mut file = match File::open(&self.path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
@@ -52,12 +55,14 @@ impl Follower {
             }
             file => file.at(&self.path)?,
         };
+
         if self.length > 0 {
             if self.length > file.metadata().at(&self.path)?.len() {
                 *self = Self::new(&self.path);
             }
             file.seek(SeekFrom::Start(self.length)).at(&self.path)?;
         }
+
         let (mut reader, mut line) = (
             BufReader::with_capacity(32 * 1024, file),
             Vec::with_capacity(4096),
@@ -75,7 +80,8 @@ impl Follower {
     }
 }
 
-/// None for a blank line, and for the unversioned lines with which the TypeScript Diablo began a log.
+/// None for a blank line, and for the unversioned lines with which the TypeScript
+/// Diablo began a log.
 fn parse(line: &[u8], is_first: bool, place: impl Fn() -> String) -> Result<Option<Record>> {
     let cause = match Record::parse(line) {
         Ok(record) => return Ok(Some(record)),

@@ -10,6 +10,7 @@ use crate::{IssueId, IssueView, Project, Result, Status, Usage, Waiting};
 
 const FEWEST_PER_THREAD: usize = 50;
 
+/// One row of the list of issues.
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -45,6 +46,7 @@ impl Project {
                 .filter_map(|name| self.summary(name.clone(), &reader))
                 .collect::<Vec<_>>()
         };
+
         std::thread::scope(|scope| {
             let threads: Vec<_> = names
                 .chunks(share)
@@ -71,6 +73,7 @@ impl Project {
         })
     }
 
+    /// None for a name with no markdown under it.
     fn read_summary(
         &self,
         name: &str,
@@ -84,6 +87,7 @@ impl Project {
         else {
             return Ok(None);
         };
+
         let view = self.snapshot_with(&id, reader)?.view(&issue);
         let (proven, total, path) = (
             view.proven(),
@@ -100,6 +104,7 @@ impl Project {
             usage,
             ..
         } = view;
+
         Ok(Some(Summary {
             issue: name.into(),
             title,

@@ -1,19 +1,21 @@
-//! What the disk and git say about an issue at one moment. Views are then made from it with no further I/O.
+//! What the disk and git say about an issue at one moment.
+//! Views are then made from it with no further I/O.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+
+use diablo_core::history::event::Status;
+use diablo_core::history::report::Tally;
+use diablo_core::history::state::State;
+use diablo_core::id::CommitId;
+use diablo_core::text::fingerprint;
 
 use crate::git::read::Reader;
 use crate::store::files::read_text;
 use crate::store::lock::Lock;
 use crate::store::project::PRD;
 use crate::{Follower, IssueId, Live, Project, Report, Result, SCRATCH, TierReport, Turn};
-use diablo_core::history::event::Status;
-use diablo_core::history::report::Tally;
-use diablo_core::history::state::State;
-use diablo_core::id::CommitId;
-use diablo_core::text::fingerprint;
 
 /// A plan or a PRD as it is on disk.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,6 +37,7 @@ impl Draft {
     }
 }
 
+/// Everything that a view needs besides the issue's own files.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct IssueSnapshot {
@@ -86,7 +89,8 @@ impl IssueSnapshot {
                 })
     }
 
-    /// A plan that nobody has approved: under negotiation, or found on disk with no record of who wrote it.
+    /// A plan that nobody has approved: under negotiation,
+    /// or found on disk with no record of who wrote it.
     pub(crate) fn has_draft(&self) -> bool {
         let state = &self.state;
         let unrecorded = self.plan.is_some()
@@ -117,7 +121,8 @@ impl IssueSnapshot {
     }
 }
 
-/// Whether a done branch is in its target, and which of the cited files have changed since they were cited.
+/// Whether a done branch is in its target,
+/// and which of the cited files have changed since they were cited.
 pub(crate) fn ask_git(reader: &Reader, state: &State) -> (bool, BTreeSet<String>) {
     let Some((branch, proof)) = state
         .work
@@ -127,6 +132,7 @@ pub(crate) fn ask_git(reader: &Reader, state: &State) -> (bool, BTreeSet<String>
     else {
         return Default::default();
     };
+
     let (tip, target) = (
         reader.branch_tip(&branch.name),
         reader.branch_tip(&branch.target),
@@ -146,6 +152,7 @@ pub(crate) fn ask_git(reader: &Reader, state: &State) -> (bool, BTreeSet<String>
             .filter(|(path, blob)| reader.blob(commit, path).as_ref() != Some(blob));
         changed.map(|(path, _)| path.clone()).collect()
     };
+
     let in_target = |commit: &CommitId| {
         target
             .as_ref()
@@ -156,12 +163,14 @@ pub(crate) fn ask_git(reader: &Reader, state: &State) -> (bool, BTreeSet<String>
         (Some(commit), ..) if tip.is_none() || in_target(commit) => true,
         (_, None, _) => false,
         (_, Some(done), None) => in_target(done),
-        // A branch that was rebased into its target has the cited files. One that was reset to it does not.
+        // A branch that was rebased into its target has the cited files.
+        // One that was reset to it does not.
         (_, Some(done), Some(tip)) => {
             in_target(tip)
                 && (in_target(done) || (*tip != branch.base && changed_at(Some(tip)).is_empty()))
         }
     };
+
     (
         merged,
         changed_at(if merged {
@@ -201,11 +210,13 @@ impl Project {
         id: &IssueId,
         reader: &OnceCell<Option<Reader>>,
     ) -> Result<IssueSnapshot> {
-        // The lock first: a run that ends in between then looks busy for a moment, and never killed.
+        // The lock first: a run that ends in between then looks busy for a moment,
+        // and never killed.
         let running = self.is_running(id);
         self.read_snapshot(id, running, reader)
     }
 
+    /// Asks git only about an issue that has a proof.
     pub(crate) fn read_snapshot(
         &self,
         id: &IssueId,
@@ -214,6 +225,7 @@ impl Project {
     ) -> Result<IssueSnapshot> {
         let paths = self.paths(id);
         let state = Follower::state_of(&paths.log())?;
+
         let reader = || reader.get_or_init(|| self.reader().ok()).as_ref();
         let (merged, changed) = state
             .evidence
@@ -221,6 +233,7 @@ impl Project {
             .as_ref()
             .and_then(|_| Some(ask_git(reader()?, &state)))
             .unwrap_or_default();
+
         // While an agent is at work, it may be in any state.
         let plan = Draft::read(paths.plan())
             .or_else(|error| if running { Ok(None) } else { Err(error) })?;
@@ -235,6 +248,7 @@ impl Project {
                 .and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
             stored.is_some_and(|stored| stored["status"] == "planned")
         };
+
         Ok(IssueSnapshot {
             id: id.clone(),
             running,

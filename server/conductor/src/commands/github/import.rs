@@ -1,15 +1,15 @@
 //! A GitHub issue as an issue file.
 
-use diablo_core::pattern;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use diablo_core::pattern;
+use diablo_core::text::{fenced, headline, markdown_text, printable};
 use reqwest::Method;
 use serde_json::Value;
 
 use crate::remote::github::Repository;
 use crate::{Conductor, Error, Issue, IssueFile, IssueId, Result};
-use diablo_core::text::{fenced, headline, markdown_text, printable};
 
 impl Conductor {
     /// Writes a GitHub issue as an issue file.
@@ -19,6 +19,7 @@ impl Conductor {
             "https://{}/{}/{}/issues/{number}",
             repository.host, repository.owner, repository.name
         );
+
         let client = self.github(repository).await?;
         let found = client
             .call(Method::GET, &format!("issues/{number}"), &[], None)
@@ -29,6 +30,7 @@ impl Conductor {
                 "Give the address of an issue.",
             ));
         }
+
         let comments = match found["comments"].as_u64() {
             Some(0) => Vec::new(),
             _ => {
@@ -37,6 +39,7 @@ impl Conductor {
                     .await?
             }
         };
+
         let title = headline(found["title"].as_str().unwrap_or_default(), 200);
         let id = IssueId::from_title(&format!("{number} {title}"))?;
         let path = self.project.create_issue(
@@ -52,8 +55,8 @@ impl Conductor {
     }
 }
 
-/// A stranger wrote this, so all of it goes into fences, where no `check:` or label is read. Its checkboxes become
-/// criteria made of their words alone.
+/// A stranger wrote this, so all of it goes into fences, where no `check:` or label is read. Its
+/// checkboxes become criteria made of their words alone.
 fn imported(title: &str, source: &str, body: &str, comments: &[Value]) -> String {
     let body = printable(body);
     let read = |text: &str| {
@@ -61,6 +64,7 @@ fn imported(title: &str, source: &str, body: &str, comments: &[Value]) -> String
             .repaired()
             .0
     };
+
     let mut parsed = read(&body);
     if parsed.criteria.is_empty() {
         let boxes = read(&format!(
@@ -71,6 +75,7 @@ fn imported(title: &str, source: &str, body: &str, comments: &[Value]) -> String
             parsed = boxes;
         }
     }
+
     let mut text = format!(
         "# {}\n\nStatus: needs-triage\nSource: <{source}>\n\n{}\n",
         markdown_text(title),
@@ -85,6 +90,7 @@ fn imported(title: &str, source: &str, body: &str, comments: &[Value]) -> String
             );
         }
     }
+
     if !parsed.criteria.is_empty() {
         text += "\n## Acceptance criteria\n\n";
         let safe = |words: &str| words.replace('\\', "\\\\").replace('<', "\\<");
@@ -96,6 +102,7 @@ fn imported(title: &str, source: &str, body: &str, comments: &[Value]) -> String
             )
         }));
     }
+
     text
 }
 

@@ -3,12 +3,14 @@
 mod import;
 mod pull_request;
 
+use diablo_core::config::Config;
+
 use crate::process::{Process, Purpose};
 use crate::remote::github::{Client, Repository};
 use crate::{Conductor, Result};
-use diablo_core::config::Config;
 
 impl Conductor {
+    /// The environment's token goes only to a trusted server; otherwise `gh` is asked for one.
     async fn github(&self, repository: Repository) -> Result<Client> {
         let from_environment = ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find_map(|name| {
             std::env::var(name)
@@ -29,6 +31,7 @@ impl Conductor {
                     .map(|output| output.stdout)
             }
         };
+
         Client::new(
             repository,
             token.map(|token| token.trim().to_owned()),

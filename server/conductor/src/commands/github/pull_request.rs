@@ -1,5 +1,6 @@
 //! A proven branch as a pull request.
 
+use diablo_core::text::{headline, markdown_text};
 use reqwest::Method;
 use serde_json::json;
 
@@ -7,7 +8,6 @@ use crate::commands::finished::require_proven;
 use crate::driver::ISSUE_TRAILER;
 use crate::remote::github::Repository;
 use crate::{Conductor, Error, IssueId, IssueView, Result};
-use diablo_core::text::{headline, markdown_text};
 
 const PROOF_START: &str = "<!-- diablo:proof -->";
 const PROOF_END: &str = "<!-- /diablo:proof -->";
@@ -24,6 +24,7 @@ impl Conductor {
         );
         let view = snapshot.view(&issue);
         require_proven(&snapshot, &view)?;
+
         let (Some(branch), Some(verified)) =
             (&snapshot.state.work.branch, snapshot.state.lifecycle.done())
         else {
@@ -40,6 +41,7 @@ impl Conductor {
                 format!("Run `diablo verify {id}`."),
             ));
         }
+
         let git = self.git(&config);
         let repository = Repository::of_remote(
             git.attempt(&["config", "--get", "remote.origin.url"])
@@ -50,9 +52,11 @@ impl Conductor {
         let head = format!("{}:{}", repository.owner, branch.name);
         let client = self.github(repository).await?;
         client.require_token()?;
+
         let open = client
             .all_pages("pulls", &[("state", "open"), ("head", &head)])
             .await?;
+
         git.run(&[
             "push",
             "origin",
@@ -88,15 +92,22 @@ impl Conductor {
                         Method::POST,
                         "pulls",
                         &[],
-                        Some(json!({"title": title, "head": branch.name, "base": branch.target, "body": proof})),
+                        Some(json!({
+                            "title": title,
+                            "head": branch.name,
+                            "base": branch.target,
+                            "body": proof,
+                        })),
                     )
                     .await?
             }
         };
+
         Ok(answer["html_url"].as_str().unwrap_or_default().to_owned())
     }
 }
 
+/// Between markers, so that a later update replaces this and nothing else.
 fn proof_section(view: &IssueView, commit: &diablo_core::id::CommitId) -> String {
     let mut table = String::from("| Criterion | State | Evidence |\n|---|---|---|\n");
     for (shown, c) in view.criteria.iter().enumerate() {
@@ -112,14 +123,17 @@ fn proof_section(view: &IssueView, commit: &diablo_core::id::CommitId) -> String
             c.state
         );
     }
+
     if !view.changed_tests.is_empty() {
         table += &format!(
             "\nChanged old tests: {}\n",
             markdown_text(&headline(&view.changed_tests.join(", "), 4000))
         );
     }
+
     format!(
-        "{PROOF_START}\n## Proof\n\nVerified by Diablo at {}.\n\n{table}\n{ISSUE_TRAILER}: {}\n{PROOF_END}",
+        "{PROOF_START}\n## Proof\n\nVerified by Diablo at {}.\n\n\
+         {table}\n{ISSUE_TRAILER}: {}\n{PROOF_END}",
         commit.short(),
         view.issue
     )

@@ -1,4 +1,5 @@
-//! Telegram's Bot API. Messages are sent with no parse mode, so text stays text and needs no escaping.
+//! Telegram's Bot API. Messages are sent with no parse mode,
+//! so text stays text and needs no escaping.
 
 mod notifier;
 mod setup;
@@ -18,6 +19,7 @@ use crate::{Error, Project, Result};
 const FILE_NAME: &str = "telegram.json";
 const MAX_UTF16: usize = 4096;
 
+/// A blank value counts as unset.
 fn variable(name: &str) -> Option<String> {
     std::env::var(format!("DIABLO_TELEGRAM_{name}"))
         .ok()
@@ -25,6 +27,7 @@ fn variable(name: &str) -> Option<String> {
         .filter(|value| !value.is_empty())
 }
 
+/// Not `Debug`, so that the token cannot reach a trace.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Credentials {
@@ -47,9 +50,11 @@ impl Credentials {
                 "Run `diablo telegram setup`.",
             )
         };
+
         let stored = files::read_text(&path)?
             .map(|text| serde_json::from_str::<Self>(text.trim_start_matches('\u{feff}')));
         let stored = stored.transpose().map_err(damaged)?.unwrap_or_default();
+
         let found = Self {
             bot_token: variable("BOT_TOKEN").unwrap_or(stored.bot_token),
             chat_id: variable("CHAT_ID").map_or(stored.chat_id, Value::from),
@@ -66,6 +71,7 @@ struct Trouble {
     answered: bool,
 }
 
+/// The Bot API for one token, which is taken out of every error.
 struct Bot {
     http: reqwest::Client,
     token: String,
@@ -90,6 +96,7 @@ impl Bot {
             ))
             .json(&body);
         let answer = async { request.send().await?.json::<Value>().await }.await;
+
         let trouble = |cause: &str, retry_after, answered| Trouble {
             cause: cause.replace(&self.token, "<token>"),
             retry_after,
@@ -119,11 +126,16 @@ impl Bot {
         text: &str,
         silent: bool,
     ) -> Result<Value, Trouble> {
-        let mut body = json!({"chat_id": chat, "text": within_limit(text), "link_preview_options": {"is_disabled": true}});
+        let mut body = json!({
+            "chat_id": chat,
+            "text": within_limit(text),
+            "link_preview_options": {"is_disabled": true},
+        });
         match message {
             Some(id) => body["message_id"] = id.into(),
             None => body["disable_notification"] = silent.into(),
         }
+
         self.call(
             if message.is_some() {
                 "editMessageText"
@@ -136,6 +148,7 @@ impl Bot {
     }
 }
 
+/// Telegram counts a message's length in UTF-16 units.
 fn within_limit(text: &str) -> String {
     let mut units = 0;
     let cut = text.char_indices().find(|(_, c)| {

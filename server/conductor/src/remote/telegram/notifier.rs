@@ -15,7 +15,8 @@ const PACE: Duration = Duration::from_secs(1);
 const LAST_CALL: Duration = Duration::from_secs(2);
 const LONGEST_LAST_WAIT: Duration = Duration::from_secs(5);
 
-/// What a run wants Telegram to show. Only the latest matters, so a slow server never builds a queue.
+/// What a run wants Telegram to show.
+/// Only the latest matters, so a slow server never builds a queue.
 #[derive(Debug, Clone, Default)]
 struct Wanted {
     progress: String,
@@ -31,10 +32,12 @@ pub(crate) struct Notifier {
 }
 
 impl Notifier {
+    /// None when Telegram is not set up.
     pub fn start(project: &Project) -> Result<Option<Self>> {
         let Some(Credentials { bot_token, chat_id }) = Credentials::load(project)? else {
             return Ok(None);
         };
+
         let ((wanted, updates), (set_patience, patience)) =
             (watch::channel(Wanted::default()), watch::channel(LAST_CALL));
         Ok(Some(Self {
@@ -48,8 +51,10 @@ impl Notifier {
         self.wanted.send_modify(|wanted| wanted.progress = text);
     }
 
+    /// Waits a short while for the last message to go out, then gives up on it.
     pub async fn finish(mut self, last: String) {
         self.wanted.send_modify(|wanted| wanted.last = Some(last));
+
         let started = Instant::now();
         while started.elapsed() < *self.patience.borrow()
             && tokio::time::timeout(Duration::from_millis(20), &mut self.task)
@@ -60,6 +65,7 @@ impl Notifier {
     }
 }
 
+/// Edits one silent progress message as the run goes, and sends the last as a new one that alerts.
 async fn relay(
     bot: Bot,
     chat: Value,
@@ -78,6 +84,7 @@ async fn relay(
             None if last.is_some() => return,
             None => continue,
         };
+
         match sent {
             Err(Trouble {
                 retry_after: Some(wait),
@@ -99,6 +106,7 @@ async fn relay(
             }
             _ => {}
         }
+
         match (alert, &last) {
             (Some(_), _) => {
                 last_sent = true;

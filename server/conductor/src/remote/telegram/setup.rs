@@ -26,6 +26,7 @@ impl TelegramSetup {
         if !pattern!(r"^[A-Za-z0-9:_-]+$").is_match(token.trim()) {
             return Err(Error::refused("that is not a bot token", hint));
         }
+
         let bot = Bot::new(token)?;
         let me = bot
             .call("getMe", json!({}))
@@ -50,6 +51,7 @@ impl TelegramSetup {
                 "Give its id with --chat-id.",
             )
         })?;
+
         let chats = updates
             .as_array()
             .into_iter()
@@ -65,6 +67,7 @@ impl TelegramSetup {
                 .unwrap_or_default()
                 .to_owned()
         };
+
         Ok(chats
             .into_iter()
             .find_map(|chat| Some((chat["id"].as_i64()?.to_string(), named(chat)))))
@@ -88,6 +91,7 @@ impl TelegramSetup {
                 "Send the bot a message first, and check the chat's id.",
             )
         })?;
+
         files::create_ignored_folder(&project.state_folder())?;
         let path = project.state_folder().join(FILE_NAME);
         files::replace_secret(
