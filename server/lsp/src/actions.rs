@@ -1,4 +1,5 @@
-//! Which actions an issue offers now. Their titles and command names are a promise to users and plugins.
+//! Which actions an issue offers now.
+//! Their titles and command names are a promise to users and plugins.
 
 use diablo_conductor::{
     CriterionId, Draft, Issue, IssueSnapshot, IssueView, Status, Tier, Waiting,
@@ -97,6 +98,7 @@ pub fn accept(key: &Key, criterion: CriterionId) -> Command {
     )
 }
 
+/// The first state that fits decides. An answer carries the id or hash of what it answers.
 pub fn offered(
     key: &Key,
     snapshot: &IssueSnapshot,
@@ -116,6 +118,7 @@ pub fn offered(
             },
         )
     };
+
     let hash = |draft: &Option<Draft>| draft.as_ref().map(|draft| draft.hash.clone());
     let gate = view.gate.as_ref().map(|gate| gate.id.clone());
     let (diff, report) = (
@@ -126,6 +129,7 @@ pub fn offered(
         plain("Plan with the Architect", Plan),
         plain("Show conversation", ShowConversation),
     );
+
     match (view.waiting, view.status) {
         _ if view.running => vec![
             plain("Show progress", ShowProgress),

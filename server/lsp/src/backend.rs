@@ -21,14 +21,17 @@ use crate::{commands, follow, plugin, transport};
 /// Time for replies that are on their way when the editor leaves.
 const FAREWELL: Duration = Duration::from_millis(200);
 
+/// Hands each request to the workspace.
 struct Backend(Shared);
 
+/// Ends with the input or with the editor's process. True only if `shutdown` came first.
 pub async fn serve() -> bool {
     let (outbox, outgoing) = mpsc::unbounded_channel();
     let shared = Shared::new(Workspace::new(Editor {
         outbox,
         abilities: Abilities::default(),
     }));
+
     let (service, socket) = LspService::build(|client| {
         tokio::spawn(deliver(client, outgoing));
         Backend(shared.clone())
@@ -39,21 +42,28 @@ pub async fn serve() -> bool {
     .custom_method("diablo/issue", Backend::issue)
     .custom_method("diablo/diff", Backend::diff)
     .finish();
+
     let (filtered, input) = tokio::io::duplex(256 * 1024);
     let mut server = std::pin::pin!(
         Server::new(input, tokio::io::stdout(), socket)
             .concurrency_level(16)
             .serve(service)
     );
+
     let is_sound = |message: &Value| match message.get("method") {
         Some(_) => jsonrpc::Request::deserialize(message).is_ok(),
         None => jsonrpc::Response::deserialize(message).is_ok(),
     };
     let shut_down = tokio::select! {
-        shut_down = transport::filter(tokio::io::BufReader::new(tokio::io::stdin()), filtered, is_sound) => shut_down,
+        shut_down = transport::filter(
+            tokio::io::BufReader::new(tokio::io::stdin()),
+            filtered,
+            is_sound,
+        ) => shut_down,
         () = follow::until_the_editor_dies(shared) => false,
         () = &mut server => return false,
     };
+
     let _ = tokio::time::timeout(FAREWELL, server).await;
     shut_down
 }
@@ -71,7 +81,8 @@ notification!(Changed, "diablo/changed");
 notification!(Event, "diablo/event");
 notification!(Live, "diablo/live");
 
-/// Notifications go in order. Each request has a task of its own, since an editor may never answer it.
+/// Notifications go in order. Each request has a task of its own,
+/// since an editor may never answer it.
 async fn deliver(client: Client, mut outgoing: mpsc::UnboundedReceiver<Outgoing>) {
     while let Some(message) = outgoing.recv().await {
         let client = client.clone();
@@ -123,6 +134,7 @@ async fn deliver(client: Client, mut outgoing: mpsc::UnboundedReceiver<Outgoing>
     }
 }
 
+/// Reports go out only once the editor has accepted the token.
 async fn report_progress(
     client: Client,
     token: ProgressToken,

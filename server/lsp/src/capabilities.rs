@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::actions::Verb;
 
+/// What is not declared is taken to be missing, except where an editor is known to have it.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Abilities {
     pub progress: bool,
@@ -31,6 +32,7 @@ impl Abilities {
         let hover = offered
             .pointer("/textDocument/hover/contentFormat")
             .and_then(|formats| formats.as_array());
+
         Self {
             progress: has("/window/workDoneProgress"),
             // Helix shows documents without saying that it can.
@@ -66,7 +68,9 @@ pub fn offered() -> ServerCapabilities {
         "documentSymbolProvider": true,
         "workspaceSymbolProvider": true,
         "completionProvider": {"triggerCharacters": [":", "-"]},
-        "executeCommandProvider": {"commands": Verb::ALL.iter().map(|verb| verb.command()).collect::<Vec<_>>()},
+        "executeCommandProvider": {
+            "commands": Verb::ALL.iter().map(|verb| verb.command()).collect::<Vec<_>>(),
+        },
         "workspace": {"workspaceFolders": {"supported": true, "changeNotifications": true}},
     });
     serde_json::from_value(offered).expect("these are valid capabilities")

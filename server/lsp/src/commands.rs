@@ -1,4 +1,5 @@
-//! Carries out an action by starting `diablo`, as a person at a terminal would. The reply never waits for it.
+//! Carries out an action by starting `diablo`, as a person at a terminal would.
+//! The reply never waits for it.
 
 use std::path::PathBuf;
 use std::process::Stdio;
@@ -27,6 +28,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
             "The commands are listed in Diablo's docs/protocol.md.",
         )
     };
+
     let verb = Verb::ALL
         .iter()
         .find(|verb| verb.command() == params.command)
@@ -40,6 +42,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
             params.command
         ))
     })?;
+
     let project = project_at(&arguments.root);
     if *verb == Verb::RunAll {
         start(
@@ -50,6 +53,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
         );
         return Ok(());
     }
+
     let name = arguments
         .issue
         .as_deref()
@@ -64,6 +68,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
     Ok(())
 }
 
+/// Cancelling a progress report cancels the run behind it.
 pub fn cancel_progress(workspace: &Workspace, token: &ProgressToken) {
     let is_meant = |(known, _): &(String, _)| *token == NumberOrString::String(known.clone());
     if let Some((key, _)) = workspace
@@ -80,11 +85,13 @@ pub fn cancel_progress(workspace: &Workspace, token: &ProgressToken) {
     }
 }
 
+/// Turns the verb into a command line, unless it only shows a file or still needs words.
 fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Arguments) -> Result<()> {
     use Verb::*;
     let (Key { project, id }, editor) = (key, workspace.editor.clone());
     Project::discover(project.root())?;
     follow::update(workspace, key, true);
+
     if matches!(
         verb,
         Run | Resume
@@ -101,6 +108,7 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
     ) {
         require_saved(workspace, key, verb != Send)?;
     }
+
     let paths = project.paths(id);
     let flag = |name: &str, value: Option<String>| value.map(|value| format!("--{name}={value}"));
     let typed = arguments
@@ -114,6 +122,7 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
         );
         conversation::show(workspace, key)
     };
+
     let (detach, approve) = (Some("--detach".to_owned()), Some("--approve".to_owned()));
     let (subcommand, flags, output) = match verb {
         Run => (
@@ -227,6 +236,7 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
                 });
         }
     };
+
     start(
         workspace,
         project,
@@ -257,6 +267,7 @@ fn require_saved(workspace: &Workspace, key: &Key, with_plan: bool) -> Result<()
             .replace('\r', "\n")
             .replace("[x]", "[ ]")
     };
+
     let relevant = workspace
         .documents
         .values()
@@ -266,6 +277,7 @@ fn require_saved(workspace: &Workspace, key: &Key, with_plan: bool) -> Result<()
             Kind::Config => document.path.parent() == Some(key.project.root()),
             Kind::Conversation(_) | Kind::Misnamed(_) => false,
         });
+
     for document in relevant {
         let saved = std::fs::read(&document.path).map(String::from_utf8);
         // A file that is not UTF-8 gets its own message from the command.
@@ -281,11 +293,12 @@ fn require_saved(workspace: &Workspace, key: &Key, with_plan: bool) -> Result<()
             return Err(Error::refused(cause, "Save or reload it first."));
         }
     }
+
     Ok(())
 }
 
-/// The `>> ` comments that only the plan's buffer holds, and whether there are any at all. The command itself takes
-/// the saved ones out of the file.
+/// The `>> ` comments that only the plan's buffer holds, and whether there are any at all. The
+/// command itself takes the saved ones out of the file.
 fn new_comments(workspace: &Workspace, key: &Key) -> (Vec<String>, bool) {
     let comments = |text: &str| Plan::parse("plan", text, &[]).comments;
     let snapshot = workspace
@@ -296,10 +309,12 @@ fn new_comments(workspace: &Workspace, key: &Key) -> (Vec<String>, bool) {
         .and_then(|snapshot| snapshot.plan.as_ref())
         .map(|plan| comments(&plan.text))
         .unwrap_or_default();
+
     let open = workspace.documents.get(&key.project.paths(&key.id).plan());
     let mut unsaved = open
         .map(|document| comments(&document.text.content))
         .unwrap_or_default();
+
     let turns = snapshot
         .map(|snapshot| snapshot.turns())
         .unwrap_or_default();
@@ -309,6 +324,7 @@ fn new_comments(workspace: &Workspace, key: &Key) -> (Vec<String>, bool) {
                 .iter()
                 .any(|turn| turn.is_person() && turn.text.contains(&comment.message))
     });
+
     let any = !saved.is_empty() || !unsaved.is_empty();
     (
         unsaved.into_iter().map(|comment| comment.message).collect(),
@@ -316,6 +332,7 @@ fn new_comments(workspace: &Workspace, key: &Key) -> (Vec<String>, bool) {
     )
 }
 
+/// Runs `diablo` in the background. A failure reaches the person as a message.
 fn start(workspace: &Workspace, project: &Project, arguments: Vec<String>, output: Output) {
     let mut command = tokio::process::Command::new(&workspace.program);
     // Its own group, so that whatever ends the editor's processes spares it.
@@ -325,6 +342,7 @@ fn start(workspace: &Workspace, project: &Project, arguments: Vec<String>, outpu
         .env("NO_COLOR", "1")
         .stdin(Stdio::null())
         .process_group(0);
+
     let (editor, project) = (workspace.editor.clone(), project.clone());
     tokio::spawn(async move {
         let ended = match command.output().await {
@@ -336,6 +354,7 @@ fn start(workspace: &Workspace, project: &Project, arguments: Vec<String>, outpu
                 );
             }
         };
+
         let (stdout, stderr) = (
             String::from_utf8_lossy(&ended.stdout),
             String::from_utf8_lossy(&ended.stderr),

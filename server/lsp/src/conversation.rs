@@ -9,8 +9,8 @@ use crate::document::{Key, Text};
 use crate::editor::Outgoing;
 use crate::workspace::Workspace;
 
-/// An edit that the editor has not confirmed. Only a new version of the document does, since Neovim says "applied"
-/// for an edit that it skipped.
+/// An edit that the editor has not confirmed. Only a new version of the document does, since Neovim
+/// says "applied" for an edit that it skipped.
 pub struct PendingEdit {
     version: i32,
     sent: Instant,
@@ -31,6 +31,7 @@ fn on_disk(key: &Key) -> Option<String> {
     std::fs::read_to_string(key.project.paths(&key.id).conversation()).ok()
 }
 
+/// The open buffer comes before the file.
 fn current_text(workspace: &Workspace, key: &Key) -> Option<String> {
     let open = workspace
         .documents
@@ -52,6 +53,7 @@ pub fn unsent(workspace: &Workspace, key: &Key) -> Option<String> {
     .filter(|text| !text.is_empty())
 }
 
+/// Makes the file if need be, and puts the cursor at its end, where the person types.
 pub fn show(workspace: &Workspace, key: &Key) -> Result<()> {
     let path = key.project.paths(&key.id).conversation();
     if !path.exists() {
@@ -65,6 +67,7 @@ pub fn show(workspace: &Workspace, key: &Key) -> Result<()> {
             .as_bytes(),
         )?;
     }
+
     update_on_disk(workspace, key);
     let text = Text::new(current_text(workspace, key).unwrap_or_default());
     workspace
@@ -81,6 +84,7 @@ pub fn update_on_disk(workspace: &Workspace, key: &Key) {
     let Some(text) = on_disk(key).filter(|_| !is_edited_in_place) else {
         return;
     };
+
     let current = Conversation {
         issue: &key.id,
         turns: &turns(workspace, key),
@@ -91,6 +95,7 @@ pub fn update_on_disk(workspace: &Workspace, key: &Key) {
     }
 }
 
+/// Sends one edit at a time, and repeats an unconfirmed one after ever longer waits.
 pub fn update_buffer(workspace: &mut Workspace, key: &Key) {
     let (path, abilities) = (
         key.project.paths(&key.id).conversation(),
@@ -103,6 +108,7 @@ pub fn update_buffer(workspace: &mut Workspace, key: &Key) {
     else {
         return;
     };
+
     let Some(edit) = (Conversation {
         issue: &key.id,
         turns: &turns(workspace, key),
@@ -113,6 +119,7 @@ pub fn update_buffer(workspace: &mut Workspace, key: &Key) {
     let Some(followed) = workspace.followed.get_mut(key) else {
         return;
     };
+
     let mut tries = 0;
     if let Some(pending) = followed
         .pending_edit
@@ -126,6 +133,7 @@ pub fn update_buffer(workspace: &mut Workspace, key: &Key) {
             return;
         }
     }
+
     let (sender, answer) = oneshot::channel();
     followed.pending_edit = Some(PendingEdit {
         version: document.version,

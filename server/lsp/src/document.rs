@@ -18,6 +18,7 @@ pub struct Key {
     pub id: IssueId,
 }
 
+/// What a file is to Diablo, which its path alone decides.
 #[derive(Debug, Clone)]
 pub enum Kind {
     Issue(Key),
@@ -28,6 +29,7 @@ pub enum Kind {
     Misnamed(String),
 }
 
+/// A document's content, with the index that turns offsets into positions.
 pub struct Text {
     pub content: String,
     index: LineIndex,
@@ -65,12 +67,14 @@ impl Text {
         whole.start..whole.start + self.content[whole].trim_end_matches(['\r', '\n']).len()
     }
 
+    /// A position past the end of its line, or inside a character, moves back to one that exists.
     pub fn offset(&self, position: Position) -> usize {
         let line = self.line(position.line);
         let wide = WideLineCol {
             line: position.line,
             col: position.character.min(line.len() as u32),
         };
+
         let column = self
             .index
             .to_utf8(WideEncoding::Utf16, wide)
@@ -80,8 +84,10 @@ impl Text {
     }
 }
 
+/// A buffer as the editor has it, saved or not.
 pub struct Document {
-    /// As the editor spells it. Editors escape the same path differently, so documents are kept by `path`.
+    /// As the editor spells it. Editors escape the same path differently,
+    /// so documents are kept by `path`.
     pub uri: Url,
     pub path: PathBuf,
     pub version: i32,
@@ -92,6 +98,7 @@ pub struct Document {
 }
 
 impl Document {
+    /// An issue file is parsed here, once for each change.
     pub fn set_text(&mut self, version: i32, content: String) {
         if let Kind::Issue(key) = &self.kind {
             self.parsed = Some(Arc::new(IssueFile::parse(
@@ -117,6 +124,7 @@ impl Document {
         if !versioned {
             return WorkspaceEdit::new([(self.uri.clone(), edits.collect())].into());
         }
+
         let text_document =
             OptionalVersionedTextDocumentIdentifier::new(self.uri.clone(), self.version);
         let changes = vec![TextDocumentEdit {

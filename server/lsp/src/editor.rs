@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::capabilities::Abilities;
 
+/// A message for the editor, queued so that no handler waits for it.
 pub enum Outgoing {
     Diagnostics(Url, Vec<Diagnostic>, Option<i32>),
     Message(MessageType, String),
@@ -24,6 +25,7 @@ pub enum Outgoing {
     Plugin(PluginNotice, Value),
 }
 
+/// The `diablo/…` notifications, which only a plugin gets.
 #[derive(Debug, Clone, Copy)]
 pub enum PluginNotice {
     Changed,
@@ -31,6 +33,7 @@ pub enum PluginNotice {
     Live,
 }
 
+/// The way to the editor, and what that editor can do.
 #[derive(Clone)]
 pub struct Editor {
     pub outbox: mpsc::UnboundedSender<Outgoing>,
@@ -42,6 +45,7 @@ impl Editor {
         let _ = self.outbox.send(message);
     }
 
+    /// The text is made printable, and cut short.
     pub fn say(&self, kind: MessageType, text: &str) {
         // VS Code turns `[text](command:…)` in a message into a link that runs the command.
         let text = diablo_conductor::printable(text.trim()).replace("](", "] (");
@@ -51,7 +55,8 @@ impl Editor {
         ));
     }
 
-    /// Only right after the person's own action; at any other time it would take their typing elsewhere.
+    /// Only right after the person's own action;
+    /// at any other time it would take their typing elsewhere.
     pub fn show(&self, path: &Path, cursor: Option<Position>) {
         match Url::from_file_path(path)
             .ok()

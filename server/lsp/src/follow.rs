@@ -1,4 +1,5 @@
-//! Follows the files, so that work begun anywhere shows up here. Two of the three editors send no file events, so it polls.
+//! Follows the files, so that work begun anywhere shows up here.
+//! Two of the three editors send no file events, so it polls.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
@@ -19,6 +20,7 @@ const POLL: Duration = Duration::from_millis(250);
 /// Diagnostics wait for this pause in the typing.
 const PAUSE: Duration = Duration::from_millis(25);
 
+/// A process that may not be signalled is still alive.
 pub fn is_alive(process: u32) -> bool {
     let process = i32::try_from(process)
         .ok()
@@ -28,10 +30,12 @@ pub fn is_alive(process: u32) -> bool {
     })
 }
 
+/// Polls the disk on a clock, and publishes diagnostics after each poll or pause in the typing.
 pub async fn until_the_editor_dies(shared: Shared) {
     let typed = shared.lock().typed.clone();
     let mut clock = tokio::time::interval_at(tokio::time::Instant::now() + POLL, POLL);
     clock.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+
     while shared.lock().editor_process.is_none_or(is_alive) {
         let polls = tokio::select! {
             _ = clock.tick() => true,
@@ -40,6 +44,7 @@ pub async fn until_the_editor_dies(shared: Shared) {
                 false
             }
         };
+
         // One document that trips a bug must not end the service for the others.
         let _ = catch_unwind(AssertUnwindSafe(|| {
             let workspace = &mut shared.lock();
@@ -62,16 +67,19 @@ pub fn reread(workspace: &mut Workspace, uri: &Url) {
     }
 }
 
+/// Tells the editor what has changed. `force` reads again even if no file seems to have.
 pub fn update(workspace: &mut Workspace, key: &Key, force: bool) {
     workspace.follow(key);
     let editor = workspace.editor.clone();
     let Some(followed) = workspace.followed.get_mut(key) else {
         return;
     };
+
     let changed = followed.refresh(key, force);
     if changed || followed.is_running() {
         followed.relay(key, &editor);
     }
+
     if changed {
         workspace.mark_outdated(key);
         editor.refresh();
@@ -91,6 +99,7 @@ fn names_in(folder: &Path) -> impl Iterator<Item = IssueId> + use<> {
         .filter_map(|entry| IssueId::new(entry.file_name().to_str()?).ok())
 }
 
+/// Takes up issues that have become active, and lets go of idle ones with no open document.
 fn poll(workspace: &mut Workspace) {
     for project in workspace.projects() {
         let now = stamp([
@@ -100,6 +109,7 @@ fn poll(workspace: &mut Workspace) {
         let before = workspace
             .project_stamps
             .insert(project.clone(), now.clone());
+
         if before.as_ref() != Some(&now) {
             names_in(&project.activity_folder()).for_each(|id| {
                 workspace.follow(&Key {
@@ -114,9 +124,11 @@ fn poll(workspace: &mut Workspace) {
             }
         }
     }
+
     for key in workspace.followed.keys().cloned().collect::<Vec<_>>() {
         update(workspace, &key, false);
         conversation::update_buffer(workspace, &key);
+
         // A command may still be starting, so an idle issue is kept for a while.
         let is_spent = |followed: &Followed| {
             !followed.is_running() && followed.since.elapsed() > Duration::from_secs(30)

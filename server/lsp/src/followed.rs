@@ -34,6 +34,7 @@ pub fn stamp(paths: impl IntoIterator<Item = PathBuf>) -> Stamp {
         .collect()
 }
 
+/// Includes whether it runs, since a killed run frees its lock and changes no file.
 fn issue_stamp(Key { project, id }: &Key) -> (Stamp, bool) {
     let paths = project.paths(id);
     (
@@ -48,6 +49,7 @@ fn issue_stamp(Key { project, id }: &Key) -> (Stamp, bool) {
     )
 }
 
+/// The latest reading of an issue, and how much of it the editor has heard.
 pub struct Followed {
     pub snapshot: Result<IssueSnapshot>,
     /// The issue as it is on disk.
@@ -68,10 +70,12 @@ pub struct Followed {
 impl Followed {
     pub fn new(key: &Key) -> Self {
         let stamp = issue_stamp(key);
+
         let mut log = Follower::new(&key.project.paths(&key.id).log());
         let mut backlog = log.entries().unwrap_or_default();
         Entry::keep_latest_run(&mut backlog);
         backlog.retain(|_| stamp.1);
+
         let (snapshot, saved) = (key.project.snapshot(&key.id), key.project.issue(&key.id));
         Self {
             snapshot,
@@ -107,17 +111,20 @@ impl Followed {
         if !(touched || due || force) {
             return false;
         }
+
         let before = (!touched).then(|| json!(self.view()));
         (self.snapshot, self.saved) = (key.project.snapshot(&key.id), key.project.issue(&key.id));
         (self.stamp, self.read_at) = (stamp, Instant::now());
         before.is_none_or(|before| before != json!(self.view()))
     }
 
+    /// Passes on the log's new entries and the heartbeat.
     pub fn relay(&mut self, key: &Key, editor: &Editor) {
         let about = |mut params: serde_json::Value| {
             (params["root"], params["issue"]) = (json!(key.project.root()), json!(key.id));
             params
         };
+
         let mut stepped = false;
         for entry in self
             .backlog
@@ -128,6 +135,7 @@ impl Followed {
             if entry.text.is_some() {
                 editor.tell_plugin(PluginNotice::Event, about(json!(entry)));
             }
+
             if matches!(
                 entry.milestone,
                 Some(
@@ -143,14 +151,17 @@ impl Followed {
                 self.news = Some(entry);
             }
         }
+
         let running = self.is_running();
         if self.progress.is_none() && (running || stepped) && editor.abilities.progress {
             self.progress = Some(begin_progress(&key.id, editor));
         }
+
         let live = running.then(|| key.project.live(&key.id)).flatten();
         if let Ok(snapshot) = &mut self.snapshot {
             snapshot.live.clone_from(&live);
         }
+
         if std::mem::replace(&mut self.told_live, live.clone()) != live
             && let Some(live) = live
         {
@@ -173,19 +184,23 @@ impl Followed {
                 let _ = reports.send(WorkDoneProgress::Report(report));
             }
         }
+
         if !running {
             self.conclude(key, editor);
         }
     }
 
+    /// Ends the progress report, and sums up in one message if there is news.
     fn conclude(&mut self, key: &Key, editor: &Editor) {
         if let Some((_, reports)) = self.progress.take() {
             let _ = reports.send(WorkDoneProgress::End(WorkDoneProgressEnd { message: None }));
         }
+
         let Some((news, view)) = self.news.take().and_then(|news| Some((news, self.view()?)))
         else {
             return;
         };
+
         let (kind, words) = match (&view.halt, &view.merge_failure) {
             _ if news.milestone == Some(Milestone::TurnFailed) => {
                 (MessageType::ERROR, news.text.unwrap_or_default())
@@ -204,10 +219,12 @@ impl Followed {
             ),
             _ => (MessageType::INFO, view.headline),
         };
+
         editor.say(kind, &format!("{}: {words}", key.id));
     }
 }
 
+/// The token is new each time, since an editor takes each only once.
 fn begin_progress(
     id: &IssueId,
     editor: &Editor,
@@ -215,6 +232,7 @@ fn begin_progress(
     static BEGUN: AtomicU32 = AtomicU32::new(0);
     let token = format!("diablo/{id}/{}", BEGUN.fetch_add(1, Ordering::Relaxed));
     let (reports, receiver) = mpsc::unbounded_channel();
+
     let begin = WorkDoneProgressBegin {
         title: format!("Diablo: {id}"),
         cancellable: Some(true),
@@ -222,5 +240,6 @@ fn begin_progress(
     };
     let _ = reports.send(WorkDoneProgress::Begin(begin));
     editor.send(Outgoing::Progress(token.clone(), receiver));
+
     (token, reports)
 }

@@ -1,6 +1,7 @@
 //! The language server behind `diablo lsp`.
 //!
-//! It holds nothing that matters. It reads files and logs, and starts `diablo` processes that outlive it.
+//! It holds nothing that matters.
+//! It reads files and logs, and starts `diablo` processes that outlive it.
 
 mod actions;
 mod backend;
@@ -16,7 +17,8 @@ mod plugin;
 mod transport;
 mod workspace;
 
-/// Serves one editor on standard input and output. Returns whether the editor shut it down in order.
+/// Serves one editor on standard input and output.
+/// Returns whether the editor shut it down in order.
 ///
 /// The running program must be `diablo`, because the server starts it again to do the work.
 pub async fn serve() -> bool {

@@ -34,7 +34,10 @@ pub fn issues(projects: Vec<Project>) -> Value {
             item
         })
     });
-    json!({"roots": projects.iter().map(Project::root).collect::<Vec<_>>(), "issues": listed.collect::<Vec<_>>()})
+    json!({
+        "roots": projects.iter().map(Project::root).collect::<Vec<_>>(),
+        "issues": listed.collect::<Vec<_>>(),
+    })
 }
 
 /// Null for a document that belongs to no issue.
@@ -48,6 +51,7 @@ pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
     let Some(key) = key else {
         return Ok(Value::Null);
     };
+
     follow::update(workspace, &key, false);
     let (issue, paths) = (workspace.issue(&key), key.project.paths(&key.id));
     let snapshot = workspace.followed[&key]
@@ -55,22 +59,37 @@ pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
         .as_ref()
         .map_err(Clone::clone)?;
     let view = snapshot.view(&issue);
+
     let mut answer = json!(view);
     answer["root"] = json!(key.project.root());
     answer["cost"] = json!(view.usage.to_string());
     answer["actions"] = json!(actions::offered(&key, snapshot, &issue, &view));
-    answer["paths"] = json!({"plan": paths.plan(), "conversation": paths.conversation(), "progress": paths.progress(), "worktree": paths.worktree()});
+    answer["paths"] = json!({
+        "plan": paths.plan(),
+        "conversation": paths.conversation(),
+        "progress": paths.progress(),
+        "worktree": paths.worktree(),
+    });
     Ok(answer)
 }
 
+/// Both sides of each changed file, for the first [`MOST_FILES`] of them.
 pub fn diff(params: &Value) -> Result<Value> {
     let Key { project, id } = named(params)?;
     let (base, head) = project.work_range(&id)?;
     let changed = project.changed_files(&base, &head)?;
-    let files = changed.iter().take(MOST_FILES).map(
-        |path| json!({"path": path, "before": project.file_at(&base, path), "after": project.file_at(&head, path)}),
-    );
-    Ok(
-        json!({"base": base, "head": head, "total": changed.len(), "files": files.collect::<Vec<_>>()}),
-    )
+
+    let files = changed.iter().take(MOST_FILES).map(|path| {
+        json!({
+            "path": path,
+            "before": project.file_at(&base, path),
+            "after": project.file_at(&head, path),
+        })
+    });
+    Ok(json!({
+        "base": base,
+        "head": head,
+        "total": changed.len(),
+        "files": files.collect::<Vec<_>>(),
+    }))
 }

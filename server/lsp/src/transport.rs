@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
-/// A bad frame is passed on as a request of this name, so that its error reply takes the usual way out.
+/// A bad frame is passed on as a request of this name,
+/// so that its error reply takes the usual way out.
 pub const MALFORMED: &str = "diablo/malformed";
 const MAX_FRAME: u64 = 64 * 1024 * 1024;
 const MAX_HEADER: u64 = 64 * 1024;
@@ -18,6 +19,7 @@ pub async fn filter(
     while let Some(body) = frame(&mut input).await {
         let message = mend(&body, is_sound);
         shut_down |= message["method"] == "shutdown";
+
         let text = message.to_string();
         if message["method"] == "exit"
             || output
@@ -31,7 +33,8 @@ pub async fn filter(
     shut_down
 }
 
-/// The next body. Anything before a length header is passed over, which finds the next frame after a broken one.
+/// The next body. Anything before a length header is passed over,
+/// which finds the next frame after a broken one.
 async fn frame(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Vec<u8>> {
     let mut length = None;
     loop {
@@ -42,6 +45,7 @@ async fn frame(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Vec<u8>> {
             .await
             .ok()
             .filter(|read| *read > 0)?;
+
         let line = String::from_utf8_lossy(&line).to_ascii_lowercase();
         if let Some((_, value)) = line.rsplit_once("content-length:") {
             length = value
@@ -61,6 +65,7 @@ async fn frame(input: &mut (impl AsyncBufRead + Unpin)) -> Option<Vec<u8>> {
     }
 }
 
+/// A message that tower-lsp can read: the one that was sent, or a [`MALFORMED`] request.
 fn mend(body: &[u8], is_sound: fn(&Value) -> bool) -> Value {
     let malformed = |id: &Value, is_json: bool| {
         let id = if id.is_i64() || id.is_string() {
@@ -70,10 +75,13 @@ fn mend(body: &[u8], is_sound: fn(&Value) -> bool) -> Value {
         };
         json!({"jsonrpc": "2.0", "id": id, "method": MALFORMED, "params": {"isJson": is_json}})
     };
+
     let Ok(mut message) = serde_json::from_slice::<Value>(body) else {
         return malformed(&Value::Null, false);
     };
-    // Some editors send `params: null` or `{}` with a request that takes none, and tower-lsp refuses that.
+
+    // Some editors send `params: null` or `{}` with a request that takes none,
+    // and tower-lsp refuses that.
     let takes_none = message["method"] == "shutdown" || message["params"].is_null();
     if let Some(fields) = message.as_object_mut().filter(|_| takes_none) {
         fields.remove("params");
@@ -85,6 +93,7 @@ fn mend(body: &[u8], is_sound: fn(&Value) -> bool) -> Value {
     {
         message["params"] = json!({});
     }
+
     if is_sound(&message) {
         message
     } else {

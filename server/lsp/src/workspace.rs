@@ -16,6 +16,7 @@ use crate::document::{Document, Key, Kind, Text};
 use crate::editor::{Editor, Outgoing};
 use crate::followed::{Followed, Stamp};
 
+/// The workspace behind a lock that stays usable after a panic.
 #[derive(Clone)]
 pub struct Shared(Arc<Mutex<Workspace>>);
 
@@ -29,6 +30,7 @@ impl Shared {
     }
 }
 
+/// The server's one piece of state, shared by the handlers and the poll.
 pub struct Workspace {
     pub editor: Editor,
     pub editor_process: Option<u32>,
@@ -70,6 +72,7 @@ impl Workspace {
         self.editor.abilities = Abilities::of(params);
         // An editor in another container names a process that is not there.
         self.editor_process = params.process_id.filter(|id| crate::follow::is_alive(*id));
+
         let uris = params
             .workspace_folders
             .iter()
@@ -125,6 +128,7 @@ impl Workspace {
             .or_else(|| Url::from_file_path(path).ok())
     }
 
+    /// A file that is not Diablo's is not kept.
     pub fn open(&mut self, uri: Url, version: i32, content: String) {
         let Ok(spelled) = uri.to_file_path() else {
             return;
@@ -132,6 +136,7 @@ impl Workspace {
         let Some((path, kind)) = classify(&spelled).filter(|_| uri.scheme() == "file") else {
             return;
         };
+
         let mut document = Document {
             uri,
             path: path.clone(),
@@ -141,9 +146,11 @@ impl Workspace {
             parsed: None,
         };
         document.set_text(version, content);
+
         if let Some(key) = document.key() {
             self.follow(key);
         }
+
         self.paths.insert(spelled, path.clone());
         self.documents.insert(path.clone(), document);
         self.mark_typed(&path);
@@ -161,6 +168,7 @@ impl Workspace {
         let Some(document) = self.documents.get_mut(&path) else {
             return;
         };
+
         for TextDocumentContentChangeEvent { range, text, .. } in changes {
             let span = range.map(|range| {
                 (
@@ -180,6 +188,7 @@ impl Workspace {
             };
             document.set_text(id.version, content);
         }
+
         self.mark_typed(&path);
     }
 
@@ -191,6 +200,7 @@ impl Workspace {
         else {
             return;
         };
+
         self.mark_typed(&path);
         self.documents.remove(&path);
         self.editor
@@ -238,6 +248,7 @@ impl Workspace {
         let open = self
             .documents_of(key)
             .filter_map(|document| document.parsed.as_ref());
+
         let by_path: BTreeMap<_, _> = on_disk
             .chain(open)
             .map(|file| (Path::new(file.name()), file.clone()))
@@ -261,6 +272,7 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
             id: IssueId::new(id).ok()?,
         })
     };
+
     if name == "diablo.config.json" {
         Some((path.to_owned(), Kind::Config))
     } else if name == "conversation.md" && named(2) == Some(".diablo") {
@@ -285,6 +297,7 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
                 Some((project_at(&root), scratch)).filter(|(project, _)| project.root() == root)
             });
         let (project, scratch) = folder?;
+
         let path = project
             .root()
             .join(SCRATCH)

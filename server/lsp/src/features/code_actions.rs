@@ -8,6 +8,7 @@ use lsp_types::{
 use super::Request;
 use super::diagnostics::of_problem;
 
+/// An editor that takes no action literals gets commands only, and no quick fixes.
 pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeActionResponse {
     let is_asked = |line: u32| (range.start.line..=range.end.line).contains(&(line - 1));
     let literals = request.workspace.editor.abilities.action_literals;
@@ -16,6 +17,7 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
     } else {
         Vec::new()
     };
+
     let fix = |title: &str, problems: &[&Problem]| {
         let edits: Vec<_> = problems
             .iter()
@@ -35,10 +37,12 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
             ..CodeAction::default()
         })
     };
+
     let here = problems.iter().filter(|problem| is_asked(problem.line));
     let mut actions: Vec<_> = here
         .filter_map(|problem| Some(fix(&problem.fix.as_ref()?.title, &[problem])))
         .collect();
+
     let mechanical: Vec<_> = problems
         .iter()
         .filter(|problem| {
@@ -48,6 +52,7 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
     if mechanical.len() > 1 && !actions.is_empty() {
         actions.push(fix("Fix all ids in this file", &mechanical));
     }
+
     if context
         .only
         .as_ref()
@@ -55,6 +60,7 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
     {
         return actions;
     }
+
     let idle = request.view.as_ref().is_some_and(|view| !view.running);
     let missing = request.criteria().find(|(placed, shown)| {
         idle && shown.state == CriterionState::Missing && is_asked(placed.line)

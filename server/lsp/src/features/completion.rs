@@ -15,10 +15,12 @@ const LABELS: [&str; 5] = [
     "wontfix",
 ];
 
+/// Only in an issue file. What stands before the cursor on its line decides what is offered.
 pub fn at(request: &Request, position: Position) -> Option<CompletionResponse> {
     let Kind::Issue(key) = &request.document.kind else {
         return None;
     };
+
     let text = &request.document.text;
     let cursor = text.offset(position);
     let typed = &text.content[text.line(position.line).start.min(cursor)..cursor];
@@ -32,6 +34,7 @@ pub fn at(request: &Request, position: Position) -> Option<CompletionResponse> {
         label,
         ..CompletionItem::default()
     };
+
     let word = typed.rsplit([' ', ',', ':']).next().unwrap_or_default();
     let space = if typed[..typed.len() - word.len()].ends_with(' ') {
         ""
@@ -39,6 +42,7 @@ pub fn at(request: &Request, position: Position) -> Option<CompletionResponse> {
         " "
     };
     let value = |value: String| item(value.clone(), word, format!("{space}{value}"));
+
     let items = match typed
         .split_once(':')
         .map(|(label, _)| label.trim_matches(['*', '-', ' ']).to_lowercase())
@@ -78,5 +82,6 @@ pub fn at(request: &Request, position: Position) -> Option<CompletionResponse> {
                 .collect()
         }
     };
+
     Some(CompletionResponse::Array(items))
 }

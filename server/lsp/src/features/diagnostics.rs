@@ -37,6 +37,7 @@ pub fn of_problem(request: &Request, problem: &Problem) -> Diagnostic {
     )
 }
 
+/// Every criterion gets one, so that its state shows in an editor with no inlay hints.
 pub fn of(request: &Request) -> Vec<Diagnostic> {
     let text = &request.document.text;
     let mut found: Vec<_> = request
@@ -44,6 +45,7 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
         .iter()
         .map(|problem| of_problem(request, problem))
         .collect();
+
     let mut on_title =
         |severity, code, message| found.push(diagnostic(request.title(), severity, code, message));
     match &request.document.kind {
@@ -60,6 +62,7 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
             if let Some(error) = unreadable {
                 on_title(DiagnosticSeverity::ERROR, "unreadable", error.to_string());
             }
+
             let halted = request
                 .view
                 .as_ref()
@@ -84,6 +87,7 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
         })),
         Kind::Conversation(_) | Kind::Config => {}
     }
+
     found.extend(request.criteria().map(|(placed, shown)| {
         let warns = matches!(shown.state, CriterionState::Missing | CriterionState::Stale);
         let message = format!(

@@ -17,6 +17,7 @@ fn criterion_at<'a>(request: &'a Request, position: Position) -> Option<&'a Crit
     {
         return Some(shown);
     }
+
     let text = &request.document.text;
     let line = text.line(position.line);
     let column = text.offset(position) - line.start;
@@ -30,6 +31,7 @@ fn criterion_at<'a>(request: &'a Request, position: Position) -> Option<&'a Crit
         .find(|shown| shown.criterion.id == id)
 }
 
+/// A criterion tells of its proof, and the title tells of the run.
 pub fn hover(request: &Request, position: Position) -> Option<Hover> {
     let markdown = request.workspace.editor.abilities.markdown_hover;
     let (title, facts) = match criterion_at(request, position) {
@@ -37,6 +39,7 @@ pub fn hover(request: &Request, position: Position) -> Option<Hover> {
         None if position.line == request.title().start.line => about_run(request.view.as_ref()?),
         None => return None,
     };
+
     let paragraphs = facts
         .iter()
         .map(|fact| if markdown { inert(fact) } else { fact.clone() });
@@ -45,6 +48,7 @@ pub fn hover(request: &Request, position: Position) -> Option<Hover> {
     } else {
         title
     };
+
     let value = [title]
         .into_iter()
         .chain(paragraphs)
@@ -68,6 +72,7 @@ fn inert(words: &str) -> String {
     } else if words.matches('`').count() % 2 == 1 || words.contains("``") {
         return markdown_text(words);
     }
+
     let parts = words.split('`').enumerate().map(|(at, part)| match at % 2 {
         1 => format!("`{part}`"),
         _ => part
@@ -92,6 +97,7 @@ fn about_criterion(shown: &CriterionView) -> (String, Vec<String>) {
                 .is_none_or(|words| !words.contains(place))
         })
         .collect();
+
     let facts = [
         Some(shown.criterion.text.clone()),
         Some(
@@ -114,6 +120,7 @@ fn about_criterion(shown: &CriterionView) -> (String, Vec<String>) {
             )
         }),
     ];
+
     (
         format!("{}: {}", shown.criterion.id, shown.state),
         facts.into_iter().flatten().collect(),
@@ -144,6 +151,7 @@ fn about_run(view: &IssueView) -> (String, Vec<String>) {
     )
 }
 
+/// From a criterion's own line to what it cites, and from any mention to the criterion.
 pub fn definition(request: &Request, position: Position) -> Option<GotoDefinitionResponse> {
     let (shown, key) = (criterion_at(request, position)?, request.document.key()?);
     let location = |path: std::path::PathBuf, line: u32| {
@@ -153,12 +161,14 @@ pub fn definition(request: &Request, position: Position) -> Option<GotoDefinitio
             Range::new(start, start),
         ))
     };
+
     let is_on_it = matches!(request.document.kind, Kind::Issue(_))
         && shown.line == position.line.saturating_add(1);
     if !is_on_it {
         return location(key.project.root().join(&shown.file), shown.line)
             .map(GotoDefinitionResponse::Scalar);
     }
+
     let paths = key.project.paths(&key.id);
     let folder = if request.view.as_ref()?.has_worktree {
         paths.worktree()

@@ -20,6 +20,7 @@ fn focus(request: &Request) -> Range {
     )
 }
 
+/// The actions, without Run all and the one that would show this same document.
 pub fn lenses(request: &Request) -> Option<Vec<CodeLens>> {
     let range = focus(request);
     let elsewhere = match request.document.kind {
@@ -31,6 +32,7 @@ pub fn lenses(request: &Request) -> Option<Vec<CodeLens>> {
         .actions()
         .into_iter()
         .filter(|action| ![elsewhere.command(), Verb::RunAll.command()].contains(&action.command));
+
     Some(
         commands
             .map(|command| CodeLens {
@@ -53,11 +55,13 @@ pub fn hints(request: &Request, range: Range) -> Option<Vec<InlayHint>> {
         text_edits: None,
         data: None,
     };
+
     let title = request
         .view
         .as_ref()
         .zip(request.headline())
         .map(|(view, whole)| hint(focus(request).end, view.headline.clone(), Some(whole)));
+
     let states = request.criteria().map(|(placed, shown)| {
         let label = match (shown.state, shown.failed_before) {
             (CriterionState::Measured, Some(true)) => "measured: red, then green".to_owned(),
@@ -71,6 +75,7 @@ pub fn hints(request: &Request, range: Range) -> Option<Vec<InlayHint>> {
             shown.evidence.clone(),
         )
     });
+
     Some(
         title
             .into_iter()

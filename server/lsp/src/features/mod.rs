@@ -48,6 +48,7 @@ impl<'a> Request<'a> {
         all.filter(|(_, shown)| Some(shown.file.as_str()) == self.name())
     }
 
+    /// The first heading, or else the first line.
     fn title(&self) -> Range {
         let heading = self.document.parsed.as_ref().and_then(|file| file.title());
         self.document

@@ -36,6 +36,7 @@ fn label(placed: &Placed) -> String {
     format!("{}: {}", placed.criterion.id, placed.criterion.text)
 }
 
+/// Nested under the title if the editor can show that, and otherwise flat.
 pub fn in_document(request: &Request) -> Option<DocumentSymbolResponse> {
     let (document, text) = (request.document, &request.document.text);
     let symbol = |name: String, kind, range, detail| DocumentSymbol {
@@ -48,6 +49,7 @@ pub fn in_document(request: &Request) -> Option<DocumentSymbolResponse> {
         tags: None,
         deprecated: None,
     };
+
     let parts: Vec<_> = match document.kind {
         Kind::Plan(_) => {
             let stages = request.plan().stages.into_iter().zip(1..);
@@ -74,6 +76,7 @@ pub fn in_document(request: &Request) -> Option<DocumentSymbolResponse> {
             })
             .collect(),
     };
+
     let heading = document
         .parsed
         .as_ref()
@@ -81,6 +84,7 @@ pub fn in_document(request: &Request) -> Option<DocumentSymbolResponse> {
         .filter(|(title, _)| !title.is_empty());
     let title =
         heading.map(|(title, _)| symbol(title.to_owned(), SymbolKind::FILE, request.title(), None));
+
     Some(
         match (request.workspace.editor.abilities.nested_symbols, title) {
             (true, Some(title)) => DocumentSymbolResponse::Nested(vec![DocumentSymbol {
@@ -104,6 +108,7 @@ pub fn in_document(request: &Request) -> Option<DocumentSymbolResponse> {
     )
 }
 
+/// A symbol matches when its name holds every word of the query, in any case.
 pub fn in_projects(projects: &[Project], query: &str) -> Vec<SymbolInformation> {
     let query = query.to_lowercase();
     let issues = projects.iter().flat_map(|project| {
@@ -112,6 +117,7 @@ pub fn in_projects(projects: &[Project], query: &str) -> Vec<SymbolInformation> 
             .into_iter()
             .filter_map(move |id| Some((project, project.issue(&id).ok()?, id)))
     });
+
     let symbols = issues.flat_map(|(project, issue, id)| {
         let at = |file: usize, line: u32| {
             let start = Position::new(line - 1, 0);
@@ -120,12 +126,14 @@ pub fn in_projects(projects: &[Project], query: &str) -> Vec<SymbolInformation> 
                 Range::new(start, start),
             ))
         };
+
         let titles = issue.files.iter().enumerate().filter_map(|(index, file)| {
             let name = file
                 .title()
                 .map_or_else(|| id.to_string(), |(title, _)| format!("{id}: {title}"));
             Some(flat(name, SymbolKind::FILE, at(index, 1)?, None))
         });
+
         let criteria = issue.criteria.iter().filter_map(|placed| {
             Some(flat(
                 label(placed),
@@ -134,8 +142,10 @@ pub fn in_projects(projects: &[Project], query: &str) -> Vec<SymbolInformation> 
                 Some(id.to_string()),
             ))
         });
+
         titles.chain(criteria).collect::<Vec<_>>()
     });
+
     symbols
         .filter(|symbol| {
             query
