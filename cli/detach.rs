@@ -1,5 +1,5 @@
-//! `--detach`. The work goes on in a new process session, and this process stays only until the work has begun, so
-//! that a refusal still reaches whoever asked.
+//! `--detach`. The work goes on in a new process session, and this process stays only until the
+//! work has begun, so that a refusal still reaches whoever asked.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
@@ -14,6 +14,7 @@ const STARTED: &str = "\u{6}";
 
 static DETACHED: AtomicBool = AtomicBool::new(false);
 
+/// Returns 0 once the work has begun, or the child's exit code if it ended before that.
 pub fn start() -> Result<i32> {
     let failed =
         |error: std::io::Error| Error::failed(format!("cannot start a detached process: {error}"));
@@ -26,6 +27,7 @@ pub fn start() -> Result<i32> {
         .stderr(writer)
         .spawn()
         .map_err(failed)?;
+
     let mut said = String::new();
     for line in BufReader::new(reader)
         .lines()
@@ -39,6 +41,7 @@ pub fn start() -> Result<i32> {
         }
         said.extend([&line, "\n"]);
     }
+
     let code = child.wait().map_err(failed)?.code().unwrap_or(1);
     let _ = if matches!(code, 0 | 3) {
         write!(std::io::stdout(), "{said}")

@@ -49,7 +49,8 @@ fn main() {
     std::process::exit(code);
 }
 
-/// `DIABLO_LOG=debug`, or a list such as `diablo_conductor::process=debug`, traces to standard error.
+/// `DIABLO_LOG=debug`, or a list such as `diablo_conductor::process=debug`,
+/// traces to standard error.
 fn start_tracing() {
     let Ok(wanted) = std::env::var("DIABLO_LOG") else {
         return;
@@ -80,6 +81,7 @@ fn run(arguments: args::Arguments) -> Result<i32> {
     if arguments.command.detaches() && !arguments.detached {
         return detach::start();
     }
+
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

@@ -16,6 +16,7 @@ use crate::terminal::{self, DIM, GREEN, Line, RED, YELLOW, cell};
 
 const DEFAULT_JOBS: usize = 2;
 
+/// Done if every run was, waiting if the rest only wait for a person, and failed otherwise.
 pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
     let queue = context.conductor.queue().await?;
     if run.dry_run {
@@ -33,6 +34,7 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
         }
         return Ok(Exit::Done);
     }
+
     let arguments = |id: &IssueId| {
         let tier = run.flags.tier.map(|tier| format!("--tier={tier}"));
         let models = run
@@ -45,6 +47,7 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
             .chain(models)
             .collect()
     };
+
     let target = if animates(context.format) {
         ProgressDrawTarget::stdout()
     } else {
@@ -53,6 +56,7 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
     let table = ProgressBar::with_draw_target(None, target).with_style(
         ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner()),
     );
+
     let exits = RefCell::new(BTreeMap::new());
     let work = context.conductor.run_all(
         run.jobs.map_or(DEFAULT_JOBS, usize::from),
@@ -63,12 +67,14 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
             exits.borrow_mut().insert(job.issue, job.exit);
         },
     );
+
     let redraw = async {
         loop {
             table.set_message(live_table(context, &exits.borrow(), &queue.ready));
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
     };
+
     let result =
         tokio::select! { result = work => result, () = redraw, if !table.is_hidden() => Ok(()) };
     table.finish_and_clear();
@@ -94,6 +100,7 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
             ),
         });
     }
+
     Ok(
         match exits
             .values()
@@ -120,14 +127,19 @@ fn held(issues: impl Iterator<Item = (String, String)>) {
     terminal::columns(&rows).iter().for_each(Line::print);
 }
 
+/// One line as a job starts or ends. The live table shows a start by itself.
 fn announce(context: &Context, job: &Job) {
     let view = job.exit.and_then(|_| context.view(&job.issue).ok());
     if context.format.json {
-        terminal::json(
-            &json!({"issue": job.issue, "exit": job.exit, "status": view.map(|view| view.status), "errors": job.errors}),
-        );
+        terminal::json(&json!({
+            "issue": job.issue,
+            "exit": job.exit,
+            "status": view.map(|view| view.status),
+            "errors": job.errors,
+        }));
         return;
     }
+
     let (style, mark) = match job.exit {
         None if animates(context.format) => return,
         None => (DIM, "·"),
@@ -135,6 +147,7 @@ fn announce(context: &Context, job: &Job) {
         Some(3 | 130) => (YELLOW, "!"),
         Some(_) => (RED, "✗"),
     };
+
     let words = match view.filter(|_| job.errors.is_empty()) {
         Some(view) => {
             let unmerged = view
@@ -152,12 +165,14 @@ fn announce(context: &Context, job: &Job) {
         None if job.exit.is_none() => "started".into(),
         None => job.errors.clone(),
     };
+
     Line::new()
         .styled(style, mark)
         .plain(format!(" {}: {words}", job.issue))
         .print();
 }
 
+/// A row for each run at work, and a count of those still queued.
 fn live_table(
     context: &Context,
     exits: &BTreeMap<IssueId, Option<i32>>,
@@ -175,8 +190,10 @@ fn live_table(
             ]
         })
         .collect();
+
     let queued = ready.iter().filter(|id| !exits.contains_key(id)).count();
     rows.extend((queued > 0).then(|| vec![Line::new().styled(DIM, format!("  {queued} queued"))]));
+
     terminal::columns(&rows)
         .iter()
         .map(Line::render)

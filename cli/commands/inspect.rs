@@ -21,6 +21,7 @@ pub fn status(context: &Context, named: &Named, json: bool) -> Result<Exit> {
         }
         return Ok(Exit::Done);
     }
+
     match context.project().list() {
         issues if json => terminal::json(&json!({"issues": issues})),
         issues if issues.is_empty() => {
@@ -41,6 +42,7 @@ pub fn report(context: &Context, named: &Named, tiers: bool) -> Result<Exit> {
         }
         return Ok(Exit::Done);
     }
+
     let id = context.issue(named)?;
     let (view, report) = (context.view(&id)?, context.project().report(&id)?);
     if context.format.json {
@@ -77,6 +79,7 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
         if !running || terminal::reader_left() {
             break;
         }
+
         if let Some(live) = project.live(&id) {
             context.progress.show(Update::Live(live));
         }
@@ -90,6 +93,7 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
         running = project.is_running(&id);
         entries = follower.entries()?;
     }
+
     let view = context.view(&id)?;
     let outcome = match view.status {
         _ if running => Outcome::Done,
@@ -101,11 +105,13 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
     context.conclude(&id, Ok(outcome))
 }
 
+/// Coloured at a terminal, and untouched anywhere else.
 pub async fn diff(context: &Context, named: &Named, stat: bool) -> Result<Exit> {
     let id = context.issue(named)?;
     let file = tempfile::NamedTempFile::new()
         .map_err(|error| Error::failed(format!("cannot make a temporary file: {error}")))?;
     context.conductor.diff(&id, stat, file.path()).await?;
+
     let mut patch = BufReader::new(file);
     if std::io::stdout().is_terminal() {
         patch

@@ -50,6 +50,7 @@ impl Context {
         if let Some(name) = &named.issue {
             return self.project().find_issue(name);
         }
+
         let mut issues = self.project().list();
         issues.sort_by_key(|issue| (!issue.running, issue.waiting.is_none(), issue.merged));
         let names: Vec<_> = issues
@@ -68,6 +69,7 @@ impl Context {
                 format!("Name one of: {}.", names.join(", ")),
             ));
         }
+
         let rows: Vec<_> = issues
             .iter()
             .map(|issue| {
@@ -98,6 +100,7 @@ impl Context {
     fn conclude(&self, id: &IssueId, outcome: Result<Outcome>) -> Result<Exit> {
         self.progress.clear();
         let outcome = outcome?;
+
         if !self.format.json {
             // The halt must be shown even if the issue has become unreadable meanwhile.
             let issue = self
@@ -117,6 +120,7 @@ impl Context {
     }
 }
 
+/// Commands that need no repository are served before one is looked for.
 pub async fn dispatch(arguments: Arguments) -> Result<Exit> {
     let format = arguments.command.shown().format;
     if arguments.detached {
@@ -125,6 +129,7 @@ pub async fn dispatch(arguments: Arguments) -> Result<Exit> {
     if format.plain {
         anstream::ColorChoice::Never.write_global();
     }
+
     let print = |text: &[u8]| {
         let _ = std::io::stdout().write_all(text);
         Ok(Exit::Done)
@@ -146,6 +151,7 @@ pub async fn dispatch(arguments: Arguments) -> Result<Exit> {
             clap_complete::generate(shell, &mut Arguments::command(), "diablo", &mut script);
             print(&script)
         }
+
         command => {
             let folder = std::env::current_dir().map_err(|error| {
                 Error::refused(

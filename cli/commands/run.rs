@@ -8,6 +8,7 @@ use crate::args::RunFlags;
 use crate::terminal::{self, input};
 
 impl RunFlags {
+    /// Only the roles for which a flag names a model.
     pub fn models(&self) -> impl Iterator<Item = (Role, String)> {
         let models = [
             (Role::Architect, &self.architect_model),
@@ -26,6 +27,7 @@ impl Context {
         let mut options = RunOptions::default();
         (options.tier, options.models, options.note) =
             (flags.tier, flags.models().collect(), flags.note.clone());
+
         self.through_gates(id, self.conductor.run(id, &options).await)
             .await
     }
@@ -41,6 +43,7 @@ impl Context {
                 input::discard_typed_ahead();
             }
             let exit = self.conclude(id, outcome)?;
+
             let view = (exit == Exit::Waiting).then(|| self.view(id)).transpose()?;
             let Some(gate) = view
                 .filter(|view| view.waiting == Some(Waiting::Stage))
@@ -48,6 +51,7 @@ impl Context {
             else {
                 return Ok(exit);
             };
+
             match self.yes_or_no().await? {
                 None => return Ok(exit),
                 Some(true) => outcome = self.conductor.approve(id, Some(&gate.id)).await,

@@ -16,7 +16,8 @@ struct Seen {
 }
 
 impl Seen {
-    /// Before the first turn of this command: the Architect's last words are shown again if it has nothing to add.
+    /// Before the first turn of this command:
+    /// the Architect's last words are shown again if it has nothing to add.
     fn nothing(snapshot: &IssueSnapshot, draft: Option<Draft>) -> Self {
         Self {
             turns: snapshot.turns().len(),
@@ -24,6 +25,7 @@ impl Seen {
         }
     }
 
+    /// Shows a draft whole the first time and as a diff after that, then the Architect's new turns.
     fn show(
         &mut self,
         context: &Context,
@@ -50,6 +52,7 @@ impl Seen {
         } else if draft.is_some() {
             Line::new().styled(DIM, "The draft is unchanged.").print();
         }
+
         let turns = snapshot.turns();
         let first = if repeat_last {
             self.turns.min(turns.len().saturating_sub(1))
@@ -61,10 +64,12 @@ impl Seen {
             Line::new().styled(BOLD, turn.speaker).print();
             say(&turn.text);
         }
+
         blank();
         (self.turns, self.draft) = (turns.len(), draft.cloned());
     }
 
+    /// An approval carries this, so that it lands only on the draft that was shown.
     fn hash(&self) -> Option<&str> {
         self.draft.as_ref().map(|draft| draft.hash.as_str())
     }
@@ -100,6 +105,7 @@ fn forgive(result: Result<Outcome>) -> Result<Outcome> {
     }
 }
 
+/// With `--say` it takes one turn; otherwise it talks until the person approves or leaves.
 pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
     let (id, conductor, reply) = (
         context.issue(&arguments.issue)?,
@@ -113,11 +119,13 @@ pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
         conductor.approve_plan(&id, reply.hash.as_deref()).await?;
         return context.suggest_next(&id);
     }
+
     let model = arguments.architect_model.as_deref();
     let before = context.project().snapshot(&id)?;
     let mut seen = Seen::nothing(&before, before.plan.clone().filter(|_| reply.say.is_some()));
     let mut outcome = conductor.plan(&id, reply.say.as_deref(), model).await?;
     let mut first = true;
+
     while outcome == Outcome::Waiting {
         let snapshot = context.project().snapshot(&id)?;
         seen.show(
@@ -126,6 +134,7 @@ pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
             snapshot.plan.as_ref(),
             std::mem::take(&mut first),
         );
+
         let ids: Vec<_> = context
             .project()
             .issue(&id)?
@@ -141,7 +150,9 @@ pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
                 .plain(problem.to_string())
                 .print();
         }
-        let help = "Challenge the plan in plain words, or type `approve` or `abort`. You can also edit the file.";
+
+        let help = "Challenge the plan in plain words, or type `approve` or `abort`. \
+             You can also edit the file.";
         let Some(line) = (if reply.say.is_some() {
             None
         } else {
@@ -152,6 +163,7 @@ pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
             ));
             break;
         };
+
         outcome = forgive(match line.eq_ignore_ascii_case("approve") {
             true => conductor
                 .approve_plan(&id, seen.hash())
@@ -160,6 +172,7 @@ pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
             false => conductor.plan(&id, Some(&line), model).await,
         })?;
     }
+
     if outcome == Outcome::Done {
         context.suggest_next(&id)
     } else {
@@ -167,6 +180,7 @@ pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
     }
 }
 
+/// The feature may be an issue's name, or an idea in words from which a name is made.
 pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
     let (conductor, reply, feature) = (
         context.conductor.clone(),
@@ -180,6 +194,7 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
             IssueId::new(feature)
         }
     })?;
+
     let mut seen = Seen::nothing(&context.project().snapshot(&id)?, None);
     let (hash, said) = (reply.hash.as_deref(), reply.say.as_deref());
     let mut outcome = if reply.approve {
@@ -195,6 +210,7 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
             )
             .await?
     };
+
     let mut first = !arguments.reject;
     while outcome == Outcome::Waiting {
         let snapshot = context.project().snapshot(&id)?;
@@ -204,9 +220,11 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
             snapshot.prd.as_ref(),
             std::mem::take(&mut first),
         );
+
         let help = match snapshot.prd {
             Some(_) => {
-                "Type `approve` to have the issue files written, `reject`, or what should change. `abort` leaves for now."
+                "Type `approve` to have the issue files written, `reject`, or what should change. \
+                 `abort` leaves for now."
             }
             None => "Answer in plain words, or ask for the PRD. `abort` leaves for now.",
         };
@@ -218,12 +236,14 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
             terminal::next(&format!("diablo intake {id} goes on from here."));
             break;
         };
+
         outcome = forgive(match line.to_lowercase().as_str() {
             "approve" => conductor.approve_prd(&id, seen.hash()).await,
             "reject" => conductor.reject_prd(&id, seen.hash(), None).await,
             _ => conductor.intake(&id, Some(&line)).await,
         })?;
     }
+
     if outcome == Outcome::Done {
         context.suggest_next(&id)
     } else {

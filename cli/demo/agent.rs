@@ -12,24 +12,36 @@ use crate::Exit;
 const FIRST_TRY: &str = include_str!("turns/slug-first.sh");
 const SECOND_TRY: &str = include_str!("turns/slug-second.sh");
 
+/// Every command succeeds, and one that holds a prompt gets a whole turn.
 pub fn serve(arguments: &[String]) -> Result<Exit> {
     if arguments.iter().any(|argument| argument == "--version") {
         return Ok(Exit::Done);
     }
+
     let model = json!({"provider": "demo", "id": "scripted"});
     for line in std::io::stdin().lines().map_while(std::result::Result::ok) {
         let command: Value = serde_json::from_str(&line).unwrap_or_default();
-        send(
-            json!({"type": "response", "command": command["type"], "success": true, "data": {"model": model, "models": [model]}}),
-        );
+        send(json!({
+            "type": "response",
+            "command": command["type"],
+            "success": true,
+            "data": {"model": model, "models": [model]},
+        }));
+
         if let Some(prompt) = command["message"].as_str() {
             let reply = turn(prompt).map_err(|error| Error::failed(error.to_string()))?;
-            send(
-                json!({"type": "message_end", "message": {"role": "assistant", "stopReason": "stop", "content": [{"type": "text", "text": reply}]}}),
-            );
+            send(json!({
+                "type": "message_end",
+                "message": {
+                    "role": "assistant",
+                    "stopReason": "stop",
+                    "content": [{"type": "text", "text": reply}],
+                },
+            }));
             send(json!({"type": "agent_settled", "aborted": false}));
         }
     }
+
     Ok(Exit::Done)
 }
 
@@ -37,15 +49,18 @@ fn send(record: Value) {
     let _ = writeln!(std::io::stdout(), "{record}");
 }
 
+/// Reports the write as a tool call, so that the live line shows it.
 fn write(path: &str, text: &str) -> std::io::Result<()> {
     send(json!({"type": "tool_execution_start", "toolName": "write", "args": {"path": path}}));
     fs::write(path, text)
 }
 
+/// The prompt alone tells which role to play and which attempt this is.
 fn turn(prompt: &str) -> std::io::Result<&'static str> {
     let plays = |role: &str| prompt.contains(&format!("# You are the {role}"));
     Ok(if !prompt.contains(".scratch/tidy-slugs.md") {
-        "The demo's scripted agent knows one issue only.\nBLOCKED: remove `agents` and `defaults` from diablo.config.json to use a real agent."
+        "The demo's scripted agent knows one issue only.\n\
+         BLOCKED: remove `agents` and `defaults` from diablo.config.json to use a real agent."
     } else if plays("Architect") {
         write(".plans/tidy-slugs-plan.md", include_str!("turns/plan.md"))?;
         "(Scripted.) One stage is enough. I assume that titles are ASCII."
@@ -70,7 +85,8 @@ fn turn(prompt: &str) -> std::io::Result<&'static str> {
         )?;
         "(Scripted.) slug.sh lowers the case and drops punctuation, with a test for each."
     } else if fs::read_to_string("slug.sh")? == FIRST_TRY {
-        "(Scripted.) 'Hello, World!' keeps a dash at its end. Trim both ends.\nVERDICT: FAIL [implementation]"
+        "(Scripted.) 'Hello, World!' keeps a dash at its end. Trim both ends.\n\
+         VERDICT: FAIL [implementation]"
     } else {
         "(Scripted.) Both behaviours are built and tested.\nVERDICT: PASS"
     })

@@ -1,4 +1,5 @@
-//! `diablo demo`: a small real project taken through the real conductor. Only the agent's turns are scripted.
+//! `diablo demo`: a small real project taken through the real conductor.
+//! Only the agent's turns are scripted.
 
 pub mod agent;
 
@@ -26,6 +27,7 @@ const FILES: [(&str, &str); 5] = [
     (".scratch/tidy-slugs.md", include_str!("project/issue.md")),
 ];
 
+/// Refuses a folder that holds anything, and leaves the project there to be looked at.
 pub async fn run(folder: Option<PathBuf>, live: bool) -> Result<Exit> {
     if let Some(folder) = folder.as_ref().filter(|folder| {
         folder.exists() && fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_some())
@@ -35,25 +37,32 @@ pub async fn run(folder: Option<PathBuf>, live: bool) -> Result<Exit> {
             "Name a new folder, or none for a temporary one.",
         ));
     }
+
     let folder = create(folder, live).map_err(|error| {
         Error::failed(format!("cannot make the demo project: {error}"))
             .hint("The demo needs git, and a folder to write to.")
     })?;
+
     match live {
-        true => Line::new().styled(YELLOW, "This demo uses your Pi and its default model.").print(),
+        true => Line::new()
+            .styled(YELLOW, "This demo uses your Pi and its default model.")
+            .print(),
         false => Line::new()
             .styled(
                 YELLOW,
-                "The agent in this demo is scripted: no model is called. The conductor, git and the tests are real.",
+                "The agent in this demo is scripted: no model is called. \
+                 The conductor, git and the tests are real.",
             )
             .print(),
     };
     blank();
     crate::terminal::quote(FILES[4].1);
     blank();
+
     let exit = Context::new(Project::discover(&folder)?, Format::default())
         .run(&IssueId::new(ISSUE)?, &RunFlags::default())
         .await;
+
     blank();
     Line::new()
         .plain("The project is in ")
@@ -74,6 +83,7 @@ pub async fn run(folder: Option<PathBuf>, live: bool) -> Result<Exit> {
     exit
 }
 
+/// A repository with one commit. Unless `live`, its config names the scripted agent.
 fn create(folder: Option<PathBuf>, live: bool) -> std::io::Result<PathBuf> {
     let folder = folder.map_or_else(
         || {
@@ -84,11 +94,18 @@ fn create(folder: Option<PathBuf>, live: bool) -> std::io::Result<PathBuf> {
         },
         Ok,
     )?;
+
     let mut config = json!({"verify": {"commands": ["sh run-tests.sh"]}});
     if !live {
-        config["agents"] = json!({"scripted-demo": {"protocol": "pi", "command": [std::env::current_exe()?, "demo-agent"]}});
+        config["agents"] = json!({
+            "scripted-demo": {
+                "protocol": "pi",
+                "command": [std::env::current_exe()?, "demo-agent"],
+            },
+        });
         config["defaults"] = json!({"agent": "scripted-demo"});
     }
+
     for (name, text) in FILES
         .into_iter()
         .chain([("diablo.config.json", format!("{config:#}\n").as_str())])
@@ -97,6 +114,7 @@ fn create(folder: Option<PathBuf>, live: bool) -> std::io::Result<PathBuf> {
         fs::create_dir_all(path.parent().unwrap_or(&folder))?;
         fs::write(path, text)?;
     }
+
     git(&folder, &["init", "--quiet", "--initial-branch=main"])?;
     // The sample must not depend on the user's identity, keys or hooks.
     let settings = [
@@ -109,6 +127,7 @@ fn create(folder: Option<PathBuf>, live: bool) -> std::io::Result<PathBuf> {
     settings
         .iter()
         .try_for_each(|(key, value)| git(&folder, &["config", key, value]))?;
+
     git(&folder, &["add", "--all", "--force"])?;
     git(
         &folder,
@@ -123,6 +142,7 @@ fn create(folder: Option<PathBuf>, live: bool) -> std::io::Result<PathBuf> {
     folder.canonicalize()
 }
 
+/// Ignores the variables that would point git at another repository.
 fn git(folder: &Path, arguments: &[&str]) -> std::io::Result<()> {
     let output = Command::new("git")
         .args(arguments)

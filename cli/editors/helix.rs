@@ -10,6 +10,7 @@ use crate::terminal::say;
 const SETTINGS: &str = include_str!("../../editors/helix/languages.toml");
 const SERVERS: &str = "language-servers";
 
+/// Writes nothing if Diablo is there already, or if the file cannot be understood.
 pub fn install(path: &Path) -> Result<()> {
     let refuse = |cause: String| {
         Error::refused(
@@ -21,6 +22,7 @@ pub fn install(path: &Path) -> Result<()> {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
         read => read.map_err(|error| refuse(error.to_string()))?,
     };
+
     let theirs = before
         .parse()
         .map_err(|error: toml_edit::TomlError| refuse(error.to_string()))?;
@@ -31,6 +33,7 @@ pub fn install(path: &Path) -> Result<()> {
     };
     let after = after
         .ok_or_else(|| refuse("its languages are not written as [[language]] tables".into()))?;
+
     if after == before.trim_start_matches('\u{feff}').replace("\r\n", "\n") {
         say(format!("{} has Diablo already", path.display()));
         return Ok(());
@@ -38,11 +41,13 @@ pub fn install(path: &Path) -> Result<()> {
     super::write(path, &after).map(|()| say(format!("Added Diablo to {}", path.display())))
 }
 
+/// Adds only what is missing. None when the file has a shape that cannot be added to.
 fn merged(mut theirs: DocumentMut) -> Option<String> {
     let ours: DocumentMut = SETTINGS.parse().ok()?;
     // A copy that has no position in a file, and so goes after its siblings.
     let copy =
         |table: &Table| Table::from_iter(table.iter().map(|(key, value)| (key, value.clone())));
+
     let mut no_servers = Table::new();
     no_servers.set_implicit(true);
     let servers: &mut dyn TableLike = theirs
@@ -55,6 +60,7 @@ fn merged(mut theirs: DocumentMut) -> Option<String> {
             copy(ours["language-server"]["diablo"].as_table()?).into(),
         );
     }
+
     let languages = theirs
         .entry("language")
         .or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
@@ -67,6 +73,7 @@ fn merged(mut theirs: DocumentMut) -> Option<String> {
             languages.push(copy(wanted));
             continue;
         };
+
         let names = language
             .entry(SERVERS)
             .or_insert(wanted[SERVERS].clone())

@@ -20,10 +20,10 @@ macro_rules! carried {
 use carried;
 
 const NVIM: &[(&str, &str)] = carried!("nvim":
-    "doc/diablo.txt", "doc/tags", "lsp/diablo.lua", "plugin/diablo.lua",
-    "lua/diablo/commands.lua", "lua/diablo/diff.lua", "lua/diablo/handlers.lua", "lua/diablo/health.lua",
-    "lua/diablo/init.lua", "lua/diablo/marks.lua", "lua/diablo/messages.lua", "lua/diablo/progress.lua",
-    "lua/diablo/server.lua", "lua/diablo/types.lua",
+    "doc/diablo.txt", "doc/tags", "lsp/diablo.lua", "plugin/diablo.lua", "lua/diablo/commands.lua",
+    "lua/diablo/diff.lua", "lua/diablo/handlers.lua", "lua/diablo/health.lua",
+    "lua/diablo/init.lua", "lua/diablo/marks.lua", "lua/diablo/messages.lua",
+    "lua/diablo/progress.lua", "lua/diablo/server.lua", "lua/diablo/types.lua",
 );
 
 pub fn install(editor: EditorName, vsix: Option<&Path>) -> Result<()> {
@@ -33,6 +33,7 @@ pub fn install(editor: EditorName, vsix: Option<&Path>) -> Result<()> {
             "Leave it out.",
         ));
     }
+
     match editor {
         EditorName::Vscode => vscode::install(vsix)?,
         EditorName::Helix => {
@@ -47,6 +48,7 @@ pub fn install(editor: EditorName, vsix: Option<&Path>) -> Result<()> {
             say(format!("Wrote the plugin to {}", folder.display()));
         }
     }
+
     if which::which("diablo").is_err() {
         say("The editor looks for `diablo` on PATH, and it is not there yet.");
     }
@@ -54,6 +56,7 @@ pub fn install(editor: EditorName, vsix: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
+/// A relative path in the variable is ignored, as the XDG specification asks.
 fn xdg(variable: &str, under_home: &str) -> Result<PathBuf> {
     let named = std::env::var_os(variable)
         .map(PathBuf::from)

@@ -1,4 +1,5 @@
-//! Builds the VS Code extension with npm, unless one is given, and hands it to the editor's own command.
+//! Builds the VS Code extension with npm, unless one is given,
+//! and hands it to the editor's own command.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -9,14 +10,16 @@ use super::{carried, unpack, xdg};
 use crate::terminal::say;
 
 const SOURCES: &[(&str, &str)] = carried!("vscode":
-    "package.json", "package-lock.json", "README.md", "LICENSE",
-    "src/activity.ts", "src/commands.ts", "src/conversation.ts", "src/diff.ts", "src/extension.ts", "src/gutter.ts",
-    "src/issues.ts", "src/protocol.ts", "src/server.ts",
-    "media/accepted.svg", "media/attested.svg", "media/diablo.svg", "media/measured.svg", "media/missing.svg",
-    "media/open.svg", "media/stale.svg", "media/proof.md", "media/run.md", "media/write.md", "media/config.schema.json",
+    "package.json", "package-lock.json", "README.md", "LICENSE", "src/activity.ts",
+    "src/commands.ts", "src/conversation.ts", "src/diff.ts", "src/extension.ts", "src/gutter.ts",
+    "src/issues.ts", "src/protocol.ts", "src/server.ts", "media/accepted.svg", "media/attested.svg",
+    "media/diablo.svg", "media/measured.svg", "media/missing.svg", "media/open.svg",
+    "media/stale.svg", "media/proof.md", "media/run.md", "media/write.md",
+    "media/config.schema.json",
 );
 const EDITORS: [&str; 5] = ["code", "codium", "code-insiders", "cursor", "code-server"];
 
+/// Installs with the first of [`EDITORS`] that is on PATH.
 pub fn install(vsix: Option<&Path>) -> Result<()> {
     let vsix = match vsix {
         Some(given) => given.canonicalize().map_err(|error| {
@@ -27,6 +30,7 @@ pub fn install(vsix: Option<&Path>) -> Result<()> {
         })?,
         None => build()?,
     };
+
     let Some(editor) = EDITORS.into_iter().find(|name| which::which(name).is_ok()) else {
         let hint = format!(
             "In VS Code, run \"Extensions: Install from VSIX\" and choose {}",
@@ -34,6 +38,7 @@ pub fn install(vsix: Option<&Path>) -> Result<()> {
         );
         return Err(Error::failed("the `code` command is not on PATH").hint(hint));
     };
+
     run(Command::new(editor)
         .arg("--install-extension")
         .arg(&vsix)
@@ -42,6 +47,7 @@ pub fn install(vsix: Option<&Path>) -> Result<()> {
     Ok(())
 }
 
+/// Builds in a cache folder for this version, with no dependency's install script run.
 fn build() -> Result<PathBuf> {
     if which::which("npm").is_err() {
         return Err(Error::refused(
@@ -49,10 +55,12 @@ fn build() -> Result<PathBuf> {
             "Install Node, or give a built one with --vsix.",
         ));
     }
+
     let folder =
         xdg("XDG_CACHE_HOME", ".cache")?.join(concat!("diablo/vscode-", env!("CARGO_PKG_VERSION")));
     say(format!("Building the extension in {}", folder.display()));
     unpack(SOURCES, &folder)?;
+
     run(Command::new("npm")
         .args(["ci", "--include=dev", "--ignore-scripts", "--no-audit"])
         .current_dir(&folder))?;
@@ -62,12 +70,14 @@ fn build() -> Result<PathBuf> {
     Ok(folder.join("diablo.vsix"))
 }
 
+/// The command's output is shown only if it fails.
 fn run(command: &mut Command) -> Result<()> {
     let name = command.get_program().display().to_string();
     let output = command
         .stdin(Stdio::null())
         .output()
         .map_err(|error| Error::failed(format!("{name}: {error}")))?;
+
     let words = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let failure = || {
         Error::failed(format!("`{name}` failed\n{words}"))

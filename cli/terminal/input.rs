@@ -21,13 +21,15 @@ pub fn discard_typed_ahead() {
     }
 }
 
+/// Standard input, read so that an interrupt can end any wait.
 pub struct Input {
     interrupted: watch::Receiver<bool>,
     editor: Option<DefaultEditor>,
 }
 
 impl Input {
-    /// From now on Ctrl-C, SIGTERM and a closed terminal call `on_interrupt` instead of ending the process.
+    /// From now on Ctrl-C, SIGTERM and a closed terminal call `on_interrupt` instead of
+    /// ending the process.
     pub fn listen(on_interrupt: impl Fn() + Clone + Send + 'static) -> Self {
         let (interrupt, interrupted) = watch::channel(false);
         // Under nohup the output is no terminal, and a hang-up must stay ignored.
@@ -43,12 +45,14 @@ impl Input {
                 signals.recv().await;
                 on_interrupt();
                 interrupt.send_replace(true);
-                // Whoever asks twice will not wait. The log and the keepers make that as safe as a crash.
+                // Whoever asks twice will not wait.
+                // The log and the keepers make that as safe as a crash.
                 tokio::time::sleep(std::time::Duration::from_millis(500)).await;
                 signals.recv().await;
                 std::process::exit(crate::Exit::Interrupted as i32);
             });
         }
+
         Self {
             interrupted,
             editor: None,
@@ -59,7 +63,9 @@ impl Input {
     pub async fn unless_interrupted<T>(&mut self, work: impl Future<Output = T>) -> Result<T> {
         tokio::select! {
             result = work => Ok(result),
-            Ok(_) = self.interrupted.wait_for(|interrupted| *interrupted) => Err(Error::interrupted()),
+            Ok(_) = self.interrupted.wait_for(|interrupted| *interrupted) => {
+                Err(Error::interrupted())
+            }
         }
     }
 
@@ -72,6 +78,7 @@ impl Input {
         if editor.is_none() && std::io::stdin().is_terminal() {
             say(prompt);
         }
+
         let prompt = prompt.to_owned();
         let read = tokio::task::spawn_blocking(move || {
             let line = match &mut editor {
@@ -86,11 +93,13 @@ impl Input {
             };
             (line, editor)
         });
+
         let (line, editor) = self
             .unless_interrupted(read)
             .await?
             .map_err(|error| Error::failed(error.to_string()))?;
         self.editor = editor;
+
         match line {
             Ok(line) => Ok(Some(line.trim().to_owned())),
             Err(ReadlineError::Interrupted) => Err(Error::interrupted()),

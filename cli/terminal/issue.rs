@@ -31,6 +31,7 @@ pub fn list(issues: &[Summary]) {
     table(&["ISSUE", "STATUS", "PROVEN", "COST", "NOW"], rows);
 }
 
+/// Each state has its own mark, so that the table reads without colour too.
 pub fn proof(view: &IssueView) {
     for criterion in &view.criteria {
         let (style, mark) = match criterion.state {
@@ -45,12 +46,14 @@ pub fn proof(view: &IssueView) {
             .styled(style, format!("{mark} {:<8}", criterion.state))
             .styled(BOLD, format!(" {} ", criterion.criterion.id));
         line.plain(&criterion.criterion.text).print();
+
         if let Some(evidence) = &criterion.evidence {
             Line::new()
                 .styled(DIM, format!("           {evidence}"))
                 .print();
         }
     }
+
     if !view.changed_tests.is_empty() {
         Line::new().styled(YELLOW, "Changed old tests:").print();
         view.changed_tests
@@ -96,6 +99,7 @@ pub fn summary(view: &IssueView) {
     conclusion(view);
 }
 
+/// The headline, then whatever stands in the way, and last the command to type.
 fn conclusion(view: &IssueView) {
     blank();
     let style = match view.status {
@@ -103,6 +107,7 @@ fn conclusion(view: &IssueView) {
         Status::Done => GREEN,
         _ => YELLOW,
     };
+
     let branch = view
         .branch
         .as_ref()
@@ -116,6 +121,7 @@ fn conclusion(view: &IssueView) {
         .plain(branch.unwrap_or_default())
         .styled(DIM, cost.unwrap_or_default())
         .print();
+
     if let Some(halt) = &view.halt {
         excerpt(&halt.detail);
         if view.proven() < view.criteria.len() {
@@ -130,12 +136,14 @@ fn conclusion(view: &IssueView) {
             ));
         }
     }
+
     if let Some(cause) = &view.merge_failure {
         Line::new()
             .styled(RED.bold(), "Not merged; nothing was changed")
             .print();
         excerpt(cause);
     }
+
     match view
         .gate
         .as_ref()
@@ -163,6 +171,7 @@ fn conclusion(view: &IssueView) {
     }
 }
 
+/// For `status <issue>`: the stages too, and the proof table even if all of it is open.
 pub fn full(view: &IssueView) {
     let title = view
         .title
@@ -179,6 +188,7 @@ pub fn full(view: &IssueView) {
     head.then(&status_cell(view.status, view.running))
         .styled(DIM, tier)
         .print();
+
     for (stage, number) in view.stages.iter().zip(1..) {
         let (style, mark) = if stage.passed {
             (GREEN, "✓")
@@ -190,6 +200,7 @@ pub fn full(view: &IssueView) {
             .plain(format!(" Stage {number} - {}", stage.title))
             .print();
     }
+
     blank();
     proof(view);
     conclusion(view);

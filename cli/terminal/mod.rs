@@ -1,5 +1,6 @@
-//! Terminal output. All text goes through [`Line`], which removes control sequences, so nothing that a person, a model
-//! or a command wrote can act on the terminal. A closed pipe is no error: the work goes on.
+//! Terminal output. All text goes through [`Line`], which removes control sequences, so nothing
+//! that a person, a model or a command wrote can act on the terminal. A closed pipe is no error:
+//! the work goes on.
 
 pub mod input;
 pub mod issue;
@@ -21,6 +22,7 @@ pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 static READER_LEFT: AtomicBool = AtomicBool::new(false);
 
+/// Styled text whose only control sequences are Diablo's own.
 #[derive(Debug, Clone, Default)]
 pub struct Line(String);
 
@@ -61,6 +63,7 @@ impl Line {
         }
     }
 
+    /// A failed write is remembered for [`reader_left`], and is no error.
     pub fn print(&self) {
         READER_LEFT.fetch_or(
             writeln!(anstream::stdout(), "{}", self.0.trim_end()).is_err(),
@@ -149,6 +152,7 @@ pub fn columns(rows: &[Vec<Line>]) -> Vec<Line> {
     let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
         .map(widest)
         .collect();
+
     let limit = width();
     let join = |row: &Vec<Line>| {
         let cells = row
@@ -161,6 +165,7 @@ pub fn columns(rows: &[Vec<Line>]) -> Vec<Line> {
             |limit| console::truncate_str(line.trim_end(), limit, "…").into_owned(),
         ))
     };
+
     rows.iter().map(join).collect()
 }
 

@@ -13,18 +13,21 @@ use crate::args::Format;
 /// Without a terminal, the step in flight gets a line at most this often.
 const PLAIN_PACE: Duration = Duration::from_secs(10);
 
+/// Clones share one screen, so the conductor's observer and the command can each hold one.
 #[derive(Clone)]
 pub struct Progress {
     format: Format,
     shown: Arc<Mutex<Shown>>,
 }
 
+/// What is on the screen of the step in flight: a spinner, or the latest plain line.
 #[derive(Default)]
 struct Shown {
     bar: Option<ProgressBar>,
     last_line: Option<(Instant, String)>,
 }
 
+/// Only on a terminal that can redraw, and when no flag asks for plain lines or JSON.
 pub fn animates(format: Format) -> bool {
     !format.plain
         && !format.json
@@ -76,10 +79,12 @@ impl Progress {
         ) {
             crate::detach::announce_start();
         }
+
         if self.format.json {
             super::json(&entry.event);
             return;
         }
+
         // The closing summary says these at length.
         let Some(text) = entry.text.as_ref().filter(|_| {
             !matches!(
@@ -94,6 +99,7 @@ impl Progress {
         }) else {
             return;
         };
+
         let (style, mark) = match entry.tone {
             Tone::Good => (GREEN, "✓"),
             Tone::Bad => (RED, "✗"),
@@ -108,6 +114,7 @@ impl Progress {
             .print();
     }
 
+    /// A spinner where the terminal animates, and otherwise a plain line now and then.
     fn live(&self, live: Live) {
         crate::detach::announce_start();
         let mut shown = self.shown();

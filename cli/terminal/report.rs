@@ -24,6 +24,7 @@ const MARKS: [(&[&str], &str, &str, AnsiColor); 5] = [
     (&["verify", "final"], "V", "verification", AnsiColor::Cyan),
 ];
 
+/// Tokens are `unknown` when the cost is too, and a dash when no model was called.
 fn figures(totals: &Totals) -> [Line; 5] {
     let or_dash = |text: String| {
         if text.is_empty() {
@@ -41,6 +42,7 @@ fn figures(totals: &Totals) -> [Line; 5] {
         .usage
         .tokens
         .map_or(unknown.into(), |tokens| tokens.to_string());
+
     [
         duration(totals.wall_ms),
         totals.commits.to_string(),
@@ -51,6 +53,7 @@ fn figures(totals: &Totals) -> [Line; 5] {
     .map(cell)
 }
 
+/// Cut to a third of the terminal's width, to leave room for the figures.
 fn name(stage: &StageReport) -> Line {
     let name = stage.number.map_or_else(
         || stage.title.clone(),
@@ -70,6 +73,7 @@ pub fn issue(view: &IssueView, report: &Report) {
         .map(|run| (run.tier, run.skipped))
         .collect();
     tiers.dedup();
+
     let runs = format!(
         "  {} run{}",
         report.runs.len(),
@@ -81,6 +85,7 @@ pub fn issue(view: &IssueView, report: &Report) {
         .then(&super::issue::status_cell(view.status, view.running))
         .styled(DIM, runs)
         .print();
+
     for (tier, skipped) in tiers {
         say(format!(
             "Tier {tier}{}",
@@ -91,12 +96,14 @@ pub fn issue(view: &IssueView, report: &Report) {
             }
         ));
     }
+
     if report.stages.is_empty() {
         return say(format!(
             "Nothing has run yet. Try `diablo run {}`.",
             view.issue
         ));
     }
+
     blank();
     let stages = report.stages.iter().map(|stage| {
         let verdicts: Vec<_> = stage
@@ -116,6 +123,7 @@ pub fn issue(view: &IssueView, report: &Report) {
             .chain([cell(verdicts.join(" "))])
             .collect()
     });
+
     let total = [Line::new().styled(BOLD, "Total")]
         .into_iter()
         .chain(figures(&report.totals))
@@ -126,12 +134,14 @@ pub fn issue(view: &IssueView, report: &Report) {
         ],
         stages.chain([total]),
     );
+
     blank();
     timeline(report);
     blank();
     super::issue::proof(view);
 }
 
+/// A row per stage on one clock. Each cell shows the step that ran at its middle.
 fn timeline(report: &Report) {
     let label_width = report
         .stages
@@ -143,6 +153,7 @@ fn timeline(report: &Report) {
         .unwrap_or(100)
         .saturating_sub(label_width + 2)
         .clamp(5, 72) as u64;
+
     let end = report
         .stages
         .iter()
@@ -150,6 +161,7 @@ fn timeline(report: &Report) {
         .map(|step| step.start_ms + step.wall_ms)
         .max()
         .unwrap_or(0);
+
     let rows = report.stages.iter().map(|stage| {
         let bar = (0..cells).fold(Line::new(), |bar, cell| {
             let moment = end * (2 * cell + 1) / (2 * cells);
@@ -170,9 +182,11 @@ fn timeline(report: &Report) {
         });
         vec![name(stage), bar]
     });
+
     columns(&rows.collect::<Vec<_>>())
         .iter()
         .for_each(Line::print);
+
     Line::new()
         .styled(
             DIM,
@@ -198,6 +212,7 @@ pub fn tiers(tiers: &[TierReport]) {
         }
         cells
     });
+
     table(&["TIER", "ISSUES", "DONE", "TIME", "RETRIES", "COST"], rows);
     Line::new()
         .styled(DIM, "Time, retries and cost are means per issue.")
