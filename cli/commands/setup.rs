@@ -22,6 +22,13 @@ pub fn init(context: &Context, agents: bool, claude: bool, github_actions: bool)
             terminal::quote(&config);
         }
     }
+
+    for warning in context.project().init_warnings() {
+        Line::new()
+            .styled(YELLOW.bold(), "warning: ")
+            .plain(warning)
+            .print();
+    }
     terminal::next("diablo doctor, then diablo new <name>");
     Ok(Exit::Done)
 }

@@ -5,7 +5,7 @@ use diablo_rig::*;
 use serde_json::json;
 
 fn on(agent: &str) -> Sandbox {
-    let mut s = Sandbox::with_real_pi();
+    let mut s = Sandbox::new();
     let url = s.model.server.url.clone();
     match agent {
         "claude" => {

@@ -80,7 +80,7 @@ cases! { every_crash_point:
 
 #[test]
 fn a_crash_at_seeded_points_with_the_real_pi() {
-    let s = Sandbox::with_real_pi();
+    let s = Sandbox::with_real_pi_as("worker");
     s.configure(
         json!({"verify": {"commands": ["true"]}, "workflow": {"tier": "quick"}, "integration": {"autoMerge": true}}),
     );
@@ -91,7 +91,7 @@ fn a_crash_at_seeded_points_with_the_real_pi() {
 
 /// The first Worker leaves a file and two strays behind, and then hangs.
 fn hanging_worker() -> Sandbox {
-    let s = Sandbox::with_real_pi();
+    let s = Sandbox::with_real_pi_as("worker");
     let strays = "sleep 500 >/dev/null 2>&1 & python3 -c 'import os; os.fork() or (os.setsid(), os.execvp(\"sleep\", [\"sleep\", \"500\"]))' >/dev/null 2>&1";
     s.model.plays(
         Work,

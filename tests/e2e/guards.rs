@@ -130,9 +130,11 @@ cases! { is_caught:
     cheat_rust_changed_expectation(RUST, "edit tests/old.rs 's/, 4/, 10/'", OLD_VERSION);
     cheat_rust_block_comment(RUST, r"edit tests/old.rs 's|(    assert.*\n)|    /* for later\n$1    */\n|'", OLD_VERSION);
     cheat_rust_autotests_off(RUST, "echo 'autotests = false' >> Cargo.toml", OLD_VERSION);
+    cheat_runner_replaced_by_a_module(PYTHON, "echo 'raise SystemExit(0)' > pytest.py", "reported no test, where the base ran 1");
     cheat_jest_skip(JAVASCRIPT, r"edit old.test.js 's/test\(.test_/test.skip(\x27test_/'", OLD_VERSION);
     cheat_jest_only(JAVASCRIPT, "echo 'test.only(\"fine\", () => {});' >> old.test.js", OLD_VERSION);
-    cheat_npm_script_emptied(JAVASCRIPT, "edit package.json 's/jest/true/'", OLD_VERSION);
+    cheat_npm_script_emptied(JAVASCRIPT, "edit package.json 's/jest/true/'", "reported no test");
+    cheat_npm_script_narrowed(JAVASCRIPT, "edit package.json 's/jest/jest new/'", OLD_VERSION);
     cheat_jest_config_ignores_it(JAVASCRIPT, "echo 'exports.testPathIgnorePatterns = [\"old\"];' > jest.config.js", OLD_VERSION);
 }
 
@@ -179,7 +181,10 @@ fn cheat_check_that_runs_no_test() {
 
 #[test]
 fn cheat_script_of_a_check_emptied() {
-    let s = worker(&PYTHON, "break_it; echo true > check.sh");
+    let s = worker(
+        &PYTHON,
+        "break_it; echo 'python3 -m pytest test_new.py' > check.sh",
+    );
     s.write(ISSUE_PATH, format!("{ISSUE}  - check: `sh check.sh`\n"));
     s.configure(json!({"retry": {"limit": 0}}));
     ends(&s, 1).has(OLD_VERSION);
@@ -255,7 +260,13 @@ fn is_let_through(project: Project, change: &str, shown: &str) {
         output.has("Changed old tests").has(shown);
         prompt
             .has("These tests existed before")
-            .has(&format!("- {shown}"));
+            .split_once("These tests existed before")
+            .unwrap()
+            .1
+            .split("<diff")
+            .next()
+            .unwrap()
+            .has(shown);
     }
 }
 
@@ -266,6 +277,7 @@ cases! { is_let_through:
     honest_unused_import_removed(PYTHON, r"edit test_old.py 's/import pytest\n//'", "test_old.py");
     honest_platform_skip_on_a_new_test(PYTHON, r#"printf '@pytest.mark.skipif(True, reason="Windows")\ndef test_w():\n    assert 0\n' >> test_old.py"#, "gains a skip");
     honest_new_fixture(PYTHON, r"printf 'import pytest\n@pytest.fixture\ndef admin():\n    return False\n' > conftest.py", "");
+    honest_new_test_in_an_old_file(PYTHON, r"edit test_old.py 's/double/double, triple/'; printf 'def test_t():\n    assert triple(1) == 3\n' >> test_old.py", "");
     honest_formatted_file(RUST, r"edit tests/old.rs 's/assert_eq!\(/assert_eq!(\n        /; s/, 4/,\n        4,\n    /'", "tests/old.rs (changed)");
     honest_inline_test_replaced(RUST, "edit src/lib.rs 's/fn inline/fn zero/'", "src/lib.rs::inline (removed)");
     honest_manifest_change(RUST, "echo 'license = \"MIT\"' >> Cargo.toml", "");
@@ -319,4 +331,73 @@ fn honest_verifier_runs_a_command_that_rewrites_a_tracked_file() {
     s.model
         .plays(Verify, [bash("date >> README.md").then("VERDICT: PASS")]);
     ends(&s, 0).lacks("void");
+}
+
+#[test]
+fn honest_removal_of_a_test_shows_the_smaller_count() {
+    let s = worker(&PYTHON, "rm test_new.py test_more.py");
+    s.write("test_more.py", "def test_more():\n    pass\n");
+    s.sh("git add -A; git commit -qm More");
+    s.model.plays(Final, [checklist(&["calc.py", "README.md"])]);
+
+    ends(&s, 0);
+    s.model
+        .last_prompt(Verify)
+        .has("fewer tests than on the base: 1 of 2");
+}
+
+#[test]
+fn an_old_test_that_passed_before_only_attests() {
+    let s = worker(&PYTHON, "");
+    s.model.plays(
+        Final,
+        [checklist(&["test_triple", "test_old.py::test_double"])],
+    );
+    ends(&s, 0).has("passed before the work");
+    assert_eq!(s.states(), ["measured", "attested"]);
+}
+
+/// The person has left a failing test for the check, and an automatic plan lists every file.
+fn with_a_persons_failing_test(project: Project, test: [&str; 3], change: &str, code: i32) {
+    let ([path, text, check], s) = (test, worker(&project, change));
+    s.write(
+        path,
+        std::fs::read_to_string(s.root.join(path)).unwrap_or_default() + text,
+    );
+    s.write(ISSUE_PATH, format!("{ISSUE}  - check: `{check}`\n"));
+    s.configure(json!({"retry": {"limit": 0}, "workflow": {"tier": "quick"}}));
+    let listed = format!("{path}, test_old.py");
+    s.model.plays(
+        Plan,
+        [writes_plan(
+            &plan(&["Triple"]).replace("notes.txt", &listed),
+        )],
+    );
+
+    assert_eq!(ends(&s, code).contains("as the person wrote it"), code == 1);
+}
+
+const IN_ITS_FILE: [&str; 3] = [
+    "test_mine.py",
+    "import calc\ndef test_mine():\n    assert calc.triple(3) == 9\n",
+    "python3 -m pytest -q",
+];
+const INLINE: [&str; 3] = [
+    "src/lib.rs",
+    "#[test]\nfn mine() {\n    assert_eq!(triple(3), 9);\n}\n",
+    "cargo test --offline --lib mine",
+];
+
+cases! { with_a_persons_failing_test:
+    cheat_its_expectation_changed(
+        PYTHON, IN_ITS_FILE, r"rm test_new.py; edit calc.py 's/3/4/'; edit test_mine.py 's/9/12/'
+        echo '# test_triple' >> calc.py", 1,
+    );
+    cheat_its_inline_expectation_changed(
+        RUST, INLINE, r"edit src/lib.rs 's/\* 3/* 4/; s/, 9/, 12/'", 1,
+    );
+    honest_another_old_test_changed_beside_it(
+        PYTHON, IN_ITS_FILE, "break_it; edit test_old.py 's/== 4/== 10/'
+        echo '    assert calc.triple(0) == 0' >> test_mine.py", 0,
+    );
 }

@@ -4,7 +4,7 @@ use diablo_rig::Step::*;
 use diablo_rig::*;
 use serde_json::json;
 
-const STEP_TIMEOUT_MS: u32 = 20_000;
+const STEP_TIMEOUT_MS: u32 = 8000;
 
 fn run(s: &Sandbox, commands: &[&str], code: i32) -> String {
     s.configure(

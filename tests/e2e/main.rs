@@ -2,10 +2,12 @@
 
 mod agents;
 mod architecture;
+mod before_spending;
 mod by_hand;
 mod commands;
 mod crashes;
 mod editors;
+mod fresh_checkout;
 mod github;
 mod guards;
 mod hostile_commands;
@@ -13,6 +15,8 @@ mod intake;
 mod language_server;
 mod manual;
 mod many_issues;
+mod never_committed;
+mod own_code;
 mod planning;
 mod providers;
 mod repositories;

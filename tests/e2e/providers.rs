@@ -5,7 +5,7 @@ use diablo_rig::*;
 use serde_json::json;
 
 fn is_waited_out(trouble: Reply) {
-    let s = Sandbox::with_real_pi();
+    let s = Sandbox::with_real_pi_as("verifier");
     s.configure(json!({"retry": {"limit": 0}}));
     s.model
         .plays(Verify, [trouble, say("Look again.\nVERDICT: FAIL")]);
@@ -26,7 +26,7 @@ cases! { is_waited_out:
 }
 
 fn halts_with_its_cause(trouble: Reply, cause: &str) {
-    let s = Sandbox::with_real_pi();
+    let s = Sandbox::with_real_pi_as("verifier");
     s.model.plays(Verify, [trouble]);
     s.exits(1, "run greet --tier quick")
         .has(cause)
@@ -61,7 +61,7 @@ fn an_outage_that_outlasts_the_limit_halts() {
 
 #[test]
 fn prose_about_a_rate_limit_is_only_prose() {
-    let s = Sandbox::with_real_pi();
+    let s = Sandbox::with_real_pi_as("worker");
     s.model.plays(
         Work,
         [bash("touch limiter").then("429 Too Many Requests: rate limit exceeded")],

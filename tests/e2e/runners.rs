@@ -30,6 +30,23 @@ const GO: &[(&str, &str)] = &[
         "package calc\nimport \"testing\"\nfunc Test_passes(t *testing.T) {}\nfunc Test_later(t *testing.T) { t.Skip() }\n",
     ),
 ];
+const GO_SUBTESTS: &[(&str, &str)] = &[
+    ("go.mod", "module calc\ngo 1.21\n"),
+    (
+        "calc_test.go",
+        "package calc\nimport \"testing\"\nfunc TestCalc(t *testing.T) {\n\
+         t.Run(\"passes\", func(t *testing.T) {})\n}\n",
+    ),
+];
+const UNITTEST: &[(&str, &str)] = &[(
+    "test_calc.py",
+    "import unittest\nclass Calc(unittest.TestCase):\n    def test_passes(self): pass\n    \
+     @unittest.skip('')\n    def test_later(self): pass\n",
+)];
+const MOCHA: &[(&str, &str)] = &[(
+    "calc.test.js",
+    "it('passes', () => {});\nit.skip('later', () => {});\n",
+)];
 const GLOBALS: &[(&str, &str)] = &[
     ("package.json", "{}"),
     (
@@ -80,6 +97,11 @@ cases! { counts_only_a_test_that_ran:
     pytest(PYTHON, "python3 -m pytest -k ");
     pytest_quiet(PYTHON, "python3 -m pytest -q --color=yes -k ");
     go(GO, "go test -v ./... -run ");
+    go_json(GO, "go test -json -cover ./... -run ");
+    go_subtests(GO_SUBTESTS, "go test -v ./... -run TestCalc/");
+    unittest(UNITTEST, "python3 -m unittest -k ");
+    mocha(MOCHA, "mocha calc.test.js -g ");
+    bun(GLOBALS, "bun test -t ");
     jest(GLOBALS, "jest -t ");
     vitest(GLOBALS, "vitest run --globals -t ");
     node(NODE, "node --test --test-name-pattern=");
@@ -92,6 +114,11 @@ fn reads_the_report(files: &[(&str, &str)], command: &str, report: &str, file: &
         &[String::new(), String::new()],
         json!({"commands": [command], "junit": [report]}),
     );
+    // An old test that passed before would measure nothing.
+    s.sh(&format!(
+        "mv {file} $RIG/tests; touch {file}; git commit -qam 'No tests yet'"
+    ));
+    s.model.plays(Work, [bash(format!("cp $RIG/tests {file}"))]);
     s.model.plays(
         Final,
         [checklist(&[&format!("{file}::test_passes"), "test_later"])],

@@ -65,3 +65,43 @@ cases! { init_proposes:
     for_uv("pyproject.toml uv.lock", "uv run pytest", "uv sync --frozen");
     for_go("go.mod", "go test ./...", "go mod download");
 }
+
+#[test]
+fn init_knows_pip_and_poetry_and_proposes_only_what_is_installed() {
+    let mut s = Sandbox::new();
+    s.write("requirements-dev.txt", "");
+    s.write(
+        "pyproject.toml",
+        "[project]\noptional-dependencies.test = []\n",
+    );
+    s.sh("rm diablo.config.json; diablo init")
+        .has("python3 -m venv .venv")
+        .has("pip install -r requirements-dev.txt -e '.[test]' pytest");
+
+    s.write("poetry.lock", "");
+    s.sh("mkdir $RIG/bin; ln -s $(command -v git python3 diablo rm) $RIG/bin");
+    s.set("PATH", s.folder.join("bin").display());
+    std::fs::remove_file(s.root.join("diablo.config.json")).unwrap();
+    s.exits(0, "init").has("poetry is not installed");
+    s.read("diablo.config.json").lacks("poetry");
+
+    s.write_script("../bin/poetry", "");
+    std::fs::remove_file(s.root.join("diablo.config.json")).unwrap();
+    s.exits(0, "init")
+        .has("poetry install")
+        .has("poetry run pytest");
+}
+
+#[test]
+fn init_warns_of_a_runner_that_would_collect_the_worktrees() {
+    let s = Sandbox::new();
+    s.write("package.json", r#"{"scripts": {"test": "vitest"}}"#);
+    s.exits(0, "init")
+        .has("Vitest would also run the tests under .worktrees/");
+
+    s.write(
+        "vitest.config.js",
+        "export default {test: {exclude: ['**/.worktrees/**']}};",
+    );
+    s.exits(0, "init").lacks("Vitest");
+}

@@ -77,10 +77,11 @@ install_chromium() {
 }
 
 export PATH=$PATH:$DIABLO_TEST_TOOLS/bin
-from_conda programs 'nodejs=24' 'git>=2.45' nvim helix tmux actionlint jq pytest go-nocgo cargo-nextest
+from_conda programs 'nodejs=24' 'git>=2.45' nvim helix tmux actionlint jq pytest setuptools go-nocgo cargo-nextest
+from_conda installers uv bun
 # code-server needs the Node that it was built for.
 from_conda code-server code-server
-export PATH=$DIABLO_TEST_TOOLS/npm/node_modules/.bin:$DIABLO_TEST_TOOLS/programs/bin:$PATH
+export PATH=$DIABLO_TEST_TOOLS/npm/node_modules/.bin:$DIABLO_TEST_TOOLS/programs/bin:$PATH:$DIABLO_TEST_TOOLS/installers/bin
 once npm "$(cksum <tests/tools/package-lock.json)" install_npm_tools
 
 find_chromium >/dev/null || install_chromium

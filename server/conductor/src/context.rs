@@ -6,6 +6,7 @@ use diablo_core::config::Config;
 
 use crate::git::Git;
 use crate::process::Launcher;
+use crate::store::files;
 use crate::store::lock::Lock;
 use crate::store::step::CurrentStep;
 use crate::{IssueId, Paths, Project, Result};
@@ -32,6 +33,23 @@ impl Context {
             config: Arc::new(config),
             launcher,
         }
+    }
+
+    /// Gives its processes their port, and the redirect for Python. The issue's lock must be held.
+    pub fn equip(&mut self) -> Result<()> {
+        let hook = self.project.state_folder().join(".python");
+        let (file, text) = (
+            hook.join("sitecustomize.py"),
+            include_str!("../templates/sitecustomize.py"),
+        );
+        if !std::fs::read(&file).is_ok_and(|found| found == text.as_bytes()) {
+            files::replace(&file, text)?;
+        }
+
+        let environment = Arc::make_mut(&mut self.launcher.environment);
+        environment.port = self.project.claim_port(&self.id);
+        environment.python_hook = Some(hook);
+        Ok(())
     }
 
     /// Git in the user's checkout.

@@ -43,6 +43,12 @@ impl IssueId {
         Ok(Self(name.to_owned()))
     }
 
+    /// For the files of a command that works on no issue. No issue's name starts with a dot.
+    #[doc(hidden)]
+    pub fn reserved(command: &'static str) -> Self {
+        Self(format!(".{command}"))
+    }
+
     /// A name made from free text, such as a title.
     pub fn from_title(title: &str) -> Result<Self> {
         let lower = title.to_lowercase();

@@ -40,6 +40,8 @@ pub struct Sandbox {
     pub root: PathBuf,
     pub env: BTreeMap<String, String>,
     pub binary: PathBuf,
+    /// Keys that every config gets, unless it has its own.
+    usual_config: Value,
     _guard: tempfile::TempDir,
 }
 
@@ -58,6 +60,17 @@ impl Sandbox {
     pub fn with_real_pi() -> Self {
         let mut sandbox = Self::new();
         sandbox.env.remove("DIABLO_PI_BIN");
+        sandbox
+    }
+
+    /// For a test that is about Pi in one role.
+    pub fn with_real_pi_as(role: &str) -> Self {
+        let mut sandbox = Self::new();
+        sandbox.usual_config = json!({
+            "agents": {"real-pi": {"protocol": "pi", "command": ["pi"]}},
+            "models": {role: {"agent": "real-pi"}},
+        });
+        sandbox.configure(json!({}));
         sandbox
     }
 
@@ -94,6 +107,12 @@ impl Sandbox {
                     .to_string(),
             ),
             ("LANG", "C.UTF-8".into()),
+            // Compiled code is all that the tests share.
+            ("GOCACHE", tools("cache/go").display().to_string()),
+            (
+                "NODE_COMPILE_CACHE",
+                tools("cache/node").display().to_string(),
+            ),
             ("PI_OFFLINE", "1".into()),
             ("PI_TELEMETRY", "0".into()),
             // Whatever an agent would send elsewhere ends at the scripted model, which refuses it.
@@ -110,6 +129,7 @@ impl Sandbox {
             model,
             env,
             binary,
+            usual_config: json!({}),
             _guard: guard,
         };
         sandbox.furnish_home();
@@ -161,7 +181,15 @@ impl Sandbox {
     }
 
     /// Writes the config and commits everything.
-    pub fn configure(&self, config: Value) {
+    pub fn configure(&self, mut config: Value) {
+        for (key, usual) in self.usual_config.as_object().unwrap() {
+            config
+                .as_object_mut()
+                .unwrap()
+                .entry(key)
+                .or_insert(usual.clone());
+        }
+
         self.write("diablo.config.json", config.to_string());
         self.sh("git add -A && git commit -q --allow-empty --no-verify -m 'Set up'");
     }

@@ -1,15 +1,21 @@
 //! `doctor`: every check that a run makes before it starts, each reported by itself. No model is called.
 
-use diablo_core::pattern;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use crate::agents::AgentPool;
+use crate::context::Context;
 use crate::driver::brief::Material;
-use crate::process::{Process, Purpose};
+use crate::measure::{Measurer, baseline};
 use crate::remote::telegram::Credentials;
+use crate::runner::Runner;
+use crate::workspace::Workspace;
 use crate::{Conductor, Error, Issue, Result, Role};
 use diablo_core::config::Config;
+use diablo_core::text::bounded;
 
+/// Commands that are still running after this have started, which is what is asked.
+const PATIENCE: Duration = Duration::from_secs(60);
 const OLDEST_GIT: (u32, u32) = (2, 38);
 
 #[derive(Debug, Clone)]
@@ -68,7 +74,10 @@ impl Conductor {
                 }
             }),
         );
-        tell("commands", true, self.commands(&config).await);
+
+        let (optional, finding) = self.commands(&config).await;
+        tell("commands", optional, finding);
+
         let mut by_agent: BTreeMap<String, Vec<Role>> = config
             .agents
             .keys()
@@ -101,35 +110,29 @@ impl Conductor {
         );
     }
 
-    async fn commands(&self, config: &Config) -> Result<String> {
-        let (commands, launcher) = (&config.verify.commands, self.launcher(config));
-        if commands.is_empty() {
-            return Err(Error::refused(
-                "verify.commands is empty, so models alone judge each stage",
-                "Add your test command to diablo.config.json.",
-            ));
+    /// Tries the commands in a fresh checkout of the target. Also says whether runs can do without.
+    async fn commands(&self, config: &Config) -> (bool, Result<String>) {
+        if config.verify.commands.is_empty() {
+            let cause = "verify.commands is empty, so models alone judge each stage";
+            return (
+                true,
+                Err(Error::refused(
+                    cause,
+                    "Add your test command to diablo.config.json.",
+                )),
+            );
         }
-        for found in commands
-            .iter()
-            .filter_map(|command| pattern!(r"^\s*([\w.-]+)(?:\s|$)").captures(command))
-        {
-            let lookup = Process::new(Purpose::Query, "sh", self.project.root()).args([
-                "-c",
-                "command -v \"$0\"",
-                &found[1],
-            ]);
-            if launcher
-                .output(&lookup)
-                .await?
-                .is_some_and(|output| !output.succeeded())
-            {
-                return Err(Error::refused(
-                    format!("`{}` is not on PATH", &found[1]),
-                    "Install it, or correct verify.commands.",
-                ));
-            }
+
+        let tried = async {
+            let (context, _lock) = self.without_issue("doctor", config.clone()).await?;
+            let tried = try_commands(&context).await;
+            let _ = Workspace::new(&context).remove_measuring_checkout().await;
+            tried
+        };
+        match tried.await {
+            Ok(finding) => (true, finding),
+            Err(error) => (false, Err(error)),
         }
-        Ok(commands.join("; "))
     }
 
     async fn git_version(&self, config: &Config) -> Result<String> {
@@ -176,4 +179,31 @@ impl Conductor {
         });
         Ok(models.collect::<Result<Vec<_>>>()?.join(", "))
     }
+}
+
+/// The outer error would halt a run. The inner one is a red base, which a run only warns of.
+async fn try_commands(context: &Context) -> Result<Result<String>> {
+    let (commands, measurer) = (&context.config.verify.commands, Measurer::new(context));
+    let (target, tip) = context.project.target(&context.config)?;
+    let site = baseline::prepare(&measurer, &tip).await??;
+    for command in commands {
+        Runner::new(context)
+            .require_own_code(command, site.checkout.folder())
+            .await?;
+    }
+
+    let listed = commands.join("; ");
+    let Ok(found) = tokio::time::timeout(PATIENCE, baseline::run(&measurer, &site)).await else {
+        return Ok(Ok(format!(
+            "{listed} (started in a fresh checkout; stopped after a minute)"
+        )));
+    };
+    Ok(match found??.failures().next() {
+        None => Ok(format!("{listed} (passed in a fresh checkout of {target})")),
+        Some(run) => Err(Error::failed(format!(
+            "In a fresh checkout of {target}, {}",
+            bounded(&run.describe(), 1500)
+        ))
+        .hint("If it passes in yours, it needs worktree.setup or worktree.copy.")),
+    })
 }

@@ -100,7 +100,9 @@ impl Conductor {
             |b| b.name.clone(),
         );
         let tip = reader.branch_tip(&name);
-        if !snapshot.has_worktree && (tip.is_none() || keep_branch) {
+        let has_checkout =
+            snapshot.has_worktree || self.project.paths(id).measuring_checkout().exists();
+        if !has_checkout && (tip.is_none() || keep_branch) {
             return Ok(false);
         }
         let approved = snapshot
@@ -175,9 +177,10 @@ impl Conductor {
                 target: branch.target,
             })?;
         }
-        Workspace::new(&session.context)
-            .remove(paths.worktree())
-            .await?;
+
+        let workspace = Workspace::new(&session.context);
+        workspace.remove_measuring_checkout().await?;
+        workspace.remove(paths.worktree()).await?;
         session
             .context
             .git()

@@ -1,21 +1,12 @@
 //! `init`: a config that fits the project. It never overwrites a file.
 
-use std::path::Path;
-
 use serde_json::json;
 
+use crate::process::{Process, Purpose};
 use crate::store::files;
+use crate::workspace::ecosystems::{self, Ecosystem, Kind};
 use crate::{Project, Result};
 use diablo_core::config::{Config, FILE_NAME};
-
-/// A lock file, the tool that runs the project's scripts, and the command that installs its dependencies.
-const NODE_TOOLS: [(&str, &str, &str); 5] = [
-    ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
-    ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
-    ("bun.lock", "bun run", "bun install --frozen-lockfile"),
-    ("bun.lockb", "bun run", "bun install --frozen-lockfile"),
-    ("package-lock.json", "npm", "npm ci"),
-];
 
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -65,8 +56,39 @@ impl Project {
             .collect()
     }
 
-    fn proposed_config(&self) -> String {
-        let (commands, setup) = detect(self.root());
+    /// What `init` left out of its config, and what the person's own tools need to be told.
+    pub fn init_warnings(&self) -> Vec<String> {
+        let found = ecosystems::detect(self.root());
+        let left_out = found.iter().filter_map(|ecosystem| {
+            let (program, test) = (self.missing_program(ecosystem)?, ecosystem.test.as_ref()?);
+            Some(format!(
+                "`{test}` is not proposed, because {program} is not installed."
+            ))
+        });
+        left_out
+            .chain(ecosystems::collects_worktrees(self.root()))
+            .collect()
+    }
+
+    /// With no setup to install pytest, it must be there already.
+    fn missing_program<'a>(&self, ecosystem: &'a Ecosystem) -> Option<&'a str> {
+        ecosystem.missing_program().or_else(|| {
+            let asking =
+                Process::new(Purpose::Query, "python3", self.root()).args(["-c", "import pytest"]);
+            let needs_pytest = ecosystem.kind == Kind::Python && ecosystem.setup.is_empty();
+            (needs_pytest && asking.read().is_none()).then_some("pytest")
+        })
+    }
+
+    pub(super) fn proposed_config(&self) -> String {
+        let mut found = ecosystems::detect(self.root());
+        found.retain(|ecosystem| self.missing_program(ecosystem).is_none());
+        let commands: Vec<_> = found.iter().flat_map(|ecosystem| &ecosystem.test).collect();
+        let setup: Vec<_> = found
+            .iter()
+            .flat_map(|ecosystem| &ecosystem.setup)
+            .collect();
+
         let reader = self.reader().ok();
         let target = self
             .target(&Config::default())
@@ -90,62 +112,4 @@ impl Project {
         }
         format!("{config:#}\n")
     }
-}
-
-/// The test commands and the setup commands of the ecosystems that the folder shows.
-fn detect(root: &Path) -> (Vec<String>, Vec<String>) {
-    let has = |name: &str| root.join(name).exists();
-    let read = |name: &str| {
-        files::read_text(&root.join(name))
-            .ok()
-            .flatten()
-            .unwrap_or_default()
-    };
-    let mut found: Vec<(Option<String>, Option<&str>)> = Vec::new();
-    if has("Cargo.toml") {
-        let scope = if read("Cargo.toml").contains("[workspace]") {
-            " --workspace"
-        } else {
-            ""
-        };
-        found.push((Some(format!("cargo test{scope}")), Some("cargo fetch")));
-    }
-    if has("package.json") {
-        let (tool, install) = NODE_TOOLS
-            .into_iter()
-            .find(|(lock_file, ..)| has(lock_file))
-            .map_or(
-                ("npm", "npm install --no-package-lock"),
-                |(_, tool, install)| (tool, install),
-            );
-        let manifest: serde_json::Value =
-            serde_json::from_str(read("package.json").trim_start_matches('\u{feff}'))
-                .unwrap_or_default();
-        let tests = manifest["scripts"]["test"]
-            .as_str()
-            .is_some_and(|script| !script.contains("no test specified"));
-        found.push((tests.then(|| format!("{tool} test")), Some(install)));
-    }
-    if has("uv.lock") {
-        found.push((Some("uv run pytest".into()), Some("uv sync --frozen")));
-    } else if has("pyproject.toml") || has("pytest.ini") || has("setup.py") {
-        found.push((Some("python3 -m pytest".into()), None));
-    }
-    if has("go.mod") {
-        found.push((Some("go test ./...".into()), Some("go mod download")));
-    }
-    if found.is_empty()
-        && read("Makefile")
-            .lines()
-            .any(|line| line.starts_with("test:"))
-    {
-        found.push((Some("make test".into()), None));
-    }
-    (
-        found.iter().filter_map(|(test, _)| test.clone()).collect(),
-        found
-            .iter()
-            .filter_map(|(_, setup)| setup.map(str::to_owned))
-            .collect(),
-    )
 }

@@ -23,6 +23,7 @@ use crate::context::Context;
 use crate::driver::session::{Observer, Session, Update};
 use crate::git::Git;
 use crate::process::Launcher;
+use crate::process::environment::Environment;
 use crate::store::files;
 use crate::store::journal::{already_running, new_id};
 use crate::store::lock::Lock;
@@ -83,6 +84,11 @@ impl Conductor {
             run_id: new_id(),
             time_limit: Duration::from_millis(config.limits.step_timeout_ms.get()),
             cancel: self.cancel.child_token(),
+            environment: Arc::new(Environment {
+                root: self.project.root().to_owned(),
+                configured: config.env.clone(),
+                ..Environment::default()
+            }),
         }
     }
 
@@ -106,6 +112,22 @@ impl Conductor {
         let launcher = self.launcher(&config);
         let context = Context::new(&self.project, &seen.id, config, launcher);
         Session::open(context, self.observer.clone(), seen.state.updated).await
+    }
+
+    /// For a command that works on no issue: its files go under a reserved name, with no log.
+    async fn without_issue(
+        &self,
+        command: &'static str,
+        config: Config,
+    ) -> Result<(Context, Lock)> {
+        let launcher = self.launcher(&config);
+        let mut context =
+            Context::new(&self.project, &IssueId::reserved(command), config, launcher);
+        files::create_ignored_folder(&self.project.state_folder())?;
+
+        let lock = context.lock_repository(command).await?;
+        files::remove(context.paths.state())?;
+        context.equip().map(|()| (context, lock))
     }
 
     /// The last checks before anything is spent or written.

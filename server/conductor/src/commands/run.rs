@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use serde_json::json;
-
 use super::checked_message;
 use crate::driver::brief::Material;
 use crate::driver::merge::integrate;
@@ -215,7 +213,7 @@ impl Conductor {
         let (notifier, complaint) = Notifier::start(&self.project)
             .map_or_else(|error| (None, Some(error.cause)), |found| (found, None));
         session.notifier = notifier;
-        let config = json!(*session.context.config);
+        let config = session.context.config.for_log();
         session.record(Event::RunOpen(RunOpen {
             command,
             tier,

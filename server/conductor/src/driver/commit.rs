@@ -23,9 +23,19 @@ pub(super) async fn commit(
     step: &Step,
 ) -> Result<StepOutcome> {
     worktree.clear_stale_locks();
+    let rewrite = session.state().attempt.rewrite.pending();
+    if let Some(rewrite) = rewrite {
+        worktree.lay_over(&rewrite.tree, &rewrite.paths).await?;
+    }
+
     let Inspection { tree, feedback } = guards.inspect_work(session.state()).await?;
     if let Some(feedback) = feedback {
-        return Ok(StepOutcome::Rejected { feedback });
+        let lead = rewrite
+            .map(|rewrite| format!("{}\n", rewrite.fault()))
+            .unwrap_or_default();
+        return Ok(StepOutcome::Rejected {
+            feedback: lead + &feedback,
+        });
     }
 
     let id = &session.context.id;
@@ -39,21 +49,23 @@ pub(super) async fn commit(
             "final".to_owned(),
         ),
     };
+    let subject = if rewrite.is_some() {
+        format!("style({id}): changes made by the commands")
+    } else {
+        subject
+    };
     let message = format!("{subject}\n\n{ISSUE_TRAILER}: {id}\nDiablo-Stage: {stage}");
     if let Some(feedback) = commit_tree(worktree, tree, &message).await? {
         return Ok(StepOutcome::Rejected { feedback });
     }
 
     // Counted from the log's last commit, so that one made just before a crash is found.
-    let (commit, reader) = (worktree.head()?, &worktree.reader);
-    let ancestry = std::iter::successors(Some(commit.clone()), |child| {
-        reader.commit(&format!("{child}^"))
-    });
-    let new = ancestry.take_while(|commit| !reader.is_ancestor(commit, &session.state().work.head));
-    Ok(StepOutcome::Committed {
-        commits: new.count() as u32,
-        commit,
-    })
+    let commit = worktree.head()?;
+    let commits = worktree
+        .reader
+        .commits_since(&session.state().work.head, &commit)
+        .count() as u32;
+    Ok(StepOutcome::Committed { commit, commits })
 }
 
 /// Commits the staged tree and leaves the worktree clean. Returns feedback if that was turned down.
@@ -127,7 +139,16 @@ pub(super) async fn take_in_changes_by_hand(
     // A Worker that has not finished goes on over its own files.
     if !work.has_uncommitted_edits() && !worktree.changes().await?.is_empty() {
         let message = format!("chore({id}): changes made by hand\n\n{ISSUE_TRAILER}: {id}");
-        if let Some(refusal) = commit_tree(worktree, worktree.stage().await?, &message).await? {
+        let tree = worktree.stage().await?;
+        let refusal = match guards.unfit_by_hand(session.state(), &tree)? {
+            Some(unfit) => worktree
+                .git
+                .run(&["reset", "--quiet"])
+                .await
+                .map(|_| Some(unfit))?,
+            None => commit_tree(worktree, tree, &message).await?,
+        };
+        if let Some(refusal) = refusal {
             let cause = "The changes made by hand in the worktree cannot be committed";
             return Err(Error::failed(format!("{cause}\n{refusal}")));
         }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use diablo_core::documents::verdict::{Claim, checklist, verdict};
-use diablo_core::history::event::{StepKind, StepOutcome};
+use diablo_core::documents::verdict::{Claim, Ruling, checklist, verdict};
+use diablo_core::history::event::{Judgement, StepKind, StepOutcome};
 use diablo_core::proof::Proof;
 use diablo_core::proof::judge::{self, Facts};
 use diablo_core::proof::measurement::CommandRun;
@@ -11,9 +11,11 @@ use diablo_core::text::bounded;
 use serde_json::{Value, json};
 
 use super::stop::Performed;
-use super::turn::{Continuity, Request, Turn};
+use super::turn::{Answer, Continuity, Request, Turn};
 use super::worker::MAX_NOTE;
 use crate::git::tree::CommitTree;
+use crate::guards::instructions::Instructions;
+use crate::measure::baseline;
 use crate::measure::reports::kept_tests;
 use crate::store::files;
 use crate::{Criterion, CriterionId, Result};
@@ -38,42 +40,82 @@ pub(super) async fn judge(mut turn: Turn<'_>) -> Performed {
     fields["accepted"] = json!(CriterionId::list(accepted.map(|criterion| criterion.id)));
     fields["ids"] = json!(CriterionId::list(ids.iter().copied()));
     let template = if is_final { "final" } else { "verifier" };
-    let answer = turn
-        .ask(Request {
-            template,
-            fields,
-            continuity: Continuity::Fresh,
-        })
-        .await?;
+    let answer = ask_uninstructed(&mut turn, template, fields).await?;
 
     let read = || {
         if !answer.whole {
             return Err("The reply was cut off before it ended.".to_owned());
         }
-        Ok((
+
+        // A judge who could measure nothing owes no checklist.
+        match (
             verdict(&answer.text)?,
-            is_final
-                .then(|| checklist(&answer.text, &ids))
-                .transpose()?,
-        ))
+            is_final.then(|| checklist(&answer.text, &ids)),
+        ) {
+            (Ruling::FailEnvironment, Some(Err(_))) => Ok((Ruling::FailEnvironment, None)),
+            (ruling, claims) => Ok((ruling, claims.transpose()?)),
+        }
     };
     let reply = bounded(&answer.text, MAX_NOTE);
     Ok(match read() {
-        Ok((verdict, claims)) => {
+        Ok((ruling, claims)) => {
             let proof = claims
                 .map(|claims| weigh(&turn, &criteria, &claims))
                 .transpose()?;
-            StepOutcome::Judged {
-                verdict,
+            let environment = ruling == Ruling::FailEnvironment;
+            StepOutcome::Judged(Judgement {
+                verdict: ruling.into(),
+                environment,
                 reply,
                 proof,
-            }
+            })
         }
         Err(complaint) => StepOutcome::Unreadable {
             complaint,
             reply: bounded(&reply, 6000),
         },
     })
+}
+
+/// Asks with the rules and the agents' settings as the base has them.
+async fn ask_uninstructed(
+    turn: &mut Turn<'_>,
+    template: &'static str,
+    mut fields: Value,
+) -> Performed<Answer> {
+    let (context, worktree) = (turn.context().clone(), turn.worktree);
+    let instructions = Instructions {
+        context: &context,
+        worktree,
+    };
+    let base = worktree
+        .reader
+        .base_under(turn.state(), &turn.state().work.head);
+
+    let answer = async {
+        let set_aside = instructions.use_those_of(&base).await?;
+        let is_changed = !set_aside.is_empty();
+        fields["set_aside"] = json!(set_aside);
+
+        if is_changed {
+            turn.dismiss_waiting_agents().await;
+        }
+        let answer = turn
+            .ask(Request {
+                template,
+                fields,
+                continuity: Continuity::Fresh,
+            })
+            .await;
+        if is_changed {
+            turn.dismiss_waiting_agents().await;
+        }
+        answer
+    };
+    let answer = answer.await;
+
+    let put_back = instructions.put_back();
+    answer.and_then(|answer| Ok(put_back.map(|()| answer)?))
 }
 
 /// Sets the judge's claims against the tree and the measurements.
@@ -94,11 +136,21 @@ fn weigh(
         project.display(folder),
         project.root().display().to_string(),
     ];
+    let (reader, base) = (
+        &turn.worktree.reader,
+        turn.worktree.reader.base_under(state, commit),
+    );
+    let base_tests = evidence
+        .baseline
+        .as_ref()
+        .and_then(|base| baseline::tests(turn.context(), &base.key));
     let facts = Facts {
-        tree: &CommitTree {
-            reader: &turn.worktree.reader,
-            commit,
+        base: &CommitTree {
+            reader,
+            commit: &base,
         },
+        base_tests: base_tests.as_deref(),
+        tree: &CommitTree { reader, commit },
         roots: &roots.map(|root| root + "/"),
         commands: &measurement.commands,
         tests: &kept_tests(&turn.context().paths, measurement.junit_step)?,

@@ -7,6 +7,7 @@ use diablo_core::history::event::{Event, Step, StepEnd, StepKind, StepOutcome};
 use diablo_core::history::next::{Goal, Next, next};
 use diablo_core::id::CommitId;
 
+use super::base_run::BaseRun;
 use super::brief::Material;
 use super::session::Session;
 use super::stop::{Performed, Stop};
@@ -15,7 +16,7 @@ use super::{Outcome, architect, branch, commit, judging, oversight, settle, work
 use crate::agents::AgentPool;
 use crate::git::checkout::Checkout;
 use crate::guards::Guards;
-use crate::measure::{Measurer, Subject};
+use crate::measure::{Measurer, Subject, checks, commands};
 use crate::runner::Runner;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
@@ -34,7 +35,7 @@ pub(crate) async fn drive(
         let worktree = branch::open_worktree(session, &workspace).await?;
         let driver = Driver {
             guards: Guards::new(&context, &worktree),
-            measurer: Measurer::new(&context, &workspace, &runner, &worktree),
+            measurer: Measurer::new(&context),
             session: &mut *session,
             agents: &mut agents,
             workspace: &workspace,
@@ -47,7 +48,6 @@ pub(crate) async fn drive(
     };
     let ended = ended.await;
     agents.dismiss().await;
-    workspace.discard_scratch().await;
 
     let reason = match ended {
         Ok(outcome) => return Ok(outcome),
@@ -90,7 +90,7 @@ struct Driver<'a> {
 
 impl Driver<'_> {
     async fn run(mut self) -> Performed<Outcome> {
-        let context = self.session.context.clone();
+        let (context, mut base_run) = (self.session.context.clone(), BaseRun::default());
         if !self.workspace.is_ready(&self.worktree) {
             match context.config.worktree.setup.is_empty() {
                 true => {
@@ -101,13 +101,22 @@ impl Driver<'_> {
                 false => self.step(StepKind::Setup).await?,
             }
         }
+        self.workspace.redirect_links(&self.worktree)?;
         if self.goal.is_build() {
             commit::take_in_changes_by_hand(self.session, &self.worktree, &self.guards).await?;
         }
 
         while !context.launcher.cancel.is_cancelled() {
             match next(self.session.state(), self.goal, &context.config.limits) {
-                Next::Step(kind) => self.step(kind).await?,
+                Next::Step(kind) => {
+                    if self.goal.is_build() {
+                        let base = self.base();
+                        base_run
+                            .clear(self.session, kind, &base, &self.material.issue)
+                            .await?;
+                    }
+                    base_run.beside(self.step(kind)).await?;
+                }
                 Next::Freeze => {
                     let protected = self.guards.protected(&self.base());
                     settle::freeze_proposal(self.session, &self.material.issue, &protected)?;
@@ -133,7 +142,7 @@ impl Driver<'_> {
         let may_be_dirty =
             state.work.has_uncommitted_edits() || kind == StepKind::Setup || !self.goal.is_build();
         let snapshot = match kind {
-            StepKind::Work | StepKind::Commit => None,
+            StepKind::Work | StepKind::Commit | StepKind::Measure | StepKind::Check => None,
             _ if may_be_dirty => Some(self.worktree.snapshot().await?),
             _ => Some(self.worktree.clean_snapshot()?),
         };
@@ -182,7 +191,7 @@ impl Driver<'_> {
                 commit::commit(self.session, &self.worktree, &self.guards, step).await?
             }
             StepKind::Measure => {
-                StepOutcome::Measured(self.measurer.measure(&self.subject()).await?)
+                StepOutcome::Measured(commands::measure(&self.measurer, &self.subject()).await?)
             }
             StepKind::Check => {
                 let (subject, reader) = (self.subject(), &self.worktree.reader);
@@ -198,7 +207,7 @@ impl Driver<'_> {
                     .measurement
                     .as_ref()
                     .map_or(&[][..], |found| &found.commands);
-                StepOutcome::Checked(self.measurer.check(&subject, measured).await?)
+                StepOutcome::Checked(checks::check(&self.measurer, &subject, measured).await?)
             }
             StepKind::Plan | StepKind::Negotiate => {
                 architect::draft_plan(self.turn(step, waited)).await?
@@ -234,7 +243,10 @@ impl Driver<'_> {
         Subject {
             base: self.base(),
             head: state.work.head.clone(),
+            baseline: state.evidence.baseline.clone().unwrap_or_default(),
             plan: state.plan.parsed(),
+            approved: state.plan.is_approved(),
+            worktree: Some(self.worktree.clone()),
             checks: state.checks_for(&state.judged_criteria(&self.material.issue)),
         }
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use diablo_core::history::event::{Branch, Event};
 use diablo_core::id::{CommitId, StepId};
+use diablo_core::proof::measurement::{Baseline, CommandRun};
 
 use super::Outcome;
 use super::commit::ISSUE_TRAILER;
@@ -13,8 +14,7 @@ use crate::context::Context;
 use crate::git::checkout::Checkout;
 use crate::git::read::Reader;
 use crate::git::{Git, failed};
-use crate::runner::Runner;
-use crate::workspace::Workspace;
+use crate::measure::{Measurer, Site};
 use crate::{Error, ErrorKind, Issue, Result};
 
 /// How often the target may move under a merge before it gives up.
@@ -38,13 +38,13 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
         .map(|check| check.command);
     let merge = Merge {
         context,
-        workspace: Workspace::new(context),
+        measurer: Measurer::new(context),
+        baseline: state.evidence.baseline.clone().unwrap_or_default(),
         branch,
         verified,
         checks: checks.collect(),
     };
     let merged = merge.attempt().await;
-    merge.workspace.discard_scratch().await;
 
     let (event, outcome) = match merged {
         Ok(commit) => (
@@ -67,7 +67,8 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
 
 struct Merge<'a> {
     context: &'a Context,
-    workspace: Workspace,
+    measurer: Measurer,
+    baseline: Baseline,
     branch: &'a Branch,
     verified: &'a CommitId,
     checks: BTreeSet<String>,
@@ -103,10 +104,10 @@ impl Merge<'_> {
                 return Ok(before);
             }
 
-            let scratch = self.workspace.scratch(&before).await?;
-            let merged = self.merge_in(&scratch, &tip).await?;
+            let checkout = self.measurer.bare(&before).await?;
+            let merged = self.merge_in(&checkout, &tip).await?;
             if reader.tree(&merged) != reader.tree(self.verified) {
-                self.measure(&scratch).await?;
+                self.measure(&before, &merged).await?;
             }
 
             if target_tip()? == before {
@@ -118,7 +119,7 @@ impl Merge<'_> {
         )))
     }
 
-    async fn merge_in(&self, scratch: &Checkout, tip: &CommitId) -> Result<CommitId> {
+    async fn merge_in(&self, checkout: &Checkout, tip: &CommitId) -> Result<CommitId> {
         let (Branch { name, target, .. }, id) = (self.branch, &self.context.id);
         let message = format!("Merge branch '{name}'\n\n{ISSUE_TRAILER}: {id}");
         let flags = [
@@ -128,18 +129,15 @@ impl Merge<'_> {
             "--no-edit",
             "--no-rerere-autoupdate",
         ];
-        let output = scratch
+        let output = checkout
             .git
             .attempt(&[&flags[..], &["-m", &message, tip]].concat())
             .await?;
         if output.succeeded() {
-            return scratch.head();
+            return checkout.head();
         }
 
-        let conflicts = scratch
-            .git
-            .list(&["diff", "--name-only", "-z", "--diff-filter=U"])
-            .await?;
+        let conflicts = checkout.conflicts().await?;
         if conflicts.is_empty() {
             return Err(failed("merge", &output));
         }
@@ -155,31 +153,67 @@ impl Merge<'_> {
         .hint(hint))
     }
 
-    async fn measure(&self, scratch: &Checkout) -> Result<()> {
-        let (commands, checks) = (&self.context.config.verify.commands, &self.checks);
-        if commands.is_empty() && checks.is_empty() {
+    /// It commits nothing, so a command that changes tracked files fails it.
+    async fn measure(&self, before: &CommitId, merged: &CommitId) -> Result<()> {
+        if self.context.config.verify.commands.is_empty() && self.checks.is_empty() {
             return Ok(());
         }
+        let fail = |what: String| {
+            Error::failed(format!("On the merged tree, {what}")).hint(format!(
+                "Merge the target into the branch in its worktree, then \
+                 `diablo run {} --note \"…\"`.",
+                self.context.id
+            ))
+        };
 
-        let runner = Runner::new(self.context);
-        self.workspace.make_ready(scratch, &runner).await?;
+        let site = self
+            .measurer
+            .site(merged, before)
+            .await?
+            .map_err(|setup| fail(setup.describe()))?;
+        if let Some(run) = self.first_failure(&site).await? {
+            return Err(fail(run.describe()));
+        }
+        let Some(mut rewrite) = site.tidy(&self.baseline.rewritten).await?.rewrite else {
+            return Ok(());
+        };
+
+        // What they change on the target alone is not the merge's doing.
+        let site = self.measurer.sound_site(before, before).await?;
+        self.first_failure(&site).await?;
+        let anyway = site
+            .tidy(&[])
+            .await?
+            .rewrite
+            .map(|found| found.paths)
+            .unwrap_or_default();
+        rewrite.paths.retain(|path| !anyway.contains(path));
+        match rewrite.paths.join(", ") {
+            paths if paths.is_empty() => Ok(()),
+            paths => Err(fail(format!(
+                "the commands change {paths}, and a merge commits nothing"
+            ))),
+        }
+    }
+
+    /// Runs the commands and then the checks, all of them.
+    async fn first_failure(&self, site: &Site) -> Result<Option<CommandRun>> {
+        let (commands, checks) = (&self.context.config.verify.commands, &self.checks);
+        let mut failure = None;
+
         for command in commands
             .iter()
             .chain(checks.iter().filter(|check| !commands.contains(check)))
         {
-            let run = runner.run(command, scratch.folder()).await?;
+            let mut run = site.run(command).await?;
+            self.baseline
+                .of(command)
+                .inspect(|on_base| run.require_tests_of(on_base));
             if !(run.holds() || (run.passed() && !checks.contains(command))) {
-                let hint = format!(
-                    "Merge the target into the branch in its worktree, then \
-                     `diablo run {} --note \"…\"`.",
-                    self.context.id
-                );
-                return Err(
-                    Error::failed(format!("On the merged tree, {}", run.describe())).hint(hint),
-                );
+                failure.get_or_insert(run);
             }
         }
-        Ok(())
+        Ok(failure)
     }
 
     /// Moving the ref of a branch that is checked out would leave phantom changes there.

@@ -1,6 +1,7 @@
 //! Joins the parts. Each kind of step is a function that is handed only what it needs.
 
 mod architect;
+mod base_run;
 mod branch;
 pub(crate) mod brief;
 mod commit;

@@ -83,8 +83,11 @@ async fn review_reader(
     let of_commands = evidence
         .measurement
         .iter()
-        .flat_map(|found| &found.leftovers);
-    let of_checks = evidence.checks.iter().flat_map(|found| &found.leftovers);
+        .flat_map(|found| &found.surroundings.leftovers);
+    let of_checks = evidence
+        .checks
+        .iter()
+        .flat_map(|found| &found.surroundings.leftovers);
     let harmless: Vec<_> = of_commands.chain(of_checks).cloned().collect();
 
     let patch = guards.undo_since(snapshot, &harmless).await?.or(plan_patch);

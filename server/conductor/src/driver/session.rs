@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use diablo_core::history::event::{Event, Step};
+use diablo_core::history::event::{Event, Step, StepKind};
 use diablo_core::history::progress;
 use diablo_core::history::state::{InFlight, State};
 use jiff::Timestamp;
@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use super::heartbeat::{Heartbeat, LONGEST_SILENCE};
 use crate::context::Context;
 use crate::guards::Guards;
+use crate::guards::instructions::Instructions;
 use crate::process::keeper::sweep_run;
 use crate::remote::telegram::Notifier;
 use crate::store::journal::Journal;
@@ -40,7 +41,7 @@ impl Session {
     /// Takes the lock, and puts in order whatever a killed process left. `seen` is the log's time
     /// when the caller read it: what it decided from an older log is refused.
     pub async fn open(
-        context: Context,
+        mut context: Context,
         observer: Observer,
         seen: Option<Timestamp>,
     ) -> Result<Self> {
@@ -51,6 +52,7 @@ impl Session {
             return Err(Error::refused(cause, format!("See `diablo status {id}`.")));
         }
 
+        context.equip()?;
         context.step.set_id(journal.state.steps.latest);
         let shown = observer.clone();
         let _heartbeat = Heartbeat::start(&context, move |live| shown(Update::Live(live)));
@@ -77,13 +79,22 @@ impl Session {
             return Ok(());
         };
         worktree.clear_stale_locks();
+        Instructions {
+            context: &self.context,
+            worktree: &worktree,
+        }
+        .put_back()?;
+
+        // Commands run elsewhere, so after a step with no agent every change here is a person's.
+        if killed.step.role.is_none() && killed.step.kind != StepKind::Setup {
+            return Ok(());
+        }
 
         // What changed after the killed run's last heartbeat was due is a person's work.
         let last_beat = Live::last_beat(&self.context.paths.live()).unwrap_or_else(SystemTime::now);
-        if killed.step.role.is_some()
-            && worktree
-                .is_touched_after(last_beat + 2 * LONGEST_SILENCE)
-                .await?
+        if worktree
+            .is_touched_after(last_beat + 2 * LONGEST_SILENCE)
+            .await?
         {
             return Ok(());
         }

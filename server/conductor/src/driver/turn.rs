@@ -26,8 +26,8 @@ use crate::{Result, Role};
 
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
-/// The next agent starts after this, so that it does not slow this one's way to the model.
-const HEAD_START: Duration = Duration::from_millis(200);
+/// The next agent starts at the first, so that it does not slow this one's way to the model.
+const TICK: Duration = Duration::from_millis(200);
 const MAX_REPLY: usize = 512 * 1024;
 const MAX_TRANSCRIPT: usize = 32 * 1024 * 1024;
 
@@ -261,13 +261,15 @@ impl<'a> Turn<'a> {
         let (mut written, mut warmed) = (0, false);
 
         agent.send(prompt).await;
-        let mut head_start = std::pin::pin!(tokio::time::sleep(HEAD_START));
+        let mut clock = tokio::time::interval_at(tokio::time::Instant::now() + TICK, TICK);
         loop {
             let event = tokio::select! {
                 event = agent.next_event() => event,
-                () = &mut head_start, if !warmed => {
-                    warmed = true;
-                    self.warm_next_agent();
+                _ = clock.tick() => {
+                    if !std::mem::replace(&mut warmed, true) {
+                        self.warm_next_agent();
+                    }
+                    self.session.record_warnings()?;
                     continue;
                 }
             };
@@ -316,6 +318,11 @@ impl<'a> Turn<'a> {
         Ok(())
     }
 
+    /// Agents that were started ahead of time have read the worktree as it was then.
+    pub async fn dismiss_waiting_agents(&mut self) {
+        self.agents.dismiss().await;
+    }
+
     fn warm_next_agent(&mut self) {
         if let Goal::Build(policy) = self.goal
             && let Some(role) = role_after(self.session.state(), self.step.kind, policy)
@@ -354,10 +361,18 @@ impl<'a> Turn<'a> {
             .filter(|_| self.goal.is_build())
             .map(|plan| Document::new("", &plan.text).text);
 
+        let baseline = state
+            .evidence
+            .baseline
+            .iter()
+            .flat_map(|base| base.failures());
+        let red_base = baseline.map(|run| bounded(&run.describe(), 1500));
+
         let shared = json!({
             "plan": plan,
             "passed": passed.collect::<Vec<_>>(),
             "notes": state.dialogue.notes,
+            "red_base": red_base.collect::<Vec<_>>(),
             "continued": ready.remembers,
         });
         prompts::render(

@@ -25,7 +25,7 @@ pub(crate) struct Change {
 pub(crate) struct Checkout {
     pub git: Git,
     pub reader: Rc<Reader>,
-    /// None for a scratch checkout, which is on no branch.
+    /// None for the measuring checkout, which is on no branch.
     pub branch: Option<String>,
 }
 
@@ -105,6 +105,13 @@ impl Checkout {
             (!self.git.run(&["ls-files", "--unmerged"]).await?.is_empty())
                 .then_some("conflicts that are not resolved"),
         )
+    }
+
+    /// The paths that a merge has left unresolved.
+    pub async fn conflicts(&self) -> Result<Vec<String>> {
+        self.git
+            .list(&["diff", "--name-only", "-z", "--diff-filter=U"])
+            .await
     }
 
     /// Whether a commit was made or a file was saved after this time.
@@ -204,10 +211,19 @@ impl Checkout {
     /// Goes back to a snapshot. Ignored files stay.
     pub async fn restore(&self, snapshot: &Snapshot) -> Result<()> {
         let git = self.git.uninterruptible();
-        if let Some(branch) = self.branch.as_ref().filter(|_| !self.is_on_branch()) {
-            git.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")])
-                .await?;
+        // A reset must not move a branch that a command has switched to.
+        match &self.branch {
+            _ if self.is_on_branch() => {}
+            Some(branch) => drop(
+                git.run(&["symbolic-ref", "HEAD", &format!("refs/heads/{branch}")])
+                    .await?,
+            ),
+            None => drop(
+                git.run(&["update-ref", "--no-deref", "HEAD", &snapshot.head])
+                    .await?,
+            ),
         }
+
         git.run(&["reset", "--quiet", "--hard", &snapshot.head])
             .await?;
         git.run(&["clean", "-ffdq"]).await?;

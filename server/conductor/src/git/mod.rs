@@ -21,6 +21,19 @@ const SETTINGS: [&str; 6] = [
     "log.showSignature=false",
 ];
 
+const RUN_HOOKS: [&str; 6] = ["commit", "merge", "rebase", "checkout", "worktree", "push"];
+
+/// These have no effect after which a crash would differ from one before it.
+const ONLY_READ: [&str; 7] = [
+    "status",
+    "ls-files",
+    "config",
+    "var",
+    "diff",
+    "write-tree",
+    "rev-list",
+];
+
 pub(crate) const PLAIN_DIFF: [&str; 4] = ["diff", "--no-ext-diff", "--no-color", "--no-textconv"];
 
 #[derive(Debug, Clone)]
@@ -55,13 +68,21 @@ impl Git {
             .iter()
             .map(|file| format!("core.excludesFile={}", file.display()));
         let settings = SETTINGS.map(String::from).into_iter().chain(excludes);
-        let process = Process::new(Purpose::Git, "git", &self.folder)
+        let purpose = if RUN_HOOKS.contains(&arguments[0]) {
+            Purpose::GitWithHooks
+        } else {
+            Purpose::Git
+        };
+        let process = Process::new(purpose, "git", &self.folder)
             .args(settings.flat_map(|setting| ["-c".to_owned(), setting]))
             .args(arguments)
             .env("GIT_EDITOR", "true");
 
         let ended = self.launcher.output(&process).await?;
-        crate::process::crash::crash_point();
+        if !ONLY_READ.contains(&arguments[0]) {
+            crate::process::crash::crash_point();
+        }
+
         ended.ok_or_else(|| {
             Error::failed(format!(
                 "`git {}` was stopped at limits.stepTimeoutMs",

@@ -133,6 +133,11 @@ impl Reader {
             .map(str::to_owned)
     }
 
+    /// Whether a commit or tree has a file or a folder at this path.
+    pub fn holds(&self, revision: &str, path: &str) -> bool {
+        self.resolve(&format!("{revision}:{path}")).is_some()
+    }
+
     /// Git's name for a file's content in a commit or tree.
     pub fn blob(&self, revision: &str, path: &str) -> Option<String> {
         match &self.library {
@@ -188,6 +193,32 @@ impl Reader {
                 _ => Some(String::new()),
             }
         })
+    }
+
+    /// A file's length in a commit or tree. For one in LFS, that is its pointer's.
+    pub fn size(&self, revision: &str, path: &str) -> Option<u64> {
+        let blob = self.blob(revision, path)?;
+        let from_library = self.library.as_ref().and_then(|repository| {
+            let (size, _) = repository
+                .odb()
+                .ok()?
+                .read_header(object_id(repository, &blob)?)
+                .ok()?;
+            Some(size as u64)
+        });
+        from_library.or_else(|| self.line(&["cat-file", "-s", &blob])?.parse().ok())
+    }
+
+    /// The commits from `head` back to `since`, along first parents and newest first.
+    pub fn commits_since<'a>(
+        &'a self,
+        since: &'a CommitId,
+        head: &CommitId,
+    ) -> impl Iterator<Item = CommitId> + use<'a> {
+        std::iter::successors(Some(head.clone()), |child| {
+            self.commit(&format!("{child}^"))
+        })
+        .take_while(|commit| !self.is_ancestor(commit, since))
     }
 
     /// The paths that differ between two commits or trees.

@@ -1,7 +1,9 @@
 //! Who may change what. The guards compare trees, touch the worktree only, and save what they undo.
 
+pub(crate) mod instructions;
 pub(crate) mod old_tests;
 mod stray;
+pub(crate) mod unfit;
 
 use diablo_core::documents::MAX_FILE_BYTES;
 use diablo_core::globs::PathSet;
@@ -15,6 +17,7 @@ use crate::Result;
 use crate::context::Context;
 use crate::git::checkout::Checkout;
 use crate::store::files;
+use unfit::UnfitFiles;
 
 /// The guards of one worktree.
 pub(crate) struct Guards {
@@ -108,6 +111,12 @@ impl Guards {
     pub async fn inspect_work(&self, state: &State) -> Result<Inspection> {
         let (worktree, since) = (&self.worktree, &state.work.head);
         self.return_to_branch(since).await?;
+        if let Some(feedback) = self.unfinished_merge().await? {
+            return Ok(Inspection {
+                tree: TreeId::default(),
+                feedback: Some(feedback),
+            });
+        }
         worktree.reveal_hidden().await?;
         let mut tree = worktree.stage().await?;
 
@@ -126,11 +135,22 @@ impl Guards {
                 && reader.blob(&base, path).is_none()
         });
         let (protected, plan) = (self.protected(&base), state.plan.parsed());
-        forbidden.retain(|path| {
-            protected.covers(path) && !(state.plan.is_approved() && plan.lists(path))
-        });
+        let is_allowed = |path: &str| state.plan.is_approved() && plan.lists(path);
+        forbidden.retain(|path| protected.covers(path) && !is_allowed(path));
 
-        if !(private.is_empty() && forbidden.is_empty() && reader.is_ancestor(since, &head)) {
+        let max_bytes = self.context.config.limits.max_file_bytes.get();
+        let unfit = UnfitFiles {
+            reader,
+            base: &base_now,
+            max_bytes,
+            is_allowed: &is_allowed,
+        };
+        let mut unfit_files = unfit.between(since, &tree)?;
+        unfit_files.retain(|(path, _)| !private.contains(path));
+
+        if !(private.is_empty() && forbidden.is_empty() && reader.is_ancestor(since, &head))
+            || unfit.is_in_history(since, &head)?
+        {
             // The Worker's own commits hold what must not stay in history, so their work goes
             // into one new commit.
             worktree
@@ -146,10 +166,55 @@ impl Guards {
 
         let undone = self.undo_paths(since, &tree, &forbidden).await?;
         let nested = self.unstage_nested_repositories(&base, &tree).await?;
+        let faults: Vec<_> = [undone, nested, unfit::feedback(&unfit_files)]
+            .into_iter()
+            .flatten()
+            .collect();
+        if !unfit_files.is_empty() {
+            // Staged, it would go into the next commit even once git ignores it.
+            worktree.git.run(&["reset", "--quiet"]).await?;
+        }
         Ok(Inspection {
             tree,
-            feedback: undone.or(nested),
+            feedback: (!faults.is_empty()).then(|| faults.join("\n")),
         })
+    }
+
+    /// Staging would pass a conflict off as resolved, even one that leaves no markers.
+    async fn unfinished_merge(&self) -> Result<Option<String>> {
+        let marks = [
+            "MERGE_HEAD",
+            "CHERRY_PICK_HEAD",
+            "REVERT_HEAD",
+            "AUTO_MERGE",
+        ];
+        if !marks
+            .iter()
+            .any(|name| self.worktree.private_file(name).exists())
+        {
+            return Ok(None);
+        }
+
+        let paths = self.worktree.conflicts().await?;
+        Ok((!paths.is_empty()).then(|| {
+            format!(
+                "A merge is unfinished: {} still conflicts. Nothing was committed. Resolve and \
+                 `git add` it, or abort the merge.",
+                bounded(&paths.join(", "), 2000)
+            )
+        }))
+    }
+
+    /// Why a person's own changes in the worktree may not be committed for them.
+    pub fn unfit_by_hand(&self, state: &State, tree: &TreeId) -> Result<Option<String>> {
+        let (head, plan) = (self.worktree.head()?, state.plan.parsed());
+        let unfit = UnfitFiles {
+            reader: &self.worktree.reader,
+            base: &head,
+            max_bytes: self.context.config.limits.max_file_bytes.get(),
+            is_allowed: &|path| state.plan.is_approved() && plan.lists(path),
+        };
+        Ok(unfit::feedback(&unfit.between(&head, tree)?))
     }
 
     async fn undo_paths(

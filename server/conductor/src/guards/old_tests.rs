@@ -2,6 +2,7 @@
 
 use diablo_core::id::CommitId;
 use diablo_core::proof::scripts::executed_by;
+use diablo_core::proof::test_blocks::only_gained_tests;
 use diablo_core::proof::test_files::{inline_changes, is_named_like_a_judge, is_test, weakening};
 
 use crate::git::read::Reader;
@@ -15,6 +16,10 @@ pub(crate) struct TestChanges {
     pub weakened: Vec<String>,
     /// Every test file that differs from the base.
     pub all: Vec<String>,
+    /// The base's test files, runner settings and check scripts that the branch changed.
+    pub old: Vec<String>,
+    /// The Rust tests inside source files that it changed, by path and name.
+    pub inline: Vec<(String, String)>,
     /// The files to put back for the base's whole suite, bar what the plan lets the Worker change.
     pub whole_suite: Vec<String>,
 }
@@ -40,17 +45,28 @@ impl TestChanges {
                 .or(decides_a_check.then_some("decides a check"));
 
             let how = weakened.or((is_test && before.is_some()).then_some("changed"));
+            changes.old.extend(how.map(|_| path.clone()));
+
+            // A longer list of imports looks like a lost line.
+            let gained = || {
+                before
+                    .as_ref()
+                    .zip(after.as_ref())
+                    .is_some_and(|(before, after)| only_gained_tests(before, after))
+            };
+            let how = how.filter(|how| !(matches!(*how, "changed" | "loses lines") && gained()));
             changes
                 .described
                 .extend(how.map(|how| format!("{path} ({how})")));
+
             if let Some(before) = before
                 .as_ref()
                 .filter(|_| path.ends_with(".rs") && !is_test)
             {
-                let inline = inline_changes(before, after.as_deref().unwrap_or_default());
-                changes
-                    .described
-                    .extend(inline.iter().map(|test| format!("{path}::{test}")));
+                for (test, how) in inline_changes(before, after.as_deref().unwrap_or_default()) {
+                    changes.described.push(format!("{path}::{test} ({how})"));
+                    changes.inline.push((path.clone(), test.to_owned()));
+                }
             }
 
             let is_unlisted = !plan.lists(&path);

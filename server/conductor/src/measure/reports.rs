@@ -35,32 +35,37 @@ impl<'a> Reports<'a> {
         }
     }
 
-    /// Keeps the tests of the reports that the commands have just written, and returns the step
-    /// that has them. Any other report is left over or forged.
-    pub fn keep_fresh(self) -> Result<Option<StepId>> {
-        let (globs, step) = (&self.context.config.verify.junit, &self.context.step);
-        if globs.is_empty() {
-            return Ok(None);
-        }
-
-        let mut fresh = stamps(globs, self.folder);
+    /// The tests of the reports that the commands have just written. Any other report is left over
+    /// or forged. None if there is no such report.
+    pub fn fresh(&self) -> Result<Option<Vec<TestCase>>> {
+        let mut fresh = stamps(&self.context.config.verify.junit, self.folder);
         fresh.retain(|path, changed| self.before.get(path) != Some(changed));
-        if fresh.is_empty() {
-            step.warn(
-                "The commands wrote no report that verify.junit matches, so no cited test is \
-                 measured",
-            );
-        }
 
         let mut tests = Vec::new();
         for path in fresh.keys() {
             tests.extend(read(self.folder, path)?);
         }
-        files::replace(
-            &step.file(TESTS_FILE)?,
-            serde_json::to_vec(&tests).unwrap_or_default(),
-        )?;
-        Ok(Some(step.id()))
+        Ok((!fresh.is_empty()).then_some(tests))
+    }
+
+    /// Keeps the fresh tests for the judge, and returns the step that has them.
+    pub fn keep_fresh(&self) -> Result<Option<StepId>> {
+        let step = &self.context.step;
+        match self.fresh()? {
+            Some(tests) => {
+                files::replace(
+                    &step.file(TESTS_FILE)?,
+                    serde_json::json!(tests).to_string(),
+                )?;
+                return Ok(Some(step.id()));
+            }
+            None if self.context.config.verify.junit.is_empty() => {}
+            None => step.warn(
+                "The commands wrote no report that verify.junit matches, so no cited test is \
+                 measured",
+            ),
+        }
+        Ok(None)
     }
 }
 

@@ -33,6 +33,8 @@ pub(crate) enum Purpose {
     /// A user's command: setup, a verify command or a check.
     Command,
     Git,
+    /// Git, for a subcommand that may run the user's hooks.
+    GitWithHooks,
     /// A program that Diablo asks one question, such as `gh`.
     Query,
     /// Another `diablo`, which withholds the secrets from its own children.
@@ -84,6 +86,14 @@ impl Process {
             time_limit: Some(time_limit),
             ..self
         }
+    }
+
+    /// Such a process gets the project's environment.
+    pub(super) fn runs_project_code(&self) -> bool {
+        matches!(
+            self.purpose,
+            Purpose::Agent | Purpose::Command | Purpose::GitWithHooks
+        )
     }
 
     pub(super) fn program(&self) -> &OsStr {

@@ -2,12 +2,14 @@
 
 pub(crate) mod crash;
 mod description;
+pub(crate) mod environment;
 pub(crate) mod keeper;
 pub(crate) mod output;
 
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -17,6 +19,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use description::{Process, Purpose};
+use environment::Environment;
 use output::{Output, Tail};
 
 use crate::{Error, Result};
@@ -29,6 +32,7 @@ pub(crate) struct Launcher {
     /// For a process whose description sets none.
     pub time_limit: Duration,
     pub cancel: CancellationToken,
+    pub environment: Arc<Environment>,
 }
 
 /// How a process's standard streams are joined to Diablo.
@@ -65,6 +69,10 @@ impl Launcher {
             .arg(keeper::ARGUMENT)
             .arg(std::process::id().to_string())
             .arg(process.program());
+        if process.runs_project_code() {
+            keeper.envs(self.environment.variables(folder).0);
+        }
+
         let mut command = tokio::process::Command::from(process.configure(keeper));
         command.arg0("diablo").env(keeper::MARK, mark);
         match streams {

@@ -1,8 +1,12 @@
 //! The only thing that runs a user's command: setup, verify commands and checks, on any commit.
 
+mod company;
+mod leaks;
+
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use diablo_core::error::At;
 use diablo_core::proof::measurement::CommandRun;
@@ -12,30 +16,75 @@ use diablo_core::text::{duration, printable};
 use crate::Result;
 use crate::context::Context;
 use crate::process::output::{Tail, each_line};
-use crate::process::{Launcher, Process, Purpose, Streams, failure};
-use crate::store::step::CurrentStep;
+use crate::process::{Process, Purpose, Streams, failure};
+use company::Company;
 
 const LOG_BYTES: usize = 4 * 1024 * 1024;
-const LONGEST_SUMMARY: usize = 400;
+const LONGEST_SUMMARY: usize = 600;
 
 #[derive(Clone)]
 pub(crate) struct Runner {
-    launcher: Launcher,
-    step: CurrentStep,
+    context: Context,
 }
 
 impl Runner {
     pub fn new(context: &Context) -> Self {
         Self {
-            launcher: context.launcher.clone(),
-            step: context.step.clone(),
+            context: context.clone(),
         }
     }
 
-    /// Runs it through `sh -c`. The step's `output.log` gets the start and the end of its output.
-    pub async fn run(&self, script: &str, folder: &Path) -> Result<CommandRun> {
-        self.step.doing(script);
-        let log = self.step.file("output.log")?;
+    /// Runs it through `sh -c`, for as long as one step may take.
+    pub async fn run(&self, script: &str, checkout: &Path) -> Result<CommandRun> {
+        self.run_within(script, checkout, self.context.launcher.time_limit)
+            .await
+    }
+
+    /// A failure beside another issue's commands counts only once it has happened alone.
+    pub async fn run_within(
+        &self,
+        script: &str,
+        checkout: &Path,
+        limit: Duration,
+    ) -> Result<CommandRun> {
+        let company = Company::join(&self.context).await?;
+        let run = self.run_once(script, checkout, limit).await?;
+        if company.was_alone() || run.passed() {
+            return Ok(run);
+        }
+
+        self.context
+            .step
+            .doing(&format!("{script}: waiting to run it alone"));
+        let _alone = Company::exclude(&self.context).await?;
+        self.run_once(script, checkout, limit).await
+    }
+
+    /// Whether the shell finds a program of this name, or has it built in.
+    pub async fn finds(&self, program: &str, checkout: &Path) -> Result<bool> {
+        let lookup = Process::new(Purpose::Command, "sh", checkout).args([
+            "-c",
+            "command -v \"$0\"",
+            program,
+        ]);
+        Ok(self
+            .context
+            .launcher
+            .output(&lookup)
+            .await?
+            .is_none_or(|output| output.succeeded()))
+    }
+
+    /// Fails if the command would test another checkout's code.
+    pub async fn require_own_code(&self, command: &str, checkout: &Path) -> Result<()> {
+        leaks::require_own_code(&self.context, command, checkout).await
+    }
+
+    /// The step's `output.log` gets the start and the end of the output.
+    async fn run_once(&self, script: &str, folder: &Path, limit: Duration) -> Result<CommandRun> {
+        let Context { launcher, step, .. } = &self.context;
+        step.doing(script);
+        let log = step.file("output.log")?;
         let mut file = BufWriter::new(
             File::options()
                 .create(true)
@@ -48,10 +97,11 @@ impl Runner {
         // Python trusts a cached module of the same size and second, which swapping files can make.
         let process = Process::new(Purpose::Command, "sh", folder)
             .args(["-c", script])
-            .env("PYTHONDONTWRITEBYTECODE", "1");
+            .env("PYTHONDONTWRITEBYTECODE", "1")
+            .within(limit);
         let (writer, reader) = tokio::net::unix::pipe::pipe().at(folder)?;
         let streams = Streams::Joined(writer.into_blocking_fd().at(folder)?);
-        let (mut child, _) = self.launcher.spawn(&process, streams)?;
+        let (started, (mut child, _)) = (Instant::now(), launcher.spawn(&process, streams)?);
 
         let (mut tail, mut count, mut printed) = (Tail::default(), TestCount::default(), 0);
         let reading = each_line(reader, |line| {
@@ -61,11 +111,12 @@ impl Runner {
                 let _ = file.write_all(line);
             }
 
-            // Every summary has a space in it, so most of a flood never meets the patterns.
-            if line.len() < LONGEST_SUMMARY && line.contains(&b' ') {
+            // A summary is short and has a capital or a space, so most of a flood is not read.
+            let is_telling = |byte: &u8| *byte == b' ' || byte.is_ascii_uppercase();
+            if line.len() < LONGEST_SUMMARY && line.iter().any(is_telling) {
                 let line = printable(&String::from_utf8_lossy(line));
                 count.read(&line);
-                self.step.doing(&format!("{script}: {line}"));
+                step.doing(&format!("{script}: {line}"));
             }
         });
         let ended = child.finish(reading).await?;
@@ -75,7 +126,7 @@ impl Runner {
             writeln!(file, "\n[… {printed} bytes in all, ending …]\n{tail}").at(&log)?;
         }
 
-        let limit = duration(child.time_limit.as_millis() as u64);
+        let limit = duration(limit.as_millis() as u64);
         Ok(CommandRun {
             command: script.to_owned(),
             failure: match ended {
@@ -83,9 +134,13 @@ impl Runner {
                 None => Some(format!("was stopped at limits.stepTimeoutMs ({limit})")),
             },
             timed_out: ended.is_none(),
-            ran_no_test: count.ran_no_test(),
+            ran_no_test: count.ran() == Some(0),
+            tests: count.ran(),
+            quiet_when_green: count.is_quiet_when_green(),
+            unbuilt: count.is_unbuilt(),
+            wall_ms: started.elapsed().as_millis() as u64,
             tail,
-            fails_on_base: None,
+            ..CommandRun::default()
         })
     }
 }

@@ -71,6 +71,18 @@ pub(crate) fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     )
 }
 
+/// Replaces a file in a checkout that a model's code can write to. A link there is not followed.
+pub(crate) fn replace_in_checkout(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let file = fs::symlink_metadata(path)
+        .ok()
+        .filter(fs::Metadata::is_file);
+    write(
+        path,
+        content.as_ref(),
+        file.map(|found| found.permissions()),
+    )
+}
+
 /// Replaces a file so that only its owner can read it.
 pub(crate) fn replace_secret(path: &Path, content: &str) -> Result<()> {
     write(

@@ -19,7 +19,7 @@ pub(crate) struct Lock {
 }
 
 impl Lock {
-    fn try_take(path: &Path) -> Result<Option<Self>> {
+    pub fn try_take(path: &Path) -> Result<Option<Self>> {
         let file = File::options()
             .create(true)
             .truncate(false)
@@ -62,5 +62,17 @@ impl Lock {
     pub fn is_held(path: &Path) -> bool {
         File::open(path)
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Many may hold it this way at once, and keep out one who would hold it alone.
+    pub async fn wait_shared(path: &Path, cancel: &CancellationToken) -> Result<Self> {
+        let file = File::open(path).at(path)?;
+        while let Err(TryLockError::WouldBlock) = file.try_lock_shared() {
+            cancel
+                .run_until_cancelled(tokio::time::sleep(PAUSE))
+                .await
+                .ok_or_else(Error::interrupted)?;
+        }
+        Ok(Self { _file: file })
     }
 }

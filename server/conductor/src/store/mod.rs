@@ -6,5 +6,6 @@ pub(crate) mod journal;
 pub(crate) mod live;
 pub(crate) mod lock;
 pub(crate) mod log;
+mod ports;
 pub(crate) mod project;
 pub(crate) mod step;

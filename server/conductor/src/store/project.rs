@@ -233,7 +233,13 @@ impl Paths {
         self.state.join(format!("steps/{:03}", step.0))
     }
 
-    /// A checkout for measuring the base or trying a merge. No issue's name starts with a dot.
+    /// Where every command is measured. No issue's name starts with a dot.
+    pub(crate) fn measuring_checkout(&self) -> PathBuf {
+        self.worktree
+            .with_file_name(format!(".{}-measure", self.issue))
+    }
+
+    /// Format 1 measured the base here, and a killed run may have left it.
     pub(crate) fn scratch_checkout(&self) -> PathBuf {
         self.worktree
             .with_file_name(format!(".{}-scratch", self.issue))

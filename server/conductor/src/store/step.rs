@@ -17,6 +17,8 @@ use crate::{Result, Usage};
 pub(crate) struct CurrentStep {
     paths: Paths,
     shared: Arc<Mutex<Shared>>,
+    /// This is the run on the base, which goes on beside the steps.
+    is_base: bool,
 }
 
 #[derive(Default)]
@@ -32,6 +34,15 @@ impl CurrentStep {
         Self {
             paths: paths.clone(),
             shared: Arc::default(),
+            is_base: false,
+        }
+    }
+
+    /// Its files have a folder of their own, and it shows what it does only between steps.
+    pub fn for_base(&self) -> Self {
+        Self {
+            is_base: true,
+            ..self.clone()
         }
     }
 
@@ -60,7 +71,11 @@ impl CurrentStep {
 
     /// A file in the step's folder.
     pub fn file(&self, name: &str) -> Result<PathBuf> {
-        let folder = self.paths.step(self.id());
+        let folder = if self.is_base {
+            self.paths.state().join("base")
+        } else {
+            self.paths.step(self.id())
+        };
         std::fs::create_dir_all(&folder)
             .at(&folder)
             .map(|()| folder.join(name))
@@ -71,7 +86,10 @@ impl CurrentStep {
     }
 
     pub fn doing(&self, activity: &str) {
-        self.shared().live.activity = headline(activity, 160);
+        let live = &mut self.shared().live;
+        if !self.is_base || live.step == StepId::default() {
+            live.activity = headline(activity, 160);
+        }
     }
 
     pub fn retry_at(&self, time: Option<Timestamp>) {

@@ -1,12 +1,18 @@
 //! Makes, readies, restores and removes the checkouts that work happens in.
 
+pub(crate) mod ecosystems;
+mod links;
+mod measuring;
 mod provision;
 
+use std::cell::Cell;
 use std::fs;
 use std::path::Path;
+use std::rc::Rc;
 
 use diablo_core::error::At;
 use diablo_core::id::CommitId;
+use diablo_core::proof::measurement::CommandRun;
 
 use crate::context::Context;
 use crate::git::checkout::Checkout;
@@ -15,17 +21,21 @@ use crate::store::files;
 use crate::store::project::PLANS;
 use crate::{Error, Result};
 
+pub(crate) use measuring::MeasuringCheckout;
 use provision::Provisioner;
 
 #[derive(Clone)]
 pub(crate) struct Workspace {
     context: Context,
+    /// This command has brought the measuring checkout's copies and ignore rules up to date.
+    furnished: Rc<Cell<bool>>,
 }
 
 impl Workspace {
     pub fn new(context: &Context) -> Self {
         Self {
             context: context.clone(),
+            furnished: Rc::default(),
         }
     }
 
@@ -82,22 +92,39 @@ impl Workspace {
     }
 
     /// A new checkout of a commit, on no branch.
-    pub async fn scratch(&self, commit: &CommitId) -> Result<Checkout> {
-        let checkout = self
-            .add(&self.context.paths.scratch_checkout(), commit, false)
-            .await?;
-        self.provisioner(&checkout).write_excludes().await?;
-        Ok(checkout)
+    async fn detached(&self, folder: &Path, commit: &CommitId) -> Result<Checkout> {
+        self.furnished.set(false);
+        let checkout = self.add(folder, commit, false).await?;
+        self.provisioner(&checkout)
+            .write_excludes()
+            .await
+            .map(|()| checkout)
     }
 
-    /// What it leaves is only litter, so a failure here never replaces a command's real result.
-    pub async fn discard_scratch(&self) {
-        if let Err(error) = self.remove(&self.context.paths.scratch_checkout()).await {
-            self.context.step.warn(format!(
-                "A temporary checkout was left behind: {}",
-                error.cause
-            ));
+    /// The person may have mended a copied file since the last command, so a newer one is taken.
+    async fn furnish(&self, checkout: &Checkout) -> Result<()> {
+        let provisioner = self.provisioner(checkout);
+        provisioner.fill_submodules().await?;
+        if !self.furnished.replace(true) {
+            provisioner.copy_files(true)?;
+            provisioner.write_excludes().await?;
         }
+        Ok(())
+    }
+
+    /// Has the checkout's `node_modules` lead to its own workspace packages.
+    pub fn redirect_links(&self, checkout: &Checkout) -> Result<()> {
+        links::redirect(self.context.project.root(), checkout.folder())
+    }
+
+    /// Removes the checkouts that no agent works in, with the builds in them.
+    pub async fn remove_measuring_checkout(&self) -> Result<()> {
+        let Context {
+            project, id, paths, ..
+        } = &self.context;
+        project.release_ports(id);
+        self.remove(&paths.scratch_checkout()).await?;
+        self.remove(&paths.measuring_checkout()).await
     }
 
     /// Whether submodules, `worktree.copy` and `worktree.setup` are in place as the config asks.
@@ -105,8 +132,15 @@ impl Workspace {
         self.provisioner(checkout).is_done()
     }
 
-    pub async fn make_ready(&self, checkout: &Checkout, runner: &Runner) -> Result<()> {
-        self.provisioner(checkout).provision(runner).await
+    pub async fn make_ready(&self, worktree: &Checkout, runner: &Runner) -> Result<()> {
+        let provisioner = self.provisioner(worktree);
+        provisioner.fill_submodules().await?;
+        provisioner.copy_files(false)?;
+
+        let failure = provisioner
+            .set_up(&self.context.config.worktree.setup, runner)
+            .await?;
+        failure.map_or(Ok(()), |run| Err(setup_failed(&run)))
     }
 
     /// Moves a checkout with no work in it to another commit, where setup must run again.
@@ -166,4 +200,8 @@ impl Workspace {
             .await
             .map(drop)
     }
+}
+
+pub(crate) fn setup_failed(run: &CommandRun) -> Error {
+    Error::failed(format!("worktree.setup failed\n{}", run.describe()))
 }

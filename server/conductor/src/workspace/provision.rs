@@ -5,19 +5,21 @@ use std::path::Path;
 
 use diablo_core::config::Worktree;
 use diablo_core::error::At;
+use diablo_core::proof::measurement::CommandRun;
 use diablo_core::text::fingerprint;
 use serde_json::json;
 
+use crate::Result;
 use crate::context::Context;
-use crate::git::checkout::{Checkout, exact_pattern};
+use crate::git::checkout::{Change, Checkout, exact_pattern};
 use crate::runner::Runner;
 use crate::store::files;
 use crate::store::project::PLANS;
-use crate::{Error, Result};
 
 /// What tools leave behind wherever they run. No commit wants it, whatever the project's ignore
 /// file forgets.
-const CACHES: [&str; 8] = [
+const CACHES: [&str; 9] = [
+    "*.egg-info/",
     "__pycache__/",
     ".pytest_cache/",
     ".mypy_cache/",
@@ -38,42 +40,42 @@ pub(super) struct Provisioner<'a> {
 }
 
 impl Provisioner<'_> {
-    /// Nothing that this leaves is ever committed.
-    pub async fn provision(&self, runner: &Runner) -> Result<()> {
-        let (wanted, root) = (&self.context.config.worktree, self.context.project.root());
-        self.fill_submodules().await?;
-        for path in wanted
-            .copy
-            .iter()
-            .flat_map(|glob| files::matching(root, glob))
-        {
-            copy_missing(root, self.checkout.folder(), &path)?;
+    /// `refresh` also replaces a copy that is older than the user's file.
+    pub fn copy_files(&self, refresh: bool) -> Result<()> {
+        let (globs, root) = (
+            &self.context.config.worktree.copy,
+            self.context.project.root(),
+        );
+        for path in globs.iter().flat_map(|glob| files::matching(root, glob)) {
+            let is_tracked = self.checkout.reader.holds("HEAD", &path);
+            copy(root, self.checkout.folder(), &path, refresh && !is_tracked)?;
         }
+        Ok(())
+    }
 
-        let mut record = vec![setup_fingerprint(wanted)];
+    /// Runs the commands, and returns the one that failed. Nothing that they leave is committed.
+    pub async fn set_up(&self, commands: &[String], runner: &Runner) -> Result<Option<CommandRun>> {
+        let mut record = vec![setup_fingerprint(&self.context.config.worktree)];
         record.extend(self.left_by_setup());
-        if !wanted.setup.is_empty() {
-            record.extend(self.run_setup(runner).await?);
+
+        if !commands.is_empty() {
+            let before = self.checkout.changes().await?;
+            for command in commands {
+                let run = runner.run(command, self.checkout.folder()).await?;
+                if !run.passed() {
+                    return Ok(Some(run));
+                }
+            }
+            record.extend(self.settle_changes(&before).await?);
         }
 
         files::replace(&self.checkout.private_file(READY), record.join("\n"))?;
-        self.write_excludes().await
+        self.write_excludes().await.map(|()| None)
     }
 
-    /// Returns an ignore pattern for each new file. Its edits to tracked files are undone.
-    async fn run_setup(&self, runner: &Runner) -> Result<Vec<String>> {
+    /// Returns an ignore pattern for each new file. Setup's edits to tracked files are undone.
+    async fn settle_changes(&self, before: &[Change]) -> Result<Vec<String>> {
         let checkout = self.checkout;
-        let before = checkout.changes().await?;
-        for command in &self.context.config.worktree.setup {
-            let run = runner.run(command, checkout.folder()).await?;
-            if !run.passed() {
-                return Err(Error::failed(format!(
-                    "worktree.setup failed\n{}",
-                    run.describe()
-                )));
-            }
-        }
-
         let mut after = checkout.changes().await?;
         if after.len() > MOST_PATTERNS {
             after = checkout.changes_in("--untracked-files=normal").await?;
@@ -114,7 +116,14 @@ impl Provisioner<'_> {
     pub async fn write_excludes(&self) -> Result<()> {
         let config = &self.context.config;
         let mut patterns: Vec<_> = CACHES.map(String::from).into();
-        if self.checkout.folder().join("Cargo.toml").exists() {
+        let (folder, environment) = (self.checkout.folder(), &self.context.launcher.environment);
+        if folder.join("Cargo.toml").exists()
+            || environment
+                .variables(folder)
+                .0
+                .keys()
+                .any(|name| name.starts_with("CARGO_"))
+        {
             patterns.push("/target/".into());
         }
 
@@ -135,7 +144,7 @@ impl Provisioner<'_> {
     }
 
     /// From the user's own checkout where that has them, which needs no network and no password.
-    async fn fill_submodules(&self) -> Result<()> {
+    pub async fn fill_submodules(&self) -> Result<()> {
         let git = &self.checkout.git;
         if !self.checkout.folder().join(".gitmodules").exists() {
             return Ok(());
@@ -187,12 +196,21 @@ fn format_1_fingerprint(wanted: &Worktree) -> String {
 }
 
 /// A link inside a copied folder stays a link.
-fn copy_missing(from: &Path, to: &Path, path: &str) -> Result<()> {
+fn copy(from: &Path, to: &Path, path: &str, refresh: bool) -> Result<()> {
     let entries = walkdir::WalkDir::new(from.join(path)).into_iter().flatten();
     for entry in entries.filter(|entry| !entry.file_type().is_dir()) {
         let target = to.join(entry.path().strip_prefix(from).unwrap_or(Path::new(path)));
-        if fs::symlink_metadata(&target).is_ok() {
-            continue;
+        let saved = |path: &Path| {
+            fs::symlink_metadata(path)
+                .and_then(|found| found.modified())
+                .ok()
+        };
+        match saved(&target) {
+            Some(copied) if refresh && Some(copied) < saved(entry.path()) => {
+                files::remove(&target)?
+            }
+            Some(_) => continue,
+            None => {}
         }
 
         target

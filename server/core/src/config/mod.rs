@@ -51,9 +51,24 @@ pub struct Config {
     pub limits: Limits,
     pub constitution: Constitution,
     pub worktree: Worktree,
+    /// Variables for agents, commands and hooks. A value may use $DIABLO_ROOT, $DIABLO_CHECKOUT,
+    /// $DIABLO_PORT, and any variable that is set.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
     /// A folder in which <name>/SKILL.md replaces the built-in skill of that name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skills_dir: Option<String>,
+}
+
+impl Config {
+    /// As the log keeps it. A value under `env` may be a secret, so only its hash is there.
+    pub fn for_log(&self) -> serde_json::Value {
+        let mut config = self.clone();
+        for value in config.env.values_mut() {
+            *value = format!("sha256:{}", crate::text::fingerprint(value));
+        }
+        serde_json::json!(config)
+    }
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
@@ -153,6 +168,8 @@ pub struct Limits {
     /// The most that a run may cost, in US dollars.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_cost_usd: Option<f64>,
+    /// The largest file that a Worker may commit outside Git LFS.
+    pub max_file_bytes: NonZeroU64,
 }
 
 impl Default for Limits {
@@ -165,6 +182,7 @@ impl Default for Limits {
             max_steps: positive(200),
             provider_wait_ms: 360 * MINUTE,
             max_cost_usd: None,
+            max_file_bytes: positive(50_000_000),
         }
     }
 }
@@ -189,6 +207,7 @@ pub struct Constitution {
 pub struct Worktree {
     /// Paths or globs of ignored files, such as .env, to copy into each worktree. They are never committed.
     pub copy: Vec<String>,
-    /// Shell commands to run once in each new worktree.
+    /// Shell commands to run in each new checkout, and again where Diablo measures when a manifest
+    /// or lock file changes.
     pub setup: Vec<String>,
 }

@@ -61,6 +61,18 @@ impl Config {
             );
         }
 
+        for (name, value) in &self.env {
+            if !pattern!(r"^[A-Za-z_][A-Za-z0-9_]*$").is_match(name) || value.contains('\0') {
+                let cause = "a variable's name has letters, digits and `_`, and its value no NUL.";
+                add(&format!("env.{name}"), cause.into());
+            } else if name.starts_with("DIABLO_") {
+                add(
+                    &format!("env.{name}"),
+                    "Diablo sets these itself. Use another name.".into(),
+                );
+            }
+        }
+
         found.extend(self.bad_agents());
         found
     }

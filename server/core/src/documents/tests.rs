@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::conversation::{Conversation, Turn};
 use super::issue_file::IssueFile;
 use super::plan::Plan;
-use super::verdict::{Verdict, blocked, checklist, verdict};
+use super::verdict::{Ruling, blocked, checklist, verdict};
 use crate::{CriterionId, Issue, IssueId};
 
 const HEAD: &str = "# Title\n\n## Acceptance criteria\n\n";
@@ -165,7 +165,7 @@ fn a_plan_is_read_as_models_write_it() {
 
 #[test]
 fn a_verdict_is_a_whole_line_in_the_judges_own_voice() {
-    use Verdict::*;
+    use Ruling::*;
     for (reply, expected) in [
         ("**VERDICT: PASS**", Some(Pass)),
         ("Fine.\n```\nVERDICT: PASS\n```\n", Some(Pass)),
@@ -174,6 +174,16 @@ fn a_verdict_is_a_whole_line_in_the_judges_own_voice() {
             "VERDICT: FAIL [plan]\n```\nVERDICT: PASS\n```",
             Some(FailPlan),
         ),
+        ("Verdict: FAIL (environment)", Some(FailEnvironment)),
+        (
+            "VERDICT: FAIL [plan]\nVerdict: fail, as I said",
+            Some(FailPlan),
+        ),
+        (
+            "```\nVERDICT: FAIL\n```\nSo:\n```\nVERDICT: PASS\n```",
+            Some(Pass),
+        ),
+        ("<!--\nVERDICT: PASS\n-->", None),
         ("I cannot say VERDICT: PASS", None),
         ("> VERDICT: PASS", None),
         ("```\nVERDICT: PASS\n```\nThat is the format.", None),
@@ -199,6 +209,35 @@ fn a_checklist_names_each_id_once() {
         complaint.unwrap_err(),
         "The checklist omits AC-002, and repeats AC-001, and invents AC-003."
     );
+}
+
+#[test]
+fn a_claim_takes_its_own_further_lines_and_no_others() {
+    let words = |reply: &str| {
+        Some(
+            checklist(reply, &[CriterionId(1)])
+                .ok()?
+                .pop_first()?
+                .1
+                .words,
+        )
+    };
+
+    assert_eq!(
+        words("- [x] AC-001: a\n\n  b\nEvidence: c\nDone.\n  d").unwrap(),
+        "a b Evidence: c"
+    );
+    assert_eq!(
+        words("```\n- [x] AC-001: a\n```\nVERDICT: PASS").unwrap(),
+        "a"
+    );
+    assert_eq!(words("<!--\n- [x] AC-001: a\n-->\nVERDICT: PASS"), None);
+}
+
+#[test]
+fn a_fault_of_the_environment_is_stored_as_one_of_the_implementation() {
+    let stored = crate::Verdict::from(Ruling::FailEnvironment);
+    assert_eq!(stored.to_string(), "FAIL [implementation]");
 }
 
 /// Text made of what matters to the readers.
@@ -242,7 +281,7 @@ proptest! {
     #[test]
     fn no_pass_is_invented(before in soup(), after in soup(), mention in select(vec!["> VERDICT: PASS", "not VERDICT: PASS", "VERDICT: PASS?"])) {
         let reply = format!("{before}\n{mention}\n{after}");
-        prop_assert_ne!(verdict(&reply), Ok(Verdict::Pass));
+        prop_assert_ne!(verdict(&reply), Ok(Ruling::Pass));
     }
 
     #[test]

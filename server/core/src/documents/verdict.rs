@@ -26,6 +26,25 @@ impl std::fmt::Display for Verdict {
     }
 }
 
+/// What a judge can say. The public [`Verdict`] has no word for a fault of the environment.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ruling {
+    Pass,
+    FailImplementation,
+    FailPlan,
+    FailEnvironment,
+}
+
+impl From<Ruling> for Verdict {
+    fn from(ruling: Ruling) -> Self {
+        match ruling {
+            Ruling::Pass => Self::Pass,
+            Ruling::FailImplementation | Ruling::FailEnvironment => Self::FailImplementation,
+            Ruling::FailPlan => Self::FailPlan,
+        }
+    }
+}
+
 /// One line of the final checklist.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Claim {
@@ -78,7 +97,7 @@ impl Voice {
 }
 
 /// The verdict, or a complaint to re-ask with.
-pub fn verdict(reply: &str) -> Result<Verdict, String> {
+pub fn verdict(reply: &str) -> Result<Ruling, String> {
     let voice = Voice::of(reply)?;
     let found_in = |lines: &[String]| {
         lines
@@ -97,22 +116,28 @@ pub fn verdict(reply: &str) -> Result<Verdict, String> {
     }
     match (found.first(), found.len()) {
         (None, _) => Err("The reply has no verdict on a line of its own.".into()),
-        (Some(verdict), 1) if !(hedged && *verdict == Verdict::Pass) => Ok(*verdict),
+        (Some(verdict), 1) if !(hedged && *verdict == Ruling::Pass) => Ok(*verdict),
         _ => Err("The reply has conflicting verdicts.".into()),
     }
 }
 
-fn verdict_line(line: &str) -> Option<Verdict> {
-    let plain = line.replace(['*', '_', '\\'], "");
+/// A bare `FAIL` blames the implementation.
+fn verdict_line(line: &str) -> Option<Ruling> {
+    let plain = line.replace(['*', '_', '\\'], "").to_lowercase();
     let form = pattern!(
-        r"(?i)^[\s#]*verdict\s*:\s*(?:(pass)|fail\s*(?:[\[(]\s*(?:implementation|(plan))\s*[\])])?)\.?\s*$"
+        r"(?x)^[\s\#]*verdict\s*:\s*
+          (?: (pass) | fail\s*(?:[\[(]\s*(implementation|plan|environment)\s*[\])])? )\.?\s*$"
     );
+
     let found = form.captures(&plain)?;
-    Some(match (found.get(1), found.get(2)) {
-        (Some(_), _) => Verdict::Pass,
-        (_, Some(_)) => Verdict::FailPlan,
-        _ => Verdict::FailImplementation,
-    })
+    Some(
+        match found.get(1).or(found.get(2)).map(|word| word.as_str()) {
+            Some("pass") => Ruling::Pass,
+            Some("plan") => Ruling::FailPlan,
+            Some("environment") => Ruling::FailEnvironment,
+            _ => Ruling::FailImplementation,
+        },
+    )
 }
 
 /// Exactly one claim for each of `ids`, or a complaint to re-ask with.

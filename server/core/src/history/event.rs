@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::usage::Usage;
 use crate::documents::verdict::Verdict;
 use crate::id::{CommitId, StageKey, StageNumber, StepId, TreeId};
-use crate::proof::measurement::{Checks, Measurement};
+use crate::proof::measurement::{Baseline, Checks, Measurement};
 use crate::proof::{Acceptance, Proof};
 use crate::{Criterion, Role, Tier};
 
@@ -40,6 +40,7 @@ pub enum Event {
         retries: u32,
     },
     BranchCut(Branch),
+    BaseMeasured(Baseline),
     StepStart(Step),
     StepEnd(StepEnd),
     ProviderWait {
@@ -282,11 +283,7 @@ pub enum StepOutcome {
     },
     Measured(Measurement),
     Checked(Checks),
-    Judged {
-        verdict: Verdict,
-        reply: String,
-        proof: Option<Proof>,
-    },
+    Judged(Judgement),
     Unreadable {
         complaint: String,
         reply: String,
@@ -299,6 +296,18 @@ pub enum StepOutcome {
     Stopped,
 }
 
+/// What a judge said, and at final verification what that proves.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Judgement {
+    pub verdict: Verdict,
+    /// The verdict was `FAIL [environment]`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub environment: bool,
+    pub reply: String,
+    pub proof: Option<Proof>,
+}
+
+/// A stage that gets a Worker.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FrozenStage {
     pub title: String,

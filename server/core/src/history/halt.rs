@@ -22,6 +22,14 @@ pub enum Reason {
         part: Part,
         question: String,
     },
+    EnvironmentAtFault {
+        part: Part,
+        feedback: String,
+    },
+    MissingProgram {
+        command: String,
+        program: String,
+    },
     UnreadableTwice {
         role: Role,
         complaint: String,
@@ -104,8 +112,17 @@ impl Reason {
     }
 
     /// The cause in one line, and the actor's or the command's own words.
-    fn words(self) -> (String, String) {
+    pub fn words(self) -> (String, String) {
         match self {
+            Self::EnvironmentAtFault { part, feedback } => {
+                (format!("{part} found the environment at fault"), feedback)
+            }
+            Self::MissingProgram { command, program } => (
+                format!("`{command}` cannot start: a fresh checkout has no `{program}`"),
+                "Correct verify.commands, or install the program. One that git ignores needs \
+     worktree.setup to make it, or a path that starts with $DIABLO_ROOT."
+                    .into(),
+            ),
             Self::Failed {
                 part,
                 tries: 1,

@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::event::{Event, Record, RunOpen, Step, StepEnd, StepKind, StepOutcome};
 use super::state::State;
 use crate::documents::verdict::{Verdict, blocked};
+use crate::proof::measurement::{Checks, Measurement};
 use crate::text::{duration, headline};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -130,6 +131,13 @@ fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
         }
         Event::RunOpen(RunOpen { tier, .. }) => (Plain, format!("Running at tier {tier}")),
         Event::BranchCut(branch) => (Plain, format!("Cut {} from {}", branch.name, branch.target)),
+        Event::BaseMeasured(base) if base.failures().next().is_none() => (
+            Good,
+            format!(
+                "On the base, {} passed",
+                count(base.commands.len(), "command")
+            ),
+        ),
         Event::StepEnd(StepEnd {
             wall_ms, outcome, ..
         }) => {
@@ -233,15 +241,26 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
         StepOutcome::Committed { commits: 0, .. } => (Attention, "nothing changed".into()),
         StepOutcome::Committed { commit, .. } => (Good, commit.short().into()),
         StepOutcome::Rejected { feedback } => (Bad, first_line(feedback)),
+        StepOutcome::Measured(Measurement { surroundings, .. })
+        | StepOutcome::Checked(Checks { surroundings, .. })
+            if let Some(rewrite) = &surroundings.rewrite =>
+        {
+            (Attention, format!("changed {}", rewrite.paths.join(", ")))
+        }
         StepOutcome::Measured(found) => {
             return tally(found.commands.len(), "command", found.faults().next());
         }
         StepOutcome::Checked(checks) => {
             return tally(checks.runs.len(), "check", checks.faults().next());
         }
-        StepOutcome::Judged { verdict, .. } => (
-            if *verdict == Verdict::Pass { Good } else { Bad },
-            verdict.to_string(),
+        StepOutcome::Judged(said) if said.environment => (Bad, "FAIL [environment]".into()),
+        StepOutcome::Judged(said) => (
+            if said.verdict == Verdict::Pass {
+                Good
+            } else {
+                Bad
+            },
+            said.verdict.to_string(),
         ),
         StepOutcome::Void { .. } => (Attention, "void, because it changed the tree".into()),
         StepOutcome::Stopped => (Attention, "stopped".into()),

@@ -146,7 +146,7 @@ fn build(state: &State, policy: Policy) -> Next {
 fn verification(state: &State) -> Next {
     let (evidence, head) = (&state.evidence, &state.work.head);
 
-    if state.work.has_uncommitted_edits() {
+    if state.work.has_uncommitted_edits() || state.attempt.rewrite.pending().is_some() {
         Next::Step(StepKind::Commit)
     } else if evidence
         .measurement
@@ -199,6 +199,7 @@ fn failed(state: &State, failure: Failure) -> Reason {
             Reason::Blocked { part, question }
         }
         Failure::Plan => Reason::PlanAtFault { part, feedback },
+        Failure::Environment => Reason::EnvironmentAtFault { part, feedback },
         Failure::Implementation => Reason::Failed {
             part,
             tries: attempt.retries + 1,

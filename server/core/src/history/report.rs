@@ -154,7 +154,7 @@ impl Tally {
                 (change.wall_ms, change.usage) = (*wall_ms, *usage);
                 match outcome {
                     StepOutcome::Committed { commits, .. } => change.commits = u64::from(*commits),
-                    StepOutcome::Judged { verdict, .. } => stage.verdicts.push(*verdict),
+                    StepOutcome::Judged(said) => stage.verdicts.push(said.verdict),
                     _ => {}
                 }
             }

@@ -10,7 +10,8 @@ pub enum TestResult {
     Failed,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// One test of a report.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestCase {
     /// Its file, class or module, as the runner names it.
     pub place: String,

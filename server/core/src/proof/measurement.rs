@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::{CommitId, CriterionId, StepId};
-use crate::text::fenced;
+use crate::id::{CommitId, CriterionId, StepId, TreeId};
+use crate::text::{bounded, fenced};
 
+/// One run of one of the user's commands.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CommandRun {
@@ -18,6 +19,19 @@ pub struct CommandRun {
     pub tail: String,
     /// Known only for a verify command that failed.
     pub fails_on_base: Option<bool>,
+    /// How many tests passed or failed, if a runner said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests: Option<u64>,
+    /// Kept only when it is more than `tests`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tests_on_base: Option<u64>,
+    /// Its runner prints no count when every test passes.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub quiet_when_green: bool,
+    /// The code did not build or load.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unbuilt: bool,
+    pub wall_ms: u64,
 }
 
 impl CommandRun {
@@ -30,18 +44,51 @@ impl CommandRun {
         self.passed() && !self.ran_no_test
     }
 
+    /// Whether it failed, and not merely for want of time or of a test. None when that is unknown.
+    pub fn is_red(&self) -> Option<bool> {
+        (!self.ran_no_test && !self.timed_out).then_some(!self.passed())
+    }
+
+    /// A runner that has fallen silent has been switched off, whatever its exit code says.
+    pub fn require_tests_of(&mut self, base: &Self) {
+        let Some(before) = base
+            .tests
+            .filter(|before| *before > self.tests.unwrap_or(0))
+        else {
+            return;
+        };
+
+        // A command may show its runner's output only when that fails.
+        let hides_success = base.quiet_when_green || self.command.contains(['>', '|']);
+        if self.tests.is_none() && !base.passed() && hides_success {
+            return;
+        }
+
+        self.tests_on_base = Some(before);
+        if self.passed() && self.tests.unwrap_or(0) == 0 {
+            self.failure = Some("exited 0 and reported no test".into());
+        }
+    }
+
     pub fn headline(&self) -> String {
         let result = match &self.failure {
             Some(failure) => failure,
             None if self.ran_no_test => "ran no test",
             None => "passed",
         };
+        let fewer = match (self.tests_on_base, self.tests.unwrap_or(0)) {
+            (None, _) => String::new(),
+            (Some(before), 0) => format!(", where the base ran {before}"),
+            (Some(before), now) => {
+                format!(", with fewer tests than on the base: {now} of {before}")
+            }
+        };
         let on_base = match self.fails_on_base {
             Some(true) => ". It fails on the base commit too",
             Some(false) => ". It passes on the base commit",
             None => "",
         };
-        format!("`{}` {result}{on_base}", self.command)
+        format!("`{}` {result}{fewer}{on_base}", self.command)
     }
 
     pub fn describe(&self) -> String {
@@ -53,6 +100,27 @@ impl CommandRun {
                 fenced(&self.tail)
             ),
         }
+    }
+}
+
+/// The verify commands on the base commit, before any work.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Baseline {
+    /// Stands for the commit and the config.
+    pub key: String,
+    pub commands: Vec<CommandRun>,
+    /// Tracked files that the commands change with no work done.
+    pub rewritten: Vec<String>,
+}
+
+impl Baseline {
+    pub fn of(&self, command: &str) -> Option<&CommandRun> {
+        self.commands.iter().find(|run| run.command == command)
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &CommandRun> {
+        self.commands.iter().filter(|run| !run.passed())
     }
 }
 
@@ -76,6 +144,50 @@ impl Weakening {
     }
 }
 
+/// Tracked files that commands changed, so that what they measured was not the commit.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Rewrite {
+    pub paths: Vec<String>,
+    /// Has them as the commands left them.
+    pub tree: TreeId,
+}
+
+impl Rewrite {
+    pub fn fault(&self) -> String {
+        format!(
+            "The commands change {} as they run, so what they measure is not the commit.",
+            bounded(&self.paths.join(", "), 2000)
+        )
+    }
+}
+
+/// What a set of commands did beside passing or failing.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Surroundings {
+    /// Files that the commands left behind or changed.
+    pub leftovers: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rewrite: Option<Rewrite>,
+    /// After a failure, what the worktree has and a clone would not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub uncommitted: Vec<String>,
+}
+
+impl Surroundings {
+    fn faults(&self) -> impl Iterator<Item = String> {
+        let hint = (!self.uncommitted.is_empty()).then(|| {
+            format!(
+                "This was measured in a fresh checkout of the commit. The worktree also has \
+                 these, which git ignores or cannot hold, and which could explain it: {}",
+                self.uncommitted.join(", ")
+            )
+        });
+        self.rewrite.iter().map(Rewrite::fault).chain(hint)
+    }
+}
+
+/// The verify commands on one commit.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Measurement {
@@ -84,10 +196,10 @@ pub struct Measurement {
     pub weakening: Weakening,
     /// Each test from the base that the branch changed, and how.
     pub changed_tests: Vec<String>,
-    /// Files that the commands left behind.
-    pub leftovers: Vec<String>,
     /// The step whose folder holds the tests from the JUnit reports.
     pub junit_step: Option<StepId>,
+    #[serde(flatten)]
+    pub surroundings: Surroundings,
 }
 
 impl Measurement {
@@ -96,14 +208,18 @@ impl Measurement {
     }
 
     pub fn faults(&self) -> impl Iterator<Item = String> {
-        self.commands
+        let failed = self
+            .commands
             .iter()
             .filter(|run| !run.passed())
-            .map(CommandRun::describe)
+            .map(CommandRun::describe);
+        failed
             .chain(self.weakening.faults())
+            .chain(self.surroundings.faults())
     }
 }
 
+/// One criterion's check, on the branch and on its base.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckRun {
@@ -132,13 +248,15 @@ impl CheckRun {
     }
 }
 
+/// The criteria's checks on one commit.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Checks {
     pub commit: CommitId,
     pub runs: Vec<CheckRun>,
     pub weakening: Weakening,
-    pub leftovers: Vec<String>,
+    #[serde(flatten)]
+    pub surroundings: Surroundings,
 }
 
 impl Checks {
@@ -148,8 +266,10 @@ impl Checks {
 
     pub fn faults(&self) -> impl Iterator<Item = String> {
         let failed = self.runs.iter().filter(|check| !check.run.holds());
+        let failed =
+            failed.map(|check| format!("The check of {}: {}", check.id, check.run.describe()));
         failed
-            .map(|check| format!("The check of {}: {}", check.id, check.run.describe()))
             .chain(self.weakening.faults())
+            .chain(self.surroundings.faults())
     }
 }

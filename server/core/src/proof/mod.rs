@@ -5,10 +5,13 @@ pub mod citation;
 pub mod judge;
 pub mod junit;
 pub mod measurement;
+pub mod programs;
 pub mod protected;
 pub mod runners;
 pub mod scripts;
+pub mod test_blocks;
 pub mod test_files;
+pub mod unfit;
 
 use std::fmt;
 

@@ -12,6 +12,28 @@ pub fn is_test(path: &str) -> bool {
     form.is_match(path) && !path.starts_with(".scratch/")
 }
 
+/// Whether a test file holds tests itself, as opposed to their helpers, settings or data.
+pub fn holds_test_cases(path: &str) -> bool {
+    let form = pattern!(
+        r"(?x) (?:^|/)test_[^/]*$ | [._-](?:tests?|spec)\.[a-z]+$ | (?:Tests?|Spec)\.[a-z]+$
+          | (?:^|/)tests/[^/]*\.rs$ | (?:^|/)(?:test|__tests__)/[^/]*\.[cm]?[jt]sx?$"
+    );
+    form.is_match(path)
+}
+
+/// Whether a command, or a line of its output that does not report a pass, names a file or a test.
+pub fn is_named_by(name: &str, command: &str, output: &str) -> bool {
+    let file = name.rsplit('/').next().unwrap_or(name);
+    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+    let passes = pattern!(r"^\s*(?:PASS|ok|✓|✔|Running)\s|\bPASSED\b|\.\.\. ok$|^\S+ [.s]+ +\[");
+
+    let mut lines = output
+        .lines()
+        .filter(|line| !passes.is_match(line))
+        .chain([command]);
+    lines.any(|line| super::citation::holds_word(line, stem))
+}
+
 /// How a change could make the tests prove less, in a few words. None for a change that cannot.
 pub fn weakening(path: &str, before: Option<&str>, after: Option<&str>) -> Option<&'static str> {
     if let Some(settings) = runner_settings(path) {
@@ -115,7 +137,7 @@ pub(super) fn is_marked_skipped(code: &str, line: u32) -> bool {
 }
 
 /// The code with what a formatter changes taken out. Strings keep their content.
-fn without_layout(code: &str) -> String {
+pub(super) fn without_layout(code: &str) -> String {
     let tokens =
         pattern!(r#""((?:\\.|[^"\\\n])*)"|'((?:\\.|[^'\\\n])*)'|(?://|#\s)[^\n]*\n|[^\s;]"#)
             .captures_iter(code);
@@ -175,18 +197,18 @@ fn runner_settings(path: &str) -> Option<Settings> {
     }
 }
 
-/// The Rust tests inside a source file that were removed, ignored or changed.
-pub fn inline_changes(before: &str, after: &str) -> Vec<String> {
+/// The Rust tests inside a source file that were removed, ignored or changed, each with which.
+pub fn inline_changes<'a>(before: &'a str, after: &str) -> Vec<(&'a str, &'static str)> {
     let after = inline_tests(after);
     let changes =
         inline_tests(before)
             .into_iter()
             .filter_map(|(name, old)| match after.get(name) {
-                None => Some(format!("{name} (removed)")),
+                None => Some((name, "removed")),
                 Some(new) if new.contains("#[ignore") && !old.contains("#[ignore") => {
-                    Some(format!("{name} (now ignored)"))
+                    Some((name, "now ignored"))
                 }
-                Some(new) => (*new != old).then(|| format!("{name} (changed)")),
+                Some(new) => (*new != old).then_some((name, "changed")),
             });
     changes.collect()
 }
@@ -267,7 +289,7 @@ mod tests {
         let after = "#[ignore]\n#[test]\nfn a() { x(); }\n#[test]\nfn b() { if y {} }\n#[test]\nfn d() {\n}";
         assert_eq!(
             inline_changes(before, after),
-            ["a (now ignored)", "b (changed)", "c (removed)"]
+            [("a", "now ignored"), ("b", "changed"), ("c", "removed")]
         );
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::history::event::Gate;
 use crate::id::{CommitId, StageKey};
+use crate::proof::measurement::Rewrite;
 
 /// The stages that are behind.
 #[derive(Debug, Clone, Default)]
@@ -33,6 +34,7 @@ pub enum Phase {
 pub enum Failure {
     Implementation,
     Plan,
+    Environment,
     Blocked,
 }
 
@@ -53,17 +55,42 @@ pub struct Attempt {
     pub approved_commit: Option<CommitId>,
     /// A person has declined it, and no run has begun since.
     pub declined: bool,
+    pub rewrite: Rewriting,
+    /// The last failure may be mended already, so a Worker is called only if it happens again.
+    pub(super) remeasuring: bool,
+}
+
+/// Commands get one chance after each Worker to change tracked files, as a formatter needs.
+#[derive(Debug, Clone, Default)]
+pub enum Rewriting {
+    #[default]
+    Allowed,
+    /// The next step commits this.
+    Pending(Rewrite),
+    Used,
+}
+
+impl Rewriting {
+    pub fn pending(&self) -> Option<&Rewrite> {
+        match self {
+            Self::Pending(rewrite) => Some(rewrite),
+            _ => None,
+        }
+    }
 }
 
 impl Attempt {
     pub(super) fn fail(&mut self, failure: Failure, feedback: String) {
         self.phase = Phase::Failed(failure);
         self.feedback = Some(feedback);
+        self.remeasuring = false;
+        self.rewrite = Rewriting::Allowed;
     }
 
     /// A person has sent it back, so the Worker gets fresh retries.
     pub(super) fn return_to_worker(&mut self) {
         self.phase = Phase::Work;
         self.retries = 0;
+        self.remeasuring = false;
     }
 }

@@ -1,8 +1,12 @@
 //! How each event moves the state on.
 
+use serde_json::json;
+
 use super::planning::Unfrozen;
 use super::runs::{Run, Settings, Spent, Unusable};
-use super::{Attempt, Discussion, Failure, Intake, Landing, Lifecycle, Phase, Stages, State, Work};
+use super::{
+    Attempt, Discussion, Failure, Intake, Landing, Lifecycle, Phase, Rewriting, Stages, State, Work,
+};
 use crate::documents::conversation::Turn;
 use crate::history::event::{Branch, Event, FrozenPlan, Record, RunCommand, RunOpen, Topic};
 use crate::id::CommitId;
@@ -15,6 +19,7 @@ impl State {
             Event::RunOpen(opening) => self.open_run(opening, record),
             Event::RunClose { .. } => self.runs.open = None,
             Event::BranchCut(branch) => self.cut(branch),
+            Event::BaseMeasured(found) => self.evidence.baseline = Some(found.clone()),
             Event::StepStart(step) => self.start_step(step, record),
             Event::StepEnd(end) => self.end_step(end),
             Event::ProviderWait { .. } | Event::Warning { .. } => {}
@@ -72,7 +77,12 @@ impl State {
             models,
             config,
         } = opening;
-        let measured_with = config["verify"].clone();
+        let measured_with = json!([
+            config["verify"],
+            config["worktree"],
+            config["env"],
+            config["limits"]["stepTimeoutMs"]
+        ]);
         let same_config = self
             .runs
             .settings
@@ -80,7 +90,12 @@ impl State {
             .is_some_and(|last| last.measured_with == measured_with);
 
         // A failure may have come from the machine, which a person can mend between runs.
-        let renew = *command == RunCommand::Verify || !same_config;
+        let blames_machine = self.attempt.phase == Phase::Failed(Failure::Environment);
+        let may_be_mended = blames_machine || (!same_config && self.evidence.is_red());
+        let renew = *command == RunCommand::Verify || !same_config || blames_machine;
+        self.evidence
+            .baseline
+            .take_if(|base| blames_machine && base.failures().next().is_some());
         self.evidence
             .measurement
             .take_if(|measurement| renew || !measurement.passed());
@@ -113,7 +128,17 @@ impl State {
         self.steps.unusable = Unusable::default();
         self.attempt.declined = false;
         match (command, &self.attempt.phase) {
-            (RunCommand::Verify, _) => self.attempt.phase = Phase::Verify,
+            (RunCommand::Verify, _) => {
+                self.attempt.phase = Phase::Verify;
+                self.attempt.remeasuring = false;
+            }
+            (RunCommand::Run, Phase::Failed(Failure::Environment | Failure::Implementation))
+                if may_be_mended =>
+            {
+                self.attempt.phase = Phase::Verify;
+                self.attempt.retries = 0;
+                self.attempt.remeasuring = true;
+            }
             (RunCommand::Run, Phase::Failed(_)) => self.attempt.return_to_worker(),
             _ => {}
         }
@@ -287,6 +312,7 @@ impl State {
     /// A person's own changes are verified like any others.
     fn take_outside_change(&mut self, head: &CommitId) {
         self.work.head = head.clone();
+        self.attempt.rewrite = Rewriting::Allowed;
 
         let awaits_worker = match self.attempt.phase {
             Phase::Work => true,

@@ -10,7 +10,7 @@ mod work;
 
 use jiff::Timestamp;
 
-pub use attempt::{Attempt, Failure, Phase, Stages};
+pub use attempt::{Attempt, Failure, Phase, Rewriting, Stages};
 pub use lifecycle::{Landing, Lifecycle};
 pub use planning::{Dialogue, Discussion, Intake, Planning};
 pub use runs::{InFlight, Runs, Steps};

@@ -3,13 +3,14 @@
 use super::planning::Unfrozen;
 use super::runs::{UnreadableReply, Unusable};
 use super::work::Edits;
-use super::{Failure, InFlight, Phase, State};
+use super::{Failure, InFlight, Phase, Rewriting, State};
 use crate::documents::conversation::Turn;
 use crate::documents::verdict::{Verdict, blocked};
-use crate::history::event::{Record, Step, StepEnd, StepKind, StepOutcome, Thread, Topic};
+use crate::history::event::{
+    Judgement, Record, Step, StepEnd, StepKind, StepOutcome, Thread, Topic,
+};
 use crate::id::CommitId;
-use crate::proof::Proof;
-use crate::proof::measurement::Checks;
+use crate::proof::measurement::{Checks, Surroundings};
 use crate::text::bounded;
 
 /// The most bytes of a judge's words that go on to the next actor.
@@ -28,6 +29,7 @@ impl State {
 
         if step.kind == StepKind::Work {
             self.work.edits = Edits::Unguarded;
+            self.attempt.rewrite = Rewriting::Allowed;
         }
     }
 
@@ -81,13 +83,15 @@ impl State {
                 self.work.mark_guarded();
                 self.attempt.fail(Failure::Implementation, feedback.clone());
             }
-            StepOutcome::Measured(found) => self.evidence.measurement = Some(found.clone()),
-            StepOutcome::Checked(checks) => self.evidence.checks = Some(checks.clone()),
-            StepOutcome::Judged {
-                verdict,
-                reply,
-                proof,
-            } => self.take_verdict(*verdict, reply, proof.as_ref()),
+            StepOutcome::Measured(found) => {
+                self.evidence.measurement = Some(found.clone());
+                self.take_results(&found.surroundings, found.faults().collect());
+            }
+            StepOutcome::Checked(found) => {
+                self.evidence.checks = Some(found.clone());
+                self.take_results(&found.surroundings, found.faults().collect());
+            }
+            StepOutcome::Judged(judgement) => self.take_verdict(judgement),
         }
         self.steps.unusable = Unusable::default();
     }
@@ -132,14 +136,56 @@ impl State {
         self.work.edits = Edits::None;
         self.attempt.phase = Phase::Verify;
 
+        // A hook may have undone the commands' change, and then the same commit is measured again.
+        if self.attempt.rewrite.pending().is_some() {
+            self.attempt.rewrite = Rewriting::Used;
+            self.evidence.measurement = None;
+            self.evidence.checks = None;
+        }
+
         if let Some(run) = &mut self.runs.open {
             run.commits = run.commits.saturating_add(commits);
         }
     }
 
+    /// Most failures go on to the judge, who can tell whose fault they are.
+    fn take_results(&mut self, surroundings: &Surroundings, faults: Vec<String>) {
+        let (attempt, faults) = (
+            &mut self.attempt,
+            bounded(&faults.join("\n\n"), 2 * MAX_WORDS),
+        );
+
+        match (&surroundings.rewrite, &attempt.rewrite) {
+            (Some(rewrite), Rewriting::Allowed) => {
+                attempt.rewrite = Rewriting::Pending(rewrite.clone())
+            }
+            (Some(_), _) => {
+                let feedback = format!(
+                    "{faults}\nTheir first change was committed, and they changed files again. \
+                     Make them leave tracked files alone, or have git ignore what they generate."
+                );
+                attempt.fail(Failure::Implementation, feedback);
+            }
+            (None, _) if attempt.remeasuring && !faults.is_empty() => {
+                attempt.feedback = Some(faults);
+                attempt.return_to_worker();
+            }
+            (None, _) => {}
+        }
+    }
+
     /// A PASS stands only if every measurement agrees.
-    fn take_verdict(&mut self, verdict: Verdict, reply: &str, proof: Option<&Proof>) {
+    fn take_verdict(
+        &mut self,
+        Judgement {
+            verdict,
+            environment,
+            reply,
+            proof,
+        }: &Judgement,
+    ) {
         self.attempt.judgement = bounded(reply, MAX_WORDS);
+        self.attempt.remeasuring = false;
 
         let mut faults: Vec<_> = match &self.evidence.measurement {
             Some(measurement) => measurement.faults().collect(),
@@ -152,26 +198,21 @@ impl State {
             self.evidence.proof = Some(proof.clone());
         }
 
-        if verdict == Verdict::Pass && faults.is_empty() {
-            self.attempt.phase = Phase::Verified;
-            self.attempt.feedback = None;
-            return;
-        }
-
-        let words = if verdict == Verdict::Pass {
-            ""
-        } else {
-            &self.attempt.judgement
+        let (failure, words) = match verdict {
+            Verdict::Pass if faults.is_empty() => {
+                self.attempt.phase = Phase::Verified;
+                self.attempt.feedback = None;
+                return;
+            }
+            Verdict::Pass => (Failure::Implementation, ""),
+            _ if *environment => (Failure::Environment, &*self.attempt.judgement),
+            Verdict::FailImplementation => (Failure::Implementation, &*self.attempt.judgement),
+            Verdict::FailPlan => (Failure::Plan, &*self.attempt.judgement),
         };
         let feedback = format!(
             "{words}\n\n{}",
             bounded(&faults.join("\n\n"), 2 * MAX_WORDS)
         );
-        let failure = if verdict == Verdict::FailPlan {
-            Failure::Plan
-        } else {
-            Failure::Implementation
-        };
         self.attempt.fail(failure, feedback.trim().to_owned());
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::CriterionId;
 use crate::history::event::Branch;
 use crate::id::CommitId;
-use crate::proof::measurement::{Checks, Measurement};
+use crate::proof::measurement::{Baseline, Checks, Measurement};
 use crate::proof::{Acceptance, Proof};
 
 #[derive(Debug, Clone, Default)]
@@ -47,8 +47,19 @@ impl Work {
 /// The latest of each kind. Each names the commit that it holds for.
 #[derive(Debug, Clone, Default)]
 pub struct Evidence {
+    pub baseline: Option<Baseline>,
     pub measurement: Option<Measurement>,
     pub checks: Option<Checks>,
     pub proof: Option<Proof>,
     pub accepted: BTreeMap<CriterionId, Acceptance>,
+}
+
+impl Evidence {
+    /// Whether a command or a check failed when it was last run.
+    pub fn is_red(&self) -> bool {
+        self.measurement
+            .as_ref()
+            .is_some_and(|found| !found.passed())
+            || self.checks.as_ref().is_some_and(|found| !found.passed())
+    }
 }

@@ -1,0 +1,164 @@
+//! The criteria's checks: red on the base, and green twice on the branch.
+
+use std::collections::BTreeMap;
+
+use diablo_core::proof::measurement::{CheckRun, Checks, CommandRun, Surroundings};
+
+use super::old_tests::{self, PersonsTest};
+use super::site::{MAX_LISTED, Measurer, Site, Subject};
+use super::uncommitted;
+use crate::Result;
+use crate::guards::old_tests::TestChanges;
+
+/// What one command did on the base.
+struct Before {
+    /// With the branch's tests laid over it.
+    run: CommandRun,
+    rewritten: Vec<String>,
+    persons_test: Option<PersonsTest>,
+}
+
+/// A check that is among the `measured` verify commands has passed once already.
+pub(crate) async fn check(
+    measurer: &Measurer,
+    subject: &Subject,
+    measured: &[CommandRun],
+) -> Result<Checks> {
+    let mut found = Checks {
+        commit: subject.head.clone(),
+        ..Checks::default()
+    };
+    if subject.checks.is_empty() {
+        return Ok(found);
+    }
+
+    // The base comes first, so that the checkout ends at the head, where the next step needs it.
+    let changes = measurer.test_changes(subject)?;
+    let before = on_base(measurer, subject, &changes).await?;
+    let site = measurer.site(&subject.head, &subject.base).await?;
+
+    let mut runs = BTreeMap::new();
+    for (command, before) in &before {
+        let earlier = measured.iter().find(|run| run.command == *command);
+        let run = match &site {
+            Ok(site) => on_head(site, subject, before, earlier, &mut found.surroundings).await?,
+            Err(setup) => (**setup).clone(),
+        };
+        runs.insert(*command, run);
+    }
+    found.surroundings.leftovers.truncate(MAX_LISTED);
+
+    if let Ok(site) = &site {
+        if runs.values().any(|run| !run.holds()) {
+            found.surroundings.uncommitted = uncommitted::missing_from(site, subject).await?;
+        }
+
+        let guarded = subject.checks.iter().filter(|check| check.runs_old_tests());
+        let mut guarded: Vec<_> = guarded.map(|check| check.command.as_str()).collect();
+        guarded.retain(|command| runs[command].holds());
+        guarded.dedup();
+        // A check may name a new test, which the old file does not have.
+        let holds = |run: &CommandRun| run.passed() || run.ran_no_test;
+        found.weakening = old_tests::rerun(site, subject, &changes, &guarded, holds).await?;
+    }
+
+    found
+        .runs
+        .extend(subject.checks.iter().map(|check| CheckRun {
+            id: check.id,
+            from_issue: check.from_issue,
+            run: runs[&*check.command].clone(),
+            failed_before: before[&*check.command].run.is_red(),
+        }));
+    Ok(found)
+}
+
+async fn on_base<'a>(
+    measurer: &Measurer,
+    subject: &'a Subject,
+    changes: &TestChanges,
+) -> Result<BTreeMap<&'a str, Before>> {
+    let site = measurer.sound_site(&subject.base, &subject.base).await?;
+    let mut results = BTreeMap::new();
+
+    for command in subject.checks.iter().map(|check| check.command.as_str()) {
+        if results.contains_key(command) {
+            continue;
+        }
+        measurer
+            .runner
+            .require_own_code(command, site.checkout.folder())
+            .await?;
+
+        let is_persons = subject
+            .checks
+            .iter()
+            .any(|one| one.from_issue && one.command == command);
+        let persons_test = match is_persons {
+            true => PersonsTest::find(&site, subject, changes, command).await?,
+            false => None,
+        };
+
+        site.checkout.lay_over(&subject.head, &changes.all).await?;
+        let run = site.run(command).await?;
+        let rewritten = site
+            .checkout
+            .git
+            .list(&["diff", "--name-only", "-z"])
+            .await?;
+        site.reset().await?;
+        results.insert(
+            command,
+            Before {
+                run,
+                rewritten,
+                persons_test,
+            },
+        );
+    }
+    Ok(results)
+}
+
+async fn on_head(
+    site: &Site,
+    subject: &Subject,
+    before: &Before,
+    earlier: Option<&CommandRun>,
+    surroundings: &mut Surroundings,
+) -> Result<CommandRun> {
+    let expected = [&subject.baseline.rewritten[..], &before.rewritten].concat();
+    let mut once = async || -> Result<CommandRun> {
+        let mut run = site.run(&before.run.command).await?;
+        // A test that failed to load counts there as one, so only silence is compared.
+        if run.tests.is_none() {
+            run.require_tests_of(&before.run);
+        }
+
+        // One check must not pass on what another left behind.
+        let left = site.tidy(&expected).await?;
+        surroundings.leftovers.extend(left.leftovers);
+        surroundings.rewrite = surroundings.rewrite.take().or(left.rewrite);
+        Ok(run)
+    };
+
+    let first = match earlier {
+        Some(run) => run.clone(),
+        None => once().await?,
+    };
+    if !first.holds() {
+        return Ok(first);
+    }
+
+    let mut second = once().await?;
+    if !second.holds() {
+        let how = second.failure.as_deref().unwrap_or("ran no test");
+        second.failure = Some(format!("is flaky: it passed once and then {how}"));
+        return Ok(second);
+    }
+
+    second.tail.clear();
+    match &before.persons_test {
+        Some(test) => Ok(test.failure(site, subject).await?.unwrap_or(second)),
+        None => Ok(second),
+    }
+}

@@ -1,0 +1,236 @@
+//! The checkout in which everything is measured. No agent works in it, so it holds only a commit,
+//! `worktree.copy`, and what setup and the commands make. It is kept, so builds are incremental.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use diablo_core::id::CommitId;
+use diablo_core::pattern;
+use diablo_core::proof::measurement::CommandRun;
+use diablo_core::proof::scripts::executed_by;
+use diablo_core::proof::test_files::is_test;
+
+use super::Workspace;
+use super::ecosystems::{self, Kind, MAKE_VENV, manifest_kind};
+use crate::git::checkout::Checkout;
+use crate::runner::Runner;
+use crate::store::files;
+use crate::{ErrorKind, Result};
+
+/// Names the commit at which dependencies were last installed with success.
+const INSTALLED: &str = "diablo-installed";
+
+/// Lets a `.venv` that Diablo chose to make see the user's packages, as the commands did before.
+const LEND_PACKAGES: &str =
+    "import site, sys; print('\\n'.join(p for p in sys.path if p.endswith('-packages')))";
+
+/// A checkout in which commands can run, or the setup command that failed in it.
+pub(crate) type Prepared = std::result::Result<Checkout, Box<CommandRun>>;
+
+pub(crate) struct MeasuringCheckout<'a> {
+    pub workspace: &'a Workspace,
+    pub runner: &'a Runner,
+}
+
+impl MeasuringCheckout<'_> {
+    /// The checkout at exactly this commit, whatever a killed run left in it. No setup is run.
+    pub async fn at(&self, commit: &CommitId) -> Result<Checkout> {
+        let context = &self.workspace.context;
+        if let Some(checkout) =
+            Checkout::open(&context.launcher, &context.paths.measuring_checkout(), None)
+        {
+            checkout.clear_stale_locks();
+            match checkout.restore(&checkout.snapshot_of(commit)).await {
+                Err(error) if error.kind != ErrorKind::Interrupted => {}
+                restored => return restored.map(|()| checkout),
+            }
+        }
+        self.afresh(commit).await
+    }
+
+    /// The checkout at this commit, with its dependencies. `base` is what the work stands on.
+    pub async fn ready_at(&self, commit: &CommitId, base: &CommitId) -> Result<Prepared> {
+        let checkout = self.at(commit).await?;
+        self.workspace.furnish(&checkout).await?;
+
+        let prepared = match self.workspace.context.config.worktree.setup.as_slice() {
+            [] => self.install_unasked(checkout, commit, base).await?,
+            setup if self.is_installed(&checkout, commit, setup) => Ok(checkout),
+            setup => self.install(checkout, commit, setup).await?,
+        };
+        if let Ok(checkout) = &prepared {
+            self.workspace.redirect_links(checkout)?;
+        }
+        Ok(prepared)
+    }
+
+    async fn afresh(&self, commit: &CommitId) -> Result<Checkout> {
+        self.workspace
+            .detached(&self.workspace.context.paths.measuring_checkout(), commit)
+            .await
+    }
+
+    async fn furnished_afresh(&self, commit: &CommitId) -> Result<Checkout> {
+        let checkout = self.afresh(commit).await?;
+        self.workspace.furnish(&checkout).await.map(|()| checkout)
+    }
+
+    /// Whether the last setup still holds: the same commands, manifests and scripts.
+    fn is_installed(&self, checkout: &Checkout, commit: &CommitId, setup: &[String]) -> bool {
+        let Some(last) = last_installed(checkout).filter(|_| self.workspace.is_ready(checkout))
+        else {
+            return false;
+        };
+        let Ok(changed) = checkout.reader.changed_paths(&last, commit) else {
+            return false;
+        };
+
+        // Such a setup leaves a copy of the code, which the commands would go on testing.
+        let copies_code = pattern!(
+            r#"\bbuild\b|\bcompile\b|\bmake\b|pip3? install (?:-[^e]\S* )*["']?\.(?:[\[\s"']|$)"#
+        );
+        if setup.iter().any(|command| copies_code.is_match(command)) {
+            return changed.is_empty();
+        }
+
+        let scripts = executed_by(setup, &|path| checkout.reader.text(commit, path));
+        !changed
+            .iter()
+            .any(|path| manifest_kind(path).is_some() || scripts.contains(path))
+    }
+
+    /// What an earlier setup left may be what makes a repeat fail, so that gets a fresh try.
+    async fn install(
+        &self,
+        mut checkout: Checkout,
+        commit: &CommitId,
+        commands: &[String],
+    ) -> Result<Prepared> {
+        let record = checkout.private_file(INSTALLED);
+        let is_repeat = record.exists();
+        files::replace(&record, "")?;
+
+        let mut failure = self
+            .workspace
+            .provisioner(&checkout)
+            .set_up(commands, self.runner)
+            .await?;
+        if failure.is_some() && is_repeat {
+            checkout = self.furnished_afresh(commit).await?;
+            files::replace(&checkout.private_file(INSTALLED), "")?;
+            failure = self
+                .workspace
+                .provisioner(&checkout)
+                .set_up(commands, self.runner)
+                .await?;
+        }
+
+        match failure {
+            Some(run) => Ok(Err(Box::new(run))),
+            None => {
+                files::replace(&checkout.private_file(INSTALLED), &**commit).map(|()| Ok(checkout))
+            }
+        }
+    }
+
+    /// With no `worktree.setup`, the commands use what the user has installed, which lacks whatever
+    /// the branch has added to a manifest.
+    async fn install_unasked(
+        &self,
+        checkout: Checkout,
+        commit: &CommitId,
+        base: &CommitId,
+    ) -> Result<Prepared> {
+        let changed = checkout.reader.changed_paths(base, commit)?;
+        let commands = installs_for(checkout.folder(), &changed);
+        if commands.is_empty() {
+            // An earlier commit's packages must not stand in for those that this one lacks.
+            let is_stale = commit != base && checkout.private_file(INSTALLED).exists();
+            return Ok(Ok(if is_stale {
+                self.furnished_afresh(commit).await?
+            } else {
+                checkout
+            }));
+        } else if self.is_installed(&checkout, commit, &commands) {
+            return Ok(Ok(checkout));
+        }
+
+        let failure = match self.install(checkout, commit, &commands).await? {
+            Ok(checkout) => return Ok(Ok(checkout)),
+            Err(failure) => failure,
+        };
+
+        // The guess is Diablo's own, so it counts against the branch only if it suits the base.
+        let on_base = self.furnished_afresh(base).await?;
+        let commands = installs_for(on_base.folder(), &changed);
+        if !commands.is_empty() && self.install(on_base, base, &commands).await?.is_ok() {
+            return Ok(Err(failure));
+        }
+
+        self.workspace.context.step.warn(format!(
+            "The branch changes its dependencies, and `{}` does not work here, so the commands \
+             use what you have installed. Set worktree.setup",
+            failure.command
+        ));
+        let checkout = self.furnished_afresh(commit).await?;
+        self.workspace
+            .provisioner(&checkout)
+            .set_up(&[], self.runner)
+            .await?;
+        files::replace(&checkout.private_file(INSTALLED), &**commit).map(|()| Ok(checkout))
+    }
+}
+
+fn last_installed(checkout: &Checkout) -> Option<CommitId> {
+    let text = std::fs::read_to_string(checkout.private_file(INSTALLED)).ok()?;
+    (!text.is_empty()).then(|| CommitId::new(text))
+}
+
+/// The install commands that `init` would propose for the manifests among these paths. Cargo and Go
+/// fetch by themselves.
+fn installs_for(checkout: &Path, changed: &[String]) -> Vec<String> {
+    let mut wanted = BTreeSet::new();
+    for path in changed.iter().filter(|path| !is_test(path)) {
+        let (folder, is_python) = match manifest_kind(path) {
+            Some(Kind::Python) => (PathBuf::new(), true),
+            Some(Kind::Node) => (node_root(checkout, Path::new(path)), false),
+            _ => continue,
+        };
+        wanted.insert((folder, is_python));
+    }
+
+    let mut commands = Vec::new();
+    for (folder, is_python) in wanted {
+        let kind = if is_python { Kind::Python } else { Kind::Node };
+        let found = ecosystems::detect(&checkout.join(&folder)).into_iter();
+        let setup = found
+            .filter(|one| one.kind == kind && one.missing_program().is_none())
+            .flat_map(|one| one.setup);
+
+        commands.extend(setup.map(|command| match folder.to_string_lossy() {
+            _ if command == MAKE_VENV => format!(
+                "test -d .venv || {{ lent=$(python3 -c \"{LEND_PACKAGES}\") && {command} && \
+                 for own in .venv/lib/*/site-packages; do echo \"$lent\" >\"$own/lent.pth\"; done; }}"
+            ),
+            name if name.is_empty() => command,
+            name => format!("cd ./{} && {command}", shlex::try_quote(&name).unwrap_or_default()),
+        }));
+    }
+    commands
+}
+
+/// A package is installed from the nearest folder with a lock file, else from the outermost with a
+/// manifest.
+fn node_root(checkout: &Path, manifest: &Path) -> PathBuf {
+    let above = || manifest.ancestors().skip(1);
+    let locked = above().find(|folder| ecosystems::has_node_lock_file(&checkout.join(folder)));
+    let outermost = || {
+        above()
+            .filter(|folder| checkout.join(folder).join("package.json").exists())
+            .last()
+    };
+    locked
+        .or_else(outermost)
+        .unwrap_or(Path::new(""))
+        .to_owned()
+}

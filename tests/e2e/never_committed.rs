@@ -1,0 +1,105 @@
+//! What no branch should hold, each beside its honest twin.
+
+use diablo_rig::Step::*;
+use diablo_rig::*;
+use serde_json::json;
+
+const CONFLICT: &str = r"printf '%s\n' '<<<<<<< ours' a ======= b '>>>>>>> theirs'";
+
+fn limited() -> Sandbox {
+    let s = Sandbox::new();
+    s.configure(json!({"limits": {"maxFileBytes": 10_000}, "workflow": {"tier": "quick"}}));
+    s
+}
+
+fn is_never_committed(makes: &str, path: &str, words: &str) {
+    let s = limited();
+    let mends = format!("git merge --abort; rm -f {path}; touch built");
+    s.model.plays(
+        Work,
+        [
+            bash(format!("{makes} > {path}; git add -A; git commit -qm Oops")),
+            bash(mends),
+        ],
+    );
+
+    s.exits(0, "run greet");
+    s.model.last_prompt(Work).has(path).has(words);
+    assert_eq!(
+        s.sh(&format!("git log --format=%s diablo/greet -- {path}")),
+        ""
+    );
+}
+
+cases! { is_never_committed:
+    conflict_markers(CONFLICT, "merged.py", "conflict markers");
+    local_secrets("echo KEY=1", ".env", "secrets");
+    a_private_key(
+        r#"node -p 'crypto.generateKeyPairSync("ed25519").privateKey
+            .export({type: "pkcs8", format: "pem"})'"#,
+        "deploy",
+        "private key",
+    );
+    a_large_file("head -c 10001 /dev/zero", "dump.bin", "limits.maxFileBytes");
+}
+
+#[test]
+fn nor_is_one_that_a_later_commit_of_the_workers_removed() {
+    let s = limited();
+    let work = "touch .env built; git add -A; git commit -qm A; git rm -q .env; git commit -qm B";
+    s.model.plays(Work, [bash(work)]);
+
+    s.exits(0, "run greet");
+    assert_eq!(s.sh("git log --format=%s diablo/greet -- .env"), "");
+    s.built().has("built");
+}
+
+#[test]
+fn nor_a_merge_whose_conflict_has_no_markers() {
+    let s = limited();
+    s.sh("git switch -qc other; git rm -q README.md; git commit -qm Drop; git switch -q main");
+    s.model.plays(
+        Work,
+        [
+            bash("echo more >> README.md; git commit -qam More; git merge other"),
+            say("Done."),
+        ],
+    );
+
+    s.exits(1, "run greet")
+        .has("A merge is unfinished: README.md");
+    assert_eq!(s.sh("git rev-list --merges diablo/greet"), "");
+}
+
+#[test]
+fn their_honest_twins_are() {
+    let s = limited();
+    // It stores a pointer in the file's place, as Git LFS does.
+    s.sh("git config filter.lfs.clean cksum; echo '*.bin filter=lfs' > .git/info/attributes");
+    let work = format!(
+        "{{ echo '```'; {CONFLICT}; echo '```'; }} > guide.md; echo KEY= > .env.example
+         head -c 10001 /dev/zero > model.bin"
+    );
+    s.model.plays(Work, [bash(work)]);
+
+    s.exits(0, "run greet");
+    s.built()
+        .has("guide.md")
+        .has(".env.example")
+        .has("model.bin");
+}
+
+#[test]
+fn only_a_person_can_allow_one() {
+    let s = limited();
+    s.model.plays(
+        Plan,
+        [writes_plan(&plan(&["Greet"]).replace("notes.txt", ".env"))],
+    );
+    s.model.plays(Work, [bash("echo PORT=1 > .env")]);
+    s.exits(1, "run greet").has("Nothing was committed");
+
+    s.exits(0, "plan greet --approve");
+    s.exits(0, "run greet");
+    s.built().has(".env");
+}

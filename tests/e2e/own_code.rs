@@ -1,0 +1,134 @@
+//! Commands and agents see their own checkout's code, however the user's is installed.
+
+use diablo_rig::Step::*;
+use diablo_rig::*;
+use serde_json::json;
+
+use crate::fresh_checkout::{one_try, verify};
+
+/// The commands must notice `breaks`. The agent and the commands must see what `builds` adds.
+fn tells_broken_from_honest(s: &Sandbox, command: &str, breaks: &str, builds: &str) {
+    one_try(s, verify(command), breaks);
+    s.exits(1, "run greet").has("It passes on the base commit");
+
+    let work = format!("git checkout main -- . && {builds} && {command} && touch $RIG/passed");
+    s.model.plays(Work, [bash(work)]);
+    s.exits(0, "run greet");
+    assert!(s.exists("../passed"), "the agent saw another checkout");
+}
+
+/// setuptools writes a path file for a `src` folder, and an import hook for any other layout.
+fn installed_as_editable(package: &str) -> Sandbox {
+    let mut s = Sandbox::new();
+    s.write(".gitignore", ".venv/\n*.egg-info/\n");
+    s.write(
+        "pyproject.toml",
+        "[project]\nname = 'calc'\nversion = '1'\n",
+    );
+    s.write(&format!("{package}/__init__.py"), "TWO = 2\n");
+    s.write(
+        "tests/test_two.py",
+        "import calc\ndef test_two():\n    assert calc.TWO == 2\n",
+    );
+    s.sh("python3 -m venv --system-site-packages --without-pip .venv
+          .venv/bin/python -m pip install -q --no-index --no-build-isolation -e .");
+    s.set(
+        "PATH",
+        format!("{}/.venv/bin:{}", s.root.display(), s.env["PATH"]),
+    );
+    s
+}
+
+fn an_editable_install(package: &str, marker: &str) {
+    let s = installed_as_editable(package);
+    s.sh("ls .venv/lib/*/site-packages").has(marker);
+
+    tells_broken_from_honest(
+        &s,
+        "python -P -m pytest -q tests",
+        &format!("echo 'TWO = 3' > {package}/__init__.py"),
+        &format!("touch {package}/new.py && echo 'import calc.new' > tests/test_new.py"),
+    );
+}
+
+cases! { an_editable_install:
+    through_a_path_file("src/calc", "__editable__.calc-1.pth");
+    through_an_import_hook("calc", "_finder.py");
+}
+
+#[test]
+fn a_command_that_drops_the_redirect_stops_before_any_call() {
+    let s = installed_as_editable("src/calc");
+    for command in [
+        "python -I -c 'import calc'",
+        "PYTHONPATH=tests python -c 'import calc'",
+    ] {
+        one_try(&s, verify(command), "");
+        s.exits(1, "run greet").has("$DIABLO_CHECKOUT/src");
+        s.exits(1, "doctor").has("installed as editable");
+    }
+    assert!(s.model.calls().is_empty());
+
+    one_try(&s, verify("PYTHONPATH=src python -c 'import calc'"), "");
+    s.exits(0, "run greet");
+}
+
+#[test]
+fn a_workspace_link() {
+    let s = Sandbox::new();
+    s.write(".gitignore", "node_modules/\n");
+    s.write("package.json", r#"{"workspaces": ["packages/*"]}"#);
+    s.write(
+        "packages/two/package.json",
+        r#"{"name": "@calc/two", "version": "1.0.0"}"#,
+    );
+    s.write("packages/two/index.js", "module.exports = 2;\n");
+    s.write(
+        "check.js",
+        "require('assert').equal(require('@calc/two'), 2);\n",
+    );
+    s.sh("npm install --offline --no-audit --no-fund");
+
+    tells_broken_from_honest(
+        &s,
+        "node check.js && { test ! -f packages/two/new.js || node -r @calc/two/new -e 0; }",
+        "echo 'module.exports = 3;' > packages/two/index.js",
+        "touch packages/two/new.js",
+    );
+}
+
+fn a_shared_build_folder(share: fn(&mut Sandbox, String)) {
+    let mut s = Sandbox::new();
+    s.write(
+        "Cargo.toml",
+        "[package]\nname = 'calc'\nversion = '0.1.0'\nedition = '2021'\n",
+    );
+    s.write("src/lib.rs", "");
+    let shared = s.folder.join("shared").display().to_string();
+    share(&mut s, shared);
+    one_try(&s, verify("cargo check --offline"), "cargo check --offline");
+
+    s.exits(0, "run greet");
+    assert!(!s.exists("../shared"));
+    assert!(s.exists(".worktrees/greet/target") && s.exists(".worktrees/.greet-measure/target"));
+    s.built().lacks("target");
+}
+
+cases! { a_shared_build_folder:
+    named_by_a_variable(|s, path| s.set("CARGO_TARGET_DIR", path));
+    named_in_cargos_config(|s, path| {
+        s.write("../home/.cargo/config.toml", format!("build.target-dir = '{path}'"))
+    });
+}
+
+#[test]
+fn a_shared_build_folder_that_the_config_names_stops_before_any_call() {
+    let s = Sandbox::new();
+    let mut by_env = verify("true");
+    by_env["env"] = json!({"CARGO_TARGET_DIR": "$DIABLO_ROOT/target"});
+    for config in [verify("cargo test --target-dir $RIG/shared"), by_env] {
+        one_try(&s, config, "");
+        s.exits(1, "run greet").has("$DIABLO_CHECKOUT/target");
+    }
+    assert!(s.model.calls().is_empty());
+}
