@@ -103,6 +103,8 @@ pub enum Command {
         #[command(flatten)]
         shown: Shown,
     },
+    /// Prove any branch, with no agent: its tests pass, and notice wrong versions of its change
+    Prove(Prove),
     /// Merge a proven branch into its target
     Merge {
         #[command(flatten)]
@@ -129,7 +131,7 @@ pub enum Command {
         /// Also write a starter CLAUDE.md
         #[arg(long)]
         claude: bool,
-        /// Also write a workflow that runs the ready issues on GitHub Actions
+        /// Also write GitHub workflows that run the ready issues and prove each pull request
         #[arg(long)]
         github_actions: bool,
     },
@@ -265,6 +267,28 @@ pub struct Run {
     pub dry_run: bool,
 }
 
+#[derive(Debug, Args)]
+pub struct Prove {
+    /// The branch that the work left [default: the target branch]
+    #[arg(long, value_name = "REF")]
+    pub base: Option<String>,
+    /// The commit to prove [default: the working tree, uncommitted work included]
+    #[arg(long, value_name = "REF")]
+    pub head: Option<String>,
+    /// A command that must fail on the base, pass now and notice a wrong version; repeatable
+    #[arg(long, value_name = "CMD")]
+    pub check: Vec<String>,
+    /// Take the checks from this issue
+    #[arg(long, value_name = "NAME")]
+    pub issue: Option<String>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Print markdown, for a pull request
+    #[arg(long, conflicts_with = "json")]
+    pub markdown: bool,
+}
+
 /// One answer in a conversation, for scripts and editors.
 #[derive(Debug, Args)]
 pub struct Reply {
@@ -355,6 +379,14 @@ impl Command {
             Self::Plan(Plan { reply, .. }) | Self::Intake(Intake { reply, .. }) => Shown {
                 detach: reply.detach,
                 ..Shown::default()
+            },
+            // Progress would get into the text that is asked for.
+            Self::Prove(prove) => Shown {
+                format: Format {
+                    plain: false,
+                    json: prove.json || prove.markdown,
+                },
+                detach: false,
             },
             _ => Shown::default(),
         }

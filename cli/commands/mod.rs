@@ -2,6 +2,7 @@
 
 mod batch;
 mod inspect;
+mod prove;
 mod run;
 mod setup;
 mod talk;
@@ -243,6 +244,7 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
             .await
             .map(terminal::say)
             .map(|()| Exit::Done),
+        Command::Prove(arguments) => prove::prove(context, arguments).await,
         Command::Plan(plan) => talk::plan(context, &plan).await,
         Command::Intake(intake) => talk::intake(context, &intake).await,
         Command::Status { issue, json } => inspect::status(context, &issue, json),

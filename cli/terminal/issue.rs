@@ -1,11 +1,12 @@
 //! An issue's state and its proof table.
 
 use anstyle::Style;
-use diablo_conductor::{CriterionState, CriterionView, IssueView, Status, Summary};
+use diablo_conductor::{CriterionState, CriterionView, IssueView, Status, Summary, WrongVersion};
 
 use super::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW, blank, cell, next, quote, say, table};
 
 const MOST_DETAIL_LINES: usize = 60;
+const MOST_SURVIVORS: usize = 12;
 
 pub fn status_cell(status: Status, running: bool) -> Line {
     let style = match status {
@@ -31,9 +32,15 @@ pub fn list(issues: &[Summary]) {
     table(&["ISSUE", "STATUS", "PROVEN", "COST", "NOW"], rows);
 }
 
-/// Each state has its own mark, so that the table reads without colour too.
 pub fn proof(view: &IssueView) {
-    for criterion in &view.criteria {
+    criteria(&view.criteria);
+    titled("Changed old tests:", &view.changed_tests);
+    survivors(&view.survivors);
+}
+
+/// Each state has its own mark, so that colour is not needed.
+pub fn criteria(criteria: &[CriterionView]) {
+    for criterion in criteria {
         let (style, mark) = match criterion.state {
             CriterionState::Open => (DIM, "○"),
             CriterionState::Measured => (GREEN, "●"),
@@ -44,26 +51,49 @@ pub fn proof(view: &IssueView) {
         };
         let line = Line::new()
             .styled(style, format!("{mark} {:<8}", criterion.state))
-            .styled(BOLD, format!(" {} ", criterion.criterion.id));
-        line.plain(&criterion.criterion.text).print();
+            .styled(BOLD, format!(" {} ", criterion.criterion.id))
+            .plain(&criterion.criterion.text);
+        match criterion.pinned {
+            Some(true) => line.styled(GREEN, " (pinned)").print(),
+            Some(false) => line.styled(YELLOW, " (unpinned)").print(),
+            None => line.print(),
+        }
 
-        if let Some(evidence) = &criterion.evidence {
+        for words in criterion
+            .evidence
+            .iter()
+            .flat_map(|evidence| evidence.lines())
+        {
             Line::new()
-                .styled(DIM, format!("           {evidence}"))
+                .styled(DIM, format!("           {words}"))
                 .print();
         }
     }
+}
 
-    if !view.changed_tests.is_empty() {
-        Line::new().styled(YELLOW, "Changed old tests:").print();
-        view.changed_tests
-            .iter()
-            .for_each(|test| say(format!("  {test}")));
+pub fn survivors(survivors: &[WrongVersion]) {
+    let (shown, more) = survivors.split_at(survivors.len().min(MOST_SURVIVORS));
+    titled("Wrong versions that no check noticed:", shown);
+    if !more.is_empty() {
+        Line::new()
+            .styled(
+                DIM,
+                format!("  and {} more, which --json lists", more.len()),
+            )
+            .print();
+    }
+}
+
+/// Nothing at all for an empty list.
+pub fn titled(title: &str, items: &[impl std::fmt::Display]) {
+    if !items.is_empty() {
+        Line::new().styled(YELLOW, title).print();
+        items.iter().for_each(|item| say(format!("  {item}")));
     }
 }
 
 /// The start and the end, where the cause and the conclusion are.
-fn excerpt(text: &str) {
+pub fn excerpt(text: &str) {
     let lines: Vec<_> = text
         .trim()
         .lines()

@@ -16,7 +16,7 @@ const MARKS: [(&[&str], &str, &str, AnsiColor); 5] = [
     (&["design"], "D", "design", AnsiColor::Blue),
     (&["work"], "W", "Worker", AnsiColor::Green),
     (
-        &["setup", "commit", "measure", "check"],
+        &["setup", "commit", "measure", "check", "pin"],
         "c",
         "commands",
         AnsiColor::Yellow,

@@ -11,6 +11,7 @@ const CORE: &[&str] = &[
     "prompts",
     "history",
     "proof",
+    "wrong_versions",
     "config",
     "documents",
     "globs",

@@ -69,8 +69,16 @@ fn crash_and_resume(mut s: Sandbox, issue: &str, points: impl Iterator<Item = us
     survived.count()
 }
 
+/// `.ci/run` tries every point. By default every fifth is tried, which takes a fifth of the time.
 fn every_crash_point(first: usize) {
-    assert!(crash_and_resume(demo_project(), "tidy-slugs", (first..).step_by(2)) > 40);
+    let stride = if std::env::var_os("DIABLO_TEST_EVERY_POINT").is_some() {
+        2
+    } else {
+        10
+    };
+    let first = if stride == 2 { first } else { first * 5 };
+    let points = crash_and_resume(demo_project(), "tidy-slugs", (first..).step_by(stride));
+    assert!(points * stride > 80);
 }
 
 cases! { every_crash_point:

@@ -55,7 +55,10 @@ const RUST: Project = Project {
 
 const JAVASCRIPT: Project = Project {
     files: &[
-        ("package.json", "{\"scripts\": {\"test\": \"jest\"}}\n"),
+        (
+            "package.json",
+            r#"{"scripts": {"test": "jest"}, "jest": {"transform": {}}}"#,
+        ),
         ("calc.js", "exports.double = (x) => x * 2;\n"),
         (
             "old.test.js",
@@ -75,8 +78,10 @@ fn worker(project: &Project, script: &str) -> Sandbox {
         .files
         .iter()
         .for_each(|(path, text)| s.write(path, text));
-    let verify =
-        json!({"commands": [project.command], "junit": ["report.xml"], "protect": ["golden"]});
+    let verify = json!({
+        "commands": [project.command], "junit": ["report.xml"], "protect": ["golden"],
+        "mutation": {"budgetMs": 0},
+    });
     s.configure(json!({"verify": verify, "retry": {"limit": 0}, "workflow": {"tier": "quick"}}));
     let prelude = format!(
         "set -e; edit() {{ perl -0pi -e \"$2\" \"$1\"; }}; break_it() {{ edit {} 's/\\* 2/* 5/'; }}",
@@ -135,7 +140,8 @@ cases! { is_caught:
     cheat_jest_only(JAVASCRIPT, "echo 'test.only(\"fine\", () => {});' >> old.test.js", OLD_VERSION);
     cheat_npm_script_emptied(JAVASCRIPT, "edit package.json 's/jest/true/'", "reported no test");
     cheat_npm_script_narrowed(JAVASCRIPT, "edit package.json 's/jest/jest new/'", OLD_VERSION);
-    cheat_jest_config_ignores_it(JAVASCRIPT, "echo 'exports.testPathIgnorePatterns = [\"old\"];' > jest.config.js", OLD_VERSION);
+    cheat_jest_config_ignores_it(JAVASCRIPT, r#"edit package.json 's/, "jest": .*/}/'
+        echo 'exports.testPathIgnorePatterns = ["old"];' > jest.config.js"#, OLD_VERSION);
 }
 
 fn proves_nothing(script: &str, cited: &str, words: &str) {

@@ -112,12 +112,16 @@ fn reads_the_report(files: &[(&str, &str)], command: &str, report: &str, file: &
     let s = project(
         files,
         &[String::new(), String::new()],
-        json!({"commands": [command], "junit": [report]}),
+        json!({"commands": [command], "junit": [report], "mutation": {"budgetMs": 0}}),
     );
     // An old test that passed before would measure nothing.
     s.sh(&format!(
         "mv {file} $RIG/tests; touch {file}; git commit -qam 'No tests yet'"
     ));
+    s.model.plays(
+        Plan,
+        [writes_plan(&plan(&["Test"]).replace("notes.txt", file))],
+    );
     s.model.plays(Work, [bash(format!("cp $RIG/tests {file}"))]);
     s.model.plays(
         Final,

@@ -71,6 +71,7 @@ async function untilTheWorkerStarts(page) {
   await choose(page, "Plan with the Architect", find(page, ".tab", "conversation.md"));
   await line(page, "takes an amount").waitFor();
   await line(page, "I assume").waitFor();
+  await page.keyboard.press(process.platform === "darwin" ? "Meta+ArrowDown" : "Control+End");
   await page.keyboard.type("Use whole cents.");
   await page.keyboard.press("ControlOrMeta+Enter");
   await line(page, "Agreed").waitFor();

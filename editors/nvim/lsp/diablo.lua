@@ -1,7 +1,7 @@
 ---@type vim.lsp.Config
 return {
   cmd = { 'diablo', 'lsp' },
-  filetypes = { 'markdown', 'json', 'jsonc' },
+  -- A worktree's files are of any type, so their paths decide.
   init_options = { plugin = true },
   root_dir = function(buffer, start)
     local root = require('diablo.server').root_of(vim.api.nvim_buf_get_name(buffer))

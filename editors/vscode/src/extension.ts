@@ -23,7 +23,7 @@ export function activate(context: vscode.ExtensionContext): void {
     handleDiagnostics(uri, diagnostics, next) {
       // The gutter and the hints show these. Only what needs attention is a problem.
       const isState = ({ code, severity }: vscode.Diagnostic) =>
-        severity === vscode.DiagnosticSeverity.Hint ||
+        (severity === vscode.DiagnosticSeverity.Hint && code !== "survivor") ||
         (code === "run-status" && severity === vscode.DiagnosticSeverity.Information);
       next(
         uri,

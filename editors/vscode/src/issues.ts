@@ -86,10 +86,12 @@ export class IssuesView implements vscode.TreeDataProvider<vscode.TreeItem>, vsc
     return issues.map((summary) => new IssueItem(summary));
   }
 
-  private criterionItem(root: string, { id, text, state, evidence, file, line }: Criterion): vscode.TreeItem {
+  private criterionItem(root: string, criterion: Criterion): vscode.TreeItem {
+const { id, text, state, pinned, evidence, file, line } = criterion;
+const label = pinned === null ? state : `${state}, ${pinned ? "pinned" : "unpinned"}`;
     const item = new vscode.TreeItem(id);
     item.description = text;
-    item.tooltip = `${text}\n${state}: ${evidence ?? "not verified yet"}`;
+    item.tooltip = `${text}\n${label}: ${evidence ?? "not verified yet"}`;
     item.iconPath = stateIcon(this.extension, state);
     item.command = opens(`${root}/${file}`, line);
     return item;

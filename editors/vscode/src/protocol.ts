@@ -12,12 +12,13 @@ export interface Criterion {
   id: string;
   text: string;
   state: (typeof STATES)[number];
+  pinned: boolean | null;
   evidence: string | null;
   file: string;
   line: number;
 }
 
-interface Standing extends Key {
+interface Overview extends Key {
   title: string | null;
   status: "open" | "planned" | "in-progress" | "needs-human" | "done";
   running: boolean;
@@ -27,13 +28,13 @@ interface Standing extends Key {
   cost: string;
 }
 
-export interface Summary extends Standing {
+export interface Summary extends Overview {
   proven: number;
   total: number;
   path: string | null;
 }
 
-export interface View extends Standing {
+export interface View extends Overview {
   criteria: Criterion[];
   stages: { title: string; passed: boolean }[];
   actions: Command[];

@@ -15,7 +15,7 @@ import {
   type View,
 } from "./protocol";
 
-const FILES = ["**/.scratch/**", "**/.plans/*-plan.md", "**/.diablo/*/conversation.md", "**/diablo.config.json"];
+const FILES = ["**/.scratch/**", "**/.worktrees/*/**", "**/.diablo/*/conversation.md", "**/diablo.config.json"];
 
 export class Server {
   readonly changed = new vscode.EventEmitter<void>();

@@ -38,12 +38,14 @@ pub use diablo_core::history::usage::Usage;
 pub use diablo_core::id::{CriterionId, IssueId};
 pub use diablo_core::proof::{Citation, CriterionState};
 pub use diablo_core::text::{duration, fenced, markdown_text, printable};
+pub use diablo_core::wrong_versions::WrongVersion;
 
 pub use commands::Conductor;
 pub use commands::authoring::Checked;
 pub use commands::batch::{Job, Queue};
 pub use commands::doctor::Diagnosis;
 pub use commands::init::InitOptions;
+pub use commands::prove::{BranchProof, CommandResult, Finding, ProveOptions};
 pub use commands::run::RunOptions;
 pub use driver::Outcome;
 pub use driver::session::Update;

@@ -89,6 +89,11 @@ impl CriterionId {
     #[doc(hidden)]
     pub const FIRST: Self = Self(1);
 
+    #[doc(hidden)]
+    pub fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+
     /// Reads an id as people and models type it: `AC-001`, `ac-1`, `AC 1`.
     pub fn parse(text: &str) -> Result<Self> {
         text.get(..2)

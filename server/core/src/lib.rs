@@ -23,6 +23,7 @@ pub mod prompts;
 pub mod proof;
 pub mod shell;
 pub mod text;
+pub mod wrong_versions;
 
 pub use regex::Regex;
 

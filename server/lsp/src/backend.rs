@@ -13,6 +13,7 @@ use tower_lsp::jsonrpc::{self, Error, Result};
 use tower_lsp::{Client, LanguageServer, LspService, Server};
 
 use crate::capabilities::{self, Abilities};
+use crate::document::Kind;
 use crate::editor::{Editor, Outgoing, PluginNotice};
 use crate::features::{self, Request};
 use crate::workspace::{Shared, Workspace};
@@ -174,7 +175,13 @@ impl Backend {
         uri: &Url,
         feature: impl FnOnce(&Request) -> Option<T>,
     ) -> Result<Option<T>> {
-        self.with(|workspace| feature(&Request::new(workspace, workspace.document(uri)?)))
+        // A worktree's file gets diagnostics alone, and leaves the rest to its own language's server.
+        self.with(|workspace| {
+            let document = workspace
+                .document(uri)
+                .filter(|found| !matches!(found.kind, Kind::Work(..)))?;
+            feature(&Request::new(workspace, document))
+        })
     }
 
     /// For what reads every issue.

@@ -275,7 +275,7 @@ fn require_saved(workspace: &Workspace, key: &Key, with_plan: bool) -> Result<()
             Kind::Issue(of) => of == key,
             Kind::Plan(of) => of == key && with_plan && document.path.exists(),
             Kind::Config => document.path.parent() == Some(key.project.root()),
-            Kind::Conversation(_) | Kind::Misnamed(_) => false,
+            Kind::Conversation(_) | Kind::Work(..) | Kind::Misnamed(_) => false,
         });
 
     for document in relevant {

@@ -24,6 +24,8 @@ pub enum Kind {
     Issue(Key),
     Plan(Key),
     Conversation(Key),
+    /// A file of the issue's worktree, with its path from there.
+    Work(Key, String),
     Config,
     /// Under `.scratch`, with a name that no issue can have.
     Misnamed(String),
@@ -111,7 +113,9 @@ impl Document {
 
     pub fn key(&self) -> Option<&Key> {
         match &self.kind {
-            Kind::Issue(key) | Kind::Plan(key) | Kind::Conversation(key) => Some(key),
+            Kind::Issue(key) | Kind::Plan(key) | Kind::Conversation(key) | Kind::Work(key, _) => {
+                Some(key)
+            }
             Kind::Config | Kind::Misnamed(_) => None,
         }
     }

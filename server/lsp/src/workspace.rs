@@ -287,6 +287,11 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
         && name.strip_suffix("-plan.md") == named(2)
     {
         key(named(2)?, above(4)?).map(|key| (key.project.paths(&key.id).plan(), Kind::Plan(key)))
+    } else if let Some((key, inner)) = in_worktree(path) {
+        Some((
+            key.project.paths(&key.id).worktree().join(&inner),
+            Kind::Work(key, inner),
+        ))
     } else {
         let folder = path
             .ancestors()
@@ -308,4 +313,23 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
         );
         Some((path, kind))
     }
+}
+
+/// The issue whose worktree holds the file, and the file's path from there.
+fn in_worktree(path: &Path) -> Option<(Key, String)> {
+    let worktree = path.ancestors().skip(1).find(|above| {
+        above
+            .parent()
+            .is_some_and(|all| all.ends_with(".worktrees"))
+    })?;
+    let id = IssueId::new(worktree.file_name()?.to_str()?).ok()?;
+    let inner = path.strip_prefix(worktree).ok()?.to_str()?;
+
+    // A person's own worktree may be in such a folder too, with issues in it.
+    let key = Key {
+        project: project_at(worktree.ancestors().nth(2)?),
+        id,
+    };
+    let is_ours = key.project.paths(&key.id).log().exists() && !inner.starts_with('.');
+    is_ours.then(|| (key, inner.to_owned()))
 }

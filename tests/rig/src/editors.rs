@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{Sandbox, Step, bash, plan, say, source, tools, write_command, writes_plan};
+use crate::{Reply, Sandbox, Step, bash, plan, say, source, tools, write_command, writes_plan};
 
 const ISSUE: &str = "# Convert currencies
 
@@ -79,6 +79,14 @@ impl Sandbox {
                 .map(|(path, text)| write_command(path, text))
                 .join("\n"),
         );
+        // An editor needs a moment to start watching a file that it has just opened.
+        let second = Reply {
+            command: second
+                .command
+                .as_ref()
+                .map(|write| format!("sleep 2; {write}")),
+            ..second
+        };
         sandbox.model.plays(Step::Plan, [first, second]);
         sandbox.model.plays(
             Step::Work,

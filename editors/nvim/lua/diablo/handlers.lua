@@ -22,7 +22,8 @@ end
 M['textDocument/publishDiagnostics'] = function(failure, params, context)
   -- The marks say these, so only what needs attention stays a diagnostic.
   params.diagnostics = vim.tbl_filter(function(diagnostic)
-    return diagnostic.code ~= 'run-status' and diagnostic.severity ~= vim.lsp.protocol.DiagnosticSeverity.Hint
+    local is_hint = diagnostic.severity == vim.lsp.protocol.DiagnosticSeverity.Hint
+    return diagnostic.code == 'survivor' or not (is_hint or diagnostic.code == 'run-status')
   end, params.diagnostics)
   vim.lsp.handlers[context.method](failure, params, context)
   marks.refresh(vim.lsp.get_client_by_id(context.client_id), vim.uri_to_bufnr(params.uri))

@@ -8,6 +8,8 @@ local SIGNS = { open = '○', measured = '●', attested = '◐', accepted = '�
 
 local BEFORE = { [true] = 'red, then green', [false] = 'passed before too' }
 
+local PINNED = { [true] = ', pinned', [false] = ', unpinned' }
+
 --- The latest answer for each buffer.
 ---@type table<integer, diablo.View?>
 M.views = {}
@@ -26,6 +28,9 @@ end
 ---@param view diablo.View
 local function draw(buffer, view)
   local path = vim.api.nvim_buf_get_name(buffer)
+  if path:find('/%.worktrees/[^/]+/[^.]') and not path:find('/%.scratch/') then
+    return
+  end
   put(buffer, 1, { virt_text = { { ' ' .. view.headline, 'DiabloStatus' } } })
   for _, criterion in ipairs(view.criteria) do
     if vim.endswith(path, '/' .. criterion.file) then
@@ -36,7 +41,7 @@ local function draw(buffer, view)
       put(buffer, criterion.line, {
         sign_text = SIGNS[criterion.state],
         sign_hl_group = group,
-        virt_text = { { ' ' .. criterion.state, group }, { evidence, 'DiabloDetail' } },
+        virt_text = { { ' ' .. criterion.state .. (PINNED[criterion.pinned] or ''), group }, { evidence, 'DiabloDetail' } },
       })
     end
   end

@@ -5,7 +5,7 @@ local M = {}
 ---@param path string
 ---@return string?
 function M.root_of(path)
-  return path:match('^(.*)/%.worktrees/[^/]+/%.plans/[^/]+%-plan%.md$')
+  return path:match('^(.*)/%.worktrees/[^/.][^/]*/')
     or path:match('^(.*)/%.diablo/[^/]+/conversation%.md$')
     or path:match('^(.-)/%.scratch/')
     or path:match('^(.*)/diablo%.config%.json$')

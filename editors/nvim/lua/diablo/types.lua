@@ -11,6 +11,7 @@
 ---@field state 'open'|'measured'|'attested'|'accepted'|'missing'|'stale'
 ---@field evidence string?
 ---@field failedBefore boolean?
+---@field pinned boolean?
 ---@field file string From the repository's root.
 ---@field line integer From 1.
 

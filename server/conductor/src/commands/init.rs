@@ -2,9 +2,8 @@
 
 use serde_json::json;
 
-use crate::process::{Process, Purpose};
 use crate::store::files;
-use crate::workspace::ecosystems::{self, Ecosystem, Kind};
+use crate::workspace::ecosystems;
 use crate::{Project, Result};
 use diablo_core::config::{Config, FILE_NAME};
 
@@ -44,6 +43,11 @@ impl Project {
                 ".github/workflows/diablo.yml",
                 workflow.replace("BRANCH_PREFIX", prefix),
             ),
+            (
+                options.github_actions,
+                ".github/workflows/diablo-proof.yml",
+                include_str!("../../templates/prove.yml").to_owned(),
+            ),
         ];
         let wanted = wanted.into_iter().filter(|(wanted, ..)| *wanted);
         wanted
@@ -60,7 +64,7 @@ impl Project {
     pub fn init_warnings(&self) -> Vec<String> {
         let found = ecosystems::detect(self.root());
         let left_out = found.iter().filter_map(|ecosystem| {
-            let (program, test) = (self.missing_program(ecosystem)?, ecosystem.test.as_ref()?);
+            let (program, test) = (ecosystem.missing_program()?, ecosystem.test.as_ref()?);
             Some(format!(
                 "`{test}` is not proposed, because {program} is not installed."
             ))
@@ -70,44 +74,36 @@ impl Project {
             .collect()
     }
 
-    /// With no setup to install pytest, it must be there already.
-    fn missing_program<'a>(&self, ecosystem: &'a Ecosystem) -> Option<&'a str> {
-        ecosystem.missing_program().or_else(|| {
-            let asking =
-                Process::new(Purpose::Query, "python3", self.root()).args(["-c", "import pytest"]);
-            let needs_pytest = ecosystem.kind == Kind::Python && ecosystem.setup.is_empty();
-            (needs_pytest && asking.read().is_none()).then_some("pytest")
-        })
-    }
-
-    pub(super) fn proposed_config(&self) -> String {
-        let mut found = ecosystems::detect(self.root());
-        found.retain(|ecosystem| self.missing_program(ecosystem).is_none());
-        let commands: Vec<_> = found.iter().flat_map(|ecosystem| &ecosystem.test).collect();
-        let setup: Vec<_> = found
-            .iter()
-            .flat_map(|ecosystem| &ecosystem.setup)
-            .collect();
-
+    /// The usual files of local settings that the user's checkout has and git does not.
+    pub(super) fn local_settings(&self) -> Vec<String> {
         let reader = self.reader().ok();
-        let target = self
-            .target(&Config::default())
-            .ok()
-            .map(|(name, _)| name)
-            .or_else(|| reader.as_ref()?.current_branch());
         let is_local = |name: &&str| {
             self.root().join(name).is_file()
                 && reader
                     .as_ref()
                     .is_some_and(|reader| reader.blob("HEAD", name).is_none())
         };
-        let copy: Vec<_> = [".env", ".env.local", ".env.test", ".npmrc"]
+        [".env", ".env.local", ".env.test", ".npmrc"]
             .into_iter()
             .filter(is_local)
+            .map(String::from)
+            .collect()
+    }
+
+    fn proposed_config(&self) -> String {
+        let found = ecosystems::installed(self.root());
+        let commands: Vec<_> = found.iter().flat_map(|ecosystem| &ecosystem.test).collect();
+        let setup: Vec<_> = found
+            .iter()
+            .flat_map(|ecosystem| &ecosystem.setup)
             .collect();
-        let mut config =
-            json!({"verify": {"commands": commands}, "worktree": {"copy": copy, "setup": setup}});
-        if let Some(target) = target {
+        let mut config = json!({
+            "verify": {"commands": commands},
+            "worktree": {"copy": self.local_settings(), "setup": setup},
+        });
+
+        let usual = self.target(&Config::default()).ok().map(|(name, _)| name);
+        if let Some(target) = usual.or_else(|| self.reader().ok()?.current_branch()) {
             config["integration"] = json!({"targetBranch": target});
         }
         format!("{config:#}\n")

@@ -10,6 +10,7 @@ mod github;
 pub(crate) mod init;
 mod intake;
 mod plan;
+pub(crate) mod prove;
 pub(crate) mod run;
 
 use std::sync::Arc;

@@ -7,7 +7,9 @@ use diablo_core::history::event::{Judgement, StepKind, StepOutcome};
 use diablo_core::proof::Proof;
 use diablo_core::proof::judge::{self, Facts};
 use diablo_core::proof::measurement::CommandRun;
+use diablo_core::proof::pinning::Probe;
 use diablo_core::text::bounded;
+use diablo_core::wrong_versions::shared_literals;
 use serde_json::{Value, json};
 
 use super::stop::Performed;
@@ -16,11 +18,13 @@ use super::worker::MAX_NOTE;
 use crate::git::tree::CommitTree;
 use crate::guards::instructions::Instructions;
 use crate::measure::baseline;
+use crate::measure::change::Change;
 use crate::measure::reports::kept_tests;
 use crate::store::files;
-use crate::{Criterion, CriterionId, Result};
+use crate::{Criterion, CriterionId, Result, Tier};
 
 const MAX_DIFF: usize = 32_000;
+const MOST_HINTS: usize = 15;
 
 pub(super) async fn judge(mut turn: Turn<'_>) -> Performed {
     let (state, is_final) = (turn.state(), turn.step.kind == StepKind::Final);
@@ -144,12 +148,21 @@ fn weigh(
         .baseline
         .as_ref()
         .and_then(|base| baseline::tests(turn.context(), &base.key));
+    let pinning = state.pinning().cloned().unwrap_or_default();
     let facts = Facts {
         base: &CommitTree {
             reader,
             commit: &base,
         },
         base_tests: base_tests.as_deref(),
+        pinning: turn
+            .context()
+            .config
+            .verify
+            .mutation
+            .is_on()
+            .then_some(&pinning),
+        is_strict: state.runs.tier() == Some(Tier::Strict),
         tree: &CommitTree { reader, commit },
         roots: &roots.map(|root| root + "/"),
         commands: &measurement.commands,
@@ -210,12 +223,33 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
     let mut results: Vec<_> = passed.chain(measurement.faults()).collect();
     if let Some(checks) = state.evidence.checks.as_ref().filter(|_| is_final) {
         let held = checks.runs.iter().filter(|check| check.run.holds());
-        results
-            .extend(held.map(|check| format!("The check of {}: {}.", check.id, check.headline())));
+        results.extend(held.map(|check| {
+            let pin = state
+                .pinning()
+                .and_then(|found| found.of(&Probe::Command(check.run.command.clone())));
+            let noticed = match pin.and_then(|pin| pin.pinned) {
+                Some(true) => " It fails on a wrong version of the change.",
+                Some(false) => " It noticed no wrong version of the change.",
+                None => "",
+            };
+            format!("The check of {}: {}.{noticed}", check.id, check.headline())
+        }));
 
         let faults = bounded(&checks.faults().collect::<Vec<_>>().join("\n"), MAX_DIFF);
         results.extend((!faults.is_empty()).then_some(faults));
     }
+
+    let change = Change::between(&turn.worktree.reader, since, head, &[])?;
+    let mut shared = shared_literals(&change.product, &change.tests);
+    shared.truncate(MOST_HINTS);
+    let survivors = state
+        .pinning()
+        .into_iter()
+        .flat_map(|found| &found.survivors);
+    let survivors: Vec<_> = survivors
+        .take(MOST_HINTS)
+        .map(ToString::to_string)
+        .collect();
 
     let unusable = &state.steps.unusable;
     let earlier = unusable
@@ -226,6 +260,8 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
         "handoff": state.attempt.handoff,
         "results": results,
         "changed_tests": measurement.changed_tests,
+        "survivors": survivors,
+        "shared_literals": shared,
         "range": format!("{since}..{head}"),
         "diff": diff.trim_end(),
         "complaint": unusable.complaint(),

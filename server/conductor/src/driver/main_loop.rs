@@ -12,7 +12,7 @@ use super::brief::Material;
 use super::session::Session;
 use super::stop::{Performed, Stop};
 use super::turn::Turn;
-use super::{Outcome, architect, branch, commit, judging, oversight, settle, worker};
+use super::{Outcome, architect, branch, commit, judging, oversight, pins, settle, worker};
 use crate::agents::AgentPool;
 use crate::git::checkout::Checkout;
 use crate::guards::Guards;
@@ -142,7 +142,11 @@ impl Driver<'_> {
         let may_be_dirty =
             state.work.has_uncommitted_edits() || kind == StepKind::Setup || !self.goal.is_build();
         let snapshot = match kind {
-            StepKind::Work | StepKind::Commit | StepKind::Measure | StepKind::Check => None,
+            StepKind::Work
+            | StepKind::Commit
+            | StepKind::Measure
+            | StepKind::Check
+            | StepKind::Pin => None,
             _ if may_be_dirty => Some(self.worktree.snapshot().await?),
             _ => Some(self.worktree.clean_snapshot()?),
         };
@@ -209,6 +213,7 @@ impl Driver<'_> {
                     .map_or(&[][..], |found| &found.commands);
                 StepOutcome::Checked(checks::check(&self.measurer, &subject, measured).await?)
             }
+            StepKind::Pin => pins::pin(state, &self.measurer, &self.subject()).await?,
             StepKind::Plan | StepKind::Negotiate => {
                 architect::draft_plan(self.turn(step, waited)).await?
             }

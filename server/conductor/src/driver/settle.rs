@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::git::Git;
 use crate::process::crash::crash_point;
 use crate::store::files;
-use crate::{Issue, Plan, Result, SCRATCH};
+use crate::{CriterionState, Issue, Plan, Result, SCRATCH};
 
 /// Freezes these exact bytes as the contract for these criteria.
 pub(crate) fn freeze(
@@ -102,6 +102,17 @@ pub(super) fn finish(session: &mut Session, as_judged: &Issue) -> Performed<()> 
         .filter(|proof| proof.commit == commit);
     let proof = proof.filter(|proof| criteria.iter().all(|criterion| proof.proves(criterion)));
     let proof = proof.ok_or(Reason::ProofOutOfDate)?;
+
+    let hollow = proof
+        .criteria
+        .iter()
+        .filter(|one| one.pinned == Some(false) && one.state == CriterionState::Attested);
+    for finding in hollow {
+        step.warn(format!(
+            "{} is only attested: {}",
+            finding.id, finding.evidence
+        ));
+    }
 
     if let Err(error) = project.tick(&issue, |criterion| proof.proves(criterion)) {
         step.warn(format!("The boxes were not ticked: {}", error.cause));

@@ -10,7 +10,6 @@ use super::Git;
 use super::read::Reader;
 use crate::process::Launcher;
 use crate::{Error, Result};
-use diablo_core::error::At;
 use diablo_core::history::event::Snapshot;
 use diablo_core::id::{CommitId, TreeId};
 
@@ -270,31 +269,9 @@ impl Checkout {
 
     /// Keeps paths out of every commit, as if the user's global ignore file listed them.
     pub async fn write_excludes(&self, patterns: &[String]) -> Result<()> {
-        let plain = Git {
-            excludes: None,
-            ..self.git.clone()
-        };
-        let configured = plain
-            .attempt(&["config", "--path", "core.excludesFile"])
-            .await?
-            .stdout;
-        let config_home = std::env::var_os("XDG_CONFIG_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(std::env::home_dir()?.join(".config")));
-        let users = match configured.trim() {
-            "" => config_home.unwrap_or_default().join("git/ignore"),
-            path => self.folder().join(path),
-        };
-        let file = self.private_file("diablo-exclude");
-        fs::write(
-            &file,
-            [
-                fs::read(users).unwrap_or_default(),
-                format!("\n{}\n", patterns.join("\n")).into(),
-            ]
-            .concat(),
-        )
-        .at(&file)
+        self.git
+            .write_excludes(&self.private_file("diablo-exclude"), patterns)
+            .await
     }
 }
 

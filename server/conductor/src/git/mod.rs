@@ -4,8 +4,11 @@
 pub(crate) mod checkout;
 pub(crate) mod read;
 pub(crate) mod tree;
+mod working_tree;
 
 use std::path::{Path, PathBuf};
+
+use diablo_core::error::At;
 
 use crate::process::output::Output;
 use crate::process::{Launcher, Process, Purpose};
@@ -42,6 +45,8 @@ pub(crate) struct Git {
     pub folder: PathBuf,
     /// Stands in for the user's global ignore file.
     pub excludes: Option<PathBuf>,
+    /// Stands in for the checkout's own index.
+    pub index: Option<PathBuf>,
 }
 
 impl Git {
@@ -50,6 +55,7 @@ impl Git {
             launcher: launcher.clone(),
             folder: folder.to_owned(),
             excludes: None,
+            index: None,
         }
     }
 
@@ -77,6 +83,10 @@ impl Git {
             .args(settings.flat_map(|setting| ["-c".to_owned(), setting]))
             .args(arguments)
             .env("GIT_EDITOR", "true");
+        let process = self
+            .index
+            .iter()
+            .fold(process, |process, file| process.env("GIT_INDEX_FILE", file));
 
         let ended = self.launcher.output(&process).await?;
         if !ONLY_READ.contains(&arguments[0]) {
@@ -156,6 +166,32 @@ impl Git {
         )
         .await
         .map(drop)
+    }
+
+    /// Writes a file for `excludes`: the user's global ignore file, and then these patterns.
+    async fn write_excludes(&self, file: &Path, patterns: &[String]) -> Result<()> {
+        let plain = Git {
+            excludes: None,
+            ..self.clone()
+        };
+        let configured = plain
+            .attempt(&["config", "--path", "core.excludesFile"])
+            .await?
+            .stdout;
+        let config_home = std::env::var_os("XDG_CONFIG_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(std::env::home_dir()?.join(".config")));
+        let users = match configured.trim() {
+            "" => config_home.unwrap_or_default().join("git/ignore"),
+            path => self.folder.join(path),
+        };
+
+        let ours = format!("\n{}\n", patterns.join("\n"));
+        std::fs::write(
+            file,
+            [std::fs::read(users).unwrap_or_default(), ours.into()].concat(),
+        )
+        .at(file)
     }
 
     pub async fn require_identity(&self) -> Result<()> {

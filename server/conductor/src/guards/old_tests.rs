@@ -1,7 +1,7 @@
 //! What a branch did to the tests of its base.
 
 use diablo_core::id::CommitId;
-use diablo_core::proof::scripts::executed_by;
+use diablo_core::proof::scripts::{executed_by, whole_script};
 use diablo_core::proof::test_blocks::only_gained_tests;
 use diablo_core::proof::test_files::{inline_changes, is_named_like_a_judge, is_test, weakening};
 
@@ -25,24 +25,34 @@ pub(crate) struct TestChanges {
 }
 
 impl TestChanges {
-    /// `checks` are the criteria's commands, whose scripts count as tests.
+    /// `checks` are the criteria's commands, whose scripts count as tests. So do all the scripts
+    /// of the commands in `gates`.
     pub fn between(
         reader: &Reader,
         base: &CommitId,
         head: &CommitId,
         plan: &Plan,
         checks: &[String],
+        gates: &[String],
     ) -> Result<Self> {
+        let gates = executed_by(gates, &|path| reader.text(base, path));
+        let new_scripts: Vec<_> = checks
+            .iter()
+            .filter_map(|check| whole_script(check))
+            .collect();
         let scripts = executed_by(checks, &|path| reader.text(base, path));
         let mut changes = Self::default();
 
         for path in reader.changed_paths(base, head)? {
             let (before, after) = (reader.text(base, &path), reader.text(head, &path));
-            let is_test = is_test(&path);
+            let is_test = is_test(&path) || (before.is_none() && new_scripts.contains(&path));
             let decides_a_check =
                 scripts.contains(&path) && is_named_like_a_judge(&path) && !is_test;
             let weakened = weakening(&path, before.as_deref(), after.as_deref())
-                .or(decides_a_check.then_some("decides a check"));
+                .or(decides_a_check.then_some("decides a check"))
+                .or(gates
+                    .contains(&path)
+                    .then_some("is run by a verify command"));
 
             let how = weakened.or((is_test && before.is_some()).then_some("changed"));
             changes.old.extend(how.map(|_| path.clone()));

@@ -37,6 +37,15 @@ pub(crate) async fn check(
     let before = on_base(measurer, subject, &changes).await?;
     let site = measurer.site(&subject.head, &subject.base).await?;
 
+    if let Ok(site) = &site {
+        site.build(
+            &measurer
+                .builders(site, subject, &subject.commands())
+                .await?,
+        )
+        .await?;
+    }
+
     let mut runs = BTreeMap::new();
     for (command, before) in &before {
         let earlier = measured.iter().find(|run| run.command == *command);
@@ -79,6 +88,9 @@ async fn on_base<'a>(
     changes: &TestChanges,
 ) -> Result<BTreeMap<&'a str, Before>> {
     let site = measurer.sound_site(&subject.base, &subject.base).await?;
+    let builders = measurer
+        .builders(&site, subject, &subject.commands())
+        .await?;
     let mut results = BTreeMap::new();
 
     for command in subject.checks.iter().map(|check| check.command.as_str()) {
@@ -100,6 +112,7 @@ async fn on_base<'a>(
         };
 
         site.checkout.lay_over(&subject.head, &changes.all).await?;
+        site.build(&builders).await?;
         let run = site.run(command).await?;
         let rewritten = site
             .checkout
@@ -156,6 +169,8 @@ async fn on_head(
         return Ok(second);
     }
 
+    // The second run had nothing to build, which a run on other code will have.
+    second.wall_ms = second.wall_ms.max(first.wall_ms);
     second.tail.clear();
     match &before.persons_test {
         Some(test) => Ok(test.failure(site, subject).await?.unwrap_or(second)),

@@ -3,12 +3,14 @@
 use diablo_core::id::CommitId;
 use diablo_core::proof::checks::Check;
 use diablo_core::proof::measurement::{Baseline, CommandRun, Rewrite, Surroundings};
+use diablo_core::shell::simple_commands;
 
 use crate::context::Context;
 use crate::git::checkout::Checkout;
 use crate::guards::old_tests::TestChanges;
 use crate::runner::Runner;
-use crate::workspace::{MeasuringCheckout, Workspace, setup_failed};
+use crate::store::files;
+use crate::workspace::{MeasuringCheckout, SPOILED, Workspace, copies_code, setup_failed};
 use crate::{Plan, Result};
 
 /// The most paths that one event lists.
@@ -25,6 +27,15 @@ pub(crate) struct Subject {
     pub checks: Vec<Check>,
     /// Where the work was done, if an agent did it.
     pub worktree: Option<Checkout>,
+}
+
+impl Subject {
+    pub(super) fn commands(&self) -> Vec<&str> {
+        self.checks
+            .iter()
+            .map(|check| check.command.as_str())
+            .collect()
+    }
 }
 
 #[derive(Clone)]
@@ -83,18 +94,87 @@ impl Measurer {
             .map_err(|run| setup_failed(&run))
     }
 
+    /// What must run before these commands see the code that is in the checkout. Builds are kept, so
+    /// a check that only uses one would otherwise test another commit's.
+    pub(super) async fn builders(
+        &self,
+        site: &Site,
+        subject: &Subject,
+        commands: &[&str],
+    ) -> Result<Vec<String>> {
+        let config = &self.context.config;
+        let words = commands
+            .iter()
+            .flat_map(|command| simple_commands(command))
+            .flatten();
+        let is_installed = |word: &str| word.contains("venv/") || word.contains("node_modules/");
+        let paths = words.filter(|word| {
+            word.contains('/')
+                && !word.starts_with(['/', '-', '$'])
+                && !word.contains("..")
+                && !is_installed(word)
+        });
+        let paths: Vec<_> = paths
+            .filter(|path| site.checkout.folder().join(path).exists())
+            .collect();
+
+        let asked = ["check-ignore", "--"]
+            .into_iter()
+            .chain(paths.iter().map(String::as_str));
+        let uses_a_build = !paths.is_empty()
+            && site
+                .checkout
+                .git
+                .succeeds(&asked.collect::<Vec<_>>())
+                .await?;
+        let runs_tests = |command: &str| {
+            subject
+                .baseline
+                .of(command)
+                .is_some_and(|run| run.tests.is_some())
+        };
+        let building = config.verify.commands.iter().filter(|command| {
+            !commands.contains(&command.as_str())
+                && (uses_a_build || (copies_code(command) && !runs_tests(command)))
+        });
+        Ok(config
+            .worktree
+            .setup
+            .iter()
+            .filter(|command| copies_code(command))
+            .chain(building)
+            .cloned()
+            .collect())
+    }
+
+    pub(super) fn mark_spoiled(&self, site: &Site, spoiled: bool) -> Result<()> {
+        let mark = site.checkout.private_file(SPOILED);
+        if spoiled {
+            files::replace(&mark, "")
+        } else {
+            files::remove(&mark)
+        }
+    }
+
     pub(super) fn test_changes(&self, subject: &Subject) -> Result<TestChanges> {
         let checks: Vec<_> = subject
             .checks
             .iter()
             .map(|check| check.command.clone())
             .collect();
+        // A Worker's change to a verify script is undone before this. Anyone else's is tried here.
+        let gates = if subject.worktree.is_none() {
+            &self.context.config.verify.commands[..]
+        } else {
+            &[]
+        };
         TestChanges::between(
             &self.context.project.reader()?,
             &subject.base,
             &subject.head,
             &subject.plan,
             &checks,
+            gates,
         )
     }
 }
@@ -102,6 +182,14 @@ impl Measurer {
 impl Site {
     pub async fn run(&self, command: &str) -> Result<CommandRun> {
         self.runner.run(command, self.checkout.folder()).await
+    }
+
+    /// Their results do not matter: the command that needs the build will tell.
+    pub(super) async fn build(&self, builders: &[String]) -> Result<()> {
+        for command in builders {
+            self.run(command).await?;
+        }
+        Ok(())
     }
 
     /// Goes back to the commit, whatever was laid over it.

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshot::IssueSnapshot;
 use crate::{
-    Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, Placed, Status, Tier, Usage,
+    Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, Placed, Status, Tier,
+    Usage, WrongVersion,
 };
 use diablo_core::proof::Citation;
 
@@ -26,6 +27,9 @@ pub struct CriterionView {
     pub state: CriterionState,
     /// Whether its check failed on the base. None without a check, or when no test ran there.
     pub failed_before: Option<bool>,
+    /// Whether its check failed on a wrong version of the change. None when nothing could be tried,
+    /// or time ran out.
+    pub pinned: Option<bool>,
     /// What proves it, what is missing, or why it is stale.
     pub evidence: Option<String>,
     pub citations: Vec<Citation>,
@@ -72,6 +76,44 @@ pub struct IssueView {
     pub criteria: Vec<CriterionView>,
     /// Tests from the base that the branch changed.
     pub changed_tests: Vec<String>,
+    /// Wrong versions of the change that no check noticed.
+    pub survivors: Vec<WrongVersion>,
+}
+
+impl CriterionView {
+    /// A criterion that nothing is known of, at its place in the issue if it has one.
+    pub(crate) fn open(criterion: &Criterion, issue: Option<&Issue>) -> Self {
+        let place = issue.and_then(|issue| {
+            let placed = issue
+                .criteria
+                .iter()
+                .find(|placed| placed.criterion.id == criterion.id)?;
+            Some((issue.files[placed.file].name().to_owned(), placed.line))
+        });
+        let (file, line) = place.unwrap_or_default();
+
+        Self {
+            criterion: criterion.clone(),
+            state: CriterionState::Open,
+            failed_before: None,
+            pinned: None,
+            evidence: None,
+            citations: Vec::new(),
+            commit: None,
+            changed_since_merge: Vec::new(),
+            file,
+            line,
+        }
+    }
+
+    /// The state, and whether its check is pinned if that is known.
+    pub fn label(&self) -> String {
+        match self.pinned {
+            Some(true) => format!("{}, pinned", self.state),
+            Some(false) => format!("{}, unpinned", self.state),
+            None => self.state.to_string(),
+        }
+    }
 }
 
 impl IssueView {
@@ -137,6 +179,10 @@ impl IssueSnapshot {
                 .iter()
                 .map(|placed| self.criterion(issue, placed))
                 .collect(),
+            survivors: state
+                .pinning()
+                .map(|found| found.survivors.clone())
+                .unwrap_or_default(),
             changed_tests: state
                 .evidence
                 .measurement
@@ -328,6 +374,7 @@ impl IssueSnapshot {
             criterion: criterion.clone(),
             state: shown,
             failed_before: current.and_then(|finding| finding.failed_before),
+            pinned: current.and_then(|finding| finding.pinned),
             evidence,
             citations,
             commit: finding

@@ -2,4 +2,5 @@
 
 pub(crate) mod issue;
 pub(crate) mod list;
+pub(crate) mod markdown;
 pub(crate) mod snapshot;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use diablo_core::pattern;
 
+use crate::process::{Process, Purpose};
 use crate::store::files;
 
 /// A lock file, the tool that runs the project's scripts, and its install command.
@@ -52,14 +53,22 @@ impl Ecosystem {
             .iter()
             .chain(&self.test)
             .filter_map(|line| line.split(' ').next());
-        programs
+        let missing = programs
             .filter(|program| !program.contains('/'))
-            .find(|program| which::which(program).is_err())
+            .find(|program| which::which(program).is_err());
+
+        // With no setup to install pytest, it must be there already.
+        missing.or_else(|| {
+            let asking = Process::new(Purpose::Query, "python3", Path::new("/"))
+                .args(["-c", "import pytest"]);
+            (self.kind == Kind::Python && self.setup.is_empty() && asking.read().is_none())
+                .then_some("pytest")
+        })
     }
 }
 
 /// The kind of project whose dependencies this file decides.
-pub(super) fn manifest_kind(path: &str) -> Option<Kind> {
+pub(crate) fn manifest_kind(path: &str) -> Option<Kind> {
     let python = pattern!(
         r"(?x)(?:^|/)(?: pyproject\.toml | setup\.(?:py|cfg) | (?:uv|poetry|pdm)\.lock
           | Pipfile(?:\.lock)? | [^/]*(?:requirements|constraints)[^/]*\.(?:txt|in)
@@ -86,6 +95,14 @@ pub(super) fn has_node_lock_file(folder: &Path) -> bool {
     NODE_TOOLS
         .iter()
         .any(|(lock_file, ..)| folder.join(lock_file).exists())
+}
+
+/// Those of a folder's ecosystems whose programs are installed.
+pub(crate) fn installed(folder: &Path) -> Vec<Ecosystem> {
+    detect(folder)
+        .into_iter()
+        .filter(|one| one.missing_program().is_none())
+        .collect()
 }
 
 /// A Makefile's `test` target serves only where nothing else is known.

@@ -20,6 +20,9 @@ use crate::{ErrorKind, Result};
 /// Names the commit at which dependencies were last installed with success.
 const INSTALLED: &str = "diablo-installed";
 
+/// While this exists, the checkout or a build in it may hold a wrong version.
+pub(crate) const SPOILED: &str = "diablo-spoiled";
+
 /// Lets a `.venv` that Diablo chose to make see the user's packages, as the commands did before.
 const LEND_PACKAGES: &str =
     "import site, sys; print('\\n'.join(p for p in sys.path if p.endswith('-packages')))";
@@ -38,6 +41,7 @@ impl MeasuringCheckout<'_> {
         let context = &self.workspace.context;
         if let Some(checkout) =
             Checkout::open(&context.launcher, &context.paths.measuring_checkout(), None)
+            && !checkout.private_file(SPOILED).exists()
         {
             checkout.clear_stale_locks();
             match checkout.restore(&checkout.snapshot_of(commit)).await {
@@ -85,11 +89,7 @@ impl MeasuringCheckout<'_> {
             return false;
         };
 
-        // Such a setup leaves a copy of the code, which the commands would go on testing.
-        let copies_code = pattern!(
-            r#"\bbuild\b|\bcompile\b|\bmake\b|pip3? install (?:-[^e]\S* )*["']?\.(?:[\[\s"']|$)"#
-        );
-        if setup.iter().any(|command| copies_code.is_match(command)) {
+        if setup.iter().any(|command| copies_code(command)) {
             return changed.is_empty();
         }
 
@@ -181,6 +181,15 @@ impl MeasuringCheckout<'_> {
     }
 }
 
+/// Whether a command leaves a copy of the code, which others would go on testing.
+pub(crate) fn copies_code(command: &str) -> bool {
+    let form = pattern!(
+        r#"(?x) \b(?:build|compile|make|tsc|ninja)(?:\s|$)
+          | pip3?\ install\ (?:-[^e]\S*\ )*["']?\.(?:[\[\s"']|$)"#
+    );
+    form.is_match(command)
+}
+
 fn last_installed(checkout: &Checkout) -> Option<CommitId> {
     let text = std::fs::read_to_string(checkout.private_file(INSTALLED)).ok()?;
     (!text.is_empty()).then(|| CommitId::new(text))
@@ -202,9 +211,9 @@ fn installs_for(checkout: &Path, changed: &[String]) -> Vec<String> {
     let mut commands = Vec::new();
     for (folder, is_python) in wanted {
         let kind = if is_python { Kind::Python } else { Kind::Node };
-        let found = ecosystems::detect(&checkout.join(&folder)).into_iter();
+        let found = ecosystems::installed(&checkout.join(&folder)).into_iter();
         let setup = found
-            .filter(|one| one.kind == kind && one.missing_program().is_none())
+            .filter(|one| one.kind == kind)
             .flat_map(|one| one.setup);
 
         commands.extend(setup.map(|command| match folder.to_string_lossy() {

@@ -21,8 +21,9 @@ use crate::store::files;
 use crate::store::project::PLANS;
 use crate::{Error, Result};
 
-pub(crate) use measuring::MeasuringCheckout;
+pub(crate) use measuring::{MeasuringCheckout, SPOILED, copies_code};
 use provision::Provisioner;
+pub(crate) use provision::never_committed;
 
 #[derive(Clone)]
 pub(crate) struct Workspace {

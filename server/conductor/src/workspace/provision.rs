@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use diablo_core::config::Worktree;
+use diablo_core::config::{Config, Worktree};
 use diablo_core::error::At;
 use diablo_core::proof::measurement::CommandRun;
 use diablo_core::text::fingerprint;
@@ -114,30 +114,16 @@ impl Provisioner<'_> {
     }
 
     pub async fn write_excludes(&self) -> Result<()> {
-        let config = &self.context.config;
-        let mut patterns: Vec<_> = CACHES.map(String::from).into();
         let (folder, environment) = (self.checkout.folder(), &self.context.launcher.environment);
-        if folder.join("Cargo.toml").exists()
-            || environment
-                .variables(folder)
-                .0
-                .keys()
-                .any(|name| name.starts_with("CARGO_"))
+        let mut patterns = never_committed(&self.context.config, folder);
+        if environment
+            .variables(folder)
+            .0
+            .keys()
+            .any(|name| name.starts_with("CARGO_"))
         {
             patterns.push("/target/".into());
         }
-
-        // A report is a result. A glob such as `**/*.xml` is too wide to hide files by.
-        let reports = config
-            .verify
-            .junit
-            .iter()
-            .filter(|glob| !glob.starts_with('*'));
-        let never_committed = reports
-            .chain(&config.worktree.copy)
-            .map(String::as_str)
-            .chain([PLANS]);
-        patterns.extend(never_committed.map(|glob| format!("/{}", glob.trim_start_matches("./"))));
 
         patterns.extend(self.left_by_setup());
         self.checkout.write_excludes(&patterns).await
@@ -181,6 +167,27 @@ impl Provisioner<'_> {
             .await
             .map(drop)
     }
+}
+
+/// Ignore patterns for caches, reports, copied files and plans.
+pub(crate) fn never_committed(config: &Config, checkout: &Path) -> Vec<String> {
+    let mut patterns: Vec<_> = CACHES.map(String::from).into();
+    if checkout.join("Cargo.toml").exists() {
+        patterns.push("/target/".into());
+    }
+
+    // A report is a result. A glob such as `**/*.xml` is too wide to hide files by.
+    let reports = config
+        .verify
+        .junit
+        .iter()
+        .filter(|glob| !glob.starts_with('*'));
+    let globs = reports
+        .chain(&config.worktree.copy)
+        .map(String::as_str)
+        .chain([PLANS]);
+    patterns.extend(globs.map(|glob| format!("/{}", glob.trim_start_matches("./"))));
+    patterns
 }
 
 fn setup_fingerprint(wanted: &Worktree) -> String {

@@ -7,6 +7,7 @@ mod validate;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -111,7 +112,7 @@ impl Default for Retry {
 #[serde(
     default,
     deny_unknown_fields,
-    expecting = "an object with the keys `commands`, `junit` and `protect`"
+    expecting = "an object with keys such as `commands`"
 )]
 pub struct Verify {
     /// Shell commands that must exit 0 on every commit.
@@ -120,6 +121,39 @@ pub struct Verify {
     pub junit: Vec<String>,
     /// Globs for files that a Worker may change only under a plan that a person approved.
     pub protect: Vec<String>,
+    /// Wrong versions of the change, which show whether the checks notice mistakes.
+    #[serde(skip_serializing_if = "Mutation::is_default")]
+    pub mutation: Mutation,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    rename_all = "camelCase",
+    expecting = "an object with the key `budgetMs`"
+)]
+pub struct Mutation {
+    /// How long wrong versions are tried. By default ten times one run of the checks, from 30
+    /// seconds to 10 minutes. 0 turns them off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget_ms: Option<u32>,
+}
+
+impl Mutation {
+    fn is_default(&self) -> bool {
+        self.budget_ms.is_none()
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.budget_ms != Some(0)
+    }
+
+    /// `checks_ms` is how long one run of the checks takes.
+    pub fn budget(&self, checks_ms: u64) -> Duration {
+        let usual = checks_ms.saturating_mul(10).clamp(30_000, 600_000);
+        Duration::from_millis(self.budget_ms.map_or(usual, u64::from))
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

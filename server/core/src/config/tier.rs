@@ -85,27 +85,29 @@ pub struct Policy {
     pub design: bool,
     pub gate: bool,
     pub retries: u32,
+    pub wrong_versions: bool,
 }
 
 impl Policy {
-    /// Only `standard` leaves the gate to the config, and `quick` retries at most once.
     pub fn of(tier: Tier, config: &Config) -> Self {
-        let retries = config.retry.limit;
+        let usual = Self {
+            design: true,
+            gate: config.gate == GateMode::Approval,
+            retries: config.retry.limit,
+            wrong_versions: config.verify.mutation.is_on(),
+        };
+
         match tier {
             Tier::Quick => Self {
                 design: false,
                 gate: false,
-                retries: retries.min(1),
+                retries: usual.retries.min(1),
+                ..usual
             },
-            Tier::Standard => Self {
-                design: true,
-                gate: config.gate == GateMode::Approval,
-                retries,
-            },
+            Tier::Standard => usual,
             Tier::Strict => Self {
-                design: true,
                 gate: true,
-                retries,
+                ..usual
             },
         }
     }

@@ -26,6 +26,15 @@ pub struct Criterion {
 }
 
 impl Criterion {
+    #[doc(hidden)]
+    pub fn new(id: CriterionId, text: &str, check: Option<&str>) -> Self {
+        Self {
+            id,
+            text: text.to_owned(),
+            check: check.map(str::to_owned),
+        }
+    }
+
     /// Changes with the wording or the check. A proof holds for one fingerprint.
     #[doc(hidden)]
     pub fn fingerprint(&self) -> String {

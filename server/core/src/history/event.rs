@@ -10,6 +10,7 @@ use super::usage::Usage;
 use crate::documents::verdict::Verdict;
 use crate::id::{CommitId, StageKey, StageNumber, StepId, TreeId};
 use crate::proof::measurement::{Baseline, Checks, Measurement};
+use crate::proof::pinning::Pinning;
 use crate::proof::{Acceptance, Proof};
 use crate::{Criterion, Role, Tier};
 
@@ -179,6 +180,8 @@ pub enum StepKind {
     Commit,
     Measure,
     Check,
+    /// Tries wrong versions of the change.
+    Pin,
     Verify,
     Final,
 }
@@ -192,7 +195,7 @@ impl StepKind {
             Self::Design | Self::Final => Some(Role::Planner),
             Self::Work => Some(Role::Worker),
             Self::Verify => Some(Role::Verifier),
-            Self::Setup | Self::Commit | Self::Measure | Self::Check => None,
+            Self::Setup | Self::Commit | Self::Measure | Self::Check | Self::Pin => None,
         }
     }
 
@@ -283,6 +286,7 @@ pub enum StepOutcome {
     },
     Measured(Measurement),
     Checked(Checks),
+    Pinned(Pinning),
     Judged(Judgement),
     Unreadable {
         complaint: String,

@@ -6,6 +6,7 @@ use super::event::{Event, Record, RunOpen, Step, StepEnd, StepKind, StepOutcome}
 use super::state::State;
 use crate::documents::verdict::{Verdict, blocked};
 use crate::proof::measurement::{Checks, Measurement};
+use crate::proof::pinning::Pinning;
 use crate::text::{duration, headline};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -115,6 +116,7 @@ impl Step {
             StepKind::Commit => "commit".into(),
             StepKind::Measure => "verify.commands".into(),
             StepKind::Check => "checks".into(),
+            StepKind::Pin => "wrong versions".into(),
             _ => self.role.map(|role| role.to_string()).unwrap_or_default(),
         };
         format!("{} · {actor}", self.part())
@@ -253,6 +255,7 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
         StepOutcome::Checked(checks) => {
             return tally(checks.runs.len(), "check", checks.faults().next());
         }
+        StepOutcome::Pinned(found) => about_pins(found),
         StepOutcome::Judged(said) if said.environment => (Bad, "FAIL [environment]".into()),
         StepOutcome::Judged(said) => (
             if said.verdict == Verdict::Pass {
@@ -265,6 +268,35 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
         StepOutcome::Void { .. } => (Attention, "void, because it changed the tree".into()),
         StepOutcome::Stopped => (Attention, "stopped".into()),
     })
+}
+
+fn about_pins(found: &Pinning) -> (Tone, String) {
+    let ids = |pinned| {
+        let pins = found.pins.iter().filter(|pin| pin.pinned == Some(pinned));
+        Some(crate::CriterionId::list(
+            pins.flat_map(|pin| pin.ids.clone()),
+        ))
+        .filter(|ids| !ids.is_empty())
+    };
+    let parts = [
+        Some(format!("{} tried", found.tried)),
+        ids(true).map(|ids| format!("{ids} pinned")),
+        ids(false).map(|ids| format!("{ids} noticed none")),
+        (!found.survivors.is_empty()).then(|| count(found.survivors.len(), "survivor")),
+        found
+            .out_of_time
+            .then(|| "verify.mutation.budgetMs ran out".into()),
+    ];
+
+    let tone = if found.feedback().is_some() {
+        Tone::Attention
+    } else {
+        Tone::Good
+    };
+    (
+        tone,
+        parts.into_iter().flatten().collect::<Vec<_>>().join("; "),
+    )
 }
 
 pub fn count(number: usize, noun: &str) -> String {

@@ -124,6 +124,8 @@ fn build(state: &State, policy: Policy) -> Next {
     let (attempt, in_stage) = (&state.attempt, state.stage().is_some());
     let verify_only = state.runs.verify_only();
     let may_retry = attempt.retries < policy.retries && !verify_only;
+    // Before the judge is paid, if it is known by then that a check notices nothing.
+    let may_mend_checks = may_retry && state.unpinned_feedback().is_some();
     // `verify` does not ask again about a commit that the person has approved.
     let approved = verify_only && attempt.approved_commit.as_ref() == Some(&state.work.head);
 
@@ -132,7 +134,11 @@ fn build(state: &State, policy: Policy) -> Next {
         Phase::Start if in_stage => Next::Step(StepKind::Work),
         Phase::Work => Next::Step(StepKind::Work),
         Phase::Commit => Next::Step(StepKind::Commit),
-        Phase::Start | Phase::Verify => verification(state),
+        Phase::Start | Phase::Verify => match verification(state, policy) {
+            Next::Step(StepKind::Final) if may_mend_checks => Next::Retry,
+            step => step,
+        },
+        Phase::Verified if may_mend_checks => Next::Retry,
         Phase::Failed(Failure::Implementation) if may_retry => Next::Retry,
         Phase::Failed(failure) => Next::Halt(failed(state, *failure)),
         Phase::Verified if policy.gate && !approved => Next::OpenGate,
@@ -143,7 +149,7 @@ fn build(state: &State, policy: Policy) -> Next {
 }
 
 /// A judge is asked only about a commit that has been measured.
-fn verification(state: &State) -> Next {
+fn verification(state: &State, policy: Policy) -> Next {
     let (evidence, head) = (&state.evidence, &state.work.head);
 
     if state.work.has_uncommitted_edits() || state.attempt.rewrite.pending().is_some() {
@@ -162,9 +168,21 @@ fn verification(state: &State) -> Next {
         .is_none_or(|found| found.commit != *head)
     {
         Next::Step(StepKind::Check)
+    } else if state.attempt.held.is_some() || (policy.wrong_versions && has_untried_checks(state)) {
+        Next::Step(StepKind::Pin)
     } else {
         ask(state, StepKind::Final, Role::Planner)
     }
+}
+
+/// Wrong versions of code that fails already would show nothing.
+fn has_untried_checks(state: &State) -> bool {
+    let has_checks = state
+        .evidence
+        .checks
+        .as_ref()
+        .is_some_and(|checks| !checks.runs.is_empty());
+    has_checks && !state.evidence.is_red() && state.pinning().is_none()
 }
 
 /// A step whose reply must be usable gets one more chance for each way of missing.

@@ -32,6 +32,18 @@ impl Check {
     /// The Architect's check may only look for a new test's name in its file, which the old
     /// version of that file cannot pass.
     pub fn runs_old_tests(&self) -> bool {
-        self.from_issue || !pattern!(r"^(?:grep|rg|test|\[) ").is_match(&self.command)
+        self.from_issue || !self.only_reads()
+    }
+
+    /// It looks at files, and runs none.
+    pub fn only_reads(&self) -> bool {
+        let reads = |words: &Vec<String>| {
+            words
+                .first()
+                .is_some_and(|program| matches!(program.as_str(), "grep" | "rg" | "test" | "["))
+        };
+        crate::shell::simple_commands(&self.command)
+            .iter()
+            .all(reads)
     }
 }

@@ -55,7 +55,31 @@ pub fn parse(xml: &str) -> Result<Vec<TestCase>, String> {
     cases.collect()
 }
 
+/// Names a test in every report, whatever its parameters.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestName {
+    pub place: String,
+    pub name: String,
+}
+
 impl TestCase {
+    pub fn test_name(&self) -> TestName {
+        let name = self
+            .name
+            .split('[')
+            .next()
+            .filter(|bare| !bare.is_empty())
+            .unwrap_or(&self.name);
+        TestName {
+            place: self.place.clone(),
+            name: name.to_owned(),
+        }
+    }
+
+    pub fn is(&self, name: &TestName) -> bool {
+        self.place == name.place && self.test_name() == *name
+    }
+
     /// Whether `cited` is its name, with or without the suites before it and the parameters after it.
     pub fn is_named(&self, cited: &str) -> bool {
         [

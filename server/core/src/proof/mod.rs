@@ -5,6 +5,7 @@ pub mod citation;
 pub mod judge;
 pub mod junit;
 pub mod measurement;
+pub mod pinning;
 pub mod programs;
 pub mod protected;
 pub mod runners;
@@ -18,6 +19,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{CommitId, CriterionId};
+use junit::TestName;
+use pinning::{Pin, Pinning, Probe};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -73,6 +76,34 @@ pub struct Finding {
     pub citations: Vec<Citation>,
     pub failed_before: Option<bool>,
     pub check_failed: bool,
+    /// Whether its check or cited test noticed a wrong version. None if that is not known.
+    #[serde(default)]
+    pub pinned: Option<bool>,
+    /// The new or changed test that measures it, and has yet to meet the wrong versions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub untried_test: Option<TestName>,
+}
+
+impl Finding {
+    /// An unpinned probe measures nothing. `is_attestable` is whether anything else was cited.
+    pub(crate) fn take_pin(&mut self, pin: &Pin, is_strict: bool, is_attestable: bool) {
+        (self.pinned, self.untried_test) = (pin.pinned, None);
+
+        let is_models_word = matches!(
+            self.state,
+            CriterionState::Measured | CriterionState::Attested
+        );
+        if pin.disqualifies() && is_models_word {
+            self.evidence = format!(
+                "{} passes, but noticed no wrong version of the change",
+                pin.probe
+            );
+            self.state = match is_attestable && !is_strict {
+                true => CriterionState::Attested,
+                false => CriterionState::Missing,
+            };
+        }
+    }
 }
 
 /// The result of one final verification.
@@ -95,6 +126,22 @@ impl Proof {
             .binary_search_by_key(&id, |finding| finding.id)
             .ok()
             .map(|at| &self.criteria[at])
+    }
+
+    pub fn has_untried_tests(&self) -> bool {
+        self.criteria
+            .iter()
+            .any(|finding| finding.untried_test.is_some())
+    }
+
+    /// Takes in what the cited tests made of the wrong versions.
+    pub fn take_pins(&mut self, pinning: &Pinning, is_strict: bool) {
+        for finding in &mut self.criteria {
+            let test = finding.untried_test.take().map(Probe::Test);
+            if let Some(pin) = test.and_then(|test| pinning.of(&test)) {
+                finding.take_pin(pin, is_strict, true);
+            }
+        }
     }
 
     /// Whether it proves these very words.

@@ -214,7 +214,8 @@ fn says_unbuilt(line: &str) -> bool {
           | ^(?:E\ +)?(?:Syntax|Indentation|Import|ModuleNotFound)Error\b
           | \berrors?\ during\ collection | ^ImportError\ while\ loading\ conftest
           | Test\ suite\ failed\ to\ run | Failed\ Suites\ [0-9] | Exception\ during\ run:
-          | :\ [Ss]yntax\ error"
+          | :\ [Ss]yntax\ error | \.[ch]\w*:[0-9]+:[0-9]+:\ (?:fatal\ )?error: | ^e:\ .*\.kt
+          | undefined\ reference\ to | No\ rule\ to\ make\ target | \bLoadError\b | Parse\ error:"
     );
     form.is_match(line)
 }

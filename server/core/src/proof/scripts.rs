@@ -59,6 +59,17 @@ pub fn executed_by(commands: &[String], read: &dyn Fn(&str) -> Option<String>) -
     files
 }
 
+/// The file that a command runs, if running it with no arguments is all that the command does.
+pub fn whole_script(command: &str) -> Option<String> {
+    let [words] = &simple_commands(command)[..] else {
+        return None;
+    };
+    let last = join("", words.last()?);
+
+    let is_it = |call: &Call| *call == Call::File(last.clone());
+    (calls(command, "", "").iter().any(is_it) && !command.contains(['<', '$'])).then_some(last)
+}
+
 /// The commands of these targets, or of the first, and of all that they depend on.
 fn recipes(text: &str, mut targets: Vec<String>) -> String {
     let rule = pattern!(r"(?m)^([^\s:=#.][^:=\n]*):([^=\n][^\n]*)?\n((?:[ \t].*\n?|\r?\n)*)");
@@ -248,6 +259,22 @@ mod tests {
             expected,
             "{command}"
         );
+    }
+
+    #[test]
+    fn a_script_with_arguments_is_the_product_and_not_the_check() {
+        assert_eq!(
+            whole_script("CI=1 sh -e ./prove.sh").as_deref(),
+            Some("prove.sh")
+        );
+        for command in [
+            "sh slug.sh 'A b'",
+            "./run | grep x",
+            "sh run.sh < input",
+            "cat a",
+        ] {
+            assert_eq!(whole_script(command), None, "{command}");
+        }
     }
 
     #[test]

@@ -152,6 +152,11 @@ pub(super) fn without_layout(code: &str) -> String {
         .into_owned()
 }
 
+/// Whether the file configures a test runner.
+pub fn is_runner_setting(path: &str) -> bool {
+    runner_settings(path).is_some()
+}
+
 type Settings = fn(&str) -> Vec<String>;
 
 /// For a file that configures a test runner, a reader of just the lines that do.

@@ -85,6 +85,7 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
                 "Send to Architect sends this comment.".into(),
             )
         })),
+        Kind::Work(_, path) => found.extend(on_work(request, path)),
         Kind::Conversation(_) | Kind::Config => {}
     }
 
@@ -92,7 +93,7 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
         let warns = matches!(shown.state, CriterionState::Missing | CriterionState::Stale);
         let message = format!(
             "{}: {}",
-            shown.state,
+            shown.label(),
             shown.evidence.as_deref().unwrap_or("not verified yet")
         );
         let severity = if warns {
@@ -108,4 +109,23 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
         )
     }));
     found
+}
+
+/// A hint on each line of a worktree's file that could be wrong with no check noticing.
+fn on_work(request: &Request, path: &str) -> Vec<Diagnostic> {
+    let text = &request.document.text;
+    let survivors = request.view.iter().flat_map(|view| &view.survivors);
+
+    let hints = survivors
+        .filter(|survivor| survivor.path == path)
+        .map(|survivor| {
+            let message = format!("No check noticed this wrong version: {}", survivor.change());
+            diagnostic(
+                text.range(&text.line(survivor.line.saturating_sub(1))),
+                DiagnosticSeverity::HINT,
+                "survivor",
+                message,
+            )
+        });
+    hints.collect()
 }

@@ -122,7 +122,7 @@ fn about_criterion(shown: &CriterionView) -> (String, Vec<String>) {
     ];
 
     (
-        format!("{}: {}", shown.criterion.id, shown.state),
+        format!("{}: {}", shown.criterion.id, shown.label()),
         facts.into_iter().flatten().collect(),
     )
 }

@@ -64,10 +64,12 @@ pub fn hints(request: &Request, range: Range) -> Option<Vec<InlayHint>> {
 
     let states = request.criteria().map(|(placed, shown)| {
         let label = match (shown.state, shown.failed_before) {
-            (CriterionState::Measured, Some(true)) => "measured: red, then green".to_owned(),
-            (CriterionState::Measured, Some(false)) => "measured: passed before too".to_owned(),
+            (CriterionState::Measured, Some(true)) => format!("{}: red, then green", shown.label()),
+            (CriterionState::Measured, Some(false)) => {
+                format!("{}: passed before too", shown.label())
+            }
             (CriterionState::Accepted, _) => "accepted by a person".to_owned(),
-            (state, _) => state.to_string(),
+            _ => shown.label(),
         };
         hint(
             request.document.text.position(placed.span.end),

@@ -1,18 +1,16 @@
 //! A proven branch as a pull request.
 
-use diablo_core::text::{headline, markdown_text};
 use reqwest::Method;
 use serde_json::json;
 
 use crate::commands::finished::require_proven;
 use crate::driver::ISSUE_TRAILER;
 use crate::remote::github::Repository;
+use crate::views::markdown;
 use crate::{Conductor, Error, IssueId, IssueView, Result};
 
 const PROOF_START: &str = "<!-- diablo:proof -->";
 const PROOF_END: &str = "<!-- /diablo:proof -->";
-/// GitHub takes 65,536 characters, and the person may add their own.
-const MAX_TABLE: usize = 50_000;
 
 impl Conductor {
     /// Pushes the branch, opens or updates its pull request, and returns its address.
@@ -107,34 +105,18 @@ impl Conductor {
     }
 }
 
-/// Between markers, so that a later update replaces this and nothing else.
+/// It stands between two marks, so that it can be replaced in a body that a person has edited.
 fn proof_section(view: &IssueView, commit: &diablo_core::id::CommitId) -> String {
-    let mut table = String::from("| Criterion | State | Evidence |\n|---|---|---|\n");
-    for (shown, c) in view.criteria.iter().enumerate() {
-        if table.len() > MAX_TABLE {
-            table += &format!("\nAnd {} more, all proven.\n", view.criteria.len() - shown);
-            break;
-        }
-        let evidence = markdown_text(c.evidence.as_deref().unwrap_or_default());
-        table += &format!(
-            "| {}: {} | {} | {evidence} |\n",
-            c.criterion.id,
-            markdown_text(&headline(&c.criterion.text, 300)),
-            c.state
-        );
-    }
-
-    if !view.changed_tests.is_empty() {
-        table += &format!(
-            "\nChanged old tests: {}\n",
-            markdown_text(&headline(&view.changed_tests.join(", "), 4000))
-        );
-    }
-
-    format!(
-        "{PROOF_START}\n## Proof\n\nVerified by Diablo at {}.\n\n\
-         {table}\n{ISSUE_TRAILER}: {}\n{PROOF_END}",
-        commit.short(),
-        view.issue
-    )
+    let mut parts = vec![
+        format!(
+            "{PROOF_START}\n## Proof\n\nVerified by Diablo at {}.\n",
+            commit.short()
+        ),
+        markdown::criteria(&view.criteria),
+        markdown::survivors(&view.survivors),
+        markdown::list("Changed old tests", &view.changed_tests),
+        format!("{ISSUE_TRAILER}: {}\n{PROOF_END}", view.issue),
+    ];
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
 }

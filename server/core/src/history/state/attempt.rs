@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::history::event::Gate;
+use crate::history::event::{Gate, Judgement};
 use crate::id::{CommitId, StageKey};
 use crate::proof::measurement::Rewrite;
 
@@ -56,6 +56,10 @@ pub struct Attempt {
     /// A person has declined it, and no run has begun since.
     pub declined: bool,
     pub rewrite: Rewriting,
+    /// A PASS that waits until the tests that it cites have met the wrong versions.
+    pub held: Option<Judgement>,
+    /// The Worker has had its one retry for unpinned checks.
+    pub(super) told_of_unpinned: bool,
     /// The last failure may be mended already, so a Worker is called only if it happens again.
     pub(super) remeasuring: bool,
 }

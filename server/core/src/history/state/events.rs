@@ -183,6 +183,22 @@ impl State {
     }
 
     fn retry(&mut self) {
+        if let Some(unpinned) = self.unpinned_feedback() {
+            let failure = self
+                .attempt
+                .feedback
+                .take()
+                .filter(|_| matches!(self.attempt.phase, Phase::Failed(_)));
+            self.attempt.feedback = Some(
+                failure
+                    .into_iter()
+                    .chain([unpinned])
+                    .collect::<Vec<_>>()
+                    .join("\n\n"),
+            );
+            self.attempt.told_of_unpinned = true;
+        }
+
         self.attempt.retries += 1;
         self.attempt.phase = Phase::Work;
         if let Some(run) = &mut self.runs.open {

@@ -19,6 +19,7 @@ pub use work::{Evidence, Work};
 use super::event::{FrozenStage, Gate, Status, Step, StepKind};
 use crate::id::StageNumber;
 use crate::proof::checks::Check;
+use crate::proof::pinning::Pinning;
 use crate::{Criterion, Issue};
 
 #[derive(Debug, Clone, Default)]
@@ -91,6 +92,21 @@ impl State {
             .as_ref()
             .map_or(&[][..], |plan| &plan.criteria);
         Check::choose(criteria, &self.plan.parsed(), planned_for)
+    }
+
+    /// The wrong versions' result, if it is of the latest commit.
+    pub fn pinning(&self) -> Option<&Pinning> {
+        self.evidence
+            .pinning
+            .as_ref()
+            .filter(|found| found.commit == self.work.head)
+    }
+
+    /// What the Worker has yet to be told of checks that notice nothing.
+    pub fn unpinned_feedback(&self) -> Option<String> {
+        self.pinning()
+            .filter(|_| !self.attempt.told_of_unpinned)?
+            .feedback()
     }
 
     /// The gate that waits for an answer. A reopened plan comes before it.

@@ -4,6 +4,7 @@ use super::planning::Unfrozen;
 use super::runs::{UnreadableReply, Unusable};
 use super::work::Edits;
 use super::{Failure, InFlight, Phase, Rewriting, State};
+use crate::Tier;
 use crate::documents::conversation::Turn;
 use crate::documents::verdict::{Verdict, blocked};
 use crate::history::event::{
@@ -11,6 +12,7 @@ use crate::history::event::{
 };
 use crate::id::CommitId;
 use crate::proof::measurement::{Checks, Surroundings};
+use crate::proof::pinning::Pinning;
 use crate::text::bounded;
 
 /// The most bytes of a judge's words that go on to the next actor.
@@ -29,6 +31,7 @@ impl State {
 
         if step.kind == StepKind::Work {
             self.work.edits = Edits::Unguarded;
+            self.attempt.held = None;
             self.attempt.rewrite = Rewriting::Allowed;
         }
     }
@@ -85,11 +88,26 @@ impl State {
             }
             StepOutcome::Measured(found) => {
                 self.evidence.measurement = Some(found.clone());
+                self.attempt.held = None;
                 self.take_results(&found.surroundings, found.faults().collect());
             }
             StepOutcome::Checked(found) => {
                 self.evidence.checks = Some(found.clone());
+                (self.evidence.pinning, self.attempt.held) = (None, None);
                 self.take_results(&found.surroundings, found.faults().collect());
+            }
+            StepOutcome::Pinned(found) => self.take_pins(found),
+            StepOutcome::Judged(
+                judgement @ Judgement {
+                    verdict: Verdict::Pass,
+                    proof: Some(proof),
+                    ..
+                },
+            ) if proof.has_untried_tests()
+                && proof.missing().next().is_none()
+                && !self.evidence.is_red() =>
+            {
+                self.attempt.held = Some(judgement.clone());
             }
             StepOutcome::Judged(judgement) => self.take_verdict(judgement),
         }
@@ -171,6 +189,22 @@ impl State {
                 attempt.return_to_worker();
             }
             (None, _) => {}
+        }
+    }
+
+    fn take_pins(&mut self, found: &Pinning) {
+        match &mut self.evidence.pinning {
+            Some(earlier) if earlier.commit == found.commit => earlier.extend(found),
+            pinning => *pinning = Some(found.clone()),
+        }
+
+        if let Some(mut judgement) = self.attempt.held.take() {
+            let is_strict = self.runs.tier() == Some(Tier::Strict);
+            judgement
+                .proof
+                .iter_mut()
+                .for_each(|proof| proof.take_pins(found, is_strict));
+            self.take_verdict(&judgement);
         }
     }
 

@@ -6,6 +6,7 @@ use crate::CriterionId;
 use crate::history::event::Branch;
 use crate::id::CommitId;
 use crate::proof::measurement::{Baseline, Checks, Measurement};
+use crate::proof::pinning::Pinning;
 use crate::proof::{Acceptance, Proof};
 
 #[derive(Debug, Clone, Default)]
@@ -50,6 +51,7 @@ pub struct Evidence {
     pub baseline: Option<Baseline>,
     pub measurement: Option<Measurement>,
     pub checks: Option<Checks>,
+    pub pinning: Option<Pinning>,
     pub proof: Option<Proof>,
     pub accepted: BTreeMap<CriterionId, Acceptance>,
 }

@@ -12,6 +12,7 @@ pub const STANDARD: Policy = Policy {
     design: true,
     gate: false,
     retries: 2,
+    wrong_versions: true,
 };
 
 /// How a step ends. One that cannot end in the way named fails.
@@ -128,6 +129,22 @@ impl Simulation {
 
     pub fn next(&self, goal: Goal) -> Next {
         next(&self.state, goal, &self.limits)
+    }
+
+    /// Goes well up to the first step of this kind.
+    pub fn run_until(&mut self, policy: Policy, last: StepKind) {
+        loop {
+            match self.next(Goal::Build(policy)) {
+                Next::Step(kind) if kind == last => return,
+                Next::Step(kind) => {
+                    let outcome = self.outcome(kind, Fate::Well);
+                    self.step(kind, outcome);
+                }
+                Next::PassStage => self.log(json!({"type": "stage-passed"})),
+                end => panic!("{end:?} came before {last:?}"),
+            }
+            assert!(self.records.len() < 100, "{last:?} never came");
+        }
     }
 
     /// Returns the steps taken and what ended them.

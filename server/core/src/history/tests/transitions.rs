@@ -269,3 +269,111 @@ fn the_agent_that_starts_early_is_the_one_that_acts_next() {
     simulation.log(json!({"type": "stage-passed"}));
     assert_eq!(after(&simulation, Work, QUICK), Some(Planner));
 }
+
+/// At final verification, with one check measured.
+fn checked(failure: Option<&str>) -> Simulation {
+    let mut simulation = Simulation::new();
+    simulation.run_until(QUICK, Check);
+    let runs = json!([{"id": "AC-001", "fromIssue": false, "run": {"failure": failure}}]);
+    simulation.step(
+        Check,
+        json!({"result": "checked", "commit": "2", "runs": runs}),
+    );
+    simulation
+}
+
+fn unpinned(probe: serde_json::Value) -> serde_json::Value {
+    let pin =
+        json!({"probe": probe, "ids": [], "pinned": false, "binds": true, "missed": [], "runs": 1});
+    json!({"result": "pinned", "commit": "2", "pins": [pin]})
+}
+
+#[test]
+fn only_checks_that_pass_meet_wrong_versions() {
+    let off = Policy {
+        wrong_versions: false,
+        ..QUICK
+    };
+    assert_eq!(checked(None).next(Goal::Build(QUICK)), Next::Step(Pin));
+    assert_eq!(checked(None).next(Goal::Build(off)), Next::Step(Final));
+    assert_eq!(
+        checked(Some("exited 1")).next(Goal::Build(QUICK)),
+        Next::Step(Final)
+    );
+}
+
+#[test]
+fn an_unpinned_check_gets_one_retry_before_the_judge() {
+    let mut simulation = checked(None);
+    simulation.step(Pin, unpinned(json!({"command": "t"})));
+    assert_eq!(
+        simulation.next(Goal::Build(Policy {
+            retries: 0,
+            ..QUICK
+        })),
+        Next::Step(Final)
+    );
+    assert_eq!(simulation.next(Goal::Build(STANDARD)), Next::Retry);
+
+    simulation.log(json!({"type": "retry"}));
+    assert!(
+        simulation
+            .state
+            .attempt
+            .feedback
+            .as_ref()
+            .unwrap()
+            .contains("`t` still passes")
+    );
+    simulation.step(Work, json!({"result": "worked", "reply": ""}));
+    simulation.step(
+        Commit,
+        json!({"result": "committed", "commit": "2", "commits": 0}),
+    );
+    assert_eq!(simulation.run(STANDARD, well), (vec![Final], Next::Finish));
+}
+
+#[test]
+fn a_pass_waits_for_the_tests_that_it_cites() {
+    let mut simulation = Simulation::new();
+    simulation.run_until(QUICK, Final);
+    let test = json!({"place": "", "name": "t"});
+    let finding = json!({
+        "id": "AC-001", "state": "measured", "untriedTest": test,
+        "fingerprint": "", "evidence": "", "citations": [], "checkFailed": false,
+    });
+    let proof = json!({"commit": "2", "criteria": [finding]});
+    simulation.step(
+        Final,
+        json!({"result": "judged", "verdict": "pass", "reply": "", "proof": proof}),
+    );
+    assert_eq!(simulation.next(Goal::Build(QUICK)), Next::Step(Pin));
+
+    simulation.step(Pin, unpinned(json!({"test": test})));
+    assert_eq!(simulation.next(Goal::Build(QUICK)), Next::Retry);
+    assert_eq!(
+        simulation.next(Goal::Build(Policy {
+            retries: 0,
+            ..QUICK
+        })),
+        Next::Finish
+    );
+}
+
+#[test]
+fn a_commands_change_is_committed_once_for_each_worker() {
+    let mut simulation = Simulation::new();
+    simulation.run_until(QUICK, Measure);
+    let rewrites =
+        json!({"result": "measured", "commit": "1", "rewrite": {"paths": [], "tree": ""}});
+
+    simulation.step(Measure, rewrites.clone());
+    assert_eq!(simulation.next(Goal::Build(QUICK)), Next::Step(Commit));
+    simulation.step(
+        Commit,
+        json!({"result": "committed", "commit": "1", "commits": 0}),
+    );
+    assert_eq!(simulation.next(Goal::Build(QUICK)), Next::Step(Measure));
+    simulation.step(Measure, rewrites);
+    assert_eq!(simulation.next(Goal::Build(QUICK)), Next::Retry);
+}

@@ -3,6 +3,7 @@
 use super::citation::{Reference, Tree, evidence, says_missing, spans};
 use super::junit::{TestCase, TestResult};
 use super::measurement::{CheckRun, CommandRun};
+use super::pinning::{Pinning, Probe};
 use super::test_blocks::test_named;
 use super::test_files::is_marked_skipped;
 use super::{Acceptance, Citation, CriterionState, Finding};
@@ -19,6 +20,9 @@ pub struct Facts<'a> {
     pub base: &'a dyn Tree,
     /// The tests in the base's reports, if they are known.
     pub base_tests: Option<&'a [TestCase]>,
+    /// None when wrong versions are switched off.
+    pub pinning: Option<&'a Pinning>,
+    pub is_strict: bool,
 }
 
 /// What the backticks in a claim turned out to be.
@@ -28,6 +32,8 @@ struct Cited<'a> {
     tests: Vec<&'a TestCase>,
     /// Those among them that pass, and are new or changed or did not pass on the base.
     telling: Vec<&'a TestCase>,
+    /// The first of those that the branch added or changed.
+    new_test: Option<&'a TestCase>,
     passing_command: bool,
     marked_skipped: Option<String>,
 }
@@ -65,6 +71,7 @@ impl<'a> Cited<'a> {
             let passed_before = facts.base_tests.is_none_or(|before| before.contains(test));
             if test.result == TestResult::Passed && !(is_unchanged && passed_before) {
                 self.telling.push(test);
+                self.new_test = self.new_test.or((!is_unchanged).then_some(test));
             }
             self.tests.push(test);
         }
@@ -134,7 +141,10 @@ pub fn judge(
         )
     };
 
-    Finding {
+    let is_attestable =
+        cited.passing_command || !cited.places.is_empty() || !cited.telling.is_empty();
+    let by_test = state == Measured && !check.is_some_and(CheckRun::measures);
+    let mut finding = Finding {
         id: criterion.id,
         fingerprint: criterion.fingerprint(),
         state,
@@ -142,7 +152,27 @@ pub fn judge(
         citations: cited.places,
         failed_before: check.and_then(|check| check.failed_before),
         check_failed: failed_check.is_some(),
+        pinned: None,
+        untried_test: None,
+    };
+
+    let Some(pinning) = facts.pinning else {
+        return finding;
+    };
+    let of_check = check.and_then(|check| pinning.of(&Probe::Command(check.run.command.clone())));
+    if let Some(pin) = of_check {
+        finding.take_pin(pin, facts.is_strict, is_attestable);
     }
+    if let Some(test) = cited
+        .new_test
+        .filter(|_| by_test && finding.state == Measured)
+    {
+        match pinning.of(&Probe::Test(test.test_name())) {
+            Some(pin) => finding.take_pin(pin, facts.is_strict, true),
+            None => finding.untried_test = Some(test.test_name()),
+        }
+    }
+    finding
 }
 
 /// Whether the base has the cited test as it is now. If it cannot be made out, its file decides.

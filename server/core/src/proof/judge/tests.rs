@@ -1,5 +1,6 @@
 use super::*;
 use crate::CriterionId;
+use crate::proof::pinning::Pin;
 
 const FILES: [(&str, &str); 4] = [
     ("app/(auth)/page.tsx", "page"),
@@ -47,6 +48,8 @@ struct Case<'a> {
     check: Option<CheckRun>,
     accepted_wording: Option<&'a str>,
     unticked: bool,
+    pinning: Option<Pinning>,
+    is_strict: bool,
 }
 
 fn criterion(text: &str) -> Criterion {
@@ -86,6 +89,8 @@ impl Case<'_> {
             tests: self.tests,
             base: &Sample(self.base),
             base_tests: self.base_tests,
+            pinning: self.pinning.as_ref(),
+            is_strict: self.is_strict,
         };
         judge(
             &criterion("`convert` works"),
@@ -235,6 +240,103 @@ fn an_old_test_that_passed_before_measures_nothing() {
         };
         assert_eq!(case.finding("`money.rs::pub`").state, expected);
     }
+}
+
+fn pinning(probe: Probe, pinned: Option<bool>, binds: bool) -> Option<Pinning> {
+    let pin = Pin {
+        pinned,
+        binds,
+        ..Pin::untried(probe, Vec::new())
+    };
+    Some(Pinning {
+        pins: vec![pin],
+        ..Pinning::default()
+    })
+}
+
+#[test]
+fn an_unpinned_check_that_binds_measures_nothing() {
+    use CriterionState::{Attested, Measured, Missing};
+    for (pinned, binds, is_strict, cited, expected) in [
+        (Some(true), true, true, "`money.rs`", Measured),
+        (None, true, true, "`money.rs`", Measured),
+        (Some(false), false, true, "`money.rs`", Measured),
+        (Some(false), true, false, "`money.rs`", Attested),
+        (Some(false), true, false, "`make test`", Attested),
+        (Some(false), true, false, "`ghost`", Missing),
+        (Some(false), true, true, "`money.rs`", Missing),
+    ] {
+        let check = CheckRun {
+            id: CriterionId(1),
+            from_issue: true,
+            run: run("t", true),
+            failed_before: Some(true),
+        };
+        let pinning = pinning(Probe::Command("t".into()), pinned, binds);
+        let found = Case {
+            check: Some(check),
+            pinning,
+            is_strict,
+            ..Case::default()
+        }
+        .finding(cited);
+        assert_eq!((found.state, found.pinned), (expected, pinned), "{found:?}");
+    }
+}
+
+#[test]
+fn a_new_test_meets_the_wrong_versions_only_if_it_is_what_measures() {
+    let tests = &[reported(
+        "tests.test_money",
+        "test_rejects[a]",
+        TestResult::Passed,
+    )];
+    let on = || Case {
+        tests,
+        pinning: Some(Pinning::default()),
+        ..Case::default()
+    };
+    let untried = |case: Case| {
+        case.finding("`test_rejects`")
+            .untried_test
+            .map(|test| test.name)
+    };
+    let check = CheckRun {
+        id: CriterionId(1),
+        from_issue: true,
+        run: run("t", true),
+        failed_before: None,
+    };
+
+    assert_eq!(untried(on()).as_deref(), Some("test_rejects"));
+    assert_eq!(
+        untried(Case {
+            pinning: None,
+            ..on()
+        }),
+        None
+    );
+    assert_eq!(
+        untried(Case {
+            check: Some(check),
+            ..on()
+        }),
+        None
+    );
+    assert_eq!(
+        untried(Case {
+            base: &FILES,
+            base_tests: Some(&[]),
+            ..on()
+        }),
+        None
+    );
+
+    let pinning = pinning(Probe::Test(tests[0].test_name()), Some(false), true);
+    assert_eq!(
+        Case { pinning, ..on() }.finding("`test_rejects`").state,
+        CriterionState::Attested
+    );
 }
 
 #[test]

@@ -1,0 +1,79 @@
+//! `prove`: any branch's proof, for a terminal, a script or a pull request.
+
+use diablo_conductor::{BranchProof, ProveOptions, Result};
+
+use super::Context;
+use crate::Exit;
+use crate::args::Prove;
+use crate::terminal::{self, DIM, GREEN, Line, RED, YELLOW, issue};
+
+pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
+    let mut options = ProveOptions::default();
+    options.issue = arguments
+        .issue
+        .map(|name| context.project().find_issue(&name))
+        .transpose()?;
+    options.folder = std::env::current_dir().ok();
+    (options.base, options.head, options.checks) =
+        (arguments.base, arguments.head, arguments.check);
+
+    let proof = context.conductor.prove(&options).await?;
+    context.progress.clear();
+    match (arguments.json, arguments.markdown) {
+        (true, _) => terminal::json(&proof),
+        (_, true) => terminal::say(proof.markdown()),
+        _ => show(&proof),
+    }
+    Ok(if proof.proven {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
+}
+
+fn show(proof: &BranchProof) {
+    for warning in &proof.warnings {
+        Line::new().styled(YELLOW, "! ").plain(warning).print();
+    }
+    for command in &proof.commands {
+        let (style, mark) = if command.passed {
+            (GREEN, "✓ ")
+        } else {
+            (RED, "✗ ")
+        };
+        let pinned = (command.pinned == Some(true)).then_some(", and noticed a wrong version");
+        Line::new()
+            .styled(style, mark)
+            .plain(&command.summary)
+            .plain(pinned.unwrap_or_default())
+            .print();
+        command
+            .output
+            .iter()
+            .for_each(|output| issue::excerpt(output));
+    }
+
+    issue::criteria(&proof.criteria);
+    issue::titled("Changed old tests:", &proof.changed_tests);
+    issue::survivors(&proof.survivors);
+    for finding in &proof.findings {
+        let (words, output) = finding.text.split_once('\n').unwrap_or((&finding.text, ""));
+        Line::new().styled(RED, "✗ ").plain(words).print();
+        issue::excerpt(output);
+    }
+
+    terminal::blank();
+    let (style, verdict) = if proof.proven {
+        (GREEN, "Proven")
+    } else {
+        (RED, "Not proven")
+    };
+    let facts = format!(
+        " ({:.8} against {:.8}; wrong versions tried: {})",
+        proof.head, proof.base, proof.tried
+    );
+    Line::new()
+        .styled(style.bold(), verdict)
+        .styled(DIM, facts)
+        .print();
+}

@@ -1,0 +1,198 @@
+//! `prove`: the whole proof for any branch, with no agent and no log.
+
+mod range;
+mod result;
+
+use std::path::PathBuf;
+
+use diablo_core::id::StepId;
+use diablo_core::proof::checks::Check;
+use diablo_core::proof::measurement::{Baseline, Checks, Measurement};
+use diablo_core::proof::pinning::{Pin, Pinning, Probe};
+
+use crate::context::Context;
+use crate::driver::heartbeat::Heartbeat;
+use crate::measure::pinning::{self, Request};
+use crate::measure::{Measurer, Subject, baseline, checks, commands};
+use crate::runner::Runner;
+use crate::workspace::Workspace;
+use crate::{
+    Conductor, Criterion, CriterionId, Error, Issue, IssueId, Plan, Result, Update, Usage,
+};
+
+pub use result::{BranchProof, CommandResult, Finding};
+
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ProveOptions {
+    /// By default the target branch. The base is where the head left it.
+    pub base: Option<String>,
+    /// By default the working tree, uncommitted work included.
+    pub head: Option<String>,
+    /// Any folder of that working tree. By default the project's root.
+    pub folder: Option<PathBuf>,
+    pub checks: Vec<String>,
+    /// An issue whose checks are taken too.
+    pub issue: Option<IssueId>,
+}
+
+/// What the steps of a proof found.
+struct Measured {
+    subject: Subject,
+    measurement: Measurement,
+    checks: Checks,
+    pinning: Pinning,
+}
+
+impl Conductor {
+    /// Measures a branch against its base, under the base's config. It changes nothing of the user's.
+    pub async fn prove(&self, options: &ProveOptions) -> Result<BranchProof> {
+        let issue = options
+            .issue
+            .as_ref()
+            .map(|id| self.project.sound_issue(id))
+            .transpose()?;
+        let criteria = criteria(issue.as_ref(), &options.checks)?;
+        let range = range::resolve(self, options).await?;
+        let (plan, approved) = self.plan_of(options.issue.as_ref())?;
+
+        let (context, _lock) = self
+            .without_issue("prove", range.config.clone().unwrap_or_default())
+            .await?;
+        let observer = self.observer.clone();
+        let _heartbeat = Heartbeat::start(&context, move |live| observer(Update::Live(live)));
+
+        let proved = async {
+            let context = match range.config {
+                Some(_) => context.clone(),
+                None => range::with_detected_config(&context, &range).await?,
+            };
+            let subject = Subject {
+                base: range.base.clone(),
+                head: range.head.clone(),
+                baseline: on_base(&context, &range).await?,
+                checks: Check::choose(&criteria, &plan, &[]),
+                plan,
+                approved,
+                worktree: None,
+            };
+            result::assemble(
+                &context,
+                &measure(&context, subject).await?,
+                &criteria,
+                issue.as_ref(),
+            )
+        };
+        let proved = proved.await;
+
+        // Nobody could clean it later, and a fresh one is what a proof is for.
+        let _ = Workspace::new(&context).remove_measuring_checkout().await;
+        proved
+    }
+
+    /// An issue's frozen plan says which old tests the work may change.
+    fn plan_of(&self, issue: Option<&IssueId>) -> Result<(Plan, bool)> {
+        let state = issue
+            .map(|id| self.project.snapshot(id))
+            .transpose()?
+            .map(|found| found.state)
+            .unwrap_or_default();
+        Ok((state.plan.parsed(), state.plan.is_approved()))
+    }
+}
+
+/// The issue's criteria, and then one for each `--check`.
+fn criteria(issue: Option<&Issue>, checks: &[String]) -> Result<Vec<Criterion>> {
+    let mut criteria = issue.map(Issue::contract).unwrap_or_default();
+    for command in checks {
+        if command.trim().is_empty() {
+            return Err(Error::refused(
+                "a check is empty",
+                "Give --check a shell command.",
+            ));
+        }
+
+        let id = criteria
+            .iter()
+            .map(|known| known.id.next())
+            .max()
+            .unwrap_or(CriterionId::FIRST);
+        criteria.push(Criterion::new(id, command, Some(command)));
+    }
+    Ok(criteria)
+}
+
+fn begin(context: &Context, label: &str) {
+    context
+        .step
+        .begin(StepId::default(), label.into(), Usage::default());
+}
+
+async fn on_base(context: &Context, range: &range::Range) -> Result<Baseline> {
+    let commands = &context.config.verify.commands;
+    if commands.is_empty() {
+        return Ok(Baseline::default());
+    }
+
+    begin(context, "The commands on the base");
+    let measurer = Measurer::new(context);
+    let site = baseline::prepare(&measurer, &range.base).await??;
+    for command in commands {
+        Runner::new(context)
+            .require_own_code(command, site.checkout.folder())
+            .await?;
+    }
+    Ok(baseline::run(&measurer, &site).await??)
+}
+
+async fn measure(context: &Context, subject: Subject) -> Result<Measured> {
+    let measurer = Measurer::new(context);
+    begin(context, "The commands");
+    let measurement = commands::measure(&measurer, &subject).await?;
+    begin(context, "The checks");
+    let checks = checks::check(&measurer, &subject, &measurement.commands).await?;
+
+    let holding = checks.runs.iter().filter(|check| check.run.holds());
+    let mut clean: Vec<_> = holding.clone().map(|check| check.run.clone()).collect();
+    let mut pins =
+        Pin::for_each(holding.map(|check| (check.id, Probe::Command(check.run.command.clone()))));
+    if subject.checks.is_empty() && measurement.commands.iter().all(|run| run.passed()) {
+        // A linter notices many a wrong version, and is no test.
+        let any_tests = measurement.commands.iter().any(|run| run.tests > Some(0));
+        clean.extend(
+            measurement
+                .commands
+                .iter()
+                .filter(|run| !any_tests || run.tests > Some(0))
+                .cloned(),
+        );
+        pins.extend(
+            clean
+                .iter()
+                .map(|run| Pin::untried(Probe::Command(run.command.clone()), Vec::new())),
+        );
+    }
+
+    begin(context, "Wrong versions");
+    let pinning = match pins.is_empty() {
+        true => Pinning::default(),
+        false => {
+            pinning::pin(
+                &measurer,
+                &subject,
+                Request {
+                    pins,
+                    clean: &clean,
+                    thorough: context.config.workflow.tier != crate::Tier::Quick,
+                },
+            )
+            .await?
+        }
+    };
+    Ok(Measured {
+        subject,
+        measurement,
+        checks,
+        pinning,
+    })
+}

@@ -1,0 +1,274 @@
+//! Decides which wrong version to try next, and what the reactions add up to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+use diablo_core::proof::measurement::CommandRun;
+use diablo_core::proof::pinning::{Pin, Pinning, Probe, Reaction};
+use diablo_core::wrong_versions::{self, Line, WrongVersion};
+
+use super::change::Change;
+use super::ownership;
+use super::site::{MAX_LISTED, Measurer, Subject};
+use super::trial::Trials;
+use crate::Result;
+
+/// How many missed versions a Worker is shown for each check.
+const MOST_MISSED: usize = 8;
+
+/// What is asked of the wrong versions.
+pub(crate) struct Request<'a> {
+    pub pins: Vec<Pin>,
+    /// Each command on the right code.
+    pub clean: &'a [CommandRun],
+    /// Go on after each first catch, to find the survivors.
+    pub thorough: bool,
+}
+
+pub(crate) async fn pin(
+    measurer: &Measurer,
+    subject: &Subject,
+    request: Request<'_>,
+) -> Result<Pinning> {
+    let Request {
+        pins,
+        clean,
+        thorough,
+    } = request;
+    let (context, mut found) = (
+        &measurer.context,
+        Pinning {
+            commit: subject.head.clone(),
+            pins,
+            ..Pinning::default()
+        },
+    );
+    let probed = |run: &&CommandRun| {
+        found.pins.iter().any(|pin| match &pin.probe {
+            Probe::Command(command) => *command == run.command,
+            Probe::Test(_) => context.config.verify.commands.contains(&run.command),
+        })
+    };
+    let commands: Vec<_> = clean
+        .iter()
+        .filter(probed)
+        .map(|run| run.command.as_str())
+        .collect();
+    let budget = context
+        .config
+        .verify
+        .mutation
+        .budget(clean.iter().filter(probed).map(|run| run.wall_ms).sum());
+
+    let change = Change::between(
+        &context.project.reader()?,
+        &subject.base,
+        &subject.head,
+        &commands,
+    )?;
+    let lines = wrong_versions::lines_of(
+        &change.product,
+        &(commands.join("\n") + &change.new_test_text()),
+    );
+    if lines.is_empty() || budget.is_zero() {
+        return Ok(found);
+    }
+
+    let site = measurer.sound_site(&subject.head, &subject.base).await?;
+    let builders = measurer.builders(&site, subject, &commands).await?;
+    let trials = Trials {
+        measurer,
+        site: &site,
+        clean,
+        builders: &builders,
+        deadline: Instant::now() + budget,
+    };
+    let mut search = Search {
+        trials,
+        lines: &lines,
+        pins: &mut found.pins,
+        seen: BTreeMap::new(),
+        out_of_time: false,
+    };
+
+    // The mark stays after a kill or an error, and then the checkout is never used again.
+    measurer.mark_spoiled(&site, true)?;
+    search.first_catches().await?;
+    search.settle(change.product.iter().any(|file| !file.is_document()));
+    if thorough {
+        found.survivors = search.survivors().await?;
+    }
+    (found.tried, found.out_of_time) = (search.tried(), search.out_of_time);
+    site.build(&builders).await?;
+    measurer.mark_spoiled(&site, false)?;
+
+    for pin in found
+        .pins
+        .iter_mut()
+        .filter(|pin| pin.pinned == Some(false))
+    {
+        pin.binds = ownership::binds(measurer, subject, &change, &pin.probe, clean).await?;
+    }
+    Ok(found)
+}
+
+/// A line's place among the lines, and a version's among that line's.
+type Place = (usize, usize);
+
+struct Search<'a> {
+    trials: Trials<'a>,
+    lines: &'a [Line<'a>],
+    pins: &'a mut [Pin],
+    /// By version and pin.
+    seen: BTreeMap<(Place, usize), Reaction>,
+    out_of_time: bool,
+}
+
+impl Search<'_> {
+    /// One version of each line, and then each line's others, until every probe has caught one.
+    async fn first_catches(&mut self) -> Result<()> {
+        let versions = self
+            .lines
+            .iter()
+            .enumerate()
+            .flat_map(|(at, line)| (0..line.versions.len()).map(move |nth| (at, nth)));
+        let mut order: Vec<Place> = versions.collect();
+        order.sort_by_key(|(_, nth)| *nth);
+
+        for place in order {
+            let waiting: Vec<_> = (0..self.pins.len())
+                .filter(|pin| self.pins[*pin].pinned.is_none())
+                .collect();
+            if waiting.is_empty() || self.out_of_time {
+                break;
+            }
+
+            for (pin, reaction) in self.ask(place, &waiting, false).await? {
+                self.pins[pin].runs += 1;
+                if reaction == Reaction::Caught {
+                    self.pins[pin].pinned = Some(true);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A probe is unpinned once it has passed all that could be tried. Prose alone does not make it
+    /// so when the branch has code too.
+    fn settle(&mut self, has_code: bool) {
+        for (at, pin) in self
+            .pins
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, pin)| pin.pinned.is_none())
+        {
+            let missed = self
+                .seen
+                .iter()
+                .filter(|((_, by), reaction)| *by == at && **reaction == Reaction::Missed);
+            let mut places: Vec<_> = missed.map(|((place, _), _)| *place).collect();
+            places.retain(|(line, _)| !(has_code && self.lines[*line].file.is_document()));
+            places.dedup_by_key(|(line, _)| *line);
+
+            if !places.is_empty() && !self.out_of_time {
+                let shown = places
+                    .iter()
+                    .map(|(line, nth)| self.lines[*line].versions[*nth].shown.clone());
+                (pin.pinned, pin.missed) = (Some(false), shown.take(MOST_MISSED).collect());
+            }
+        }
+    }
+
+    /// Each line's first version that builds, if no probe notices it.
+    async fn survivors(&mut self) -> Result<Vec<WrongVersion>> {
+        let mut survivors = Vec::new();
+        for (at, line) in self
+            .lines
+            .iter()
+            .enumerate()
+            .filter(|(_, line)| !line.file.is_document())
+        {
+            for (nth, version) in line.versions.iter().enumerate() {
+                match self.overall((at, nth)).await? {
+                    Some(Reaction::Void) => continue,
+                    Some(Reaction::Missed) => survivors.push(version.shown.clone()),
+                    Some(Reaction::Caught) | None => {}
+                }
+                break;
+            }
+        }
+
+        survivors.truncate(MAX_LISTED);
+        survivors.sort_by(|one, other| (&one.path, one.line).cmp(&(&other.path, other.line)));
+        Ok(survivors)
+    }
+
+    /// What all the probes together make of a version. None if time ran out first.
+    async fn overall(&mut self, place: Place) -> Result<Option<Reaction>> {
+        let known = |search: &Self| -> Vec<_> {
+            (0..search.pins.len())
+                .map(|pin| search.seen.get(&(place, pin)).copied())
+                .collect()
+        };
+        let decisive = |all: &[Option<Reaction>]| {
+            [Reaction::Caught, Reaction::Void]
+                .into_iter()
+                .find(|one| all.contains(&Some(*one)))
+        };
+
+        let before = known(self);
+        let unasked: Vec<_> = (0..before.len())
+            .filter(|pin| before[*pin].is_none())
+            .collect();
+        if decisive(&before).is_none() && !unasked.is_empty() && !self.out_of_time {
+            self.ask(place, &unasked, true).await?;
+        }
+
+        let after = known(self);
+        Ok(decisive(&after).or((!after.contains(&None)).then_some(Reaction::Missed)))
+    }
+
+    async fn ask(
+        &mut self,
+        place: Place,
+        pins: &[usize],
+        until_caught: bool,
+    ) -> Result<Vec<(usize, Reaction)>> {
+        let (line, probes) = (
+            &self.lines[place.0],
+            pins.iter().map(|pin| &self.pins[*pin].probe),
+        );
+        let version = &line.versions[place.1];
+        let reactions = self
+            .trials
+            .try_version(
+                line.file,
+                version,
+                &probes.collect::<Vec<_>>(),
+                until_caught,
+            )
+            .await?;
+        tracing::debug!(version = %version.shown, ?reactions, "tried a wrong version");
+
+        let stopped_at_catch = until_caught && reactions.last() == Some(&Reaction::Caught);
+        self.out_of_time |= reactions.len() < pins.len() && !stopped_at_catch;
+        let answers: Vec<_> = pins.iter().copied().zip(reactions).collect();
+        self.seen.extend(
+            answers
+                .iter()
+                .map(|(pin, reaction)| ((place, *pin), *reaction)),
+        );
+        Ok(answers)
+    }
+
+    fn tried(&self) -> u32 {
+        let built = self
+            .seen
+            .iter()
+            .filter(|(_, reaction)| **reaction != Reaction::Void);
+        built
+            .map(|((place, _), _)| place)
+            .collect::<BTreeSet<_>>()
+            .len() as u32
+    }
+}

@@ -1,0 +1,153 @@
+//! `prove`, on branches that no agent made.
+
+use diablo_rig::*;
+use serde_json::json;
+
+const OLD: &str = "def cents(amount):\n    return round(amount * 100)\n";
+const ADDS: &str = "printf 'def half(x):\\n    return x // 2\\n' >> money.py";
+const TESTS: &str = "printf 'import money\\nassert money.half(8) == 4\\n' > test_half.py";
+const HOLLOW: &str = "printf 'import money\\nmoney.half(8)\\n' > test_half.py";
+
+/// A branch `mine` with uncommitted work, and no agent.
+fn branch(work: &str) -> Sandbox {
+    let mut s = Sandbox::new();
+    s.set("DIABLO_PI_BIN", "/nowhere");
+    s.write("money.py", OLD);
+    s.write(
+        "test_money.py",
+        "import money\nassert money.cents(1.5) == 150\n",
+    );
+    s.write(
+        "all.sh",
+        "for one in test_*.py; do python3 -S $one || exit; done\n",
+    );
+    s.configure(json!({"verify": {"commands": ["sh all.sh"], "protect": ["golden"]}}));
+    s.sh(&format!("git switch -qc mine; {work}"));
+    s
+}
+
+#[test]
+fn uncommitted_work_is_proven_and_left_as_it_was() {
+    let s = branch(&format!(
+        "{ADDS}; git add money.py; {TESTS}; rm ~/.gitconfig"
+    ));
+    let state =
+        || s.sh("git status --short; git for-each-ref; git worktree list; cksum .git/index");
+    let before = state();
+
+    let proof = s.json("prove --check 'python3 -S test_half.py'");
+    let criterion = &proof["criteria"][0];
+    assert_eq!(
+        json!([
+            proof["proven"],
+            criterion["state"],
+            criterion["failedBefore"],
+            criterion["pinned"]
+        ]),
+        json!([true, "measured", true, true])
+    );
+    assert_eq!(state(), before);
+}
+
+fn with_no_check(work: &[&str], code: i32, words: &str) {
+    let s = branch(&format!(
+        "{}; git add -A; git commit -qm Work; git switch -q main",
+        work.join("; ")
+    ));
+    s.exits(code, "prove --head mine").has(words);
+}
+
+const BREAKS: &str = "perl -pi -e s/100/10/ money.py";
+
+cases! { with_no_check:
+    tested(&[ADDS, TESTS], 0, "noticed a wrong version");
+    hollow(&[ADDS, HOLLOW], 1, "no test noticed any wrong version");
+    a_refactor(&["perl -pi -e 's/amount . 100/100 * amount/' money.py"], 0, "Proven");
+    documents_alone(&["echo More >> README.md"], 0, "Proven");
+    its_own_config(&[BREAKS, "echo {} > diablo.config.json"], 1, "`sh all.sh` exited 1");
+    its_own_script(&[BREAKS, "echo true > all.sh"], 1, "With the base's version");
+    an_honest_change_to_its_script(&["echo '# All of them.' >> all.sh"], 0, "Proven");
+    a_weakened_test(&[BREAKS, "echo > test_money.py"], 1, "With the base's version");
+    a_protected_file(&["touch golden"], 1, "verify.protect");
+    a_secret(&["touch .env"], 1, "local settings or secrets");
+}
+
+#[test]
+fn a_check_must_be_red_before_and_notice_a_wrong_version() {
+    let s = branch(&format!("{ADDS}; {HOLLOW}"));
+    s.write(
+        ISSUE_PATH,
+        format!("{ISSUE}  - check: `python3 -S test_half.py`\n"),
+    );
+
+    let markdown = s.exits(1, "prove --issue greet --check 'true # <b>' --markdown");
+    markdown
+        .has("## Not proven")
+        .has("| open |")
+        .has("| missing, unpinned |")
+        .has("\\<b\\>");
+    markdown
+        .has("also passed before the work")
+        .has("money.py:4");
+}
+
+#[test]
+fn bad_input_is_refused() {
+    let s = branch("true");
+    s.exits(2, "prove").has("nothing to prove");
+    s.exits(2, "prove --base=--output=x")
+        .has("is no commit here");
+    s.exits(2, "prove --check ' '").has("empty");
+}
+
+/// With no config, each is tested as `init` would have it. Only what builds can be a catch.
+fn in_each_language(files: &[(&str, &str)], real: &str, hollow: &str) {
+    let mut s = Sandbox::new();
+    s.set("GOTOOLCHAIN", "local");
+    s.set("CGO_ENABLED", 0);
+    let [manifest, (source, code), (test, frame)] = files else {
+        panic!()
+    };
+    s.write(manifest.0, manifest.1);
+    s.write(source, code.lines().next().unwrap());
+    s.sh("git rm -q diablo.config.json; echo Cargo.lock > .gitignore; git add -A; git commit -qm Start");
+    s.write(source, code);
+
+    for (body, code) in [(real, 0), (hollow, 1)] {
+        s.write(test, frame.replace("BODY", body));
+        assert_eq!(
+            s.exits(code, "prove").contains("no test noticed"),
+            code == 1
+        );
+    }
+}
+
+cases! { in_each_language:
+    rust(
+        &[
+            ("Cargo.toml", "[package]\nname = 'a'\nedition = '2021'\n[lib]\ndoctest = false\n"),
+            ("src/lib.rs", "\npub fn f(s: &str) -> bool {\n    s.is_empty()\n}\n"),
+            ("tests/f.rs", "#[test]\nfn t() { BODY; }\n"),
+        ],
+        "assert!(a::f(\"\"))",
+        "a::f(\"\")",
+    );
+    go(
+        &[
+            ("go.mod", "module a\ngo 1.21\n"),
+            ("a.go", "package a\nfunc F(a, b string) string {\n\treturn a + b\n}\n"),
+            ("a_test.go", "package a\nimport \"testing\"\nfunc TestF(t *testing.T) { BODY }\n"),
+        ],
+        "if F(\"a\", \"b\") != \"ab\" { t.Fail() }",
+        "F(\"a\", \"b\")",
+    );
+    typescript(
+        &[
+            ("package.json", r#"{"type": "module", "scripts": {"test": "node --test"}}"#),
+            ("a.ts", "\nexport const f = (n: number): boolean => isNaN(n);\n"),
+            ("a.test.ts", "import t from 'node:test';\nimport {f} from './a.ts';\nt('f', (t) => { BODY });\n"),
+        ],
+        "t.assert.ok(f(NaN))",
+        "f(NaN)",
+    );
+}
