@@ -25,6 +25,8 @@ pub struct Arguments {
 pub enum Command {
     /// Plan, build and verify an issue, or go on from where it stopped
     Run(Run),
+    /// Write an issue with one criterion from a line of text, and run it directly
+    Do(Do),
     /// Negotiate the plan with the Architect, then approve it
     Plan(Plan),
     /// Approve the work that waits at a gate, and go on
@@ -231,6 +233,9 @@ pub struct RunFlags {
     /// How much ceremony the run has
     #[arg(long, value_parser = PossibleValuesParser::new(Tier::ALL.map(Tier::name)).try_map(|name| name.parse::<Tier>()))]
     pub tier: Option<Tier>,
+    /// Only a Worker and final verification: tier quick with no Architect and no stage Verifier
+    #[arg(long)]
+    pub direct: bool,
     /// The Architect's model for this run
     #[arg(long, value_name = "MODEL")]
     pub architect_model: Option<String>,
@@ -265,6 +270,20 @@ pub struct Run {
     /// With --all, only list what would run
     #[arg(long, requires = "all", conflicts_with = "issue")]
     pub dry_run: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Do {
+    /// What should hold, such as "Reject unknown currency codes"
+    pub text: String,
+    /// A command that exits 0 only when it holds
+    #[arg(long, value_name = "CMD")]
+    pub check: Option<String>,
+    /// The issue's name [default: made from the text]
+    #[arg(long, value_name = "NAME")]
+    pub name: Option<String>,
+    #[command(flatten)]
+    pub flags: RunFlags,
 }
 
 #[derive(Debug, Args)]
@@ -368,7 +387,9 @@ pub enum EditorName {
 impl Command {
     pub fn shown(&self) -> Shown {
         match self {
-            Self::Run(Run { flags, .. }) | Self::Refactor { flags, .. } => flags.shown,
+            Self::Run(Run { flags, .. })
+            | Self::Do(Do { flags, .. })
+            | Self::Refactor { flags, .. } => flags.shown,
             Self::Approve { shown, .. }
             | Self::Verify { shown, .. }
             | Self::Merge { shown, .. } => *shown,

@@ -44,6 +44,7 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
         ["run".into(), id.to_string(), "--plain".into()]
             .into_iter()
             .chain(tier)
+            .chain(run.flags.direct.then(|| "--direct".into()))
             .chain(models)
             .collect()
     };

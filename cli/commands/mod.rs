@@ -173,6 +173,7 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
     match command {
         Command::Run(run) if run.all => batch::run_all(context, &run).await,
         Command::Run(run) => context.run(&context.issue(&run.issue)?, &run.flags).await,
+        Command::Do(wish) => context.run_wish(wish).await,
         Command::Refactor { area, flags } => {
             let id = context.project().refactor_issue(&area)?;
             if !context.format.json {

@@ -1,10 +1,10 @@
 //! A run at the terminal, with a prompt at each gate.
 
-use diablo_conductor::{IssueId, Outcome, Result, Role, RunOptions, Waiting};
+use diablo_conductor::{IssueId, Outcome, Result, Role, RunOptions, Tier, Waiting};
 
 use super::Context;
 use crate::Exit;
-use crate::args::RunFlags;
+use crate::args::{Do, RunFlags};
 use crate::terminal::{self, input};
 
 impl RunFlags {
@@ -25,11 +25,29 @@ impl RunFlags {
 impl Context {
     pub async fn run(&mut self, id: &IssueId, flags: &RunFlags) -> Result<Exit> {
         let mut options = RunOptions::default();
+        options.direct = flags.direct;
         (options.tier, options.models, options.note) =
             (flags.tier, flags.models().collect(), flags.note.clone());
 
         self.through_gates(id, self.conductor.run(id, &options).await)
             .await
+    }
+
+    /// A refusal changes nothing, so it takes the new issue back.
+    pub(super) async fn run_wish(&mut self, mut wish: Do) -> Result<Exit> {
+        let (id, is_new) =
+            self.project()
+                .issue_for(&wish.text, wish.check.as_deref(), wish.name.as_deref())?;
+        if !self.format.json {
+            terminal::say(format!("The issue for this is {id}."));
+        }
+
+        wish.flags.direct |= wish.flags.tier.is_none();
+        let exit = self.run(&id, &wish.flags).await;
+        if is_new && wish.flags.tier != Some(Tier::Strict) && exit.is_err() {
+            self.project().withdraw_issue(&id);
+        }
+        exit
     }
 
     /// The run has exited and holds no lock while this asks. Each answer starts it again.

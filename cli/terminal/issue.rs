@@ -35,7 +35,9 @@ pub fn list(issues: &[Summary]) {
 pub fn proof(view: &IssueView) {
     criteria(&view.criteria);
     titled("Changed old tests:", &view.changed_tests);
+    titled("Replaced checks:", &view.replaced_checks);
     survivors(&view.survivors);
+    titled("Caveats:", &view.caveats);
 }
 
 /// Each state has its own mark, so that colour is not needed.
@@ -125,6 +127,8 @@ pub fn summary(view: &IssueView) {
     {
         blank();
         proof(view);
+    } else {
+        titled("Caveats:", &view.caveats);
     }
     conclusion(view);
 }

@@ -199,7 +199,7 @@ fn timeline(report: &Report) {
 
 pub fn tiers(tiers: &[TierReport]) {
     let rows = tiers.iter().map(|row| {
-        let mut cells = vec![cell(row.tier), cell(row.issues)];
+        let mut cells = vec![cell(row.name), cell(row.issues)];
         if row.issues > 0 {
             let (mut each, issues) = (row.totals.usage, f64::from(row.issues));
             each.cost_usd = each.cost_usd.map(|cost| cost / issues);

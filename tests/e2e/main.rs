@@ -6,6 +6,7 @@ mod before_spending;
 mod by_hand;
 mod commands;
 mod crashes;
+mod direct;
 mod editors;
 mod fresh_checkout;
 mod github;

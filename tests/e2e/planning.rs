@@ -109,7 +109,7 @@ fn refactor_writes_an_issue_and_plans_it_with_its_own_skill() {
     s.model.decides(Final, |call| {
         checklist(&vec![
             "README.md";
-            call.find("one line for each of (.*):")
+            call.find("The criteria are (.*)")
                 .unwrap()
                 .split(',')
                 .count()

@@ -29,7 +29,7 @@ pub use diablo_core::documents::plan::{Comment, Plan, Stage};
 pub use diablo_core::documents::problem::{Edit, Fix, Problem};
 pub use diablo_core::documents::verdict::Verdict;
 pub use diablo_core::error::{Error, ErrorKind, Result};
-pub use diablo_core::history::event::{Gate, Halt, Status};
+pub use diablo_core::history::event::{Caveat, Gate, Halt, Status};
 pub use diablo_core::history::narrate::{Entry, Milestone, Tone};
 pub use diablo_core::history::report::{
     Report, RunReport, StageReport, StepReport, TierReport, Totals,

@@ -113,6 +113,16 @@ impl CriterionId {
             })
     }
 
+    /// The id with which a line starts, and the words after it.
+    #[doc(hidden)]
+    pub fn leading(line: &str) -> Option<(Self, &str)> {
+        let found = pattern!(r"(?i)^[\s*_`]*(AC[^0-9a-z]?[0-9]+)[*_`]*[\s:*_]*").captures(line)?;
+        Some((
+            Self::parse(&found[1]).ok()?,
+            &line[found.get_match().end()..],
+        ))
+    }
+
     /// Every id that a text mentions, with its place.
     pub fn mentions(text: &str) -> impl Iterator<Item = (std::ops::Range<usize>, Self)> {
         pattern!(r"(?i-u)\bAC-[0-9]{1,9}\b")

@@ -29,6 +29,8 @@ macro_rules! verbs {
 
 verbs! {
     Run = "diablo.run",
+    RunDirectly = "diablo.runDirectly",
+    Do = "diablo.do",
     RunAll = "diablo.runAll",
     Resume = "diablo.resume",
     Plan = "diablo.plan",
@@ -184,9 +186,9 @@ pub fn offered(
                     },
                 )
             };
-            Tier::ALL
-                .map(run)
+            [plain("Run directly", RunDirectly)]
                 .into_iter()
+                .chain(Tier::ALL.map(run))
                 .chain([plan, plain("Run all ready issues", RunAll)])
                 .collect()
         }

@@ -54,6 +54,15 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
         return Ok(());
     }
 
+    if *verb == Verb::Do {
+        let wish = arguments
+            .note
+            .ok_or_else(|| wrong("diablo.do needs a note".into()))?;
+        let words = ["do", "--detach", "--", &wish].map(String::from);
+        start(workspace, &project, words.into(), Output::Ignored);
+        return Ok(());
+    }
+
     let name = arguments
         .issue
         .as_deref()
@@ -94,7 +103,8 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
 
     if matches!(
         verb,
-        Run | Resume
+        Run | RunDirectly
+            | Resume
             | Plan
             | Send
             | ApprovePlan
@@ -131,6 +141,11 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
                 flag("tier", arguments.tier.map(|tier| tier.to_string())),
                 detach,
             ],
+            Output::Ignored,
+        ),
+        RunDirectly => (
+            "run",
+            vec![Some("--direct".into()), detach],
             Output::Ignored,
         ),
         RequestChanges if typed.is_none() => return ask_for_words("Request changes"),
@@ -222,7 +237,7 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
             Output::Shown(paths.state().join("report.txt")),
         ),
         ShowConversation => return conversation::show(workspace, key),
-        ShowProgress | ShowPlan | NewIssue | RunAll => {
+        ShowProgress | ShowPlan | NewIssue | RunAll | Do => {
             let path = match verb {
                 NewIssue => project.new_issue(id)?,
                 ShowPlan => paths.plan(),

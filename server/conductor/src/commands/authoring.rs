@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use diablo_core::config::FILE_NAME;
-use diablo_core::text::{headline, markdown_text};
+use diablo_core::pattern;
+use diablo_core::text::{fenced, headline, markdown_text, squeeze};
 
 use super::batch::blocker_problems;
 use crate::store::files;
@@ -42,6 +43,45 @@ impl Project {
             id,
             &include_str!("../../templates/issue.md").replace("TITLE", &String::from_iter(title)),
         )
+    }
+
+    /// An issue whose one criterion is `wish`, and whether it is new. The same wish again finds
+    /// the issue that is under way.
+    pub fn issue_for(
+        &self,
+        wish: &str,
+        check: Option<&str>,
+        name: Option<&str>,
+    ) -> Result<(IssueId, bool)> {
+        let text = one_criterion_issue(&super::checked_message(wish)?, check)?;
+        let stem = match name {
+            Some(name) => IssueId::new(name)?,
+            None => IssueId::from_title(wish).or_else(|_| IssueId::new("change"))?,
+        };
+
+        for round in 1.. {
+            let id = match round {
+                1 => stem.clone(),
+                _ => IssueId::new(&format!("{stem}-{round}"))?,
+            };
+            let files = self.issue(&id)?.files;
+            let is_same = files.len() == 1 && files[0].text().replacen("- [x]", "- [ ]", 1) == text;
+            if is_same && !self.snapshot(&id)?.merged {
+                return Ok((id, false));
+            } else if name.is_some() || (files.is_empty() && !self.paths(&id).log().exists()) {
+                return self.create_issue(&id, &text).map(|_| (id, true));
+            }
+        }
+        unreachable!("some name is free")
+    }
+
+    /// Takes back an issue that [`Self::issue_for`] wrote, unless anything has happened to it.
+    pub fn withdraw_issue(&self, id: &IssueId) {
+        let folder = self.root().join(SCRATCH).join(id.as_str());
+        if !self.paths(id).log().exists() {
+            let _ = std::fs::remove_file(folder.join("issue.md"));
+            let _ = std::fs::remove_dir(folder);
+        }
     }
 
     /// The issue for refactoring an area: the one that is under way, or a new one.
@@ -139,4 +179,42 @@ impl Project {
         );
         Ok(issue)
     }
+}
+
+/// Whatever the words hold, they stay the text of one criterion.
+fn one_criterion_issue(wish: &str, check: Option<&str>) -> Result<String> {
+    let title = markdown_text(&headline(wish.lines().next().unwrap_or_default(), 72));
+    let parts = squeeze(wish);
+    let balanced = parts.matches('`').count().is_multiple_of(2) && !parts.contains("``");
+    let words: String = match balanced {
+        true => parts
+            .split('`')
+            .enumerate()
+            .map(|(at, part)| match at % 2 {
+                1 => format!("`{part}`"),
+                _ => pattern!(r"[\\*_\[\]<&]")
+                    .replace_all(part, r"\$0")
+                    .into_owned(),
+            })
+            .collect(),
+        false => markdown_text(wish),
+    };
+    let whole = wish.contains('\n').then(|| format!("{}\n\n", fenced(wish)));
+    let mut text = format!(
+        "# {title}\n\n{}## Acceptance criteria\n\n- [ ] AC-001: {words}\n",
+        whole.unwrap_or_default()
+    );
+
+    if let Some(command) = check.map(str::trim) {
+        if command.is_empty() || command.contains(['\n', '\r']) {
+            return Err(Error::refused(
+                "a check is one line with a command",
+                "Join its commands with `&&`.",
+            ));
+        }
+        let longest = command.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+        let (ticks, space) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+        text += &format!("  - check: {ticks}{space}{command}{space}{ticks}\n");
+    }
+    Ok(text)
 }

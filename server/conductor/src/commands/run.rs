@@ -18,12 +18,14 @@ use diablo_core::config::Config;
 use diablo_core::config::tier::Policy;
 use diablo_core::history::event::{Event, RunCommand, RunOpen};
 use diablo_core::history::next::Goal;
-use diablo_core::history::state::{Failure, Landing, Phase};
+use diablo_core::history::state::{Failure, Landing, Phase, State};
 
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct RunOptions {
     pub tier: Option<Tier>,
+    /// `quick` with no Architect and no stage Verifier.
+    pub direct: bool,
     pub models: BTreeMap<Role, String>,
     /// Words for the Worker.
     pub note: Option<String>,
@@ -36,6 +38,7 @@ struct Request {
     issue: Issue,
     config: Config,
     tier: Tier,
+    direct: bool,
     models: BTreeMap<Role, String>,
     /// What the person said, to be recorded as the run opens.
     answer: Option<Event>,
@@ -129,7 +132,7 @@ impl Conductor {
                 format!("{id} is merged already"),
                 format!("`diablo status {id}` shows its proof."),
             ));
-        } else if state.plan.frozen.is_none() || state.stage().is_some() {
+        } else if !state.is_built() {
             return Err(Error::refused(
                 format!("{id} has stages that have not passed"),
                 format!("Run `diablo run {id}`."),
@@ -149,11 +152,7 @@ impl Conductor {
         let snapshot = self.idle(id).await?;
         let state = &snapshot.state;
         let unfinished = state.lifecycle.done().is_none();
-        let kept_tier = state
-            .runs
-            .tier()
-            .filter(|tier| unfinished || *tier == Tier::Strict || command == RunCommand::Verify);
-        let tier = options.tier.or(kept_tier).unwrap_or(config.workflow.tier);
+        let (tier, direct) = ceremony(command, options, state, &config)?;
         let mut models = state
             .runs
             .settings
@@ -170,6 +169,7 @@ impl Conductor {
             issue,
             config,
             tier,
+            direct,
             models,
             answer: None,
         })
@@ -182,6 +182,7 @@ impl Conductor {
             issue,
             config,
             tier,
+            direct,
             models,
             answer,
         } = request;
@@ -189,6 +190,7 @@ impl Conductor {
         let needs_plan = state.plan.frozen.is_none() && !snapshot.approved_before_logs;
         let roles: &[Role] = match command {
             RunCommand::Verify => &[Role::Planner],
+            _ if direct => &[Role::Worker, Role::Planner],
             _ if needs_plan => &Role::ALL,
             _ => &Role::ALL[1..],
         };
@@ -217,6 +219,7 @@ impl Conductor {
         session.record(Event::RunOpen(RunOpen {
             command,
             tier,
+            direct,
             models,
             config,
         }))?;
@@ -366,6 +369,42 @@ impl Request {
             )?;
         }
         self.tier.admit(&self.config, id, approved)
+    }
+}
+
+/// The tier, and whether the run is direct. An unfinished run keeps both, and `strict` is never
+/// left unless a flag says so.
+fn ceremony(
+    command: RunCommand,
+    options: &RunOptions,
+    state: &State,
+    config: &Config,
+) -> Result<(Tier, bool)> {
+    let goes_on = state.lifecycle.done().is_none() || command != RunCommand::Run;
+    let kept = state
+        .runs
+        .tier()
+        .filter(|tier| goes_on || *tier == Tier::Strict);
+    let tier = options.tier.or(kept).unwrap_or(config.workflow.tier);
+    let by_default = match kept {
+        Some(_) => state.runs.is_direct(),
+        None => config.workflow.direct || state.runs.is_direct(),
+    };
+
+    match (
+        options.direct || (options.tier.is_none() && by_default),
+        options.tier,
+    ) {
+        (false, _) => Ok((tier, false)),
+        (true, Some(Tier::Standard | Tier::Strict)) => Err(Error::refused(
+            format!("a direct run is at tier quick, so it cannot be at tier {tier}"),
+            "Leave out --direct or --tier.",
+        )),
+        (true, None) if tier == Tier::Strict => Err(Error::refused(
+            "the tier is strict, and a direct run would drop its plan and its gates",
+            "Give `--tier strict` to keep them, or `--direct --tier quick` to drop them.",
+        )),
+        (true, _) => Ok((Tier::Quick, true)),
     }
 }
 

@@ -4,11 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use diablo_core::documents::remarks;
 use diablo_core::history::event::{StepKind, StepOutcome, Topic};
 use diablo_core::history::state::State;
 use diablo_core::prompts::Document;
 use serde_json::{Value, json};
 
+use super::reading;
 use super::stop::Performed;
 use super::turn::{Continuity, Request, Turn};
 use crate::context::Context;
@@ -31,6 +33,10 @@ pub(super) async fn draft_plan(mut turn: Turn<'_>) -> Performed {
     fields["planning_skill"] = json!(turn.material.planning_skill());
     fields["output"] = json!(output);
     fields["negotiating"] = json!(negotiating);
+    fields["reading"] = reading::from_issue(&turn);
+    fields["commands"] = json!(turn.context().config.verify.after(true));
+    fields["changed_criteria"] = json!(changed_criteria(state, &turn.material.issue));
+    fields["held"] = json!(state.plan.draft().and_then(|draft| draft.reason.as_ref()));
     fields["existing"] = json!(path.exists());
     fields["complaint"] = json!(state.steps.unusable.complaint());
     fields["halt"] = json!(
@@ -52,6 +58,12 @@ pub(super) async fn draft_plan(mut turn: Turn<'_>) -> Performed {
     let answer = keeping_comments(&path, turn.ask(request)).await??;
 
     let written = files::read_text(&path);
+    if let Ok(Some(text)) = &written {
+        turn.context()
+            .step
+            .add_caveats(remarks::caveats(text, true));
+    }
+
     let complaint = match &written {
         _ if !answer.whole => Some("The reply was cut off, so the plan may be incomplete.".into()),
         Ok(Some(text)) => {
@@ -69,6 +81,29 @@ pub(super) async fn draft_plan(mut turn: Turn<'_>) -> Performed {
         complaint,
         thread: answer.thread,
     })
+}
+
+/// How the criteria differ from those that the plan was frozen for.
+fn changed_criteria(state: &State, issue: &Issue) -> Vec<String> {
+    let Some(before) = state.plan.frozen.as_ref().map(|plan| &plan.criteria) else {
+        return Vec::new();
+    };
+    let now = issue.contract();
+
+    let changed = before.iter().filter(|old| !now.contains(old)).map(|old| {
+        let how = if now.iter().any(|new| new.id == old.id) {
+            "has changed"
+        } else {
+            "is gone"
+        };
+        format!("{} {how}. It read: {}", old.id, old.text)
+    });
+    let added = now
+        .iter()
+        .filter(|new| before.iter().all(|old| old.id != new.id));
+    changed
+        .chain(added.map(|new| format!("{} is new.", new.id)))
+        .collect()
 }
 
 /// A person may save `>> ` comments into the draft while the Architect rewrites it. Those that it

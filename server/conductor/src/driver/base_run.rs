@@ -60,13 +60,13 @@ impl BaseRun {
         if !std::mem::replace(&mut self.looked_for_leaks, true) {
             let (runner, checks) = (Runner::new(&context), issue.contract());
             let checks = checks.iter().flat_map(|criterion| &criterion.check);
-            for command in context.config.verify.commands.iter().chain(checks) {
+            for command in context.config.verify.all().iter().chain(checks) {
                 runner
                     .require_own_code(command, context.paths.worktree())
                     .await?;
             }
         }
-        if is_known || context.config.verify.commands.is_empty() {
+        if is_known || context.config.verify.all().is_empty() {
             return Ok(());
         }
 

@@ -44,6 +44,9 @@ pub(super) async fn commit(
             format!("feat({id}): stage {number} - {}", step.title),
             number.to_string(),
         ),
+        None if session.state().runs.is_direct() => {
+            (format!("feat({id}): the change"), "final".to_owned())
+        }
         None => (
             format!("fix({id}): changes for final verification"),
             "final".to_owned(),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use diablo_core::documents::verdict::{Claim, Ruling, checklist, verdict};
 use diablo_core::history::event::{Judgement, StepKind, StepOutcome};
+use diablo_core::prompts::Document;
 use diablo_core::proof::Proof;
 use diablo_core::proof::judge::{self, Facts};
 use diablo_core::proof::measurement::CommandRun;
@@ -12,6 +13,7 @@ use diablo_core::text::bounded;
 use diablo_core::wrong_versions::shared_literals;
 use serde_json::{Value, json};
 
+use super::reading;
 use super::stop::Performed;
 use super::turn::{Answer, Continuity, Request, Turn};
 use super::worker::MAX_NOTE;
@@ -20,10 +22,9 @@ use crate::guards::instructions::Instructions;
 use crate::measure::baseline;
 use crate::measure::change::Change;
 use crate::measure::reports::kept_tests;
-use crate::store::files;
 use crate::{Criterion, CriterionId, Result, Tier};
 
-const MAX_DIFF: usize = 32_000;
+const MAX_FAULTS: usize = 32_000;
 const MOST_HINTS: usize = 15;
 
 pub(super) async fn judge(mut turn: Turn<'_>) -> Performed {
@@ -200,26 +201,14 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
         &state.attempt.since
     };
 
-    let patch = turn.context().step.file("changes.diff")?;
-    turn.worktree
-        .git
-        .write_diff(
-            &["--stat=100", "--stat-count=200", "--patch", since, head],
-            &patch,
-        )
-        .await?;
-    let (mut diff, whole) = files::read_start(&patch, MAX_DIFF)?;
-    files::remove(&patch)?;
-    if !whole {
-        diff.push_str("\n[… cut here. Use git diff for the rest …]");
-    }
+    let diff = reading::changes(&turn.worktree.reader, since, head, reading::DIFF_BYTES)?;
 
     let measurement = state.evidence.measurement.clone().unwrap_or_default();
     let passed = measurement
         .commands
         .iter()
         .filter(|run| run.passed())
-        .map(briefly);
+        .map(CommandRun::briefly);
     let mut results: Vec<_> = passed.chain(measurement.faults()).collect();
     if let Some(checks) = state.evidence.checks.as_ref().filter(|_| is_final) {
         let held = checks.runs.iter().filter(|check| check.run.holds());
@@ -235,7 +224,7 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
             format!("The check of {}: {}.{noticed}", check.id, check.headline())
         }));
 
-        let faults = bounded(&checks.faults().collect::<Vec<_>>().join("\n"), MAX_DIFF);
+        let faults = bounded(&checks.faults().collect::<Vec<_>>().join("\n"), MAX_FAULTS);
         results.extend((!faults.is_empty()).then_some(faults));
     }
 
@@ -251,6 +240,27 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
         .map(ToString::to_string)
         .collect();
 
+    let stages = state
+        .plan
+        .frozen
+        .iter()
+        .flat_map(|plan| &plan.stages)
+        .zip(1_u32..);
+    let findings = stages.filter(|_| is_final).filter_map(|(stage, number)| {
+        let said = state
+            .stages
+            .findings
+            .get(&stage.key)?
+            .trim_end_matches("VERDICT: PASS")
+            .trim();
+        (!said.is_empty()).then(|| Document::new(number.to_string(), &bounded(said, 1500)))
+    });
+    let replaced = state
+        .evidence
+        .workers_checks
+        .iter()
+        .filter(|check| check.replaces.is_some());
+
     let unusable = &state.steps.unusable;
     let earlier = unusable
         .unreadable
@@ -259,6 +269,8 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
     Ok(json!({
         "handoff": state.attempt.handoff,
         "results": results,
+    "findings": findings.collect::<Vec<_>>(),
+    "replaced_checks": replaced.map(ToString::to_string).collect::<Vec<_>>(),
         "changed_tests": measurement.changed_tests,
         "survivors": survivors,
         "shared_literals": shared,
@@ -268,15 +280,4 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
         "earlier_reply": earlier.map(|earlier| &earlier.reply),
         "voided": !unusable.void.is_empty(),
     }))
-}
-
-fn briefly(run: &CommandRun) -> String {
-    let start = run
-        .tail
-        .ceil_char_boundary(run.tail.len().saturating_sub(1200));
-    CommandRun {
-        tail: run.tail[start..].into(),
-        ..run.clone()
-    }
-    .describe()
 }

@@ -176,6 +176,7 @@ impl Driver<'_> {
             wall_ms: started.elapsed().as_millis() as u64,
             waited_ms: waited.as_millis() as u64,
             usage: self.session.context.step.usage(),
+            caveats: self.session.context.step.take_caveats(),
             outcome,
         }));
         stop.and(recorded.map_err(Stop::from))
@@ -195,7 +196,8 @@ impl Driver<'_> {
                 commit::commit(self.session, &self.worktree, &self.guards, step).await?
             }
             StepKind::Measure => {
-                StepOutcome::Measured(commands::measure(&self.measurer, &self.subject()).await?)
+                let (subject, is_stage) = (self.subject(), step.stage.is_some());
+                StepOutcome::Measured(commands::measure(&self.measurer, &subject, is_stage).await?)
             }
             StepKind::Check => {
                 let (subject, reader) = (self.subject(), &self.worktree.reader);

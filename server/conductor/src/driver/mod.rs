@@ -11,6 +11,8 @@ mod main_loop;
 pub(crate) mod merge;
 mod oversight;
 mod pins;
+mod prompt;
+mod reading;
 pub(crate) mod session;
 mod settle;
 mod stop;

@@ -48,7 +48,7 @@ async fn review_worker(
     outcome: Option<&StepOutcome>,
     plan_patch: Option<String>,
 ) -> Performed<Option<StepOutcome>> {
-    let Some(StepOutcome::Worked { reply }) = outcome else {
+    let Some(StepOutcome::Worked { reply, .. }) = outcome else {
         return Ok(None);
     };
 

@@ -90,7 +90,7 @@ pub(super) fn finish(session: &mut Session, as_judged: &Issue) -> Performed<()> 
     ) = (&session.context, session.state());
     let issue = project.sound_issue(id)?;
     let criteria = issue.contract();
-    if criteria != state.judged_criteria(as_judged) {
+    if state.plan.frozen.is_some() && criteria != state.judged_criteria(as_judged) {
         return Err(Reason::CriteriaChanged.into());
     }
 

@@ -4,25 +4,26 @@ use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
+use diablo_core::documents::remarks;
 use diablo_core::error::At;
 use diablo_core::history::event::{Event, Step, Thread};
 use diablo_core::history::halt::{Limit, Reason};
 use diablo_core::history::next::{Goal, role_after};
 use diablo_core::history::state::State;
-use diablo_core::prompts::{self, Document};
+use diablo_core::prompts;
 use diablo_core::text::{bounded, printable};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::brief::Material;
 use super::session::Session;
 use super::stop::{Performed, Stop};
-use crate::agents::{AgentEvent, AgentPool, Conversation, Memory, Ready, TurnEnd};
+use crate::Role;
+use crate::agents::{AgentEvent, AgentPool, Conversation, Memory, TurnEnd};
 use crate::context::Context;
 use crate::git::checkout::Checkout;
 use crate::store::files;
-use crate::{Result, Role};
 
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
@@ -59,7 +60,7 @@ pub(super) struct Turn<'a> {
     pub step: &'a Step,
     session: &'a mut Session,
     agents: &'a mut AgentPool,
-    goal: Goal,
+    pub goal: Goal,
     started: Instant,
     waited: &'a mut Duration,
 }
@@ -166,8 +167,12 @@ impl<'a> Turn<'a> {
             id,
             context: contexts[0].clone(),
         });
+        let text = bounded(&printable(&text), MAX_REPLY);
+        context
+            .step
+            .add_caveats(remarks::caveats(&text, role == Role::Architect));
         Ok(Answer {
-            text: bounded(&printable(&text), MAX_REPLY),
+            text,
             whole,
             thread,
         })
@@ -183,7 +188,7 @@ impl<'a> Turn<'a> {
             Ok(ready) => ready,
             Err(end) => return Ok((end, None)),
         };
-        let mut prompt = self.prompt(request, &ready)?;
+        let mut prompt = super::prompt::render(self, request, &ready)?;
         files::replace(&self.context().step.file("prompt.md")?, &prompt)?;
 
         let mut wait = FIRST_WAIT;
@@ -330,54 +335,5 @@ impl<'a> Turn<'a> {
             self.agents
                 .warm(role, &self.session.context.launcher, self.worktree.folder());
         }
-    }
-
-    fn prompt(&self, request: &Request, ready: &Ready) -> Result<String> {
-        // Each actor gets the constitution once, and some agents load a part of it by themselves.
-        let mut brief = self.material.brief.clone();
-        let read = |name: &&str| files::read_text(&self.worktree.folder().join(name)).ok()?;
-        let read_itself = ready
-            .reads
-            .iter()
-            .find_map(read)
-            .map(|text| Document::new("", &text).text);
-        brief
-            .constitution
-            .retain(|document| Some(&document.text) != read_itself.as_ref());
-
-        let state = self.state();
-        let frozen = state.plan.frozen.as_ref();
-        let stages = frozen
-            .into_iter()
-            .flat_map(|plan| &plan.stages)
-            .zip(1_u32..);
-        let passed = stages.filter_map(|(stage, number)| {
-            Some(Document::new(
-                number.to_string(),
-                state.stages.passed.get(&stage.key)?,
-            ))
-        });
-        let plan = frozen
-            .filter(|_| self.goal.is_build())
-            .map(|plan| Document::new("", &plan.text).text);
-
-        let baseline = state
-            .evidence
-            .baseline
-            .iter()
-            .flat_map(|base| base.failures());
-        let red_base = baseline.map(|run| bounded(&run.describe(), 1500));
-
-        let shared = json!({
-            "plan": plan,
-            "passed": passed.collect::<Vec<_>>(),
-            "notes": state.dialogue.notes,
-            "red_base": red_base.collect::<Vec<_>>(),
-            "continued": ready.remembers,
-        });
-        prompts::render(
-            request.template,
-            [json!(brief), shared, request.fields.clone()],
-        )
     }
 }

@@ -1,11 +1,14 @@
 //! The steps that build a stage: the Planner's design and the Worker's work.
 
+use diablo_core::documents::remarks;
 use diablo_core::history::event::StepOutcome;
 use diablo_core::text::bounded;
 use serde_json::json;
 
+use super::reading;
 use super::stop::Performed;
 use super::turn::{Continuity, Request, Turn};
+use crate::CriterionId;
 use crate::store::files;
 
 /// The most bytes of a note or a reply that the log keeps.
@@ -21,7 +24,8 @@ pub(super) async fn design(mut turn: Turn<'_>) -> Performed {
     let path = turn.worktree.folder().join(&output);
     files::remove(&path)?;
 
-    let fields = json!({"part": turn.step.part(), "output": output});
+    let fields =
+        json!({"part": turn.step.part(), "output": output, "reading": reading::from_plan(&turn)});
     let answer = turn
         .ask(Request {
             template: "design",
@@ -44,15 +48,46 @@ pub(super) async fn design(mut turn: Turn<'_>) -> Performed {
 }
 
 pub(super) async fn work(mut turn: Turn<'_>) -> Performed {
-    let state = turn.state();
+    let (state, reader) = (turn.state(), &turn.worktree.reader);
+    let criteria = state.judged_criteria(&turn.material.issue);
+    let checks = state.checks_for(&criteria);
+    let is_unchecked = |id: &CriterionId| checks.iter().all(|check| check.id != *id);
+    let unchecked = criteria
+        .iter()
+        .map(|criterion| criterion.id)
+        .filter(is_unchecked);
+
+    let uncommitted = turn
+        .worktree
+        .changes()
+        .await?
+        .into_iter()
+        .map(|change| change.path);
+    let uncommitted = bounded(&uncommitted.collect::<Vec<_>>().join(", "), 1500);
+    let since = match turn.step.stage {
+        Some(_) => state.attempt.since.clone(),
+        None => reader.base_under(state, &state.work.head),
+    };
+    let so_far = reading::changes(reader, &since, &state.work.head, reading::DIFF_BYTES / 2)?;
+    let handed = match state.plan.frozen {
+        _ if !so_far.is_empty() || !uncommitted.is_empty() => json!({}),
+        Some(_) => reading::from_plan(&turn),
+        None => reading::from_issue(&turn),
+    };
+
     let fields = json!({
         "part": turn.step.part(),
         "in_stage": turn.step.stage.is_some(),
+        "direct": state.runs.is_direct(),
+        "commands": turn.context().config.verify.after(turn.step.stage.is_some()),
         "design": state.attempt.design,
         "feedback": state.attempt.feedback,
-        "resumed": state.steps.in_flight.as_ref().is_some_and(|step| step.found_edits),
+        "reading": handed,
+        "so_far": so_far,
+        "uncommitted": uncommitted,
+        "unchecked": CriterionId::list(unchecked),
+        "may_replace": state.plan.frozen.is_some() && !state.plan.is_approved() && !state.dialogue.notes.is_empty(),
     });
-
     let answer = turn
         .ask(Request {
             template: "worker",
@@ -60,10 +95,14 @@ pub(super) async fn work(mut turn: Turn<'_>) -> Performed {
             continuity: Continuity::Fresh,
         })
         .await?;
-    match answer.whole {
-        true => Ok(StepOutcome::Worked {
-            reply: bounded(&answer.text, MAX_NOTE),
-        }),
-        false => Err(turn.cut_off(&answer)),
+    if !answer.whole {
+        return Err(turn.cut_off(&answer));
     }
+
+    Ok(StepOutcome::Worked {
+        checks: turn
+            .state()
+            .admit_checks(&criteria, remarks::checks(&answer.text)),
+        reply: bounded(&answer.text, MAX_NOTE),
+    })
 }

@@ -41,7 +41,7 @@ pub(crate) fn key(context: &Context, base: &CommitId) -> String {
     let (verify, worktree) = (&config.verify, &config.worktree);
     let deciding = json!([
         base,
-        verify.commands,
+        verify.all(),
         verify.junit,
         worktree.copy,
         worktree.setup,
@@ -76,7 +76,7 @@ pub(crate) async fn prepare(
     let site = measurer.sound_site(base, base).await?;
     let (runner, folder) = (&measurer.runner, site.checkout.folder());
 
-    for command in &measurer.context.config.verify.commands {
+    for command in &measurer.context.config.verify.all() {
         if let Some(program) = first_program_on_path(command)
             && !runner.finds(&program, folder).await?
         {
@@ -100,7 +100,7 @@ pub(crate) async fn run(
     };
     let reports = Reports::before_commands(context, site.checkout.folder());
 
-    for command in &context.config.verify.commands {
+    for command in &context.config.verify.all() {
         let mut run = site.run(command).await?;
         if let Some(program) = missing_program(&run)
             && !may_be_added(site, &program).await?

@@ -7,15 +7,21 @@ use super::site::{MAX_LISTED, Measurer, Subject};
 use super::{old_tests, uncommitted};
 use crate::Result;
 
-pub(crate) async fn measure(measurer: &Measurer, subject: &Subject) -> Result<Measurement> {
+pub(crate) async fn measure(
+    measurer: &Measurer,
+    subject: &Subject,
+    is_stage: bool,
+) -> Result<Measurement> {
     let (context, baseline) = (&measurer.context, &subject.baseline);
+    let commands = context.config.verify.after(is_stage);
     let changes = measurer.test_changes(subject)?;
     let mut found = Measurement {
         commit: subject.head.clone(),
         changed_tests: changes.described.iter().take(MAX_LISTED).cloned().collect(),
+        per_stage: commands != context.config.verify.commands,
         ..Measurement::default()
     };
-    if context.config.verify.commands.is_empty() {
+    if commands.is_empty() {
         return Ok(found);
     }
 
@@ -29,7 +35,7 @@ pub(crate) async fn measure(measurer: &Measurer, subject: &Subject) -> Result<Me
         }
     };
     let reports = Reports::before_commands(context, site.checkout.folder());
-    for command in &context.config.verify.commands {
+    for command in commands {
         let mut run = site.run(command).await?;
         if let Some(on_base) = baseline.of(command) {
             run.require_tests_of(on_base);

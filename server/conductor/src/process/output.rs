@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use diablo_core::text::printable;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-const TAIL_BYTES: usize = 6000;
+pub(crate) const TAIL_BYTES: usize = 6000;
 const MAX_OUTPUT: u64 = 256 * 1024 * 1024;
 
 /// What a process that ended by itself left.

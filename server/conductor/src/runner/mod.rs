@@ -9,13 +9,14 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use diablo_core::error::At;
+use diablo_core::proof::failures::Failures;
 use diablo_core::proof::measurement::CommandRun;
 use diablo_core::proof::runners::TestCount;
 use diablo_core::text::{duration, printable};
 
 use crate::Result;
 use crate::context::Context;
-use crate::process::output::{Tail, each_line};
+use crate::process::output::{TAIL_BYTES, Tail, each_line};
 use crate::process::{Process, Purpose, Streams, failure};
 use company::Company;
 
@@ -104,7 +105,13 @@ impl Runner {
         let (started, (mut child, _)) = (Instant::now(), launcher.spawn(&process, streams)?);
 
         let (mut tail, mut count, mut printed) = (Tail::default(), TestCount::default(), 0);
+        let mut failures = Failures::default();
         let reading = each_line(reader, |line| {
+            if failures.wants(line) {
+                let start = &line[..line.len().min(LONGEST_SUMMARY)];
+                failures.read(printed, &printable(&String::from_utf8_lossy(start)));
+            }
+
             tail.push(line);
             printed += line.len();
             if printed <= LOG_BYTES {
@@ -126,6 +133,10 @@ impl Runner {
             writeln!(file, "\n[… {printed} bytes in all, ending …]\n{tail}").at(&log)?;
         }
 
+        let tail = match ended {
+            Some((status, ())) if status.success() => tail,
+            _ => failures.before(printed.saturating_sub(TAIL_BYTES), &tail),
+        };
         let limit = duration(limit.as_millis() as u64);
         Ok(CommandRun {
             command: script.to_owned(),

@@ -179,6 +179,7 @@ impl Journal {
                 waited_ms: 0,
                 usage,
                 outcome: StepOutcome::Stopped,
+                caveats: Vec::new(),
             });
             self.append_as(run_id, end)?;
         }

@@ -27,6 +27,7 @@ struct Shared {
     latest: StepId,
     live: Live,
     warnings: Vec<String>,
+    caveats: Vec<String>,
 }
 
 impl CurrentStep {
@@ -109,6 +110,14 @@ impl CurrentStep {
     /// It reaches the log before the next event does.
     pub fn warn(&self, text: impl Into<String>) {
         self.shared().warnings.push(text.into());
+    }
+
+    pub fn add_caveats(&self, caveats: Vec<String>) {
+        self.shared().caveats.extend(caveats);
+    }
+
+    pub fn take_caveats(&self) -> Vec<String> {
+        std::mem::take(&mut self.shared().caveats)
     }
 
     pub fn take_warnings(&self) -> Vec<String> {

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshot::IssueSnapshot;
 use crate::{
-    Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, Placed, Status, Tier,
-    Usage, WrongVersion,
+    Caveat, Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, Placed, Status,
+    Tier, Usage, WrongVersion,
 };
 use diablo_core::proof::Citation;
 
@@ -78,6 +78,11 @@ pub struct IssueView {
     pub changed_tests: Vec<String>,
     /// Wrong versions of the change that no check noticed.
     pub survivors: Vec<WrongVersion>,
+    /// What the actors doubted.
+    pub caveats: Vec<Caveat>,
+    /// Each check of the plan's that a Worker replaced, with both commands.
+    pub replaced_checks: Vec<String>,
+    pub direct: bool,
 }
 
 impl CriterionView {
@@ -179,6 +184,15 @@ impl IssueSnapshot {
                 .iter()
                 .map(|placed| self.criterion(issue, placed))
                 .collect(),
+            caveats: state.caveats.iter().cloned().collect(),
+            replaced_checks: state
+                .evidence
+                .workers_checks
+                .iter()
+                .filter(|check| check.replaces.is_some())
+                .map(ToString::to_string)
+                .collect(),
+            direct: state.runs.is_direct(),
             survivors: state
                 .pinning()
                 .map(|found| found.survivors.clone())

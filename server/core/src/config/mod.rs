@@ -81,6 +81,9 @@ impl Config {
 pub struct Workflow {
     /// How much ceremony a run has.
     pub tier: Tier,
+    /// Whether a run with no --tier is direct: one Worker, then final verification.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub direct: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -117,6 +120,10 @@ impl Default for Retry {
 pub struct Verify {
     /// Shell commands that must exit 0 on every commit.
     pub commands: Vec<String>,
+    /// Fast commands that run after each stage in place of verify.commands, which then run before
+    /// final verification.
+    #[serde(rename = "perStage", skip_serializing_if = "Vec::is_empty")]
+    pub per_stage: Vec<String>,
     /// Globs for the JUnit reports that the commands write.
     pub junit: Vec<String>,
     /// Globs for files that a Worker may change only under a plan that a person approved.
@@ -138,6 +145,23 @@ pub struct Mutation {
     /// seconds to 10 minutes. 0 turns them off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub budget_ms: Option<u32>,
+}
+
+impl Verify {
+    /// The commands that follow a stage, or else those before final verification.
+    pub fn after(&self, is_stage: bool) -> &[String] {
+        match is_stage && !self.per_stage.is_empty() {
+            true => &self.per_stage,
+            false => &self.commands,
+        }
+    }
+
+    /// Both lists, with each command once.
+    pub fn all(&self) -> Vec<String> {
+        let fast = self.per_stage.iter();
+        let fast = fast.filter(|command| !self.commands.contains(command));
+        self.commands.iter().chain(fast).cloned().collect()
+    }
 }
 
 impl Mutation {

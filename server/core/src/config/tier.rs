@@ -32,8 +32,15 @@ impl Tier {
     }
 
     /// The ceremony that this tier leaves out.
-    pub(crate) fn skips(self) -> &'static [&'static str] {
+    pub(crate) fn skips(self, direct: bool) -> &'static [&'static str] {
         match self {
+            Self::Quick if direct => &[
+                "the Architect",
+                "design steps",
+                "stage Verifiers",
+                "approval gates",
+                "retries after the first",
+            ],
             Self::Quick => &["design steps", "approval gates", "retries after the first"],
             Self::Standard | Self::Strict => &[],
         }

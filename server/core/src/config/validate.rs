@@ -15,6 +15,7 @@ impl Config {
 
         for (key, commands) in [
             ("verify.commands", &verify.commands),
+            ("verify.perStage", &verify.per_stage),
             ("worktree.setup", &worktree.setup),
         ] {
             if commands

@@ -7,6 +7,7 @@ pub mod issue_file;
 pub mod markdown;
 pub mod plan;
 pub mod problem;
+pub mod remarks;
 pub mod verdict;
 
 #[cfg(test)]

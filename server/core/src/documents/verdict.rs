@@ -206,9 +206,10 @@ fn claims(lines: &[String]) -> Vec<(CriterionId, Claim)> {
     claims
 }
 
-/// The reason, when a reply's last line is `BLOCKED: reason`.
+/// The reason, when a reply's last line, caveats aside, is `BLOCKED: reason`.
 pub fn blocked(reply: &str) -> Option<String> {
+    let is_aside = |line: &str| line.trim().is_empty() || super::remarks::caveat(line).is_some();
     let found = pattern!(r"^[\s*_`]*BLOCKED[*_]*\s*:[*_]*\s*(.*)")
-        .captures(reply.trim_end().lines().next_back()?)?;
+        .captures(reply.lines().rfind(|line| !is_aside(line))?)?;
     Some(found[1].trim_end_matches(['*', '_']).to_owned())
 }

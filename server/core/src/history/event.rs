@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::usage::Usage;
 use crate::documents::verdict::Verdict;
 use crate::id::{CommitId, StageKey, StageNumber, StepId, TreeId};
+use crate::proof::checks::WorkersCheck;
 use crate::proof::measurement::{Baseline, Checks, Measurement};
 use crate::proof::pinning::Pinning;
 use crate::proof::{Acceptance, Proof};
@@ -114,6 +115,9 @@ pub enum Event {
 pub struct RunOpen {
     pub command: RunCommand,
     pub tier: Tier,
+    /// One Worker builds it all, with no Architect and no stage Verifier.
+    #[serde(default)]
+    pub direct: bool,
     /// Those named on the command line.
     pub models: BTreeMap<Role, String>,
     /// In the config file's shape, with every default filled in.
@@ -238,6 +242,23 @@ pub struct StepEnd {
     pub waited_ms: u64,
     pub usage: Usage,
     pub outcome: StepOutcome,
+    /// What the step's actor doubted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
+}
+
+/// A doubt that an actor wants the person to see.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Caveat {
+    pub role: Role,
+    pub text: String,
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.role, self.text)
+    }
 }
 
 /// An agent's conversation that can be continued while `context` is unchanged.
@@ -275,6 +296,8 @@ pub enum StepOutcome {
     },
     Worked {
         reply: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        checks: Vec<WorkersCheck>,
     },
     Committed {
         commit: CommitId,

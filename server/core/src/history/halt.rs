@@ -67,6 +67,7 @@ pub enum Reason {
 pub enum Part {
     Stage(StageNumber, String),
     FinalVerification,
+    DirectRun,
 }
 
 /// A limit from the config, with its value.
@@ -88,6 +89,7 @@ impl std::fmt::Display for Part {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Stage(number, title) => write!(f, "Stage {number} ({title})"),
+            Self::DirectRun => f.write_str("The direct run"),
             Self::FinalVerification => f.write_str("Final verification"),
         }
     }

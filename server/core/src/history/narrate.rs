@@ -126,6 +126,10 @@ impl Step {
 fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
     use Tone::{Attention, Bad, Good, Plain};
     Some(match &record.event {
+        Event::RunOpen(RunOpen { direct: true, .. }) => (
+            Plain,
+            "Running directly: a Worker, then final verification".into(),
+        ),
         Event::RunOpen(RunOpen { tier, .. })
             if before.plan.frozen.is_some() && before.runs.settings.is_some() =>
         {
@@ -238,7 +242,7 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
         StepOutcome::Drafted { .. } | StepOutcome::Interviewed { .. } => (Good, "answered".into()),
         StepOutcome::Decomposed { files } => (Good, count(files.len(), "issue file")),
         StepOutcome::Designed { .. } => (Good, "designed".into()),
-        StepOutcome::Worked { reply } if blocked(reply).is_some() => (Bad, "blocked".into()),
+        StepOutcome::Worked { reply, .. } if blocked(reply).is_some() => (Bad, "blocked".into()),
         StepOutcome::Worked { .. } => (Good, "finished".into()),
         StepOutcome::Committed { commits: 0, .. } => (Attention, "nothing changed".into()),
         StepOutcome::Committed { commit, .. } => (Good, commit.short().into()),

@@ -117,7 +117,7 @@ fn build(state: &State, policy: Policy) -> Next {
         return Next::Wait;
     } else if state.plan.proposal().is_some() {
         return Next::Freeze;
-    } else if state.plan.frozen.is_none() {
+    } else if !state.can_build() {
         return ask(state, StepKind::Plan, Role::Architect);
     }
 
@@ -131,7 +131,7 @@ fn build(state: &State, policy: Policy) -> Next {
 
     match &attempt.phase {
         Phase::Start if in_stage && policy.design => Next::Step(StepKind::Design),
-        Phase::Start if in_stage => Next::Step(StepKind::Work),
+        Phase::Start if !state.is_built() => Next::Step(StepKind::Work),
         Phase::Work => Next::Step(StepKind::Work),
         Phase::Commit => Next::Step(StepKind::Commit),
         Phase::Start | Phase::Verify => match verification(state, policy) {
@@ -157,7 +157,7 @@ fn verification(state: &State, policy: Policy) -> Next {
     } else if evidence
         .measurement
         .as_ref()
-        .is_none_or(|found| found.commit != *head)
+        .is_none_or(|found| found.commit != *head || (found.per_stage && state.stage().is_none()))
     {
         Next::Step(StepKind::Measure)
     } else if state.stage().is_some() {
@@ -208,6 +208,7 @@ fn failed(state: &State, failure: Failure) -> Reason {
     let feedback = attempt.feedback.clone().unwrap_or_default();
     let part = match state.stage() {
         Some((number, stage)) => Part::Stage(number, stage.title.clone()),
+        None if state.runs.is_direct() => Part::DirectRun,
         None => Part::FinalVerification,
     };
 

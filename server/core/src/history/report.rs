@@ -1,6 +1,6 @@
 //! Where the time and the money went.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use serde::Serialize;
 
@@ -38,6 +38,7 @@ pub struct RunReport {
     pub(crate) run_id: String,
     pub(crate) started_at: String,
     pub tier: Tier,
+    pub direct: bool,
     /// The ceremony that the tier left out.
     pub skipped: &'static [&'static str],
     /// None while it has not closed.
@@ -95,11 +96,12 @@ impl Tally {
     pub fn add(&mut self, record: &Record) {
         let (report, mut change) = (&mut self.report, Totals::default());
         match &record.event {
-            Event::RunOpen(RunOpen { tier, .. }) => report.runs.push(RunReport {
+            Event::RunOpen(RunOpen { tier, direct, .. }) => report.runs.push(RunReport {
                 run_id: record.run_id.clone(),
                 started_at: record.ts.to_string(),
                 tier: *tier,
-                skipped: tier.skips(),
+                direct: *direct,
+                skipped: tier.skips(*direct),
                 status: None,
                 totals: Totals::default(),
             }),
@@ -178,7 +180,11 @@ impl Tally {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TierReport {
+    #[serde(skip)]
     pub tier: Tier,
+    /// The tier's name, or `direct`.
+    #[serde(rename = "tier")]
+    pub name: &'static str,
     /// Issues with a run at this tier, and those among them that it took to done.
     pub issues: u32,
     pub done: u32,
@@ -188,38 +194,38 @@ pub struct TierReport {
 }
 
 impl TierReport {
-    /// An issue counts under each tier that it was run at.
+    /// An issue counts under each tier that it was run at. Direct runs, if there are any, have a
+    /// row of their own.
     #[doc(hidden)]
     pub fn compare(reports: &[Report]) -> Vec<Self> {
-        let empty = |tier| {
-            (
-                tier,
-                Self {
-                    tier,
-                    issues: 0,
-                    done: 0,
-                    runs: 0,
-                    totals: Totals::default(),
-                },
-            )
-        };
-        let mut tiers = BTreeMap::from(Tier::ALL.map(empty));
+        let direct = Some(Self::of(Tier::Quick, true, reports)).filter(|row| row.runs > 0);
+        let tiers = Tier::ALL.map(|tier| Self::of(tier, false, reports));
+        tiers.into_iter().chain(direct).collect()
+    }
 
-        for (report, tier) in reports
-            .iter()
-            .flat_map(|report| Tier::ALL.map(|tier| (report, tier)))
-        {
-            let runs: Vec<_> = report.runs.iter().filter(|run| run.tier == tier).collect();
-            let Some((last, row)) = runs.last().zip(tiers.get_mut(&tier)) else {
-                continue;
-            };
+    fn of(tier: Tier, direct: bool, reports: &[Report]) -> Self {
+        let name = if direct { "direct" } else { tier.name() };
+        let mut row = Self {
+            tier,
+            name,
+            issues: 0,
+            done: 0,
+            runs: 0,
+            totals: Totals::default(),
+        };
+
+        for report in reports {
+            let runs = report.runs.iter();
+            let runs: Vec<_> = runs
+                .filter(|run| (run.tier, run.direct) == (tier, direct))
+                .collect();
+            let Some(last) = runs.last() else { continue };
 
             row.issues += 1;
             row.done += u32::from(last.status == Some(Status::Done));
             row.runs += runs.len() as u32;
             runs.iter().for_each(|run| row.totals.add(&run.totals));
         }
-
-        tiers.into_values().collect()
+        row
     }
 }

@@ -1,5 +1,7 @@
 //! Which command decides each criterion.
 
+use serde::{Deserialize, Serialize};
+
 use crate::documents::plan::Plan;
 use crate::{Criterion, CriterionId};
 
@@ -11,18 +13,48 @@ pub struct Check {
     pub from_issue: bool,
 }
 
+/// A check that a Worker gave, for one wording of a criterion.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkersCheck {
+    pub id: CriterionId,
+    pub fingerprint: String,
+    pub command: String,
+    /// The plan's check that it stands in for.
+    pub replaces: Option<String>,
+}
+
+impl std::fmt::Display for WorkersCheck {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: `{}`", self.id, self.command)?;
+        self.replaces
+            .iter()
+            .try_for_each(|planned| write!(f, " in place of the plan's `{planned}`"))
+    }
+}
+
 impl Check {
-    /// The issue's own check comes first. The plan's holds only for the wording in `planned_for`.
-    pub fn choose(criteria: &[Criterion], plan: &Plan, planned_for: &[Criterion]) -> Vec<Self> {
+    /// The issue's own check comes first, then a Worker's, then the plan's. The plan's holds only
+    /// for the wording in `planned_for`.
+    pub fn choose(
+        criteria: &[Criterion],
+        given: &[WorkersCheck],
+        plan: &Plan,
+        planned_for: &[Criterion],
+    ) -> Vec<Self> {
         let chosen = criteria.iter().filter_map(|criterion| {
             let planned = plan
                 .checks
                 .get(&criterion.id)
                 .filter(|_| planned_for.contains(criterion));
-            let command = criterion.check.as_ref().or(planned)?.clone();
+            let given = given.iter().find(|check| {
+                check.id == criterion.id
+                    && check.fingerprint == criterion.fingerprint()
+                    && check.replaces.as_ref() == planned
+            });
+            let models = given.map(|check| &check.command).or(planned);
             Some(Self {
                 id: criterion.id,
-                command,
+                command: criterion.check.as_ref().or(models)?.clone(),
                 from_issue: criterion.check.is_some(),
             })
         });

@@ -91,6 +91,22 @@ impl CommandRun {
         format!("`{}` {result}{fewer}{on_base}", self.command)
     }
 
+    /// For a run that passed: its summary and its last lines.
+    pub fn briefly(&self) -> String {
+        const MOST_LINES: usize = 10;
+
+        let lines: Vec<_> = self.tail.lines().collect();
+        let last = &lines[lines.len().saturating_sub(MOST_LINES)..];
+        let tail = bounded(&last.join("\n"), 1200);
+        let count = self.tests.map(|tests| format!("\nTests run: {tests}."));
+        Self {
+            tail,
+            ..self.clone()
+        }
+        .describe()
+            + &count.unwrap_or_default()
+    }
+
     pub fn describe(&self) -> String {
         match self.tail.trim() {
             "" => format!("{}.", self.headline()),
@@ -198,6 +214,9 @@ pub struct Measurement {
     pub changed_tests: Vec<String>,
     /// The step whose folder holds the tests from the JUnit reports.
     pub junit_step: Option<StepId>,
+    /// The commands were `verify.perStage`, which final verification does not accept.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub per_stage: bool,
     #[serde(flatten)]
     pub surroundings: Surroundings,
 }

@@ -2,6 +2,7 @@
 
 pub mod checks;
 pub mod citation;
+pub mod failures;
 pub mod judge;
 pub mod junit;
 pub mod measurement;

@@ -75,6 +75,13 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
             if let Some(headline) = request.headline() {
                 on_title(severity, "run-status", headline);
             }
+            for caveat in request.view.iter().flat_map(|view| &view.caveats) {
+                on_title(
+                    DiagnosticSeverity::INFORMATION,
+                    "caveat",
+                    format!("Caveat from the {caveat}"),
+                );
+            }
         }
         Kind::Plan(_) => found.extend(request.plan().comments.iter().map(|comment| {
             let line = text.line(text.position(comment.span.start).line);

@@ -138,6 +138,13 @@ fn about_run(view: &IssueView) -> (String, Vec<String>) {
             .as_ref()
             .zip(view.tier)
             .map(|(branch, tier)| format!("Branch `{branch}`, tier {tier}")),
+        Some(
+            view.caveats
+                .iter()
+                .map(|caveat| format!("Caveat from the {caveat}"))
+                .collect::<Vec<_>>()
+                .join("\n"),
+        ),
         (!view.changed_tests.is_empty())
             .then(|| format!("Changed old tests: {}", view.changed_tests.join(", "))),
     ];

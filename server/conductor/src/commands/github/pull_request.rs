@@ -113,6 +113,8 @@ fn proof_section(view: &IssueView, commit: &diablo_core::id::CommitId) -> String
             commit.short()
         ),
         markdown::criteria(&view.criteria),
+        markdown::list("Caveats", &view.caveats),
+        markdown::list("Replaced checks", &view.replaced_checks),
         markdown::survivors(&view.survivors),
         markdown::list("Changed old tests", &view.changed_tests),
         format!("{ISSUE_TRAILER}: {}\n{PROOF_END}", view.issue),

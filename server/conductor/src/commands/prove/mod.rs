@@ -71,7 +71,7 @@ impl Conductor {
                 base: range.base.clone(),
                 head: range.head.clone(),
                 baseline: on_base(&context, &range).await?,
-                checks: Check::choose(&criteria, &plan, &[]),
+                checks: Check::choose(&criteria, &[], &plan, &[]),
                 plan,
                 approved,
                 worktree: None,
@@ -148,7 +148,7 @@ async fn on_base(context: &Context, range: &range::Range) -> Result<Baseline> {
 async fn measure(context: &Context, subject: Subject) -> Result<Measured> {
     let measurer = Measurer::new(context);
     begin(context, "The commands");
-    let measurement = commands::measure(&measurer, &subject).await?;
+    let measurement = commands::measure(&measurer, &subject, false).await?;
     begin(context, "The checks");
     let checks = checks::check(&measurer, &subject, &measurement.commands).await?;
 

@@ -11,6 +11,8 @@ use crate::proof::measurement::Rewrite;
 pub struct Stages {
     /// The Worker's closing words for each stage that passed.
     pub passed: BTreeMap<StageKey, String>,
+    /// And what its Verifier said.
+    pub findings: BTreeMap<StageKey, String>,
     /// Of the first stage in the frozen plan that has not passed.
     pub(super) index: usize,
 }

@@ -56,13 +56,7 @@ impl State {
             Event::Accepted(acceptance) => self.accept(acceptance),
 
             Event::Halt(halt) => self.lifecycle = Lifecycle::Halted(halt.clone()),
-            Event::Done { commit } => {
-                self.lifecycle = Lifecycle::Done {
-                    commit: commit.clone(),
-                    landing: Landing::Untried,
-                };
-                self.attempt.phase = Phase::Approved;
-            }
+            Event::Done { commit } => self.finish(commit),
             Event::Merged { commit, .. } => self.lifecycle.land(Landing::Merged(commit.clone())),
             Event::MergeFailed { cause } => self.lifecycle.land(Landing::Failed(cause.clone())),
             Event::Cleaned { kept_branch: true } => {}
@@ -74,9 +68,15 @@ impl State {
         let RunOpen {
             command,
             tier,
+            direct,
             models,
             config,
         } = opening;
+        // The stages that are left become one piece of work.
+        if *direct && self.stage().is_some() {
+            self.begin_attempt();
+        }
+
         let measured_with = json!([
             config["verify"],
             config["worktree"],
@@ -101,7 +101,7 @@ impl State {
             .take_if(|measurement| renew || !measurement.passed());
         self.evidence
             .checks
-            .take_if(|checks| renew || !checks.passed());
+            .take_if(|checks| renew || *direct || !checks.passed());
 
         let verify_only = match command {
             RunCommand::Run => false,
@@ -110,6 +110,7 @@ impl State {
         };
         self.runs.settings = Some(Settings {
             tier: *tier,
+            direct: *direct,
             models: models.clone(),
             verify_only,
             measured_with,
@@ -153,7 +154,26 @@ impl State {
         };
         self.stages = Stages::default();
         self.evidence.proof = None;
+        self.evidence.workers_checks.clear();
         self.begin_attempt();
+    }
+
+    fn finish(&mut self, commit: &CommitId) {
+        self.lifecycle = Lifecycle::Done {
+            commit: commit.clone(),
+            landing: Landing::Untried,
+        };
+        self.attempt.phase = Phase::Approved;
+
+        // A direct run has built every stage of its guide.
+        for stage in self.plan.frozen.iter().flat_map(|plan| &plan.stages) {
+            self.stages.passed.entry(stage.key.clone()).or_default();
+        }
+        self.stages.index = self
+            .plan
+            .frozen
+            .as_ref()
+            .map_or(0, |plan| plan.stages.len());
     }
 
     fn begin_attempt(&mut self) {
@@ -174,6 +194,9 @@ impl State {
 
     fn pass_stage(&mut self) {
         if let Some(key) = self.stage().map(|(_, stage)| stage.key.clone()) {
+            self.stages
+                .findings
+                .insert(key.clone(), std::mem::take(&mut self.attempt.judgement));
             self.stages
                 .passed
                 .insert(key, std::mem::take(&mut self.attempt.handoff));
@@ -302,7 +325,7 @@ impl State {
         self.lifecycle = Lifecycle::InProgress;
 
         let has_begun = self.stage().is_none() || self.attempt.phase != Phase::Start;
-        if self.plan.frozen.is_some() && has_begun {
+        if self.can_build() && has_begun {
             self.attempt.return_to_worker();
         }
     }
@@ -332,10 +355,10 @@ impl State {
 
         let awaits_worker = match self.attempt.phase {
             Phase::Work => true,
-            Phase::Start => self.stage().is_some(),
+            Phase::Start => !self.is_built(),
             _ => false,
         };
-        if !awaits_worker && self.plan.frozen.is_some() {
+        if !awaits_worker && self.can_build() {
             self.attempt.phase = Phase::Verify;
         }
     }

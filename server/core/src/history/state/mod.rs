@@ -1,6 +1,7 @@
 //! Everything known about an issue, as a fold of its log.
 
 mod attempt;
+mod caveats;
 mod events;
 mod lifecycle;
 mod planning;
@@ -11,6 +12,7 @@ mod work;
 use jiff::Timestamp;
 
 pub use attempt::{Attempt, Failure, Phase, Rewriting, Stages};
+pub use caveats::Caveats;
 pub use lifecycle::{Landing, Lifecycle};
 pub use planning::{Dialogue, Discussion, Intake, Planning};
 pub use runs::{InFlight, Runs, Steps};
@@ -18,9 +20,9 @@ pub use work::{Evidence, Work};
 
 use super::event::{FrozenStage, Gate, Status, Step, StepKind};
 use crate::id::StageNumber;
-use crate::proof::checks::Check;
+use crate::proof::checks::{Check, WorkersCheck};
 use crate::proof::pinning::Pinning;
-use crate::{Criterion, Issue};
+use crate::{Criterion, CriterionId, Issue};
 
 #[derive(Debug, Clone, Default)]
 pub struct State {
@@ -35,6 +37,7 @@ pub struct State {
     pub stages: Stages,
     pub attempt: Attempt,
     pub evidence: Evidence,
+    pub caveats: Caveats,
 }
 
 impl State {
@@ -47,9 +50,15 @@ impl State {
         }
     }
 
-    /// The first stage that has not passed. None once only final verification is left.
+    /// The first stage that has not passed. None once only final verification is left, and in
+    /// a direct run.
     pub fn stage(&self) -> Option<(StageNumber, &FrozenStage)> {
-        let stage = self.plan.frozen.as_ref()?.stages.get(self.stages.index)?;
+        let plan = self
+            .plan
+            .frozen
+            .as_ref()
+            .filter(|_| !self.runs.is_direct())?;
+        let stage = plan.stages.get(self.stages.index)?;
         Some((StageNumber(self.stages.index + 1), stage))
     }
 
@@ -60,6 +69,11 @@ impl State {
             (StepKind::Plan | StepKind::Negotiate, _) => (None, "Planning"),
             (StepKind::Interview | StepKind::Decompose, _) => (None, "Intake"),
             (_, Some((number, stage))) => (Some(number), stage.title.as_str()),
+            (StepKind::Work | StepKind::Commit | StepKind::Measure, None)
+                if self.runs.is_direct() =>
+            {
+                (None, "The change")
+            }
             (_, None) => (None, "Final verification"),
         };
         Step {
@@ -91,7 +105,53 @@ impl State {
             .frozen
             .as_ref()
             .map_or(&[][..], |plan| &plan.criteria);
-        Check::choose(criteria, &self.plan.parsed(), planned_for)
+        Check::choose(
+            criteria,
+            &self.evidence.workers_checks,
+            &self.plan.parsed(),
+            planned_for,
+        )
+    }
+
+    /// Which of a Worker's checks count. The person's own are never replaced, nor those of a plan
+    /// that they approved. An automatic plan's can be, once they have given a note.
+    pub fn admit_checks(
+        &self,
+        criteria: &[Criterion],
+        given: Vec<(CriterionId, String)>,
+    ) -> Vec<WorkersCheck> {
+        let planned_for = self
+            .plan
+            .frozen
+            .as_ref()
+            .map_or(&[][..], |plan| &plan.criteria);
+        let standing = Check::choose(criteria, &[], &self.plan.parsed(), planned_for);
+        let may_replace = !self.plan.is_approved() && !self.dialogue.notes.is_empty();
+
+        let admitted = given.into_iter().filter_map(|(id, command)| {
+            let criterion = criteria.iter().find(|criterion| criterion.id == id)?;
+            let planned = standing.iter().find(|check| check.id == id);
+            let is_free = planned
+                .is_none_or(|check| may_replace && !check.from_issue && check.command != command);
+            is_free.then(|| WorkersCheck {
+                id,
+                fingerprint: criterion.fingerprint(),
+                command,
+                replaces: planned.map(|check| check.command.clone()),
+            })
+        });
+        admitted.collect()
+    }
+
+    /// Whether a Worker has something to build from: a frozen plan, or in a direct run the issue.
+    pub fn can_build(&self) -> bool {
+        self.plan.frozen.is_some() || self.runs.is_direct()
+    }
+
+    /// Whether every stage is behind, or a direct run's first Worker.
+    pub fn is_built(&self) -> bool {
+        let is_unbegun = self.runs.is_direct() && self.attempt.phase == Phase::Start;
+        self.can_build() && self.stage().is_none() && !is_unbegun
     }
 
     /// The wrong versions' result, if it is of the latest commit.

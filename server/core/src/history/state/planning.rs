@@ -33,6 +33,8 @@ pub struct Dialogue {
     pub intake: Option<Intake>,
     /// What the person has told the Worker since the branch was cut.
     pub notes: Vec<String>,
+    /// How many of them a judge has since passed.
+    pub settled_notes: usize,
 }
 
 /// The plan that binds, and the one that may replace it.

@@ -30,6 +30,7 @@ pub struct Run {
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub tier: Tier,
+    pub(super) direct: bool,
     pub models: BTreeMap<Role, String>,
     /// `verify` judges the issue as it stands and calls no Worker.
     pub(super) verify_only: bool,
@@ -48,6 +49,12 @@ pub struct Spent {
 impl Runs {
     pub fn tier(&self) -> Option<Tier> {
         self.settings.as_ref().map(|settings| settings.tier)
+    }
+
+    pub fn is_direct(&self) -> bool {
+        self.settings
+            .as_ref()
+            .is_some_and(|settings| settings.direct)
     }
 
     pub fn verify_only(&self) -> bool {
@@ -73,8 +80,6 @@ pub struct InFlight {
     pub started: Timestamp,
     /// Marks its processes, so that they can be found after a kill.
     pub run_id: String,
-    /// It found an earlier Worker's edits in the worktree.
-    pub found_edits: bool,
 }
 
 /// Replies that could not be used, since the last one that could.

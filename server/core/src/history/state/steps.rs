@@ -11,6 +11,7 @@ use crate::history::event::{
     Judgement, Record, Step, StepEnd, StepKind, StepOutcome, Thread, Topic,
 };
 use crate::id::CommitId;
+use crate::proof::checks::WorkersCheck;
 use crate::proof::measurement::{Checks, Surroundings};
 use crate::proof::pinning::Pinning;
 use crate::text::bounded;
@@ -25,7 +26,6 @@ impl State {
             step: step.clone(),
             started: record.ts,
             run_id: record.run_id.clone(),
-            found_edits: self.work.has_uncommitted_edits(),
         });
         self.runs.spent.steps += u64::from(step.role.is_some());
 
@@ -43,7 +43,9 @@ impl State {
             .saturating_add(end.wall_ms.saturating_sub(end.waited_ms));
         spent.usage += end.usage;
         self.steps.usage += end.usage;
-        self.steps.in_flight = None;
+        if let Some(flight) = self.steps.in_flight.take() {
+            self.caveats.take(&flight.step, end);
+        }
 
         match &end.outcome {
             StepOutcome::Ready | StepOutcome::Stopped => return,
@@ -80,7 +82,7 @@ impl State {
                 self.attempt.design = Some(note.clone());
                 self.attempt.phase = Phase::Work;
             }
-            StepOutcome::Worked { reply } => self.take_handoff(reply),
+            StepOutcome::Worked { reply, checks } => self.take_handoff(reply, checks),
             StepOutcome::Committed { commit, commits } => self.take_commit(commit, *commits),
             StepOutcome::Rejected { feedback } => {
                 self.work.mark_guarded();
@@ -139,13 +141,25 @@ impl State {
         }
     }
 
-    fn take_handoff(&mut self, reply: &str) {
+    fn take_handoff(&mut self, reply: &str, checks: &[WorkersCheck]) {
         self.attempt.handoff = bounded(reply, MAX_WORDS / 3);
-        self.attempt.phase = Phase::Commit;
-
         if blocked(reply).is_some() {
             self.attempt.phase = Phase::Failed(Failure::Blocked);
             self.work.mark_guarded();
+        } else {
+            self.attempt.phase = Phase::Commit;
+            self.attempt.feedback = None;
+        }
+
+        let evidence = &mut self.evidence;
+        for check in checks {
+            if !evidence.workers_checks.contains(check) {
+                evidence
+                    .workers_checks
+                    .retain(|earlier| earlier.id != check.id);
+                evidence.workers_checks.push(check.clone());
+                evidence.checks = None;
+            }
         }
     }
 
@@ -235,6 +249,7 @@ impl State {
         let (failure, words) = match verdict {
             Verdict::Pass if faults.is_empty() => {
                 self.attempt.phase = Phase::Verified;
+                self.dialogue.settled_notes = self.dialogue.notes.len();
                 self.attempt.feedback = None;
                 return;
             }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::CriterionId;
 use crate::history::event::Branch;
 use crate::id::CommitId;
+use crate::proof::checks::WorkersCheck;
 use crate::proof::measurement::{Baseline, Checks, Measurement};
 use crate::proof::pinning::Pinning;
 use crate::proof::{Acceptance, Proof};
@@ -53,6 +54,7 @@ pub struct Evidence {
     pub checks: Option<Checks>,
     pub pinning: Option<Pinning>,
     pub proof: Option<Proof>,
+    pub workers_checks: Vec<WorkersCheck>,
     pub accepted: BTreeMap<CriterionId, Acceptance>,
 }
 

@@ -1,6 +1,8 @@
 //! What the actors are told. The words are in `prompts/` and `skills/`; the part that all roles share comes first,
 //! so that providers can cache it.
 
+pub mod excerpts;
+
 use std::collections::BTreeMap;
 
 use minijinja::Environment;
@@ -10,18 +12,18 @@ use crate::{Error, Result};
 
 macro_rules! embedded {
     ($folder:literal, $extension:literal: $($name:literal),*) => {
-        &[$((concat!($name, $extension), include_str!(concat!("../", $folder, "/", $name, ".md")))),*]
+        &[$((concat!($name, $extension), include_str!(concat!("../../", $folder, "/", $name, ".md")))),*]
     };
 }
 
 const TEMPLATES: &[(&str, &str)] = embedded!("prompts", ".md":
-    "context", "history", "architect", "design", "worker", "judging", "evidence", "verifier", "final", "interview", "decompose");
+    "context", "situation", "reading", "history", "architect", "design", "worker", "judging", "evidence", "verifier", "final", "interview", "decompose");
 
 pub const SKILLS: &[(&str, &str)] = embedded!("skills", "":
     "master-plan", "improve-codebase-architecture", "tdd", "grill-with-docs", "domain-modeling", "to-prd", "to-issues");
 
 /// Sent after an outage, in the conversation that it broke.
-pub const CARRY_ON: &str = include_str!("../prompts/carry-on.md");
+pub const CARRY_ON: &str = include_str!("../../prompts/carry-on.md");
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Document {

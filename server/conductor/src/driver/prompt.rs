@@ -1,0 +1,87 @@
+//! Fills a role's template with what every role is told of the run so far.
+
+use diablo_core::history::state::State;
+use diablo_core::prompts::{self, Document};
+use diablo_core::text::bounded;
+use serde_json::{Value, json};
+
+use super::turn::{Request, Turn};
+use crate::Result;
+use crate::agents::Ready;
+use crate::store::files;
+
+const MOST_OPEN_NOTES: usize = 20;
+const MOST_SETTLED_NOTES: usize = 5;
+/// Earlier stages are in the code by now.
+const MOST_HANDOFFS: usize = 5;
+
+pub(super) fn render(turn: &Turn, request: &Request, ready: &Ready) -> Result<String> {
+    // Each actor gets the constitution once, and some agents load a part of it by themselves.
+    let mut brief = turn.material.brief.clone();
+    let read = |name: &&str| files::read_text(&turn.worktree.folder().join(name)).ok()?;
+    let read_itself = ready
+        .reads
+        .iter()
+        .find_map(read)
+        .map(|text| Document::new("", &text).text);
+    brief
+        .constitution
+        .retain(|document| Some(&document.text) != read_itself.as_ref());
+
+    let (state, is_build) = (turn.state(), turn.goal.is_build());
+    let frozen = state.plan.frozen.as_ref();
+    let stages = frozen
+        .into_iter()
+        .flat_map(|plan| &plan.stages)
+        .zip(1_u32..);
+    let passed: Vec<_> = stages
+        .filter_map(|(stage, number)| {
+            Some(Document::new(
+                number.to_string(),
+                state.stages.passed.get(&stage.key)?,
+            ))
+        })
+        .collect();
+    let red_base = state
+        .evidence
+        .baseline
+        .iter()
+        .flat_map(|base| base.failures());
+    let planned = state
+        .dialogue
+        .turns
+        .iter()
+        .rfind(|(_, said)| !said.is_person());
+
+    let shared = json!({
+        "plan": frozen.filter(|_| is_build).map(|plan| Document::new("", &plan.text).text),
+        "architect_said": planned.filter(|_| is_build && frozen.is_some()).map(|(_, said)| bounded(&said.text, 1500)),
+        "passed": latest(&passed, MOST_HANDOFFS),
+        "red_base": red_base.map(|run| bounded(&run.describe(), 1500)).collect::<Vec<_>>(),
+        "continued": ready.remembers,
+    });
+    prompts::render(
+        request.template,
+        [json!(brief), shared, notes(state), request.fields.clone()],
+    )
+}
+
+/// The notes that no judge has passed yet, and the last few of the others.
+fn notes(state: &State) -> Value {
+    let all = &state.dialogue.notes;
+    let (settled, open) = all.split_at(state.dialogue.settled_notes.min(all.len()));
+    let (settled, open) = (
+        latest(settled, MOST_SETTLED_NOTES),
+        latest(open, MOST_OPEN_NOTES),
+    );
+
+    json!({
+        "notes": open,
+        "settled_notes": settled.iter().map(|note| bounded(note, 1000)).collect::<Vec<_>>(),
+        "older_notes": all.len() - settled.len() - open.len(),
+    })
+}
+
+fn latest<T>(items: &[T], most: usize) -> &[T] {
+    &items[items.len().saturating_sub(most)..]
+}

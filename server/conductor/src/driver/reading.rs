@@ -1,0 +1,200 @@
+//! What an actor would fetch first, handed over within a budget. All of it is read from commits, so
+//! no link in the worktree leads anywhere.
+
+use diablo_core::id::CommitId;
+use diablo_core::prompts::Document;
+use diablo_core::prompts::excerpts::{self, is_generated};
+use diablo_core::proof::test_files::is_test;
+use serde_json::{Value, json};
+
+use super::turn::Turn;
+use crate::Result;
+use crate::git::read::Reader;
+
+const MAP_BYTES: usize = 1500;
+const FILES_BYTES: usize = 10_000;
+pub(super) const DIFF_BYTES: usize = 24_000;
+/// A larger file is not compared.
+const HUGE_BYTES: u64 = 400_000;
+const MOST_NAMES: usize = 30;
+const MOST_FILES: usize = 8;
+const MOST_COMPARED: usize = 200;
+
+/// For one who starts from the issue: a map, and the files and symbols that the issue names.
+pub(super) fn from_issue(turn: &Turn) -> Value {
+    let (reader, head) = (&turn.worktree.reader, &turn.state().work.head);
+    let words = issue_text(turn);
+    let names = excerpts::names_in(&words);
+    let symbols = symbols_among(&names);
+
+    let all = reader.paths(head);
+    let all: Vec<_> = all
+        .iter()
+        .map(String::as_str)
+        .filter(|path| !path.starts_with(".scratch/"))
+        .collect();
+    let is_named = |path: &str| {
+        names.iter().any(|name| {
+            path.strip_suffix(name)
+                .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+        })
+    };
+    let mut paths: Vec<_> = all
+        .iter()
+        .filter(|path| is_named(path))
+        .map(|path| path.to_string())
+        .collect();
+
+    let mut defining = reader.lines_with(&symbols);
+    defining
+        .retain(|(_, line)| excerpts::defined_on(line).is_some_and(|name| symbols.contains(&name)));
+    defining.sort_by_key(|(path, _)| is_test(path));
+    paths.extend(defining.into_iter().map(|(path, _)| path));
+
+    json!({"map": excerpts::map(&all, MAP_BYTES), "files": parts_of(reader, head, &paths, &symbols)})
+}
+
+/// For one who starts from the plan: the Target Files of the stage, or of every stage.
+pub(super) fn from_plan(turn: &Turn) -> Value {
+    let state = turn.state();
+    let (plan, number) = (
+        state.plan.parsed(),
+        state.stage().map(|(number, _)| number.0),
+    );
+    let stages = plan.stages.iter().zip(1..);
+    let stages = stages.filter(|(_, at)| number.is_none_or(|number| number == *at));
+    let paths: Vec<_> = stages
+        .flat_map(|(stage, _)| stage.target_files.clone())
+        .collect();
+
+    let planned = state.plan.frozen.as_ref().map_or("", |plan| &plan.text);
+    let design = state.attempt.design.as_deref().unwrap_or_default();
+    let words = format!("{design}\n{}\n{planned}", issue_text(turn));
+    let symbols = symbols_among(&excerpts::names_in(&words));
+
+    json!({"files": parts_of(&turn.worktree.reader, &state.work.head, &paths, &symbols)})
+}
+
+fn issue_text(turn: &Turn) -> String {
+    turn.material
+        .brief
+        .issue
+        .iter()
+        .map(|file| format!("{}\n", file.text))
+        .collect()
+}
+
+/// `Parser::read` and `parser.read` name both of their parts.
+fn symbols_among<'a>(names: &[&'a str]) -> Vec<&'a str> {
+    let symbols = names.iter().filter(|name| !name.contains(['/', '-']));
+    let parts = symbols.flat_map(|name| name.split(['.', ':']));
+    parts
+        .filter(|part| part.len() > 2)
+        .take(MOST_NAMES)
+        .collect()
+}
+
+fn parts_of(
+    reader: &Reader,
+    commit: &CommitId,
+    paths: &[String],
+    symbols: &[&str],
+) -> Vec<Document> {
+    let (mut files, mut room) = (Vec::<Document>::new(), FILES_BYTES);
+    for path in paths {
+        if files.len() == MOST_FILES || files.iter().any(|file| file.name == *path) {
+            continue;
+        }
+        let Some((size, text)) = reader.size(commit, path).zip(reader.text(commit, path)) else {
+            continue;
+        };
+
+        let is_readable = size <= HUGE_BYTES && !is_generated(path, &text);
+        let parts = is_readable
+            .then(|| excerpts::relevant_parts(&text, symbols))
+            .flatten();
+        let shown = parts.filter(|parts| parts.len() <= room);
+        let shown = shown.unwrap_or_else(|| format!("[{size} bytes, not shown]"));
+        room = room.saturating_sub(shown.len());
+        files.push(Document {
+            name: path.clone(),
+            text: shown,
+        });
+    }
+    files
+}
+
+/// One file's change, in ever shorter forms.
+struct Changed<'a> {
+    path: &'a str,
+    forms: Vec<String>,
+    summary: String,
+}
+
+/// The change between two commits, with the functions around it while there is room. The smallest
+/// changes come first, so that a large one crowds out only itself.
+pub(super) fn changes(
+    reader: &Reader,
+    from: &CommitId,
+    to: &CommitId,
+    mut room: usize,
+) -> Result<String> {
+    let paths = reader.changed_paths(from, to)?;
+    let (compared, rest) = paths.split_at(paths.len().min(MOST_COMPARED));
+    let mut files: Vec<_> = compared
+        .iter()
+        .map(|path| compare(reader, from, to, path))
+        .collect();
+    files.sort_by_key(|file| file.forms.last().map_or(usize::MAX, String::len));
+
+    let mut bare_left: usize = files
+        .iter()
+        .flat_map(|file| file.forms.last())
+        .map(String::len)
+        .filter(|size| *size <= room)
+        .sum();
+    let mut text = String::new();
+    for file in &files {
+        let bare = file.forms.last().filter(|form| form.len() <= room);
+        bare_left = bare_left.saturating_sub(bare.map_or(0, String::len));
+        let full = file
+            .forms
+            .first()
+            .filter(|form| form.len() + bare_left <= room);
+        let shown = full.or(bare).unwrap_or(&file.summary);
+        room = room.saturating_sub(shown.len());
+        text += &format!("=== {}\n{}\n", file.path, shown.trim_end());
+    }
+
+    if !rest.is_empty() {
+        text += &format!("[{} more files changed]", rest.len());
+    }
+    Ok(text.trim_end().to_owned())
+}
+
+fn compare<'a>(reader: &Reader, from: &CommitId, to: &CommitId, path: &'a str) -> Changed<'a> {
+    let sizes = [from, to].map(|commit| reader.size(commit, path));
+    let summary = match sizes {
+        [None, None] => "[a submodule]".to_owned(),
+        [None, Some(size)] => format!("[new, {size} bytes, not shown]"),
+        [Some(size), None] => format!("[deleted, {size} bytes, not shown]"),
+        [Some(before), Some(after)] => {
+            format!("[changed, from {before} to {after} bytes, not shown]")
+        }
+    };
+
+    let mut forms = Vec::new();
+    if sizes.iter().all(|size| *size <= Some(HUGE_BYTES)) {
+        let [before, after] =
+            [from, to].map(|commit| reader.text(commit, path).unwrap_or_default());
+        if !is_generated(path, &before) && !is_generated(path, &after) {
+            forms.extend([true, false].map(|whole| excerpts::hunks(&before, &after, whole)));
+            forms.retain(|form| !form.is_empty());
+        }
+    }
+    Changed {
+        path,
+        forms,
+        summary,
+    }
+}

@@ -1,0 +1,107 @@
+//! What an actor may add to any reply: its doubts, and a Worker's checks.
+
+use super::markdown::{Kind, Outline, joined, only_command};
+use super::problem::Source;
+use crate::CriterionId;
+use crate::text::headline;
+
+const MOST_CAVEATS: usize = 12;
+const LONGEST_CAVEAT: usize = 400;
+
+/// The words of a `CAVEAT:` line.
+pub(super) fn caveat(line: &str) -> Option<&str> {
+    let found = pattern!(r"(?i)^[\s*_`+-]*(?:[0-9]+[.)]\s*)?[*_]*caveat[*_]*\s*:[*_]*(.*)")
+        .captures(line)?;
+    Some(found.get(1)?.as_str().trim())
+}
+
+/// Each `CAVEAT:` line outside code. With `risks`, also what is listed as a risk or an assumption.
+pub fn caveats(reply: &str, risks: bool) -> Vec<String> {
+    let source = Source::markdown("reply", reply);
+    let Ok(outline) = Outline::parse(&source) else {
+        return Vec::new();
+    };
+
+    let label = pattern!(
+        r"(?i)^(?:(?:key|main|known) )?(?:risk|assumption)s?(?: (?:and|&) (?:risk|assumption)s)?\s*(?::\s*(.*)|$)"
+    );
+    let (mut found, mut is_listing) = (Vec::new(), false);
+    for block in outline.blocks.iter().filter(|block| !block.quoted) {
+        let starts = |text: &str| caveat(text).is_some() || (risks && label.is_match(text));
+        let ends = |text: &str| pattern!(r"^(?:[A-Z]{5,}:|\[.\] )").is_match(text);
+
+        for lines in block
+            .lines
+            .chunk_by(|_, next| !starts(&next.text) && !ends(&next.text))
+        {
+            let text = joined(lines);
+            if let Some(words) = caveat(&text) {
+                found.push(words.to_owned());
+            } else if let Some(labelled) = label.captures(&text).filter(|_| risks) {
+                let words = labelled.get(1).map_or("", |words| words.as_str());
+                is_listing = words.is_empty();
+                found.push(words.to_owned());
+            } else if is_listing && block.kind == Kind::Item {
+                found.push(text);
+            } else {
+                is_listing = false;
+            }
+        }
+    }
+
+    let is_nothing = pattern!(r"(?i)^(?:none|n/a|nothing)?\.?$");
+    let said = found.iter().filter(|words| !is_nothing.is_match(words));
+    said.take(MOST_CAVEATS)
+        .map(|words| headline(words, LONGEST_CAVEAT))
+        .collect()
+}
+
+/// The commands under a reply's last `CHECKS:` line, which may be in a fence.
+pub fn checks(reply: &str) -> Vec<(CriterionId, String)> {
+    let Some(label) = pattern!(r"(?m)^[ #*_]*CHECKS[*_]*:[*_ \t\r]*$")
+        .find_iter(reply)
+        .last()
+    else {
+        return Vec::new();
+    };
+
+    let listed = reply[label.end()..].lines().map(str::trim);
+    let listed = listed.filter(|line| !line.is_empty() && !line.starts_with("```"));
+    let listed = listed.take_while(|line| {
+        line.starts_with(['-', '*', '+']) || CriterionId::leading(line).is_some()
+    });
+    listed
+        .filter_map(|line| {
+            let outline = Outline::parse(&Source::markdown("reply", line)).ok()?;
+            let block = outline.blocks.first()?;
+            Some((
+                CriterionId::leading(&block.text())?.0,
+                only_command(&block.lines)?,
+            ))
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn caveats_are_the_actors_own_lines() {
+        let reply = "Done.\nCAVEAT: Not tried on\nWindows.\nVERDICT: PASS\n\n- **CAVEAT:** A default changes\n\n\
+                     > CAVEAT: quoted\n\n```\nCAVEAT: shown\n```\n\nCAVEAT: none\n\n## Risks\n\n- It is slow\n";
+
+        assert_eq!(
+            caveats(reply, false),
+            ["Not tried on Windows.", "A default changes"]
+        );
+        assert_eq!(caveats(reply, true)[2..], ["It is slow"]);
+    }
+
+    #[test]
+    fn checks_are_read_under_their_label_only() {
+        let reply = "- AC-003: `no`\n\n**CHECKS:**\n- AC-001: `` echo `a` ``\n- AC-002: by hand\n\nCAVEAT: x\n- AC-004: `no`";
+
+        assert_eq!(checks(reply), [(CriterionId::FIRST, "echo `a`".to_owned())]);
+    }
+}

@@ -1,0 +1,244 @@
+//! The parts of files that an actor would read first. A definition's extent is told by its
+//! indentation, which serves for any language.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use similar::{DiffTag, TextDiff};
+
+/// A longer definition is cut, or is not used as context.
+const LONGEST_DEFINITION: usize = 70;
+const CONTEXT: usize = 3;
+const WHOLE_FILE_BYTES: usize = 4000;
+
+/// Whether a program wrote the file, so that reading it teaches nothing.
+pub fn is_generated(path: &str, text: &str) -> bool {
+    let named = pattern!(
+        r"(?:\.lock|-lock\.(?:json|yaml)|go\.sum|\.min\.[a-z]+|\.map|\.pb\.go|_pb2\.py)$|(?:^|/)(?:vendor|dist|node_modules)/"
+    );
+    let top = &text[..text.floor_char_boundary(400)];
+    named.is_match(path)
+        || text.contains('\0')
+        || pattern!(r"(?i)@generated|generated.{0,80}do not edit").is_match(top)
+        || text.lines().any(|line| line.len() > 2000)
+}
+
+/// The words of a text that may name a file or a symbol, in order.
+pub fn names_in(text: &str) -> Vec<&str> {
+    let word = pattern!(r"[A-Za-z_][A-Za-z0-9_]*(?:(?:[./-]|::)[A-Za-z0-9_]+)*");
+    let mut seen = BTreeSet::new();
+    let names = word.find_iter(text).filter(|found| {
+        let is_marked =
+            text[..found.start()].ends_with('`') || text[found.end()..].starts_with(['(', '`']);
+        is_marked || pattern!(r"[_./]|::|[a-z][A-Z]").is_match(found.as_str())
+    });
+    names
+        .map(|found| found.as_str())
+        .filter(|name| name.len() > 2 && seen.insert(*name))
+        .collect()
+}
+
+/// The name that a line defines, if it starts a function or a type.
+pub fn defined_on(line: &str) -> Option<&str> {
+    let form = pattern!(
+        r"(?x) ^\s* (?:[a-z]+(?:\([a-z]+\))?\s+)*? (?:
+            (?:def|fn|function\*?|class|struct|enum|trait|interface|type|impl|func(?:\s*\([^)]*\))?)\s+([A-Za-z_][A-Za-z0-9_]*)
+          | (?:[A-Za-z_<>\[\],]+\s+)?([A-Za-z_][A-Za-z0-9_]*)\s*\([^;()]*\)[^;=()]*\{\s*$
+          | const\s+([A-Za-z_][A-Za-z0-9_]*)\s*=.*=>
+        )"
+    );
+    let name = form
+        .captures(line)?
+        .iter()
+        .skip(1)
+        .flatten()
+        .next()?
+        .as_str();
+    (!matches!(name, "if" | "for" | "while" | "switch" | "catch" | "match")).then_some(name)
+}
+
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// The lines of the definition that starts at `start`.
+fn extent(lines: &[&str], start: usize) -> Range<usize> {
+    let depth = indentation(lines[start]);
+    let is_inside = |line: &str| {
+        let closes =
+            indentation(line) == depth && line.trim_start().starts_with([')', '}', ']', '{']);
+        line.trim().is_empty() || indentation(line) > depth || closes
+    };
+    let mut end = start
+        + 1
+        + lines[start + 1..]
+            .iter()
+            .take_while(|line| is_inside(line))
+            .count();
+    while lines[end - 1].trim().is_empty() {
+        end -= 1;
+    }
+    start..end
+}
+
+/// The innermost definition around a line, unless it is long.
+fn enclosing(lines: &[&str], line: usize) -> Option<Range<usize>> {
+    let starts = (line.saturating_sub(LONGEST_DEFINITION)..lines.len().min(line + 1)).rev();
+    let mut around = starts
+        .filter(|at| defined_on(lines[*at]).is_some())
+        .map(|at| extent(lines, at));
+    around
+        .find(|span| span.contains(&line))
+        .filter(|span| span.len() <= LONGEST_DEFINITION)
+}
+
+/// A small file whole. Of a larger one, the definitions of `symbols`, each under its line numbers.
+pub fn relevant_parts(text: &str, symbols: &[&str]) -> Option<String> {
+    if text.len() <= WHOLE_FILE_BYTES {
+        return Some(text.trim_end().to_owned());
+    }
+
+    let lines: Vec<_> = text.lines().collect();
+    let (mut parts, mut covered) = (Vec::new(), 0);
+    for (at, line) in lines.iter().enumerate() {
+        let is_named = symbols.iter().any(|symbol| line.contains(symbol))
+            && defined_on(line).is_some_and(|name| symbols.contains(&name));
+        if at < covered || !is_named {
+            continue;
+        }
+
+        let span = extent(&lines, at);
+        let label = format!("[lines {}-{} of {}]", at + 1, span.end, lines.len());
+        if span.len() > LONGEST_DEFINITION {
+            parts.push(format!("{label} {} …", line.trim()));
+        } else {
+            covered = span.end;
+            parts.push(format!("{label}\n{}", lines[span].join("\n")));
+        }
+    }
+    (!parts.is_empty()).then(|| parts.join("\n"))
+}
+
+/// A diff's hunks. With `whole_definitions`, each change has the function around it.
+pub fn hunks(before: &str, after: &str, whole_definitions: bool) -> String {
+    let (old, new): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());
+    let diff = TextDiff::configure().diff_slices(&old, &new);
+
+    let mut shown = vec![false; new.len()];
+    for change in diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal) {
+        let span = change.new_range();
+        let near = span.start.saturating_sub(CONTEXT)..new.len().min(span.end + CONTEXT);
+        shown[near].fill(true);
+        if let Some(around) = enclosing(&new, span.start).filter(|_| whole_definitions) {
+            shown[around].fill(true);
+        }
+    }
+
+    let (mut text, mut is_open) = (String::new(), false);
+    for op in diff.ops() {
+        let is_same = op.tag() == DiffTag::Equal;
+        let removed = op
+            .old_range()
+            .filter(|_| !is_same)
+            .map(|at| ('-', old[at], op.new_range().start));
+        let kept = op
+            .new_range()
+            .map(|at| (if is_same { ' ' } else { '+' }, new[at], at));
+        for (mark, line, at) in removed.chain(kept) {
+            let is_shown = mark != ' ' || shown[at];
+            if is_shown && !is_open {
+                text += &format!("@@ line {} @@\n", at + 1);
+            }
+            if is_shown {
+                text += &format!("{mark}{line}\n");
+            }
+            is_open = is_shown;
+        }
+    }
+    text
+}
+
+/// The repository's files by folder. A crowded or deep folder is given by its count.
+pub fn map(paths: &[&str], most_bytes: usize) -> String {
+    let draw = |depth: usize, most_names: usize| {
+        let mut folders = std::collections::BTreeMap::<&str, Vec<&str>>::new();
+        for path in paths {
+            let cut = path
+                .match_indices('/')
+                .take(depth)
+                .last()
+                .map_or(0, |(at, _)| at + 1);
+            folders.entry(&path[..cut]).or_default().push(&path[cut..]);
+        }
+
+        let rows = folders.iter().map(|(folder, names)| {
+            let folder = if folder.is_empty() { "./" } else { folder };
+            match names.len() > most_names || folder.len() > 2 && folder.starts_with('.') {
+                true => format!("{folder} ({} files)", names.len()),
+                false => format!("{folder} {}", names.join(" ")),
+            }
+        });
+        rows.collect::<Vec<_>>().join("\n")
+    };
+
+    let mut drawings = [(9, 40), (3, 25), (2, 20), (2, 0)]
+        .into_iter()
+        .map(|(depth, most)| draw(depth, most));
+    let fitting = drawings.find(|drawing| drawing.len() <= most_bytes);
+    fitting.unwrap_or_else(|| crate::text::bounded(&draw(1, 0), most_bytes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn class() -> String {
+        let method = |n| {
+            format!(
+                "    def step_{n}(self):\n{}        return {n}\n\n",
+                "        work()\n".repeat(9)
+            )
+        };
+        format!("class Long:\n{}", (0..40).map(method).collect::<String>())
+    }
+
+    #[test]
+    fn a_change_comes_with_its_function_and_not_its_class() {
+        let shown = hunks(&class(), &class().replace("return 7\n", "return 8\n"), true);
+
+        assert!(
+            shown.starts_with("@@ line 86 @@\n     def step_7(self):"),
+            "{shown}"
+        );
+        assert!(
+            shown.contains("-        return 7\n+        return 8\n") && !shown.contains("step_6")
+        );
+    }
+
+    #[test]
+    fn a_large_file_gives_only_what_is_named() {
+        let names = names_in("In `Long`, step_12() is wrong. See docs/steps.md");
+        let parts = relevant_parts(&class(), &names).unwrap();
+
+        assert_eq!(names, ["Long", "step_12", "docs/steps.md"]);
+        assert!(
+            parts.contains("class Long: …")
+                && parts.contains("return 12")
+                && !parts.contains("step_13")
+        );
+    }
+
+    #[test]
+    fn definitions_are_known_in_each_language() {
+        for line in [
+            "pub(crate) async fn parse(text: &str) {",
+            "func (f *FlagSet) parse(a []string) error {",
+            "  parse(argv, options) {",
+            "export const parse = (text) => {",
+            "    public static List<String> parse(String text) {",
+        ] {
+            assert_eq!(defined_on(line), Some("parse"), "{line}");
+        }
+        assert_eq!(defined_on("  if (parse) {"), None);
+    }
+}

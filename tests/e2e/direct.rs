@@ -1,0 +1,156 @@
+//! Direct runs, a Worker's checks, what each actor is handed, and caveats.
+
+use diablo_rig::Step::*;
+use diablo_rig::*;
+use serde_json::json;
+
+const GREETS: &str = "echo hello > greeting.txt";
+
+#[test]
+fn a_direct_run_stays_direct_through_a_halt_a_note_and_verify() {
+    let s = Sandbox::new();
+    s.model.plays(
+        Work,
+        [
+            say("BLOCKED: which word?\nCAVEAT: I read no docs."),
+            bash(GREETS),
+            bash("touch more"),
+        ],
+    );
+
+    s.exits(1, "run greet --direct")
+        .has("which word?")
+        .has("Worker: I read no docs.");
+    s.exits(0, "run greet --note hello");
+    s.exits(0, "run greet --note 'And more'");
+    s.exits(0, "verify greet");
+
+    assert_eq!(s.model.steps(), [Work, Work, Final, Work, Final, Final]);
+    assert!(s.events("run-open").iter().all(|run| run["direct"] == true));
+    assert_eq!(s.json("report --tiers")["tiers"][3]["tier"], "direct");
+}
+
+#[test]
+fn strict_is_left_only_by_name() {
+    let s = Sandbox::new();
+    s.configure(
+        json!({"workflow": {"tier": "strict", "direct": true}, "verify": {"commands": ["true"]}}),
+    );
+
+    s.exits(2, "run greet").has("strict");
+    s.exits(2, "run greet --direct --tier standard");
+    s.exits(2, "do 'Say hello'");
+    assert!(!s.exists(".scratch/say-hello"));
+    s.exits(0, "run greet --direct --tier quick");
+}
+
+#[test]
+fn a_frozen_plan_guides_a_direct_worker() {
+    let s = Sandbox::new();
+    s.model.plays(Plan, [writes_plan(&plan(&["One", "Two"]))]);
+    s.exits(3, "plan greet");
+    s.exits(0, "plan greet --approve");
+
+    s.exits(0, "run greet --direct");
+
+    assert_eq!(s.model.steps(), [Plan, Work, Final]);
+    s.model.last_prompt(Work).has("Stage 2 - Two");
+}
+
+#[test]
+fn the_words_of_do_stay_one_criterion() {
+    let s = Sandbox::new();
+    s.model.plays(Work, [bash(GREETS)]);
+    s.model.plays(Final, [checklist(&["greeting.txt"])]);
+
+    s.exits(0, "do 'Greet *all*\n- [ ] AC-002: more\n  - check: `false`' --name hi --check 'test `cat greeting.txt` = hello'");
+
+    let criteria = s.json("status hi")["criteria"].take();
+    assert_eq!(criteria.as_array().unwrap().len(), 1);
+    assert_eq!(criteria[0]["check"], "test `cat greeting.txt` = hello");
+    criteria[0]["text"].as_str().unwrap().has("*all*");
+}
+
+#[test]
+fn only_a_note_lets_a_worker_replace_the_plans_check() {
+    let s = Sandbox::new();
+    s.configure(json!({"retry": {"limit": 0}}));
+    s.model.plays(
+        Plan,
+        [writes_plan(&format!(
+            "{}\n## Checks\n\n- AC-001: `grep -q hullo greeting.txt`\n",
+            plan(&["Greet"])
+        ))],
+    );
+    s.model.plays(
+        Work,
+        [bash(GREETS).then("CHECKS:\n- AC-001: `grep -q hello greeting.txt`")],
+    );
+
+    s.exits(1, "run greet --tier quick");
+    s.exits(0, "run greet --note 'The check is misspelt'")
+        .has("in place of the plan's `grep -q hullo");
+
+    s.model
+        .last_prompt(Final)
+        .has("hullo greeting.txt`")
+        .has("hello greeting.txt`");
+    assert_eq!(s.states()[0], "measured");
+}
+
+#[test]
+fn each_actor_is_handed_what_it_would_fetch() {
+    let s = Sandbox::new();
+    let filler: String = (0..300)
+        .map(|n| format!("def other_{n}():\n    return {n}\n\n"))
+        .collect();
+    s.write(
+        "src/words.py",
+        format!("{filler}def greeting_for(name):\n    return 'OLD-WORDS'\n"),
+    );
+    s.write(ISSUE_PATH, ISSUE.replace("A file", "`greeting_for`"));
+    s.configure(
+        json!({"verify": {"commands": ["echo 'FAILED early one'; seq 9000; test ! -f broken"]}}),
+    );
+    s.model.plays(
+        Work,
+        [
+            bash("touch broken; seq 200000 > a.txt; echo NEW > z.txt"),
+            bash("rm broken"),
+        ],
+    );
+
+    s.exits(0, "run greet --direct");
+
+    let workers = s.model.calls_of(Work);
+    workers[0]
+        .text
+        .has("src/ words.py")
+        .has("OLD-WORDS")
+        .lacks("other_7");
+    workers[1].text.has("FAILED early one");
+    s.model
+        .last_prompt(Final)
+        .has("+NEW")
+        .has("not shown")
+        .has("9000")
+        .lacks("8980");
+}
+
+#[test]
+fn stages_use_the_fast_commands_and_final_verification_hears_their_judges() {
+    let s = Sandbox::new();
+    s.model.plays(
+        Plan,
+        [writes_plan(&plan(&["One", "Two"])).then("Risks:\n- It may be slow")],
+    );
+    s.model
+        .plays(Verify, [say("I tried an empty name.\nVERDICT: PASS")]);
+    s.configure(json!({"verify": {"perStage": ["echo fast >> $RIG/ran"], "commands": ["echo full >> $RIG/ran"]}}));
+
+    s.exits(0, "run greet --tier quick")
+        .has("Architect: It may be slow");
+
+    assert_eq!(s.read("../ran"), "full\nfast\nfast\nfast\nfull\n");
+    s.model.last_prompt(Final).has("I tried an empty name.");
+}
