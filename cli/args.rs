@@ -67,6 +67,19 @@ pub enum Command {
         issue: Named,
         #[command(flatten)]
         format: Format,
+        /// Stay up, and take answers to gates and halts from Telegram
+        #[arg(long, conflicts_with = "issue")]
+        telegram: bool,
+    },
+    /// Show what the agents said and did, and the commands that Diablo ran
+    Log(Log),
+    /// Tell the working agent something, in its own conversation
+    Say {
+        /// The issue's name
+        issue: String,
+        /// Your words
+        #[arg(allow_hyphen_values = true)]
+        text: String,
     },
     /// Stop a run, wherever it was started
     Cancel(Named),
@@ -270,6 +283,21 @@ pub struct Run {
     /// With --all, only list what would run
     #[arg(long, requires = "all", conflicts_with = "issue")]
     pub dry_run: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Log {
+    #[command(flatten)]
+    pub issue: Named,
+    /// Go on showing it until the run ends
+    #[arg(long)]
+    pub follow: bool,
+    /// Only this step
+    #[arg(long, value_name = "N")]
+    pub step: Option<u32>,
+    /// Print JSON, one passage per line
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Debug, Args)]

@@ -2,6 +2,7 @@
 
 mod batch;
 mod inspect;
+mod log;
 mod prove;
 mod run;
 mod setup;
@@ -249,6 +250,20 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
         Command::Plan(plan) => talk::plan(context, &plan).await,
         Command::Intake(intake) => talk::intake(context, &intake).await,
         Command::Status { issue, json } => inspect::status(context, &issue, json),
+        Command::Log(arguments) => log::log(context, &arguments).await,
+        Command::Say { issue, text } => {
+            let id = context.project().find_issue(&issue)?;
+            context.project().say(&id, &text)?;
+            terminal::say("Sent. The agent gets it after the tool call that is under way.");
+            Ok(Exit::Done)
+        }
+        Command::Watch { telegram: true, .. } => {
+            terminal::say("Taking answers from Telegram until Ctrl-C.");
+            conductor
+                .watch_telegram(|command| terminal::say(command))
+                .await
+                .map(|()| Exit::Done)
+        }
         Command::Watch { issue, .. } => inspect::watch(context, &issue).await,
         Command::Diff { issue, stat } => inspect::diff(context, &issue, stat).await,
         Command::Report { issue, tiers, .. } => inspect::report(context, &issue, tiers),

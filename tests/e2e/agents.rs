@@ -4,7 +4,7 @@ use diablo_rig::Step::*;
 use diablo_rig::*;
 use serde_json::json;
 
-fn on(agent: &str) -> Sandbox {
+pub fn on(agent: &str) -> Sandbox {
     let mut s = Sandbox::new();
     let url = s.model.server.url.clone();
     match agent {
@@ -26,8 +26,6 @@ fn on(agent: &str) -> Sandbox {
                  model_providers.rig = {{ name = 'rig', base_url = '{url}/v1', env_key = 'RIG_KEY' }}"
             );
             s.write("../home/.codex/config.toml", settings);
-            // Its own sandbox needs user namespaces, which containers often lack.
-            s.set("INITIAL_AGENT_MODE", "agent-full-access");
         }
         "gemini" => {
             s.set("GOOGLE_GEMINI_BASE_URL", url);
@@ -134,4 +132,51 @@ fn a_refused_key_behind_an_empty_reply_is_a_halt() {
     s.model.plays(Work, [say("Bad key").status(401)]);
     s.exits(1, "run greet").has("key");
     assert!(s.model.calls_of(Verify).is_empty());
+}
+
+fn is_steered(agent: &str) {
+    let s = on(agent);
+    let waits = "touch $RIG/working; until test -f $RIG/go; do sleep 0.1; done";
+    s.write_script("../waits", waits);
+    s.model
+        .plays(Work, [bash("$RIG/waits"), bash("cp README.md bonjour.txt")]);
+    let mut run = s.start("run greet --direct");
+    s.reached("working");
+
+    s.exits(0, "say greet 'Use French'");
+    wait_until("the message", || !s.events("steered").is_empty());
+    s.write("../go", "");
+
+    assert!(run.wait().unwrap().success(), "{}", s.exits(0, "log greet"));
+    s.model.calls_of(Work)[1].text.has("Use French");
+    s.exits(0, "log greet")
+        .has("You: Use French")
+        .has("bonjour.txt");
+}
+
+cases! { is_steered:
+    steering_claude_code("claude");
+    steering_codex("codex");
+    steering_gemini_cli("gemini");
+}
+
+#[test]
+fn an_error_from_codex_is_no_reply() {
+    let s = on("codex");
+    s.model
+        .plays(Work, [say("The model is retired").status(400)]);
+
+    s.exits(1, "run greet --direct")
+        .has("reported an error")
+        .has("is retired");
+    assert!(s.model.calls_of(Final).is_empty());
+}
+
+#[test]
+fn claude_code_stops_at_the_cost_limit_inside_a_turn() {
+    let s = on("claude");
+    s.configure(json!({"defaults": {"agent": "claude"}, "limits": {"maxCostUsd": 0.001}}));
+
+    s.exits(1, "run greet --direct").has("limits.maxCostUsd");
+    assert!(s.model.calls().iter().all(|call| call.ended.is_none()));
 }

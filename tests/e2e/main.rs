@@ -26,6 +26,7 @@ mod repositories;
 mod runners;
 mod runs;
 mod saved_files;
+mod steering;
 mod stored_formats;
 mod telegram;
 mod terminal;

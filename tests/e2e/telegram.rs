@@ -1,10 +1,11 @@
 //! Telegram, against a loopback Bot API.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::sync::{Arc, Mutex};
 
 use diablo_rig::Step::*;
 use diablo_rig::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 const TOKEN: &str = "123:SECRET-token";
 
@@ -57,6 +58,7 @@ fn after_setup_a_run_edits_one_message_and_alerts_with_another() {
         .requests()
         .split_off(before)
         .into_iter()
+        .filter(|r| !r.url.ends_with("getUpdates"))
         .partition(|r| r.url.ends_with("sendMessage"));
     assert!(
         sent.len() == 2
@@ -110,4 +112,129 @@ fn a_server_that_never_answers_fails_nothing_and_the_token_is_nowhere() {
     s.exits(0, "run greet --tier quick").lacks("SECRET");
     assert!(!server.requests().is_empty());
     s.sh("grep -q RIG= .worktrees/greet/environment.txt; ! grep -r SECRET-token $RIG");
+}
+
+/// A Bot API that hands each update out until a later offset confirms it.
+struct Chat {
+    server: Server,
+    updates: Arc<Mutex<Vec<Value>>>,
+}
+
+impl Chat {
+    fn start() -> Self {
+        let (updates, sent) = (Arc::<Mutex<Vec<Value>>>::default(), AtomicI64::new(1));
+        let shared = updates.clone();
+        let server = Server::start(move |request| {
+            let result = match request.body["offset"].as_u64() {
+                Some(offset) => json!(
+                    shared
+                        .lock()
+                        .unwrap()
+                        .iter()
+                        .skip(offset as usize)
+                        .collect::<Vec<_>>()
+                ),
+                None if request.url.ends_with("sendMessage") => {
+                    json!({"message_id": sent.fetch_add(1, Ordering::Relaxed)})
+                }
+                None => json!(true),
+            };
+            Response::json(200, json!({"ok": true, "result": result}))
+        });
+        Self { server, updates }
+    }
+
+    fn send(&self, mut update: Value) {
+        let mut updates = self.updates.lock().unwrap();
+        update["update_id"] = json!(updates.len());
+        updates.push(update);
+    }
+
+    fn write(&self, chat: i64, text: &str, reply_to: Option<usize>) {
+        self.send(json!({"message": {"chat": {"id": chat}, "text": text, "reply_to_message": {"message_id": reply_to}}}));
+    }
+
+    /// The id and the body of the last message that holds the text.
+    fn hears(&self, text: &str) -> (usize, Value) {
+        wait_for(text, || {
+            let sent = self
+                .server
+                .requests()
+                .into_iter()
+                .filter(|request| request.url.ends_with("sendMessage"));
+            (1..)
+                .zip(sent.map(|request| request.body))
+                .filter(|(_, body)| body["text"].to_string().contains(text))
+                .last()
+        })
+    }
+}
+
+#[test]
+fn two_runs_share_a_bot_and_each_gets_its_own_replies() {
+    let chat = Chat::start();
+    let s = reporting_to(&chat.server);
+    s.write(".scratch/wave.md", ISSUE);
+    s.model
+        .decides(Work, |_| bash("touch $RIG/$(basename $PWD); sleep 500"));
+    let mut runs = ["greet", "wave"].map(|issue| s.start(&format!("run {issue} --direct")));
+    s.reached("greet");
+    s.reached("wave");
+
+    let greet = chat.hears("greet: ").0;
+    chat.write(7, "From a stranger", Some(greet));
+    chat.write(42, "For whom?", None);
+    chat.write(42, "Use French", Some(greet));
+    chat.write(42, "/cancel", Some(chat.hears("wave: ").0));
+    chat.hears("Several issues");
+
+    assert_eq!(runs[1].wait().unwrap().code(), Some(130));
+    wait_until("the message", || !s.events("steered").is_empty());
+    chat.write(42, "/cancel", None);
+    assert_eq!(runs[0].wait().unwrap().code(), Some(130));
+    assert_eq!(
+        s.events("steered")
+            .iter()
+            .map(|event| &event["text"])
+            .collect::<Vec<_>>(),
+        ["Use French"]
+    );
+}
+
+#[test]
+fn a_watcher_takes_answers_to_halts_and_gates_and_refuses_a_late_one() {
+    let chat = Chat::start();
+    let s = reporting_to(&chat.server);
+    s.configure(json!({"gate": "approval"}));
+    s.model
+        .plays(Work, [say("BLOCKED: which word?"), bash("touch hello")]);
+    s.exits(1, "run greet");
+    let mut watcher = s.start("watch --telegram");
+
+    chat.write(42, "Say hullo", Some(chat.hears("which word?").0));
+    let button = &chat.hears("Stage 1 - Greet waits").1["reply_markup"]["inline_keyboard"][0][0];
+    let press = json!({"callback_query": {"id": "1", "data": button["callback_data"], "message": {"chat": {"id": 42}}}});
+    chat.send(press.clone());
+    chat.hears("Final verification waits");
+    chat.send(press);
+    chat.hears("answered already");
+
+    s.model.last_prompt(Work).has("Say hullo");
+    assert_eq!(s.events("gate-answer").len(), 1);
+    watcher.kill().unwrap();
+    watcher.wait().unwrap();
+}
+
+#[test]
+fn a_refused_message_is_one_warning() {
+    let server = Server::start(|_| {
+        Response::json(
+            400,
+            json!({"ok": false, "error_code": 400, "description": "chat not found"}),
+        )
+    });
+
+    let output = reporting_to(&server).exits(0, "run greet");
+
+    assert_eq!(output.matches("chat not found").count(), 1, "{output}");
 }

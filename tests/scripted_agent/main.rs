@@ -54,7 +54,10 @@ fn main() {
         session,
     };
     while let Ok(command) = agent.commands.recv() {
-        agent.obey(&command);
+        // Between turns, a steering message reaches no model.
+        if command["type"] != "steer" {
+            agent.obey(&command);
+        }
     }
 }
 
@@ -71,7 +74,9 @@ impl Agent {
         );
 
         if command["message"].is_string() {
-            self.remember(json!({"role": "user", "content": command["message"]}));
+            let message = json!({"role": "user", "content": command["message"]});
+            send(json!({"type": "message_end", "message": message}));
+            self.remember(message);
         }
         if command["type"] == "prompt" {
             while self.ask_model() {}

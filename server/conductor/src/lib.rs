@@ -31,6 +31,7 @@ pub use diablo_core::documents::verdict::Verdict;
 pub use diablo_core::error::{Error, ErrorKind, Result};
 pub use diablo_core::history::event::{Caveat, Gate, Halt, Status};
 pub use diablo_core::history::narrate::{Entry, Milestone, Tone};
+pub use diablo_core::history::passages::PassageKind;
 pub use diablo_core::history::report::{
     Report, RunReport, StageReport, StepReport, TierReport, Totals,
 };
@@ -57,6 +58,7 @@ pub use store::project::{Paths, Project, SCRATCH};
 pub use views::issue::{CriterionView, IssueView, StageView, Waiting};
 pub use views::list::Summary;
 pub use views::snapshot::{Draft, IssueSnapshot};
+pub use views::transcript::{Passage, Transcript};
 
 /// The earlier name of [`IssueSnapshot`].
 pub type Standing = IssueSnapshot;

@@ -54,6 +54,8 @@ verbs! {
     ShowDiff = "diablo.showDiff",
     ShowReport = "diablo.showReport",
     ShowPlan = "diablo.showPlan",
+    ShowTranscript = "diablo.showTranscript",
+    Say = "diablo.say",
     ShowConversation = "diablo.showConversation",
 }
 
@@ -134,6 +136,8 @@ pub fn offered(
 
     match (view.waiting, view.status) {
         _ if view.running => vec![
+            plain("Show transcript", ShowTranscript),
+            plain("Send to agent", Say),
             plain("Show progress", ShowProgress),
             plain("Cancel run", Cancel),
         ],

@@ -236,6 +236,9 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
             vec![Some("--plain".into())],
             Output::Shown(paths.state().join("report.txt")),
         ),
+        Say if typed.is_none() => return ask_for_words("Send to agent"),
+        Say => ("say", vec![Some("--".into()), typed], Output::Told),
+        ShowTranscript => return crate::transcript::show(workspace, key),
         ShowConversation => return conversation::show(workspace, key),
         ShowProgress | ShowPlan | NewIssue | RunAll | Do => {
             let path = match verb {
@@ -290,7 +293,9 @@ fn require_saved(workspace: &Workspace, key: &Key, with_plan: bool) -> Result<()
             Kind::Issue(of) => of == key,
             Kind::Plan(of) => of == key && with_plan && document.path.exists(),
             Kind::Config => document.path.parent() == Some(key.project.root()),
-            Kind::Conversation(_) | Kind::Work(..) | Kind::Misnamed(_) => false,
+            Kind::Conversation(_) | Kind::Transcript(_) | Kind::Work(..) | Kind::Misnamed(_) => {
+                false
+            }
         });
 
     for document in relevant {

@@ -24,6 +24,7 @@ pub enum Kind {
     Issue(Key),
     Plan(Key),
     Conversation(Key),
+    Transcript(Key),
     /// A file of the issue's worktree, with its path from there.
     Work(Key, String),
     Config,
@@ -113,9 +114,11 @@ impl Document {
 
     pub fn key(&self) -> Option<&Key> {
         match &self.kind {
-            Kind::Issue(key) | Kind::Plan(key) | Kind::Conversation(key) | Kind::Work(key, _) => {
-                Some(key)
-            }
+            Kind::Issue(key)
+            | Kind::Plan(key)
+            | Kind::Conversation(key)
+            | Kind::Transcript(key)
+            | Kind::Work(key, _) => Some(key),
             Kind::Config | Kind::Misnamed(_) => None,
         }
     }

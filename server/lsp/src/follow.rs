@@ -76,8 +76,18 @@ pub fn update(workspace: &mut Workspace, key: &Key, force: bool) {
     };
 
     let changed = followed.refresh(key, force);
+    let title = |followed: &Followed| {
+        followed
+            .is_running()
+            .then(|| Some(followed.view()?.headline))
+    };
+    let before = title(followed);
     if changed || followed.is_running() {
         followed.relay(key, &editor);
+    }
+    if !changed && title(followed) != before {
+        workspace.mark_outdated(key);
+        editor.refresh();
     }
 
     if changed {
@@ -128,6 +138,7 @@ fn poll(workspace: &mut Workspace) {
     for key in workspace.followed.keys().cloned().collect::<Vec<_>>() {
         update(workspace, &key, false);
         conversation::update_buffer(workspace, &key);
+        crate::transcript::update(workspace, &key);
 
         // A command may still be starting, so an idle issue is kept for a while.
         let is_spent = |followed: &Followed| {

@@ -17,6 +17,7 @@ use tokio::sync::mpsc;
 use crate::conversation::PendingEdit;
 use crate::document::Key;
 use crate::editor::{Editor, Outgoing, PluginNotice};
+use crate::transcript::LiveTranscript;
 
 /// A commit made by hand touches none of the files that are polled.
 const ASK_GIT: Duration = Duration::from_secs(2);
@@ -55,6 +56,7 @@ pub struct Followed {
     /// The issue as it is on disk.
     pub saved: Result<Issue>,
     pub pending_edit: Option<PendingEdit>,
+    pub transcript: Option<LiveTranscript>,
     pub progress: Option<(String, mpsc::UnboundedSender<WorkDoneProgress>)>,
     stamp: (Stamp, bool),
     pub since: Instant,
@@ -87,12 +89,13 @@ impl Followed {
             backlog,
             told_live: None,
             pending_edit: None,
+            transcript: None,
             progress: None,
             news: None,
         }
     }
 
-    fn view(&self) -> Option<IssueView> {
+    pub fn view(&self) -> Option<IssueView> {
         Some(self.snapshot.as_ref().ok()?.view(self.saved.as_ref().ok()?))
     }
 

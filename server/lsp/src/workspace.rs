@@ -282,6 +282,13 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
                 Kind::Conversation(key),
             )
         })
+    } else if name == "transcript.md" && named(2) == Some(".diablo") {
+        key(named(1)?, above(3)?).map(|key| {
+            (
+                key.project.paths(&key.id).transcript(),
+                Kind::Transcript(key),
+            )
+        })
     } else if named(1) == Some(".plans")
         && named(3) == Some(".worktrees")
         && name.strip_suffix("-plan.md") == named(2)

@@ -21,6 +21,9 @@ pub enum Step {
     Final,
 }
 
+/// After one of these, the model is asked anew.
+const INTERRUPTIONS: [&str; 2] = ["You were interrupted", "The person is watching"];
+
 const OPENINGS: [(&str, Step); 7] = [
     ("# You are the Architect, leading", Step::Interview),
     ("# You are the Architect, writing", Step::Decompose),
@@ -252,11 +255,10 @@ fn answer(state: &Mutex<State>, request: &Request) -> Response {
     // The mark comes back with the command's result, in every protocol.
     let mark = |index: usize| format!(": rig-call-{index}; ");
     let mut locked = state.lock().unwrap();
-    let continued = locked
-        .open
-        .keys()
-        .copied()
-        .find(|index| text.contains(&mark(*index)));
+    let continued = locked.open.keys().copied().find(|index| {
+        text.rsplit_once(&mark(*index))
+            .is_some_and(|(_, since)| !INTERRUPTIONS.iter().any(|words| since.contains(words)))
+    });
     let (index, reply) = match continued.and_then(|index| locked.open.remove_entry(&index)) {
         Some(open) => open,
         None => {

@@ -58,11 +58,7 @@ impl Conversation {
         let link = match launch.protocol {
             Protocol::Pi => Link::Pi(Box::new(pi::Link::new(stdin, stdout, memory))),
             Protocol::Acp => Link::Acp(Box::new(acp::Link::new(
-                stdin,
-                stdout,
-                folder,
-                assignment.model.clone(),
-                memory,
+                stdin, stdout, folder, spec, memory,
             ))),
         };
         Ok(Self {
@@ -86,7 +82,7 @@ impl Conversation {
 
         let cause = match answer.ok_or_else(Error::interrupted)? {
             Ok(Ok(answer)) => return Ok(answer),
-            Ok(Err(TurnEnd::Failed(cause) | TurnEnd::Unavailable(cause))) => cause,
+            Ok(Err(TurnEnd::Failed(cause) | TurnEnd::Unavailable { error: cause, .. })) => cause,
             Ok(Err(_)) => last_words,
             Err(_) => format!(
                 "It did not answer within {} seconds.",
@@ -113,10 +109,35 @@ impl Conversation {
         self.child.is_alive()
     }
 
-    pub async fn ready(&mut self) -> Result<Ready, TurnEnd> {
+    /// `budget_usd` goes to an agent that reports its cost only once a turn is over.
+    pub async fn ready(&mut self, budget_usd: Option<f64>) -> Result<Ready, TurnEnd> {
         match &mut self.link {
             Link::Pi(link) => link.ready().await,
-            Link::Acp(link) => link.ready().await,
+            Link::Acp(link) => link.ready(budget_usd).await,
+        }
+    }
+
+    /// Gets a message into the turn under way, or else has that turn end early.
+    pub async fn steer(&mut self, message: &str) {
+        match &mut self.link {
+            Link::Pi(link) => link.steer(message).await,
+            Link::Acp(link) => link.steer(message),
+        }
+    }
+
+    /// After a turn, the steering messages that it did not take.
+    pub async fn take_unheard(&mut self) -> Vec<String> {
+        match &mut self.link {
+            Link::Pi(link) => link.take_unheard().await,
+            Link::Acp(link) => link.take_unheard().await,
+        }
+    }
+
+    /// Whether the agent still has the prompt of a turn that was broken off.
+    pub fn keeps_prompt(&self) -> bool {
+        match &self.link {
+            Link::Pi(_) => true,
+            Link::Acp(link) => link.has_answered,
         }
     }
 

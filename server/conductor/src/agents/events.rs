@@ -35,7 +35,11 @@ pub(crate) enum TurnEnd {
     /// The model ran out of room, so its words cannot be trusted to be whole.
     CutOff(String),
     /// A rate limit, an overload or a lost connection.
-    Unavailable(String),
+    Unavailable {
+        error: String,
+        /// When the provider said that it would be over.
+        until: Option<jiff::Timestamp>,
+    },
     Failed(String),
     Exited,
 }

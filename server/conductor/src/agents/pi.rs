@@ -13,7 +13,7 @@ use tokio::process::{ChildStdin, ChildStdout};
 
 use super::events::{AgentEvent, Ready, TurnEnd};
 use super::spec::Memory;
-use super::trouble::classify;
+use super::trouble::{Signal, classify};
 
 /// Pi keeps a session only for a conversation that is to be remembered.
 pub(super) fn arguments(assignment: &Assignment, memory: Memory) -> Vec<OsString> {
@@ -30,7 +30,7 @@ pub(super) fn arguments(assignment: &Assignment, memory: Memory) -> Vec<OsString
 
     match memory {
         Memory::None => arguments.push("--no-session".into()),
-        Memory::Kept { folder, resume } => {
+        Memory::Kept { folder, resume, .. } => {
             add("--session-dir", folder.into());
             add(
                 "--session-id",
@@ -73,6 +73,10 @@ pub(super) struct Link {
     events: VecDeque<AgentEvent>,
     /// The turn's latest assistant message.
     last: Value,
+    /// Pi has retried since the last message that went well.
+    has_retried: bool,
+    /// Steering messages that have not come back as part of the conversation.
+    unheard: Vec<String>,
 }
 
 impl Link {
@@ -84,6 +88,8 @@ impl Link {
             partial: Vec::new(),
             events: VecDeque::new(),
             last: Value::Null,
+            has_retried: false,
+            unheard: Vec::new(),
         }
     }
 
@@ -169,6 +175,22 @@ impl Link {
         }
     }
 
+    pub async fn steer(&mut self, message: &str) {
+        self.unheard.push(message.to_owned());
+        // If Pi has died, its next event says so.
+        let _ = self
+            .send(json!({"type": "steer", "message": message}))
+            .await;
+    }
+
+    /// A message that came as the turn ended would stay in Pi's queue.
+    pub async fn take_unheard(&mut self) -> Vec<String> {
+        if !self.unheard.is_empty() {
+            let _ = self.request("clear_queue").await;
+        }
+        std::mem::take(&mut self.unheard)
+    }
+
     pub async fn next_event(&mut self) -> AgentEvent {
         loop {
             if let Some(event) = self.events.pop_front() {
@@ -186,9 +208,11 @@ impl Link {
     fn translate(&mut self, line: Line) {
         let mut tell = |event| self.events.push_back(event);
         match line.r#type.as_str() {
-            "response" if line.success == false => {
-                tell(AgentEvent::Ended(classify(&words(&line.error))))
-            }
+            "response" if line.command == "steer" => {}
+            "response" if line.success == false => tell(AgentEvent::Ended(classify(
+                &words(&line.error),
+                Signal::default(),
+            ))),
             "response" if line.data["disposition"] == "handled" => {
                 let cause = "A Pi extension took the prompt, so no model saw it.";
                 tell(AgentEvent::Ended(TurnEnd::Failed(cause.into())));
@@ -203,7 +227,10 @@ impl Link {
                     subject.unwrap_or_default()
                 )));
             }
-            "auto_retry_start" => tell(AgentEvent::Trouble(words(&line.error_message))),
+            "auto_retry_start" => {
+                self.has_retried = true;
+                tell(AgentEvent::Trouble(words(&line.error_message)));
+            }
             "compaction_end" if line.result["usage"].is_object() => {
                 tell(AgentEvent::Usage {
                     usage: usage(&line.result["usage"]),
@@ -218,12 +245,21 @@ impl Link {
                     usage: usage(&line.message["usage"]),
                     more,
                 });
+                self.has_retried &= line.message["stopReason"] == "error";
                 self.last = line.message;
             }
-            "message_end" if line.message["role"] != "user" => {
-                tell(AgentEvent::Record(line.message.to_string()))
+            "message_end" if line.message["role"] == "user" => {
+                let heard = line.message["content"]
+                    .as_str()
+                    .map_or_else(|| text_of(&line.message), str::to_owned);
+                self.unheard.retain(|message| !heard.contains(message));
             }
-            "agent_settled" => tell(AgentEvent::Ended(ending(&self.last, line.aborted == true))),
+            "message_end" => tell(AgentEvent::Record(line.message.to_string())),
+            "agent_settled" => tell(AgentEvent::Ended(ending(
+                &self.last,
+                line.aborted == true,
+                std::mem::take(&mut self.has_retried),
+            ))),
             _ => {}
         }
     }
@@ -260,13 +296,26 @@ fn usage(usage: &Value) -> Usage {
 
 /// Pi exits 0 and keeps partial text whatever happened,
 /// so only the last message's stop reason counts.
-fn ending(last: &Value, aborted: bool) -> TurnEnd {
+fn ending(last: &Value, aborted: bool, is_passing: bool) -> TurnEnd {
     let text = text_of(last);
     match last["stopReason"].as_str() {
         _ if aborted => TurnEnd::Failed("Pi aborted the turn.".into()),
+        // Some routers answer with nothing at all when the provider behind them is down.
+        Some("stop") if text.is_empty() && last["usage"]["totalTokens"] == 0 => {
+            TurnEnd::Unavailable {
+                error: "The provider sent an empty reply.".into(),
+                until: None,
+            }
+        }
         Some("stop") => TurnEnd::Reply(text),
         Some("length") => TurnEnd::CutOff(text),
-        Some("error") => classify(&words(&last["errorMessage"])),
+        Some("error") => classify(
+            &words(&last["errorMessage"]),
+            Signal {
+                is_passing,
+                resets_at: None,
+            },
+        ),
         reason => TurnEnd::Failed(format!(
             "Pi ended the turn without a reply ({}).",
             reason.unwrap_or("no message")

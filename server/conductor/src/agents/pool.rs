@@ -15,8 +15,8 @@ use crate::{Error, Result, Role};
 #[derive(Default)]
 pub(crate) struct AgentPool {
     specs: BTreeMap<Role, Spec>,
-    /// Started, and given no prompt.
-    waiting: Vec<(Spec, Conversation)>,
+    /// Started and given no prompt, each with whether its conversation is kept.
+    waiting: Vec<((Spec, bool), Conversation)>,
 }
 
 impl AgentPool {
@@ -43,7 +43,7 @@ impl AgentPool {
                 }
                 catalogues[&agent].choose(&mut spec.assignment, *role)?;
             } else if !pool.specs.values().any(is_alike) {
-                Conversation::probe(&spec, launcher, root, async |agent| agent.ready().await)
+                Conversation::probe(&spec, launcher, root, async |agent| agent.ready(None).await)
                     .await?;
             }
             pool.specs.insert(*role, spec);
@@ -58,16 +58,17 @@ impl AgentPool {
     }
 
     /// Starts a role's agent now, so that its step does not wait for it.
-    pub fn warm(&mut self, role: Role, launcher: &Launcher, folder: &Path) {
-        if let Some(spec) = self.specs.get(&role)
-            && self.waiting.iter().all(|(other, _)| other != spec)
-            && let Ok(conversation) = Conversation::start(spec, launcher, folder, Memory::None)
+    pub fn warm(&mut self, role: Role, launcher: &Launcher, folder: &Path, memory: Memory) {
+        let is_kept = matches!(memory, Memory::Kept { .. });
+        if let Some(key) = self.specs.get(&role).map(|spec| (spec.clone(), is_kept))
+            && self.waiting.iter().all(|(other, _)| *other != key)
+            && let Ok(conversation) = Conversation::start(&key.0, launcher, folder, memory)
         {
-            self.waiting.push((spec.clone(), conversation));
+            self.waiting.push((key, conversation));
         }
     }
 
-    /// An agent that was started ahead of time serves only a conversation that is not kept.
+    /// An agent that was started ahead of time serves only a new conversation.
     pub fn conversation(
         &mut self,
         role: Role,
@@ -75,16 +76,23 @@ impl AgentPool {
         folder: &Path,
         memory: Memory,
     ) -> Result<Conversation> {
-        let spec = self.spec(role)?.clone();
-        if matches!(memory, Memory::None)
-            && let Some(at) = self.waiting.iter().position(|(other, _)| *other == spec)
+        let key = (
+            self.spec(role)?.clone(),
+            matches!(memory, Memory::Kept { .. }),
+        );
+        if !matches!(
+            memory,
+            Memory::Kept {
+                resume: Some(_),
+                ..
+            }
+        ) && let Some(at) = self.waiting.iter().position(|(other, _)| *other == key)
             && let (_, mut warm) = self.waiting.remove(at)
             && warm.is_alive()
         {
             return Ok(warm);
         }
-
-        Conversation::start(&spec, launcher, folder, memory)
+        Conversation::start(&key.0, launcher, folder, memory)
     }
 
     pub async fn dismiss(&mut self) {

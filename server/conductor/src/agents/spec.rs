@@ -26,6 +26,8 @@ pub(crate) enum Memory<'a> {
     Kept {
         folder: &'a Path,
         resume: Option<&'a str>,
+        /// What has been counted of the conversation that is resumed.
+        counted_usd: f64,
     },
 }
 

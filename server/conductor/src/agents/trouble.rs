@@ -1,65 +1,170 @@
 //! Tells a provider's passing trouble from an error that waiting will not mend.
 
 use diablo_core::pattern;
+use diablo_core::text::{bounded, printable};
+use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 use super::events::TurnEnd;
 
+/// What the agent itself said of an error, in a field of its own.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Signal {
+    pub is_passing: bool,
+    pub resets_at: Option<Timestamp>,
+}
+
 /// `error` comes from the agent's error event, never from the model's prose.
-pub(super) fn classify(error: &str) -> TurnEnd {
+pub(super) fn classify(error: &str, signal: Signal) -> TurnEnd {
     let status = pattern!(r"(?i)(?:^|\b(?:status|error|code|http)[^0-9a-z]{0,4})([45][0-9]{2})\b")
         .captures(error);
+    let never_fits = pattern!(
+        r"(?ix) request\ too\ large | \blimit:\ 0(?:[^.0-9]|\.\s|\.?$) | not\ included\ in\ your\ plan | usage_not_included
+        | (?:ask|contact|request\ to)\ (?:your|an?)\ (?:workspace\ |org\w*\ )?(?:admin|owner) | (?:set|disabled)\ by\ your\ (?:admin|org)"
+    );
     let out_of_money = pattern!(
-        r"(?i)insufficient_quota|exceeded your current quota|credit balance|out of credit|billing|spend(?:ing)? limit"
+        r"(?ix) insufficient_quota | exceeded\ your\ current\ quota | quota\ exceeded\.\ check | credit\ balance
+        | out\ of\ credit | billing | spend(?:ing)?\ (?:limit|cap) | monthly\ usage\ limit | upgrade\ to\ plus\ to\ use"
     );
     let passing = pattern!(
-        r"(?ix) rate.?limit | too\ many\ requests | overload | high\ demand | unavailable | server.?error | resource.?exhausted
-          | connection | network | socket | fetch\ failed | timed?.?out | terminated | premature | disconnect
-          | ECONN | EPIPE | ENOTFOUND | EAI_AGAIN | stream\ (?:ended|closed|was) | ended\ without"
+        r"(?ix) rate.?limit | too\ many\ (?:requests|tokens,) | overload | high\ demand | unavailable
+        | server.?error | resource.?exhausted | connection | network | socket | fetch\ failed
+        | timed?.?out | terminated | premature | disconnect | ECONN | EPIPE | ENOTFOUND | EAI_AGAIN
+        | stream\ (?:ended|closed|was) | ended\ without | usage.?limit | hit\ your\ (?:\w+\ )?limit | api_error
+        | provider\ returned\ error | MALFORMED_RESPONSE | throttl | at\ capacity | internal\ error\ encountered
+        | error\ occurred\ while\ processing"
     );
 
+    let until = signal
+        .resets_at
+        .or_else(|| stated_reset(error, &ZonedDateTime::now()));
     let waits = match status.as_ref().map(|found| &found[1]) {
+        _ if signal.resets_at.is_some() => true,
+        _ if never_fits.is_match(error) && (until.is_none() || !error.contains("usage limit")) => {
+            false
+        }
         _ if out_of_money.is_match(error)
-            && !pattern!(r"(?i)per.?min|(?:retry|try again) in").is_match(error) =>
+            && until.is_none()
+            && !pattern!(r"(?i)per.?min").is_match(error) =>
         {
             false
         }
         Some(status) => matches!(status, "408" | "429") || status.starts_with('5'),
-        None => passing.is_match(error),
+        None => signal.is_passing || passing.is_match(error),
     };
 
-    let error = diablo_core::text::bounded(&diablo_core::text::printable(error), 4000);
+    let error = bounded(&printable(error), 4000);
     if waits {
-        TurnEnd::Unavailable(error)
+        TurnEnd::Unavailable { error, until }
     } else {
         TurnEnd::Failed(error)
     }
+}
+
+/// The time in `try again in 2 hours 5 min`, or in `try again at 3:45 PM`, which is local.
+fn stated_reset(error: &str, now: &ZonedDateTime) -> Option<Timestamp> {
+    if let Some(found) =
+        pattern!(r"(?i)(?:try again|retry|resets?) (?:in|after) ~?((?:[0-9.]+ ?[a-z]+,? ?)+)")
+            .captures(error)
+    {
+        let parts = pattern!(r"(?i)([0-9.]+) ?(ms|milli|[dhms])").captures_iter(&found[1]);
+        let seconds = parts.filter_map(|part| {
+            let unit = match part[2].to_lowercase().as_str() {
+                "d" => 86_400.0,
+                "h" => 3600.0,
+                "m" => 60.0,
+                "s" => 1.0,
+                _ => 0.001,
+            };
+            Some(part[1].parse::<f64>().ok()? * unit)
+        });
+        return now
+            .timestamp()
+            .checked_add(SignedDuration::try_from_secs_f64(seconds.sum()).ok()?)
+            .ok();
+    }
+
+    let found =
+        pattern!(r"(?i)(?:try again at|resets(?: at)?) ([0-9]{1,2})(?::([0-9]{2}))? ?([ap])m")
+            .captures(error)?;
+    let hour = found[1].parse::<i8>().ok()? % 12
+        + if found[3].eq_ignore_ascii_case("p") {
+            12
+        } else {
+            0
+        };
+    let minute = found
+        .get(2)
+        .map_or(Ok(0), |minute| minute.as_str().parse())
+        .ok()?;
+    let today = now
+        .with()
+        .hour(hour)
+        .minute(minute)
+        .second(59)
+        .build()
+        .ok()?;
+    Some(
+        if today < *now {
+            today.tomorrow().ok()?
+        } else {
+            today
+        }
+        .timestamp(),
+    )
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn waits(error: &str) -> bool {
+        matches!(
+            classify(error, Signal::default()),
+            TurnEnd::Unavailable { .. }
+        )
+    }
+
     #[test]
-    fn only_passing_trouble_is_waited_out() {
+    fn passing_trouble_is_waited_out() {
         for error in [
-            "429 slow down",
-            "529: {\"type\":\"overloaded\"}",
+            "429 Rate limit reached",
             "Connection error.",
             "Internal error: API Error: 503",
+            "429 You exceeded your current quota. Please retry in 12.5s. limit: 0.5",
+            "You have hit your ChatGPT usage limit (plus plan). Try again in ~42 min.",
+            "You've hit your usage limit. Send a request to your admin or try again at 3:45 PM.",
+            r#"{"type":"error","error":{"type":"api_error","message":"Internal"}}"#,
+            "Provider returned error",
+            "ThrottlingException: Too many tokens, please wait",
+            "Selected model is at capacity.",
         ] {
-            assert!(
-                matches!(classify(error), TurnEnd::Unavailable(_)),
-                "{error}"
-            );
+            assert!(waits(error), "{error}");
         }
+    }
 
+    #[test]
+    fn what_waiting_cannot_mend_halts() {
         for error in [
             "401 no connection to this key",
-            "429 You exceeded your current quota",
             "400 500 tokens too many",
             "odd",
+            "400 Provider returned error",
+            "429 You exceeded your current quota",
+            "429 Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 41000.",
+            "429 Quota exceeded for metric: requests, limit: 0, model: pro. Please retry in 30s",
+            "You hit your usage limit. Ask your workspace admin to raise it.",
         ] {
-            assert!(matches!(classify(error), TurnEnd::Failed(_)), "{error}");
+            assert!(!waits(error), "{error}");
         }
+    }
+
+    #[test]
+    fn a_stated_reset_is_read() {
+        let now: ZonedDateTime = "2026-03-01T22:00:00+00:00[UTC]".parse().unwrap();
+        let reset = |error| stated_reset(error, &now).unwrap().to_string();
+
+        assert_eq!(reset("Try again in ~42 min."), "2026-03-01T22:42:00Z");
+        assert_eq!(reset("try again in 1 day 2 hours"), "2026-03-03T00:00:00Z");
+        assert_eq!(reset("or try again at 3:45 AM."), "2026-03-02T03:45:59Z");
     }
 }

@@ -186,7 +186,12 @@ impl Conductor {
     }
 
     /// An interrupt becomes a request to cancel, so the child can stop in order.
-    async fn job(&self, launcher: Launcher, arguments: Vec<String>, issue: IssueId) -> Result<Job> {
+    pub(super) async fn job(
+        &self,
+        launcher: Launcher,
+        arguments: Vec<String>,
+        issue: IssueId,
+    ) -> Result<Job> {
         let process = Process::new(Purpose::Conductor, own_program()?, self.project.root())
             .args(arguments)
             .within(Duration::MAX);

@@ -9,9 +9,11 @@ mod finished;
 mod github;
 pub(crate) mod init;
 mod intake;
+mod phone;
 mod plan;
 pub(crate) mod prove;
 pub(crate) mod run;
+mod steering;
 
 use std::sync::Arc;
 use std::time::Duration;

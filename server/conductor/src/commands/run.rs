@@ -4,15 +4,17 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::checked_message;
+use super::phone::{alert, serve_chat};
 use crate::driver::brief::Material;
 use crate::driver::merge::integrate;
 use crate::driver::session::Session;
 use crate::driver::{drive, freeze};
 use crate::git::checkout::Checkout;
 use crate::remote::telegram::Notifier;
+use crate::remote::telegram::switchboard::{Address, Switchboard};
 use crate::{
-    Conductor, Error, Issue, IssueId, IssueSnapshot, IssueView, Outcome, Plan, Problem, Result,
-    Role, Tier,
+    Conductor, Entry, Error, Issue, IssueId, IssueSnapshot, Outcome, Plan, Problem, Result, Role,
+    Tier, Update,
 };
 use diablo_core::config::Config;
 use diablo_core::config::tier::Policy;
@@ -212,9 +214,13 @@ impl Conductor {
         {
             freeze(&mut session, &plan.text, &issue, true)?;
         }
-        let (notifier, complaint) = Notifier::start(&self.project)
+        let (board, complaint) = Switchboard::open(&self.project)
             .map_or_else(|error| (None, Some(error.cause)), |found| (found, None));
-        session.notifier = notifier;
+        let address = Address {
+            root: self.project.root().to_owned(),
+            issue: snapshot.id.clone(),
+        };
+        session.notifier = board.clone().map(|board| Notifier::start(board, address));
         let config = session.context.config.for_log();
         session.record(Event::RunOpen(RunOpen {
             command,
@@ -231,7 +237,16 @@ impl Conductor {
             .chain(complaint)
             .try_for_each(|text| session.warn(text))?;
 
-        let mut outcome = drive(&mut session, Goal::Build(policy), material, agents).await;
+        let chat = async {
+            if let Some(board) = &board {
+                serve_chat(board).await;
+            }
+            std::future::pending().await
+        };
+        let mut outcome = tokio::select! {
+            outcome = drive(&mut session, Goal::Build(policy), material, agents) => outcome,
+            outcome = chat => outcome,
+        };
         if matches!(outcome, Ok(Outcome::Done)) && session.context.config.integration.auto_merge {
             outcome = integrate(&mut session, &issue).await;
         }
@@ -243,14 +258,18 @@ impl Conductor {
                 .project
                 .snapshot(&id)
                 .map(|snapshot| snapshot.view(&issue));
-            notifier
-                .finish(
-                    outcome
-                        .clone()
-                        .and(view)
-                        .map_or_else(|error| format!("{id}: {error}"), |view| alert(&view)),
-                )
-                .await;
+            let gate = view
+                .as_ref()
+                .ok()
+                .and_then(|view| Some(view.gate.as_ref()?.id.clone()));
+            let words = outcome
+                .clone()
+                .and(view)
+                .map_or_else(|error| format!("{id}: {error}"), |view| alert(&view));
+            if let Some(text) = notifier.finish(words, gate).await {
+                // The lock is given up by now, so this is shown and not logged.
+                (self.observer)(Update::Logged(Entry::warning(text)));
+            }
         }
         outcome.and_then(|outcome| closed.map(|()| outcome))
     }
@@ -421,20 +440,4 @@ fn close_run(session: &mut Session, started: Instant) -> Result<()> {
         commits,
         retries,
     })
-}
-
-fn alert(view: &IssueView) -> String {
-    let detail = view
-        .halt
-        .as_ref()
-        .map(|halt| &halt.detail)
-        .or(view.gate.as_ref().map(|gate| &gate.diffstat))
-        .or(view.merge_failure.as_ref());
-    let next = view.next.as_ref().map(|command| format!("Next: {command}"));
-    let parts = [
-        Some(format!("{}: {}", view.issue, view.headline)),
-        next,
-        detail.cloned(),
-    ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }

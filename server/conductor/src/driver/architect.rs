@@ -7,6 +7,7 @@ use std::time::Duration;
 use diablo_core::documents::remarks;
 use diablo_core::history::event::{StepKind, StepOutcome, Topic};
 use diablo_core::history::state::State;
+use diablo_core::pattern;
 use diablo_core::prompts::Document;
 use serde_json::{Value, json};
 
@@ -48,14 +49,27 @@ pub(super) async fn draft_plan(mut turn: Turn<'_>) -> Performed {
 
     let continuity = match state.plan.draft() {
         Some(draft) => Continuity::Kept(draft.thread.clone()),
-        None => Continuity::Fresh,
+        None => Continuity::Resumable,
     };
     let request = Request {
         template: "architect",
         fields,
         continuity,
     };
-    let answer = keeping_comments(&path, turn.ask(request)).await??;
+    let before = files::read_text(&path).ok().flatten();
+    let mut answer = keeping_comments(&path, turn.ask(request)).await??;
+
+    // A plan in the reply spares the request that follows a tool call.
+    let in_reply = pattern!(r"(?m)^(?:```\w*\n)?# Plan\b")
+        .find(&answer.text)
+        .map(|found| found.start());
+    if let Some(start) =
+        in_reply.filter(|_| !negotiating && files::read_text(&path).ok().flatten() == before)
+    {
+        let plan = answer.text.split_off(start);
+        let unfenced = pattern!(r"(?s)\A```\w*\n(.*)\n```").replace(&plan, "$1");
+        files::replace_in_checkout(&path, format!("{}\n", unfenced.trim_end()))?;
+    }
 
     let written = files::read_text(&path);
     if let Ok(Some(text)) = &written {
@@ -234,7 +248,7 @@ pub(super) async fn decompose(mut turn: Turn<'_>) -> Performed {
         .ask(Request {
             template: "decompose",
             fields,
-            continuity: Continuity::Fresh,
+            continuity: Continuity::Resumable,
         })
         .await?;
 

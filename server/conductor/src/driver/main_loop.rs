@@ -1,7 +1,7 @@
 //! The one loop with effects: fold the log into a state, ask it for the next step, record that the
 //! step started, perform it, and record how it ended. Resuming is the same loop.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use diablo_core::history::event::{Event, Step, StepEnd, StepKind, StepOutcome};
 use diablo_core::history::next::{Goal, Next, next};
@@ -17,6 +17,7 @@ use crate::agents::AgentPool;
 use crate::git::checkout::Checkout;
 use crate::guards::Guards;
 use crate::measure::{Measurer, Subject, checks, commands};
+use crate::process::awake::Stopwatch;
 use crate::runner::Runner;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
@@ -107,6 +108,7 @@ impl Driver<'_> {
         }
 
         while !context.launcher.cancel.is_cancelled() {
+            self.session.take_messages()?;
             match next(self.session.state(), self.goal, &context.config.limits) {
                 Next::Step(kind) => {
                     if self.goal.is_build() {
@@ -138,7 +140,7 @@ impl Driver<'_> {
     }
 
     async fn step(&mut self, kind: StepKind) -> Performed<()> {
-        let (started, state) = (Instant::now(), self.session.state());
+        let (started, state) = (Stopwatch::start(), self.session.state());
         let may_be_dirty =
             state.work.has_uncommitted_edits() || kind == StepKind::Setup || !self.goal.is_build();
         let snapshot = match kind {

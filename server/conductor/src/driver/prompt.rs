@@ -1,16 +1,18 @@
 //! Fills a role's template with what every role is told of the run so far.
 
+use diablo_core::history::event::{StepKind, Topic};
 use diablo_core::history::state::State;
 use diablo_core::prompts::{self, Document};
 use diablo_core::text::bounded;
 use serde_json::{Value, json};
 
 use super::turn::{Request, Turn};
-use crate::Result;
 use crate::agents::Ready;
 use crate::store::files;
+use crate::{Result, Role};
 
 const MOST_OPEN_NOTES: usize = 20;
+const MOST_CAVEATS: usize = 8;
 const MOST_SETTLED_NOTES: usize = 5;
 /// Earlier stages are in the code by now.
 const MOST_HANDOFFS: usize = 5;
@@ -51,18 +53,48 @@ pub(super) fn render(turn: &Turn, request: &Request, ready: &Ready) -> Result<St
         .dialogue
         .turns
         .iter()
-        .rfind(|(_, said)| !said.is_person());
+        .rfind(|(topic, said)| *topic == Topic::Plan && !said.is_person());
+
+    // Final verification's word replaces its last, so it must give its own doubts again.
+    let caveats = state
+        .caveats
+        .iter()
+        .filter(|caveat| Some(caveat.role) != turn.step.role || caveat.role == Role::Worker);
+    let caveats: Vec<_> = caveats.map(|caveat| &caveat.text).collect();
+    let findings = |said: &str| {
+        said.lines()
+            .filter(|line| !line.contains("CAVEAT:"))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
 
     let shared = json!({
         "plan": frozen.filter(|_| is_build).map(|plan| Document::new("", &plan.text).text),
-        "architect_said": planned.filter(|_| is_build && frozen.is_some()).map(|(_, said)| bounded(&said.text, 1500)),
+        "architect_said": planned.filter(|_| is_build).map(|(_, said)| bounded(findings(&said.text).trim(), 1500)),
         "passed": latest(&passed, MOST_HANDOFFS),
         "red_base": red_base.map(|run| bounded(&run.describe(), 1500)).collect::<Vec<_>>(),
+        "caveats": latest(&caveats, MOST_CAVEATS),
         "continued": ready.remembers,
     });
+    let unfinished = state.threads.unfinished(turn.step);
+    let resumed =
+        unfinished.filter(|open| ready.remembers && ready.thread.as_ref() == Some(&open.thread.id));
+    let why = resumed.map(|open| json!({"asked": open.asked, "stopped_by": open.halt, "is_worker": turn.step.kind == StepKind::Work}));
+
+    let template = if resumed.is_some() {
+        "resume"
+    } else {
+        request.template
+    };
     prompts::render(
-        request.template,
-        [json!(brief), shared, notes(state), request.fields.clone()],
+        template,
+        [
+            json!(brief),
+            shared,
+            notes(state),
+            request.fields.clone(),
+            json!(why),
+        ],
     )
 }
 

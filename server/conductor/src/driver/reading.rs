@@ -8,11 +8,11 @@ use diablo_core::proof::test_files::is_test;
 use serde_json::{Value, json};
 
 use super::turn::Turn;
-use crate::Result;
 use crate::git::read::Reader;
+use crate::{Result, Role};
 
-const MAP_BYTES: usize = 1500;
-const FILES_BYTES: usize = 10_000;
+const MAP_BYTES: usize = 700;
+const FILES_BYTES: usize = 7000;
 pub(super) const DIFF_BYTES: usize = 24_000;
 /// A larger file is not compared.
 const HUGE_BYTES: u64 = 400_000;
@@ -45,11 +45,19 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
         .map(|path| path.to_string())
         .collect();
 
-    let mut defining = reader.lines_with(&symbols);
-    defining
-        .retain(|(_, line)| excerpts::defined_on(line).is_some_and(|name| symbols.contains(&name)));
-    defining.sort_by_key(|(path, _)| is_test(path));
-    paths.extend(defining.into_iter().map(|(path, _)| path));
+    let lines = reader.lines_with(&symbols);
+    let defines =
+        |line: &str| excerpts::defined_on(line).is_some_and(|name| symbols.contains(&name));
+    let defining = lines
+        .iter()
+        .filter(|(path, line)| !is_test(path) && defines(line));
+    paths.extend(defining.map(|(path, _)| path.clone()));
+    paths.extend(busiest(&lines, &symbols, |path| {
+        !is_test(path) && !excerpts::is_prose(path)
+    }));
+    if turn.step.role == Some(Role::Worker) {
+        paths.extend(tests_for(&paths, &all, &lines, &symbols));
+    }
 
     json!({"map": excerpts::map(&all, MAP_BYTES), "files": parts_of(reader, head, &paths, &symbols)})
 }
@@ -63,7 +71,7 @@ pub(super) fn from_plan(turn: &Turn) -> Value {
     );
     let stages = plan.stages.iter().zip(1..);
     let stages = stages.filter(|(_, at)| number.is_none_or(|number| number == *at));
-    let paths: Vec<_> = stages
+    let mut paths: Vec<_> = stages
         .flat_map(|(stage, _)| stage.target_files.clone())
         .collect();
 
@@ -72,7 +80,63 @@ pub(super) fn from_plan(turn: &Turn) -> Value {
     let words = format!("{design}\n{}\n{planned}", issue_text(turn));
     let symbols = symbols_among(&excerpts::names_in(&words));
 
-    json!({"files": parts_of(&turn.worktree.reader, &state.work.head, &paths, &symbols)})
+    let (reader, head) = (&turn.worktree.reader, &state.work.head);
+    if turn.step.role == Some(Role::Worker) && !paths.iter().any(|path| is_test(path)) {
+        let all = reader.paths(head);
+        let all: Vec<_> = all.iter().map(String::as_str).collect();
+        paths.extend(tests_for(
+            &paths,
+            &all,
+            &reader.lines_with(&symbols),
+            &symbols,
+        ));
+    }
+    json!({"files": parts_of(reader, head, &paths, &symbols)})
+}
+
+/// The file that holds most of the symbols, of those that `counts`.
+fn busiest(
+    lines: &[(String, String)],
+    symbols: &[&str],
+    counts: impl Fn(&str) -> bool,
+) -> Option<String> {
+    let files = lines
+        .chunk_by(|one, next| one.0 == next.0)
+        .filter(|lines| counts(&lines[0].0));
+    let held = |lines: &[(String, String)]| {
+        symbols
+            .iter()
+            .filter(|symbol| lines.iter().any(|(_, line)| line.contains(**symbol)))
+            .count()
+    };
+    files
+        .max_by_key(|lines| (held(lines), lines.len()))
+        .map(|lines| lines[0].0.clone())
+}
+
+/// Where a new test would go: the test file named after the first source, or else the busiest.
+fn tests_for(
+    sources: &[String],
+    all: &[&str],
+    lines: &[(String, String)],
+    symbols: &[&str],
+) -> Option<String> {
+    let stem = |path: &str| {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        name.split('.')
+            .next()
+            .unwrap_or(name)
+            .trim_start_matches("test_")
+            .trim_end_matches("_test")
+            .to_owned()
+    };
+    let first = sources.first().map(|path| stem(path));
+    let named = all
+        .iter()
+        .find(|path| Some(stem(path)) == first && is_test(path));
+    named
+        .map(|path| path.to_string())
+        .or_else(|| busiest(lines, symbols, is_test))
 }
 
 fn issue_text(turn: &Turn) -> String {
@@ -110,11 +174,12 @@ fn parts_of(
         };
 
         let is_readable = size <= HUGE_BYTES && !is_generated(path, &text);
-        let parts = is_readable
-            .then(|| excerpts::relevant_parts(&text, symbols))
-            .flatten();
-        let shown = parts.filter(|parts| parts.len() <= room);
-        let shown = shown.unwrap_or_else(|| format!("[{size} bytes, not shown]"));
+        let parts = match is_test(path) && size > 1500 {
+            _ if !is_readable => Some(format!("[{size} bytes, not shown]")),
+            true => Some(excerpts::test_sample(&text, symbols)),
+            false => excerpts::relevant_parts(&text, symbols, room),
+        };
+        let Some(shown) = parts else { continue };
         room = room.saturating_sub(shown.len());
         files.push(Document {
             name: path.clone(),

@@ -14,6 +14,7 @@ use crate::guards::Guards;
 use crate::guards::instructions::Instructions;
 use crate::process::keeper::sweep_run;
 use crate::remote::telegram::Notifier;
+use crate::store::inbox::Inbox;
 use crate::store::journal::Journal;
 use crate::workspace::Workspace;
 use crate::{Entry, Error, Live, Result};
@@ -135,9 +136,26 @@ impl Session {
         self.record(Event::Warning { text })
     }
 
+    /// Logs what the person has said since the last call, and returns it.
+    pub(super) fn take_messages(&mut self) -> Result<Vec<String>> {
+        let (inbox, mut said) = (Inbox::of(&self.context.paths), Vec::new());
+        for (id, text) in inbox.waiting() {
+            if !self.state().dialogue.steered.contains(&id) {
+                said.push(text.clone());
+                self.record(Event::Steered {
+                    id: id.clone(),
+                    text,
+                })?;
+            }
+            inbox.remove(&id)?;
+        }
+        Ok(said)
+    }
+
     /// Logs what the parts have warned of since the last event.
     pub fn record_warnings(&mut self) -> Result<()> {
-        let mut warnings = self.context.step.take_warnings().into_iter();
+        let refusal = self.notifier.as_mut().and_then(Notifier::take_warning);
+        let mut warnings = self.context.step.take_warnings().into_iter().chain(refusal);
         warnings.try_for_each(|text| self.append(Event::Warning { text }))
     }
 

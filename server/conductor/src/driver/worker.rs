@@ -92,7 +92,7 @@ pub(super) async fn work(mut turn: Turn<'_>) -> Performed {
         .ask(Request {
             template: "worker",
             fields,
-            continuity: Continuity::Fresh,
+            continuity: Continuity::Resumable,
         })
         .await?;
     if !answer.whole {

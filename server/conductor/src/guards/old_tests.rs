@@ -64,7 +64,8 @@ impl TestChanges {
                     .zip(after.as_ref())
                     .is_some_and(|(before, after)| only_gained_tests(before, after))
             };
-            let how = how.filter(|how| !(matches!(*how, "changed" | "loses lines") && gained()));
+            let may_be_harmless = |how| matches!(how, "changed" | "loses lines" | "gains a skip");
+            let how = how.filter(|how| !(may_be_harmless(*how) && gained()));
             changes
                 .described
                 .extend(how.map(|how| format!("{path} ({how})")));

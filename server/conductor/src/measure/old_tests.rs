@@ -50,6 +50,8 @@ pub(super) async fn rerun(
 /// A test that a person left failing for the work to mend, and that the branch has changed.
 pub(super) struct PersonsTest {
     command: String,
+    /// The base got as far as its tests.
+    ran_on_base: bool,
     files: Vec<String>,
     /// Rust tests inside source files, by path and name.
     inline: Vec<(String, String)>,
@@ -100,6 +102,7 @@ impl PersonsTest {
         let command = command.to_owned();
         Ok((!files.is_empty() || !inline.is_empty()).then_some(Self {
             command,
+            ran_on_base: !run.unbuilt,
             files,
             inline,
         }))
@@ -121,7 +124,9 @@ impl PersonsTest {
 
         let mut run = site.run(&self.command).await?;
         site.reset().await?;
-        if run.holds() {
+        // pytest finds no such test: the base failed to load, and the test is the branch's own.
+        let was_never_there = run.ran_no_test && self.inline.is_empty() && !self.ran_on_base;
+        if run.holds() || was_never_there {
             return Ok(None);
         }
 

@@ -1,7 +1,6 @@
 //! Decides which wrong version to try next, and what the reactions add up to.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
 
 use diablo_core::proof::measurement::CommandRun;
 use diablo_core::proof::pinning::{Pin, Pinning, Probe, Reaction};
@@ -12,6 +11,7 @@ use super::ownership;
 use super::site::{MAX_LISTED, Measurer, Subject};
 use super::trial::Trials;
 use crate::Result;
+use crate::process::awake::Stopwatch;
 
 /// How many missed versions a Worker is shown for each check.
 const MOST_MISSED: usize = 8;
@@ -81,7 +81,8 @@ pub(crate) async fn pin(
         site: &site,
         clean,
         builders: &builders,
-        deadline: Instant::now() + budget,
+        started: Stopwatch::start(),
+        budget,
     };
     let mut search = Search {
         trials,

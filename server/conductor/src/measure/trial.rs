@@ -1,7 +1,7 @@
 //! Puts one wrong version in the measuring checkout, runs probes on it, and takes it out again.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use diablo_core::proof::junit::{TestCase, TestName, TestResult};
 use diablo_core::proof::measurement::CommandRun;
@@ -11,6 +11,7 @@ use diablo_core::wrong_versions::{Candidate, ChangedFile};
 use super::reports::Reports;
 use super::site::{Measurer, Site};
 use crate::Result;
+use crate::process::awake::Stopwatch;
 use crate::store::files;
 
 /// A command hangs once it takes this many times as long as it did on the right code.
@@ -24,7 +25,8 @@ pub(super) struct Trials<'a> {
     pub clean: &'a [CommandRun],
     /// What must run before a command sees a change to the code.
     pub builders: &'a [String],
-    pub deadline: Instant,
+    pub started: Stopwatch,
+    pub budget: Duration,
 }
 
 impl Trials<'_> {
@@ -143,7 +145,7 @@ impl Trials<'_> {
         } else {
             Duration::MAX
         };
-        let left = self.deadline.saturating_duration_since(Instant::now());
+        let left = self.budget.saturating_sub(self.started.elapsed());
         if left.is_zero() {
             return Ok(None);
         }

@@ -123,6 +123,33 @@ pub(crate) fn sweep_run(run_id: &str) {
     sweep(Some(&format!("{MARK}={run_id}/")), false);
 }
 
+/// Whether a run in this project started this process. A keeper stays above all that it starts, so
+/// clearing the environment does not hide that.
+pub(crate) fn is_started_by_a_run(root: &std::path::Path) -> bool {
+    let Ok(mut system) = System::new() else {
+        return false;
+    };
+    let details = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_environ(UpdateKind::Always);
+    let mark = OsString::from(format!("DIABLO_ROOT={}", root.display()));
+
+    let mut next = Some(sysinfo::Pid::from_u32(std::process::id()));
+    while let Some(pid) = next {
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, details);
+        let Some(process) = system.process(pid) else {
+            break;
+        };
+        let is_marked =
+            |variable: &OsString| variable.as_encoded_bytes().starts_with(MARK.as_bytes());
+        if process.environ().contains(&mark) && process.environ().iter().any(is_marked) {
+            return true;
+        }
+        next = process.parent();
+    }
+    false
+}
+
 /// `mark` is the start of a variable that the processes carry. Reading every environment is slow.
 fn sweep(mark: Option<&str>, own_descendants: bool) {
     let is_mark = |variable: &str| mark.is_some_and(|mark| variable.starts_with(mark));

@@ -1,5 +1,6 @@
 //! The one door for subprocesses. Each has no terminal and a time limit, and leaves nothing alive.
 
+pub(crate) mod awake;
 pub(crate) mod crash;
 mod description;
 pub(crate) mod environment;
@@ -147,11 +148,11 @@ impl Child {
         let both = async { tokio::join!(self.inner.wait(), reading) };
         let ended = self
             .cancel
-            .run_until_cancelled(tokio::time::timeout(self.time_limit, both))
+            .run_until_cancelled(awake::within(self.time_limit, both))
             .await;
         self.stop().await;
 
-        let Ok((status, output)) = ended.ok_or_else(Error::interrupted)? else {
+        let Some((status, output)) = ended.ok_or_else(Error::interrupted)? else {
             return Ok(None);
         };
         let status = status.map_err(|error| Error::failed(error.to_string()))?;

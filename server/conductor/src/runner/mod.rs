@@ -6,7 +6,7 @@ mod leaks;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use diablo_core::error::At;
 use diablo_core::proof::failures::Failures;
@@ -16,6 +16,7 @@ use diablo_core::text::{duration, printable};
 
 use crate::Result;
 use crate::context::Context;
+use crate::process::awake::Stopwatch;
 use crate::process::output::{TAIL_BYTES, Tail, each_line};
 use crate::process::{Process, Purpose, Streams, failure};
 use company::Company;
@@ -93,7 +94,9 @@ impl Runner {
                 .open(&log)
                 .at(&log)?,
         );
-        writeln!(file, "$ {script}").at(&log)?;
+        writeln!(file, "$ {script}")
+            .and_then(|()| file.flush())
+            .at(&log)?;
 
         // Python trusts a cached module of the same size and second, which swapping files can make.
         let process = Process::new(Purpose::Command, "sh", folder)
@@ -102,7 +105,7 @@ impl Runner {
             .within(limit);
         let (writer, reader) = tokio::net::unix::pipe::pipe().at(folder)?;
         let streams = Streams::Joined(writer.into_blocking_fd().at(folder)?);
-        let (started, (mut child, _)) = (Instant::now(), launcher.spawn(&process, streams)?);
+        let (started, (mut child, _)) = (Stopwatch::start(), launcher.spawn(&process, streams)?);
 
         let (mut tail, mut count, mut printed) = (Tail::default(), TestCount::default(), 0);
         let mut failures = Failures::default();

@@ -24,7 +24,7 @@ pub(crate) fn new_id() -> String {
     format!(
         "{}-{}",
         Timestamp::now()
-            .strftime("%Y%m%dT%H%M%S%.3f")
+            .strftime("%Y%m%dT%H%M%S%.6f")
             .to_string()
             .replace('.', ""),
         std::process::id()

@@ -46,7 +46,9 @@ impl Live {
     pub fn doing(&self) -> String {
         match self.retry_at {
             Some(at) => format!(
-                "next try in {}",
+                "next try at {}, in {}",
+                at.to_zoned_datetime(jiff::tz::TimeZone::system())
+                    .strftime("%H:%M"),
                 diablo_core::text::duration(
                     at.duration_since(Timestamp::now()).as_millis().max(0) as u64
                 )

@@ -1,6 +1,7 @@
 //! Everything that Diablo keeps in files: where it is, and how it is read and written.
 
 pub(crate) mod files;
+pub(crate) mod inbox;
 pub(crate) mod issues;
 pub(crate) mod journal;
 pub(crate) mod live;

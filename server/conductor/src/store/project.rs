@@ -212,6 +212,16 @@ impl Paths {
         format!("{PLANS}/{}-{kind}.md", self.issue)
     }
 
+    /// The transcript as a document for an editor.
+    pub fn transcript(&self) -> PathBuf {
+        self.state.join("transcript.md")
+    }
+
+    /// Holds the agents' own conversations.
+    pub(crate) fn threads(&self) -> PathBuf {
+        self.state.join("threads")
+    }
+
     pub(crate) fn lock(&self) -> PathBuf {
         self.state.join("run.lock")
     }

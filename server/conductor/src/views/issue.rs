@@ -256,19 +256,17 @@ impl IssueSnapshot {
                 let step = step
                     .or(self.live.as_ref().map(|live| live.label.clone()))
                     .unwrap_or("starting".into());
-                let waits = self
-                    .live
-                    .as_ref()
-                    .is_some_and(|live| live.retry_at.is_some());
-                say(
-                    &format!(
-                        "Running: {step}{}",
-                        if waits {
-                            ", waiting for the provider"
-                        } else {
-                            ""
-                        }
+                let doing = self.live.as_ref().map(|live| match live.retry_at {
+                    Some(at) => format!(
+                        ", waiting for the provider until {}",
+                        at.to_zoned_datetime(jiff::tz::TimeZone::system())
+                            .strftime("%H:%M")
                     ),
+                    None if live.activity.is_empty() => String::new(),
+                    None => format!(" · {}", diablo_core::text::headline(&live.activity, 80)),
+                });
+                say(
+                    &format!("Running: {step}{}", doing.unwrap_or_default()),
                     "watch",
                 )
             }

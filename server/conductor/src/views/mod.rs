@@ -4,3 +4,4 @@ pub(crate) mod issue;
 pub(crate) mod list;
 pub(crate) mod markdown;
 pub(crate) mod snapshot;
+pub(crate) mod transcript;

@@ -33,6 +33,13 @@ impl Turn {
         }
     }
 
+    pub(crate) fn worker(text: &str) -> Self {
+        Self {
+            speaker: "Worker",
+            text: text.to_owned(),
+        }
+    }
+
     pub fn is_person(&self) -> bool {
         self.speaker == YOU
     }

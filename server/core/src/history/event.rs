@@ -85,6 +85,15 @@ pub enum Event {
     Note {
         text: String,
     },
+    /// The person spoke while a run was at work. `id` keeps a message from being logged twice.
+    Steered {
+        id: String,
+        text: String,
+    },
+    /// The conversation that the step in flight can go on in, or none if it is of no more use.
+    Conversation {
+        thread: Option<Thread>,
+    },
     Retry,
     GateOpen(Gate),
     GateAnswer {

@@ -6,6 +6,7 @@ pub mod halt;
 pub mod line;
 pub mod narrate;
 pub mod next;
+pub mod passages;
 pub mod progress;
 pub mod report;
 pub mod state;

@@ -89,6 +89,18 @@ impl Entry {
         }
     }
 
+    /// One that is in no log.
+    #[doc(hidden)]
+    pub fn warning(text: String) -> Self {
+        Self {
+            event: serde_json::json!({"type": "warning", "text": text}),
+            tone: Tone::Attention,
+            text: Some(text),
+            milestone: None,
+            run_id: String::new(),
+        }
+    }
+
     /// Keeps only what the command that wrote the last of these entries wrote.
     pub fn keep_latest_run(entries: &mut Vec<Self>) {
         let latest = entries.last().map(|entry| entry.run_id.clone());
@@ -158,7 +170,10 @@ fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
             let wait = duration(until.duration_since(record.ts).as_millis().max(0) as u64);
             (
                 Attention,
-                format!("The provider is unavailable; the next try is in {wait}: {error}"),
+                format!(
+                    "The provider is unavailable; the next try is in {wait}, at {}: {error}",
+                    until.strftime("%H:%M UTC")
+                ),
             )
         }
         Event::Warning { text } => (Attention, text.clone()),
@@ -189,6 +204,7 @@ fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
             format!("Took in changes made by hand, up to {}", head.short()),
         ),
         Event::Note { text } => (Plain, format!("Note for the Worker: {text}")),
+        Event::Steered { text, .. } => (Plain, format!("You said: {text}")),
         Event::Retry => (
             Attention,
             format!(

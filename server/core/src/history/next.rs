@@ -139,6 +139,12 @@ fn build(state: &State, policy: Policy) -> Next {
             step => step,
         },
         Phase::Verified if may_mend_checks => Next::Retry,
+        // No agent would be left to hear it.
+        Phase::Verified | Phase::Approved
+            if state.dialogue.unheard && !in_stage && !verify_only =>
+        {
+            Next::Step(StepKind::Work)
+        }
         Phase::Failed(Failure::Implementation) if may_retry => Next::Retry,
         Phase::Failed(failure) => Next::Halt(failed(state, *failure)),
         Phase::Verified if policy.gate && !approved => Next::OpenGate,

@@ -6,10 +6,12 @@ use std::ops::Range;
 
 use similar::{DiffTag, TextDiff};
 
+use crate::proof::citation::holds_word;
+
 /// A longer definition is cut, or is not used as context.
 const LONGEST_DEFINITION: usize = 70;
 const CONTEXT: usize = 3;
-const WHOLE_FILE_BYTES: usize = 4000;
+const WHOLE_FILE_BYTES: usize = 4500;
 
 /// Whether a program wrote the file, so that reading it teaches nothing.
 pub fn is_generated(path: &str, text: &str) -> bool {
@@ -21,6 +23,10 @@ pub fn is_generated(path: &str, text: &str) -> bool {
         || text.contains('\0')
         || pattern!(r"(?i)@generated|generated.{0,80}do not edit").is_match(top)
         || text.lines().any(|line| line.len() > 2000)
+}
+
+pub fn is_prose(path: &str) -> bool {
+    pattern!(r"(?i)\.(?:md|rst|txt|adoc)$|^\.").is_match(path)
 }
 
 /// The words of a text that may name a file or a symbol, in order.
@@ -92,31 +98,102 @@ fn enclosing(lines: &[&str], line: usize) -> Option<Range<usize>> {
         .filter(|span| span.len() <= LONGEST_DEFINITION)
 }
 
-/// A small file whole. Of a larger one, the definitions of `symbols`, each under its line numbers.
-pub fn relevant_parts(text: &str, symbols: &[&str]) -> Option<String> {
-    if text.len() <= WHOLE_FILE_BYTES {
+/// The lines of a definition without its docstring, which is often most of it.
+fn code_of(lines: &[&str], span: Range<usize>) -> Vec<String> {
+    let mut in_docstring = false;
+    let code = lines[span].iter().filter_map(|line| {
+        let toggles = line.matches("\"\"\"").count() % 2 == 1;
+        let opens = toggles && !in_docstring && line.trim_start().starts_with(['"', 'r']);
+        let was_inside = in_docstring;
+        in_docstring = opens || (was_inside && !toggles);
+        (!was_inside).then(|| {
+            if opens {
+                format!("{line} …\"\"\"")
+            } else {
+                line.to_string()
+            }
+        })
+    });
+    code.collect()
+}
+
+/// A small file whole. Of a larger one, while there is room: the definitions of `symbols`, the
+/// functions that use them, and the functions that those call.
+pub fn relevant_parts(text: &str, symbols: &[&str], mut room: usize) -> Option<String> {
+    if text.len() <= WHOLE_FILE_BYTES.min(room) {
         return Some(text.trim_end().to_owned());
     }
 
     let lines: Vec<_> = text.lines().collect();
-    let (mut parts, mut covered) = (Vec::new(), 0);
-    for (at, line) in lines.iter().enumerate() {
-        let is_named = symbols.iter().any(|symbol| line.contains(symbol))
-            && defined_on(line).is_some_and(|name| symbols.contains(&name));
-        if at < covered || !is_named {
-            continue;
-        }
+    let definitions: Vec<_> = (0..lines.len())
+        .filter_map(|at| Some((defined_on(lines[at])?, extent(&lines, at))))
+        .filter(|(_, span)| !lines[span.end - 1].ends_with(": ..."))
+        .map(|(name, span)| (name, code_of(&lines, span.clone()), span))
+        .filter(|(_, code, _)| code.len() <= LONGEST_DEFINITION + 30)
+        .map(|(name, code, span)| (name, code.join("\n"), span))
+        .collect();
 
-        let span = extent(&lines, at);
-        let label = format!("[lines {}-{} of {}]", at + 1, span.end, lines.len());
-        if span.len() > LONGEST_DEFINITION {
-            parts.push(format!("{label} {} …", line.trim()));
-        } else {
-            covered = span.end;
-            parts.push(format!("{label}\n{}", lines[span].join("\n")));
+    let rare: Vec<_> = symbols
+        .iter()
+        .filter(|symbol| text.matches(**symbol).count() <= 12)
+        .collect();
+    let named: Vec<_> = definitions
+        .iter()
+        .filter(|(name, ..)| symbols.contains(name))
+        .collect();
+    let called = definitions.iter().filter(|(name, ..)| {
+        named
+            .iter()
+            .any(|(_, code, _)| code.contains(&format!("{name}(")))
+    });
+    let using = definitions
+        .iter()
+        .filter(|(_, code, _)| rare.iter().any(|symbol| holds_word(code, symbol)));
+
+    let mut chosen: Vec<&(&str, String, Range<usize>)> = Vec::new();
+    for found in named.iter().copied().chain(called).chain(using) {
+        let overlaps = chosen
+            .iter()
+            .any(|(.., span)| span.start < found.2.end && found.2.start < span.end);
+        if !overlaps && found.1.len() <= room {
+            room -= found.1.len();
+            chosen.push(found);
         }
     }
-    (!parts.is_empty()).then(|| parts.join("\n"))
+
+    chosen.sort_by_key(|(.., span)| span.start);
+    let parts = chosen
+        .iter()
+        .map(|(_, code, span)| format!("[lines {}-{}]\n{code}", span.start + 1, span.end));
+    Some(parts.collect::<Vec<_>>().join("\n")).filter(|parts| !parts.is_empty())
+}
+
+/// Enough of a test file to add to it: its imports, and its last short test that uses `symbols`.
+pub fn test_sample(text: &str, symbols: &[&str]) -> String {
+    let lines: Vec<_> = text.lines().collect();
+    let is_test = |line: &str| {
+        pattern!(r"^\s*(?:def test|func Test|fn |(?:test|it)\(|(?:public )?void )").is_match(line)
+    };
+    let top = lines
+        .iter()
+        .take(15)
+        .take_while(|line| !is_test(line) && !line.starts_with('@') && defined_on(line).is_none());
+
+    let tests = (0..lines.len())
+        .filter(|at| is_test(lines[*at]))
+        .map(|at| lines[extent(&lines, at)].join("\n"));
+    let fits = |test: &String| {
+        (
+            test.len() < 900,
+            symbols.iter().any(|symbol| holds_word(test, symbol)),
+        )
+    };
+    let sample = crate::text::bounded(&tests.max_by_key(fits).unwrap_or_default(), 900);
+    format!(
+        "{}\n[one of its tests; the file has {} lines]\n{sample}",
+        top.copied().collect::<Vec<_>>().join("\n").trim_end(),
+        lines.len()
+    )
 }
 
 /// A diff's hunks. With `whole_definitions`, each change has the function around it.
@@ -218,14 +295,10 @@ mod tests {
     #[test]
     fn a_large_file_gives_only_what_is_named() {
         let names = names_in("In `Long`, step_12() is wrong. See docs/steps.md");
-        let parts = relevant_parts(&class(), &names).unwrap();
+        let parts = relevant_parts(&class(), &names, 9000).unwrap();
 
         assert_eq!(names, ["Long", "step_12", "docs/steps.md"]);
-        assert!(
-            parts.contains("class Long: …")
-                && parts.contains("return 12")
-                && !parts.contains("step_13")
-        );
+        assert!(parts.contains("return 12") && !parts.contains("step_13"));
     }
 
     #[test]

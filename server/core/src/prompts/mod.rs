@@ -17,7 +17,7 @@ macro_rules! embedded {
 }
 
 const TEMPLATES: &[(&str, &str)] = embedded!("prompts", ".md":
-    "context", "situation", "reading", "history", "architect", "design", "worker", "judging", "evidence", "verifier", "final", "interview", "decompose");
+    "context", "situation", "reading", "resume", "steer", "history", "architect", "design", "worker", "judging", "evidence", "verifier", "final", "interview", "decompose");
 
 pub const SKILLS: &[(&str, &str)] = embedded!("skills", "":
     "master-plan", "improve-codebase-architecture", "tdd", "grill-with-docs", "domain-modeling", "to-prd", "to-issues");

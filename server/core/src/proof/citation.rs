@@ -155,7 +155,7 @@ impl Reference {
 }
 
 /// Whole words only, so that `test_a` is not found in `test_ab`.
-pub(super) fn holds_word(line: &str, word: &str) -> bool {
+pub(crate) fn holds_word(line: &str, word: &str) -> bool {
     let in_word = |c: char| c.is_alphanumeric() || c == '_';
     line.match_indices(word).any(|(at, _)| {
         !line[..at].ends_with(in_word) && !line[at + word.len()..].starts_with(in_word)

@@ -98,7 +98,11 @@ impl CommandRun {
         let lines: Vec<_> = self.tail.lines().collect();
         let last = &lines[lines.len().saturating_sub(MOST_LINES)..];
         let tail = bounded(&last.join("\n"), 1200);
-        let count = self.tests.map(|tests| format!("\nTests run: {tests}."));
+        // Some runners count only packages or tasks.
+        let count = self
+            .tests
+            .filter(|tests| *tests > 1)
+            .map(|tests| format!("\nTests run: {tests}."));
         Self {
             tail,
             ..self.clone()

@@ -49,7 +49,7 @@ pub struct Pinning {
 pub enum Reaction {
     Caught,
     Missed,
-    /// The version did not build or load, which says nothing about the probe.
+    /// The version did not build or load, or it crashed, which says nothing about the probe.
     Void,
 }
 
@@ -141,7 +141,9 @@ impl Reaction {
 
         if run.timed_out {
             Self::Caught
-        } else if run.unbuilt || lost_its_tests || (!run.passed() && broke_loading(&run.tail, path))
+        } else if run.unbuilt
+            || lost_its_tests
+            || (!run.passed() && (broke_loading(&run.tail, path) || only_crashed(&run.tail)))
         {
             Self::Void
         } else if run.passed() {
@@ -150,6 +152,18 @@ impl Reaction {
             Self::Caught
         }
     }
+}
+
+/// Whether the code fell over a missing or ill-typed value, and no assertion failed. A test that
+/// asserts nothing fails in that way too.
+fn only_crashed(output: &str) -> bool {
+    let crashed = pattern!(
+        r"(?m)^\W*(?:E +)?(?:Type|Attribute|Name|UnboundLocal|Reference)Error\b|^panic: |NullPointerException"
+    );
+    let asserted = pattern!(
+        r"(?m)Assertion(?:Failed)?Error|ERR_ASSERTION|^E +(?:assert |Failed: )|expect\((?:received|jest\.fn)|^\s+\S+_test\.go:[0-9]+: .*\n(?:.*\n)*?(?:--- FAIL|FAIL\n)"
+    );
+    crashed.is_match(output) && !asserted.is_match(output)
 }
 
 /// Whether a trace shows the file failing at its top level while something imported it.

@@ -93,7 +93,7 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
             )
         })),
         Kind::Work(_, path) => found.extend(on_work(request, path)),
-        Kind::Conversation(_) | Kind::Config => {}
+        Kind::Conversation(_) | Kind::Transcript(_) | Kind::Config => {}
     }
 
     found.extend(request.criteria().map(|(placed, shown)| {

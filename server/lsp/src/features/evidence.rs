@@ -7,7 +7,7 @@ use lsp_types::{
 };
 
 use super::Request;
-use crate::document::Kind;
+use crate::document::{Key, Kind};
 
 /// The criterion on this line of an issue, or whose id is under the cursor in another document.
 fn criterion_at<'a>(request: &'a Request, position: Position) -> Option<&'a CriterionView> {
@@ -160,6 +160,10 @@ fn about_run(view: &IssueView) -> (String, Vec<String>) {
 
 /// From a criterion's own line to what it cites, and from any mention to the criterion.
 pub fn definition(request: &Request, position: Position) -> Option<GotoDefinitionResponse> {
+    if let Kind::Transcript(key) = &request.document.kind {
+        return file_at(request, key, position).map(GotoDefinitionResponse::Scalar);
+    }
+
     let (shown, key) = (criterion_at(request, position)?, request.document.key()?);
     let location = |path: std::path::PathBuf, line: u32| {
         let start = Position::new(line.saturating_sub(1), 0);
@@ -188,5 +192,33 @@ pub fn definition(request: &Request, position: Position) -> Option<GotoDefinitio
             .iter()
             .filter_map(|cited| location(folder.join(&cited.path), cited.line))
             .collect(),
+    ))
+}
+
+/// The worktree's file whose path, with or without a line, is under the cursor.
+fn file_at(request: &Request, key: &Key, position: Position) -> Option<Location> {
+    let text = &request.document.text;
+    let (line, cursor) = (text.line(position.line), text.offset(position));
+    let is_edge = |c: char| c.is_whitespace() || "`'\"(),;<>".contains(c);
+    let before = text.content[line.start..cursor].rsplit(is_edge).next()?;
+    let word = format!(
+        "{before}{}",
+        text.content[cursor..line.end].split(is_edge).next()?
+    )
+    .replace('\\', "");
+
+    let mut parts = word.trim_end_matches('.').split(':');
+    let worktree = key.project.paths(&key.id).worktree().to_owned();
+    let path = worktree.join(parts.next()?).canonicalize().ok();
+    let path = path.filter(|path| path.is_file() && path.starts_with(&worktree))?;
+    let line = parts
+        .next()
+        .and_then(|line| line.parse::<u32>().ok())
+        .unwrap_or(1);
+
+    let start = Position::new(line.saturating_sub(1), 0);
+    Some(Location::new(
+        request.workspace.uri(&path)?,
+        Range::new(start, start),
     ))
 }

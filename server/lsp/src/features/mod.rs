@@ -77,7 +77,9 @@ impl<'a> Request<'a> {
                 .collect(),
             Kind::Plan(_) => self.plan().problems,
             Kind::Config => diablo_conductor::config_problems(&self.document.text.content),
-            Kind::Conversation(_) | Kind::Work(..) | Kind::Misnamed(_) => Vec::new(),
+            Kind::Conversation(_) | Kind::Transcript(_) | Kind::Work(..) | Kind::Misnamed(_) => {
+                Vec::new()
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 
 mod notifier;
 mod setup;
+pub(crate) mod switchboard;
 
 pub(crate) use notifier::Notifier;
 pub use setup::TelegramSetup;
@@ -72,6 +73,7 @@ struct Trouble {
 }
 
 /// The Bot API for one token, which is taken out of every error.
+#[derive(Clone)]
 struct Bot {
     http: reqwest::Client,
     token: String,
@@ -125,12 +127,16 @@ impl Bot {
         message: Option<i64>,
         text: &str,
         silent: bool,
+        buttons: Option<Value>,
     ) -> Result<Value, Trouble> {
         let mut body = json!({
             "chat_id": chat,
             "text": within_limit(text),
             "link_preview_options": {"is_disabled": true},
         });
+        if let Some(buttons) = buttons {
+            body["reply_markup"] = buttons;
+        }
         match message {
             Some(id) => body["message_id"] = id.into(),
             None => body["disable_notification"] = silent.into(),

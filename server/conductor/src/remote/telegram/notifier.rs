@@ -1,13 +1,13 @@
 //! Keeps a chat up with a run.
 
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
-use super::{Bot, Credentials, Trouble};
-use crate::{Project, Result};
+use super::Trouble;
+use super::switchboard::{Address, Switchboard};
 
 /// Telegram allows about one message a second in a chat.
 const PACE: Duration = Duration::from_secs(1);
@@ -21,6 +21,8 @@ const LONGEST_LAST_WAIT: Duration = Duration::from_secs(5);
 struct Wanted {
     progress: String,
     last: Option<String>,
+    /// The gate that the last message asks about.
+    gate: Option<String>,
 }
 
 /// Talks to Telegram beside a run, never in its way.
@@ -29,22 +31,41 @@ pub(crate) struct Notifier {
     /// How long the end of the run waits for the last message.
     patience: watch::Receiver<Duration>,
     task: JoinHandle<()>,
+    /// Why Telegram first refused a message.
+    refusal: Arc<OnceLock<String>>,
+    has_warned: bool,
 }
 
 impl Notifier {
-    /// None when Telegram is not set up.
-    pub fn start(project: &Project) -> Result<Option<Self>> {
-        let Some(Credentials { bot_token, chat_id }) = Credentials::load(project)? else {
-            return Ok(None);
-        };
+    pub fn start(board: Switchboard, address: Address) -> Self {
+        let (wanted, updates) = watch::channel(Wanted::default());
+        let (set_patience, patience) = watch::channel(LAST_CALL);
+        let refusal = Arc::<OnceLock<String>>::default();
+        board.note(&address, None);
 
-        let ((wanted, updates), (set_patience, patience)) =
-            (watch::channel(Wanted::default()), watch::channel(LAST_CALL));
-        Ok(Some(Self {
+        let task = tokio::spawn(relay(
+            board,
+            address,
+            updates,
+            set_patience,
+            refusal.clone(),
+        ));
+        Self {
             wanted,
             patience,
-            task: tokio::spawn(relay(Bot::new(&bot_token)?, chat_id, updates, set_patience)),
-        }))
+            task,
+            refusal,
+            has_warned: false,
+        }
+    }
+
+    /// Gives a warning once at most.
+    pub fn take_warning(&mut self) -> Option<String> {
+        let cause = self.refusal.get()?;
+        let is_news = !std::mem::replace(&mut self.has_warned, true);
+        is_news.then(|| {
+            format!("Telegram refused a message: {cause}. `diablo telegram setup` checks the chat")
+        })
     }
 
     pub fn progress(&self, text: String) {
@@ -52,8 +73,9 @@ impl Notifier {
     }
 
     /// Waits a short while for the last message to go out, then gives up on it.
-    pub async fn finish(mut self, last: String) {
-        self.wanted.send_modify(|wanted| wanted.last = Some(last));
+    pub async fn finish(mut self, last: String, gate: Option<String>) -> Option<String> {
+        self.wanted
+            .send_modify(|wanted| (wanted.last, wanted.gate) = (Some(last), gate));
 
         let started = Instant::now();
         while started.elapsed() < *self.patience.borrow()
@@ -62,28 +84,45 @@ impl Notifier {
                 .is_err()
         {}
         self.task.abort();
+        self.take_warning()
     }
 }
 
 /// Edits one silent progress message as the run goes, and sends the last as a new one that alerts.
 async fn relay(
-    bot: Bot,
-    chat: Value,
+    board: Switchboard,
+    address: Address,
     mut updates: watch::Receiver<Wanted>,
     patience: watch::Sender<Duration>,
+    refusal: Arc<OnceLock<String>>,
 ) {
+    let (bot, chat) = (&board.bot, &board.chat);
     let (mut message, mut shown, mut last_sent) = (None, String::new(), false);
     while updates.changed().await.is_ok() {
-        let Wanted { progress, last } = updates.borrow_and_update().clone();
+        let Wanted {
+            progress,
+            last,
+            gate,
+        } = updates.borrow_and_update().clone();
+        let buttons = gate.map(|gate| Switchboard::buttons(&address, &gate));
         let alert = last.as_ref().filter(|_| !last_sent);
         let sent = match alert {
-            Some(text) => bot.post(&chat, None, text, false).await,
+            Some(text) => bot.post(chat, None, text, false, buttons).await,
             None if progress != shown && (last.is_none() || message.is_some()) => {
-                bot.post(&chat, message, &progress, true).await
+                bot.post(chat, message, &progress, true, None).await
             }
             None if last.is_some() => return,
             None => continue,
         };
+
+        if let Some(id) = sent
+            .as_ref()
+            .ok()
+            .and_then(|sent| sent["message_id"].as_i64())
+            && Some(id) != message
+        {
+            board.note(&address, Some(id));
+        }
 
         match sent {
             Err(Trouble {
@@ -100,6 +139,7 @@ async fn relay(
                 continue;
             }
             Err(trouble) if !trouble.answered => drop(patience.send_replace(LAST_CALL / 4)),
+            Err(trouble) => drop(refusal.set(trouble.cause)),
             Ok(sent) if alert.is_none() => {
                 (message, shown) = (message.or(sent["message_id"].as_i64()), progress);
                 patience.send_replace(LAST_CALL);

@@ -82,6 +82,7 @@ impl TelegramSetup {
                 None,
                 "Diablo will report its runs here.",
                 false,
+                None,
             )
             .await;
         sent.map_err(|trouble| {

@@ -45,6 +45,17 @@ impl State {
 
             Event::OutsideChange { head } => self.take_outside_change(head),
             Event::Note { text } => self.take_note(text),
+            Event::Steered { id, text } => {
+                self.dialogue.steered.push(id.clone());
+                self.dialogue.notes.push(text.clone());
+                self.dialogue.turns.push((Topic::Note, Turn::person(text)));
+                self.dialogue.unheard = self.steps.in_flight.is_none();
+            }
+            Event::Conversation { thread } => {
+                if let Some(flight) = &self.steps.in_flight {
+                    self.threads.open(&flight.step, thread.clone());
+                }
+            }
             Event::Retry => self.retry(),
             Event::GateOpen(gate) => {
                 self.attempt.phase = Phase::AtGate(gate.clone());
@@ -55,7 +66,10 @@ impl State {
             Event::StagePassed => self.pass_stage(),
             Event::Accepted(acceptance) => self.accept(acceptance),
 
-            Event::Halt(halt) => self.lifecycle = Lifecycle::Halted(halt.clone()),
+            Event::Halt(halt) => {
+                self.threads.halt(&halt.cause);
+                self.lifecycle = Lifecycle::Halted(halt.clone());
+            }
             Event::Done { commit } => self.finish(commit),
             Event::Merged { commit, .. } => self.lifecycle.land(Landing::Merged(commit.clone())),
             Event::MergeFailed { cause } => self.lifecycle.land(Landing::Failed(cause.clone())),
@@ -177,6 +191,7 @@ impl State {
     }
 
     fn begin_attempt(&mut self) {
+        self.threads.forget();
         self.attempt = Attempt {
             since: self.work.head.clone(),
             ..Attempt::default()
@@ -302,6 +317,7 @@ impl State {
         self.skip_passed_stages();
 
         if !unchanged {
+            self.threads.forget();
             self.evidence.measurement = None;
             self.evidence.checks = None;
             if stage_before.is_none() || current(self) != stage_before {

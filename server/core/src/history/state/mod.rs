@@ -7,6 +7,7 @@ mod lifecycle;
 mod planning;
 mod runs;
 mod steps;
+mod threads;
 mod work;
 
 use jiff::Timestamp;
@@ -16,6 +17,7 @@ pub use caveats::Caveats;
 pub use lifecycle::{Landing, Lifecycle};
 pub use planning::{Dialogue, Discussion, Intake, Planning};
 pub use runs::{InFlight, Runs, Steps};
+pub use threads::Threads;
 pub use work::{Evidence, Work};
 
 use super::event::{FrozenStage, Gate, Status, Step, StepKind};
@@ -38,6 +40,7 @@ pub struct State {
     pub attempt: Attempt,
     pub evidence: Evidence,
     pub caveats: Caveats,
+    pub threads: Threads,
 }
 
 impl State {

@@ -35,6 +35,10 @@ pub struct Dialogue {
     pub notes: Vec<String>,
     /// How many of them a judge has since passed.
     pub settled_notes: usize,
+    /// The ids of the messages that came during runs.
+    pub steered: Vec<String>,
+    /// One of them came between two steps, and no agent has been asked since.
+    pub unheard: bool,
 }
 
 /// The plan that binds, and the one that may replace it.

@@ -28,9 +28,13 @@ impl State {
             run_id: record.run_id.clone(),
         });
         self.runs.spent.steps += u64::from(step.role.is_some());
+        self.dialogue.unheard &= step.role.is_none();
 
         if step.kind == StepKind::Work {
             self.work.edits = Edits::Unguarded;
+            if self.attempt.phase != Phase::Start {
+                self.attempt.phase = Phase::Work;
+            }
             self.attempt.held = None;
             self.attempt.rewrite = Rewriting::Allowed;
         }
@@ -45,6 +49,7 @@ impl State {
         self.steps.usage += end.usage;
         if let Some(flight) = self.steps.in_flight.take() {
             self.caveats.take(&flight.step, end);
+            self.threads.end_step(&flight.step, end);
         }
 
         match &end.outcome {
@@ -143,7 +148,10 @@ impl State {
 
     fn take_handoff(&mut self, reply: &str, checks: &[WorkersCheck]) {
         self.attempt.handoff = bounded(reply, MAX_WORDS / 3);
-        if blocked(reply).is_some() {
+        if let Some(question) = blocked(reply) {
+            self.dialogue
+                .turns
+                .push((Topic::Note, Turn::worker(&question)));
             self.attempt.phase = Phase::Failed(Failure::Blocked);
             self.work.mark_guarded();
         } else {

@@ -1,27 +1,27 @@
 //! The Agent Client Protocol. Its crate changes fast, so only this module knows it.
 
+mod opening;
+
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
-    ContentBlock, InitializeRequest, LoadSessionRequest, NewSessionRequest, PermissionOptionKind,
-    PromptRequest, PromptResponse, RequestPermissionOutcome, RequestPermissionRequest,
-    RequestPermissionResponse, SelectedPermissionOutcome, SessionNotification, SessionUpdate,
-    SetSessionConfigOptionRequest, StopReason, TextContent,
+    CancelNotification, ContentBlock, PermissionOptionKind, PromptRequest, PromptResponse,
+    RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
+    SelectedPermissionOutcome, SessionNotification, SessionUpdate, StopReason, TextContent,
 };
-use agent_client_protocol::{Agent, ByteStreams, Client, Error, UntypedMessage};
+use agent_client_protocol::{Agent, ByteStreams, Client, Error};
 use diablo_core::history::usage::Usage;
-use futures::future::BoxFuture;
-use serde_json::json;
+use futures::future::{BoxFuture, FutureExt, OptionFuture};
+use serde_json::{Value, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
-use super::events::{AgentEvent, Ready, TurnEnd};
-use super::spec::Memory;
-use super::trouble::classify;
+use super::events::{AgentEvent, TurnEnd};
+use super::spec::{Memory, Spec};
+use super::trouble::{Signal, classify};
 
 /// One session with an ACP agent, turned into [`AgentEvent`]s.
 pub(super) struct Link {
@@ -36,6 +36,15 @@ pub(super) struct Link {
     greeting: Option<String>,
     /// Agents report the cost of the whole session so far.
     cost_so_far: f64,
+    /// The part of that which earlier steps have counted.
+    counted_before: f64,
+    is_codex: bool,
+    can_steer: bool,
+    /// Each steering message of this turn, with the agent's answer if it can be steered.
+    steering: Vec<(String, Option<BoxFuture<'static, Result<Value, Error>>>)>,
+    /// Gemini CLI forgets a prompt whose first request failed.
+    pub has_answered: bool,
+    signal: Signal,
     /// The answer to the prompt that is under way.
     response: Option<BoxFuture<'static, Result<PromptResponse, Error>>>,
     reply: Reply,
@@ -47,7 +56,7 @@ impl Link {
         stdin: ChildStdin,
         stdout: ChildStdout,
         folder: &Path,
-        model: Option<String>,
+        spec: &Spec,
         memory: Memory,
     ) -> Self {
         let (send_update, updates) = mpsc::unbounded_channel();
@@ -78,9 +87,13 @@ impl Link {
             },
         ));
 
-        let resume = match memory {
-            Memory::Kept { resume, .. } => resume.map(str::to_owned),
-            Memory::None => None,
+        let (resume, counted_before) = match memory {
+            Memory::Kept {
+                resume,
+                counted_usd,
+                ..
+            } => (resume.map(str::to_owned), counted_usd),
+            Memory::None => (None, 0.0),
         };
         let (folder, session) = (folder.to_owned(), String::new());
         Self {
@@ -88,9 +101,19 @@ impl Link {
             connection: None,
             updates,
             folder,
-            model,
+            model: spec.assignment.model.clone(),
             resume,
             session,
+            counted_before,
+            is_codex: spec
+                .launch
+                .command
+                .iter()
+                .any(|word| word.contains("codex")),
+            can_steer: false,
+            steering: Vec::new(),
+            has_answered: false,
+            signal: Signal::default(),
             greeting: None,
             cost_so_far: 0.0,
             response: None,
@@ -99,90 +122,10 @@ impl Link {
         }
     }
 
-    /// Loads the earlier session if the agent can, or else opens a new one, and sets the model.
-    pub async fn ready(&mut self) -> Result<Ready, TurnEnd> {
-        let connection = (&mut self.connecting).await.map_err(|_| TurnEnd::Exited)?;
-        self.connection = Some(connection.clone());
-        let failed = |error| trouble(&connection, &error);
-        let hello = connection
-            .send_request(InitializeRequest::new(ProtocolVersion::V1))
-            .block_task()
-            .await
-            .map_err(failed)?;
-
-        let mut remembers = false;
-        if let Some(id) = self
-            .resume
-            .clone()
-            .filter(|_| hello.agent_capabilities.load_session)
-        {
-            remembers = connection
-                .send_request(LoadSessionRequest::new(id.clone(), &self.folder))
-                .block_task()
-                .await
-                .is_ok();
-            self.session = id;
-        }
-
-        if !remembers {
-            let session = connection
-                .send_request(NewSessionRequest::new(&self.folder))
-                .block_task()
-                .await
-                .map_err(failed)?;
-            self.session = session.session_id.to_string();
-            self.greeting = json!(session.meta)["piAcp"]["startupInfo"]
-                .as_str()
-                .map(str::to_owned);
-        }
-
-        if let Some(model) = &self.model {
-            let option =
-                SetSessionConfigOptionRequest::new(self.session.clone(), "model", model.as_str());
-            if let Err(refusal) = connection.send_request(option).block_task().await {
-                // Gemini CLI knows only the older request.
-                let older = UntypedMessage::new(
-                    "session/set_model",
-                    json!({"sessionId": self.session, "modelId": model}),
-                );
-                let named = |_| {
-                    TurnEnd::Failed(format!(
-                        "It does not take the model `{model}`: {}",
-                        words(&refusal)
-                    ))
-                };
-                connection
-                    .send_request(older.map_err(failed)?)
-                    .block_task()
-                    .await
-                    .map_err(named)?;
-            }
-        }
-
-        let name = hello
-            .agent_info
-            .map(|info| info.name.to_lowercase())
-            .unwrap_or_default();
-        let reads: &[&str] = match name {
-            _ if name.contains("claude") => &["CLAUDE.md"],
-            _ if name.contains("codex") => &["AGENTS.md"],
-            _ if name.contains("pi-acp") || name.contains("opencode") => {
-                &["AGENTS.md", "CLAUDE.md"]
-            }
-            _ => &[],
-        };
-
-        Ok(Ready {
-            thread: Some(self.session.clone()),
-            remembers,
-            reads,
-        })
-    }
-
     pub fn send_prompt(&mut self, text: &str) {
         // Greetings, and the replay of a loaded session, are no part of the reply.
         while self.updates.try_recv().is_ok() {}
-        self.reply = Reply::default();
+        (self.reply, self.signal) = Default::default();
 
         let request = PromptRequest::new(
             self.session.clone(),
@@ -191,6 +134,37 @@ impl Link {
         if let Some(connection) = &self.connection {
             self.response = Some(Box::pin(connection.send_request(request).block_task()));
         }
+    }
+
+    /// An agent that cannot be steered is interrupted, and gets the message as its next prompt.
+    pub fn steer(&mut self, message: &str) {
+        let Some(connection) = &self.connection else {
+            return;
+        };
+        let params = json!({
+            "sessionId": self.session,
+            "prompt": [{"type": "text", "text": message}],
+            "_meta": {"steering": {"idleBehavior": "promptRequired"}},
+        });
+
+        let answer = self
+            .can_steer
+            .then(|| opening::untyped(connection, "_session/steering", params).boxed());
+        if answer.is_none() {
+            let _ = connection.send_notification(CancelNotification::new(self.session.clone()));
+        }
+        self.steering.push((message.to_owned(), answer));
+    }
+
+    pub async fn take_unheard(&mut self) -> Vec<String> {
+        let mut unheard = Vec::new();
+        for (message, answer) in std::mem::take(&mut self.steering) {
+            let answer = OptionFuture::from(answer).await.and_then(Result::ok);
+            if answer.is_none_or(|answer| answer["outcome"] != "injected") {
+                unheard.push(message);
+            }
+        }
+        unheard
     }
 
     /// Updates that have arrived are taken before the response, so the reply is whole at the end.
@@ -231,11 +205,17 @@ impl Link {
             AgentEvent::Text(text.clone()),
         ]);
 
+        let failure = response
+            .as_ref()
+            .ok()
+            .and_then(|response| typed_failure(&json!(response.meta)));
         let end = match response.map(|response| response.stop_reason) {
+            _ if let Some(end) = failure => end,
             Err(error) => self
                 .connection
                 .as_ref()
-                .map_or(TurnEnd::Exited, |open| trouble(open, &error)),
+                .map_or(TurnEnd::Exited, |open| trouble(open, &error, self.signal)),
+            Ok(StopReason::Cancelled) if !self.steering.is_empty() => TurnEnd::Reply(text),
             Ok(StopReason::EndTurn) if text.trim().is_empty() && !used_tools => TurnEnd::Failed(
                 "It ended the turn with no reply, which some agents do when their key is refused."
                     .into(),
@@ -266,6 +246,7 @@ impl Link {
                 }
             }
             SessionUpdate::ToolCall(call) => {
+                self.has_answered = true;
                 // Only the words after the last tool are the turn's last message.
                 let said = std::mem::replace(
                     reply,
@@ -290,12 +271,21 @@ impl Link {
                     .extend(update.fields.title.map(AgentEvent::ToolCall));
             }
             SessionUpdate::UsageUpdate(update) => {
+                let limit = &json!(update.meta)["_claude/rateLimit"];
+                if limit["status"] == "rejected" {
+                    let time = limit["resetsAt"].as_i64().map(jiff::Timestamp::from_second);
+                    self.signal.resets_at = time.and_then(Result::ok);
+                }
+
                 if let Some(total) = update
                     .cost
                     .filter(|cost| cost.currency == "USD" && cost.amount > self.cost_so_far)
                 {
-                    let added =
-                        total.amount - std::mem::replace(&mut self.cost_so_far, total.amount);
+                    let earlier = Some(std::mem::take(&mut self.counted_before))
+                        .filter(|earlier| *earlier < total.amount);
+                    let added = total.amount
+                        - std::mem::replace(&mut self.cost_so_far, total.amount)
+                        - earlier.unwrap_or(0.0);
                     let usage = Usage::reported(None, Some(added));
                     self.events.push_back(AgentEvent::Usage {
                         usage,
@@ -338,8 +328,23 @@ fn words(error: &Error) -> String {
     )
 }
 
+/// The error that Codex reports beside an `end_turn`.
+fn typed_failure(meta: &Value) -> Option<TurnEnd> {
+    let failure = meta.pointer("/jetbrains/air/sessionFailure")?;
+    let mut actions = failure["actions"].as_array().into_iter().flatten();
+    let is_passing = actions.any(|action| action == "retry") && failure["category"] != "service";
+
+    Some(classify(
+        failure["title"].as_str()?,
+        Signal {
+            is_passing,
+            resets_at: None,
+        },
+    ))
+}
+
 /// A closed connection means that the agent exited, whatever the error says.
-fn trouble(connection: &ConnectionTo<Agent>, error: &Error) -> TurnEnd {
+fn trouble(connection: &ConnectionTo<Agent>, error: &Error, signal: Signal) -> TurnEnd {
     match i32::from(error.code) {
         _ if connection.is_incoming_closed()
             || agent_client_protocol::is_incoming_transport_closed(error) =>
@@ -347,7 +352,7 @@ fn trouble(connection: &ConnectionTo<Agent>, error: &Error) -> TurnEnd {
             TurnEnd::Exited
         }
         // Some agents pass the provider's HTTP status on as the code.
-        status @ 400..600 => classify(&format!("{status} {}", words(error))),
-        _ => classify(&words(error)),
+        status @ 400..600 => classify(&format!("{status} {}", words(error)), signal),
+        _ => classify(&words(error), signal),
     }
 }

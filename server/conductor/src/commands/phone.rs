@@ -1,0 +1,212 @@
+//! Steering from a Telegram chat.
+
+use std::time::Duration;
+
+use futures::stream::{FuturesUnordered, StreamExt};
+use jiff::Timestamp;
+
+use crate::remote::telegram::switchboard::{Address, Incoming, Switchboard, Wish};
+use crate::store::files;
+use crate::store::lock::Lock;
+use crate::{Conductor, Error, IssueView, Project, Result};
+
+const PAUSE: Duration = Duration::from_millis(300);
+/// Clocks differ, and Telegram's counts whole seconds.
+const LEEWAY_SECONDS: i64 = 5;
+
+/// Serves the chat for every issue of the bot's, whenever this process has the turn. It never ends.
+pub(super) async fn serve_chat(board: &Switchboard) {
+    let since = Timestamp::now().as_second() - LEEWAY_SECONDS;
+    loop {
+        tokio::time::sleep(PAUSE).await;
+        let Some(_turn) = board.take_turn() else {
+            continue;
+        };
+
+        for incoming in board.receive().await {
+            // Words that were sent while nothing listened were not meant for this run.
+            let is_stale = incoming.to.is_none() && incoming.sent.is_some_and(|sent| sent < since);
+            let answers = if is_stale {
+                Vec::new()
+            } else {
+                route(board, &incoming)
+            };
+            board.settle(incoming.update);
+            for (about, text) in answers {
+                board.tell(about.as_ref(), &text).await;
+            }
+        }
+    }
+}
+
+/// A message that is no reply is for the one issue that it can be for.
+fn route(board: &Switchboard, incoming: &Incoming) -> Vec<(Option<Address>, String)> {
+    let mut meant = Vec::from_iter(incoming.to.clone());
+    if meant.is_empty() {
+        let known = board
+            .addresses()
+            .into_iter()
+            .filter_map(|address| Some((view(&address).ok()?, address)));
+        let (running, idle): (Vec<_>, Vec<_>) = known.partition(|(view, _)| view.running);
+        let waiting = idle
+            .into_iter()
+            .filter(|(view, _)| view.halt.is_some() || view.gate.is_some());
+        let found = if running.is_empty() {
+            waiting.collect()
+        } else {
+            running
+        };
+        meant.extend(found.into_iter().map(|(_, address)| address));
+    }
+
+    match meant.len() {
+        0 => return vec![(None, "Nothing is running or waiting.".into())],
+        2.. if command(&incoming.wish) != Some("/status") => {
+            return vec![(
+                None,
+                "Several issues are under way. Reply to a message of the one you mean.".into(),
+            )];
+        }
+        _ => {}
+    }
+    let answers = meant.into_iter().filter_map(|address| {
+        let answer =
+            act(board, incoming, &address).unwrap_or_else(|error| Some(error.to_string()))?;
+        Some((Some(address), answer))
+    });
+    answers.collect()
+}
+
+/// In a group, a command carries the bot's name.
+fn command(wish: &Wish) -> Option<&str> {
+    match wish {
+        Wish::Words(text) if text.starts_with('/') => text.split([' ', '@']).next(),
+        _ => None,
+    }
+}
+
+fn view(Address { root, issue }: &Address) -> Result<IssueView> {
+    let project = Project::discover(root)?;
+    Ok(project.snapshot(issue)?.view(&project.issue(issue)?))
+}
+
+fn act(board: &Switchboard, incoming: &Incoming, address: &Address) -> Result<Option<String>> {
+    let (project, id) = (Project::discover(&address.root)?, &address.issue);
+    let is_running = project.is_running(id);
+
+    Ok(Some(match (&incoming.wish, command(&incoming.wish)) {
+        (_, Some("/status")) => alert(&view(address)?),
+        (_, Some("/cancel")) if is_running => {
+            files::create(&project.paths(id).cancel_request(), "")?;
+            format!("Stopping {id}.")
+        }
+        (_, Some("/cancel")) => format!("{id} is not running."),
+        (_, Some(_)) => "The commands are /status and /cancel. Other words go to the agent.".into(),
+        (Wish::Words(text), None) if is_running => {
+            project.say(id, text)?;
+            format!("{id}: the agent gets that next.")
+        }
+        _ if Lock::is_held(&board.watcher_lock(&address.root)) => {
+            return board
+                .hand_over(incoming.update, address, &incoming.wish)
+                .map(|()| None);
+        }
+        _ => format!(
+            "That would start {id}, which needs `diablo watch --telegram` running in its project."
+        ),
+    }))
+}
+
+pub(super) fn alert(view: &IssueView) -> String {
+    let detail = view.halt.as_ref().map(|halt| &halt.detail);
+    let detail = detail
+        .or(view.gate.as_ref().map(|gate| &gate.diffstat))
+        .or(view.merge_failure.as_ref());
+    let caveats = view
+        .caveats
+        .iter()
+        .map(|caveat| format!("Caveat from the {caveat}"));
+    let next = view.next.as_ref().map(|command| format!("Next: {command}"));
+
+    let parts = [
+        Some(format!("{}: {}", view.issue, view.headline)),
+        next,
+        detail.cloned(),
+    ];
+    parts
+        .into_iter()
+        .flatten()
+        .chain(caveats)
+        .collect::<Vec<_>>()
+        .join("\n\n")
+}
+
+impl Conductor {
+    /// Takes answers to this project's gates and halts from the chat, until it is interrupted.
+    /// `report` hears each command that an answer starts.
+    pub async fn watch_telegram(&self, report: impl Fn(&str)) -> Result<()> {
+        let root = self.project.root();
+        let board = Switchboard::open(&self.project)?.ok_or_else(|| {
+            Error::refused("Telegram is not set up", "Run `diablo telegram setup`.")
+        })?;
+        let _lock = Lock::take(&board.watcher_lock(root))
+            .await?
+            .ok_or_else(|| {
+                Error::refused(
+                    "another `diablo watch --telegram` serves this project",
+                    "Use that one.",
+                )
+            })?;
+
+        let answering = async {
+            let mut running = FuturesUnordered::new();
+            while !self.cancel.is_cancelled() || !running.is_empty() {
+                for (address, wish) in board.take_over(root) {
+                    running.push(self.answer(&board, address, wish, &report));
+                }
+                tokio::select! {
+                    Some(()) = running.next() => {}
+                    () = tokio::time::sleep(PAUSE) => {}
+                }
+            }
+        };
+        tokio::select! {
+            () = answering => {}
+            () = serve_chat(&board) => {}
+        }
+        Err(Error::interrupted())
+    }
+
+    async fn answer(
+        &self,
+        board: &Switchboard,
+        address: Address,
+        wish: Wish,
+        report: &impl Fn(&str),
+    ) {
+        let (verb, flag) = match &wish {
+            Wish::Gate { id, approved: true } => ("approve", format!("--gate={id}")),
+            Wish::Gate { id, .. } => ("decline", format!("--gate={id}")),
+            Wish::Words(text) => ("run", format!("--note={text}")),
+        };
+        let id = address.issue.clone();
+        report(&format!("diablo {verb} {id} {flag}"));
+
+        let arguments = vec![verb.to_owned(), id.to_string(), flag];
+        let words = match self
+            .job(self.launcher(&Default::default()), arguments, id)
+            .await
+        {
+            Ok(job) if job.errors.is_empty() && verb == "decline" => {
+                "Declined. Reply with what should change.".into()
+            }
+            Ok(job) => job.errors,
+            Err(error) => error.to_string(),
+        };
+        if !words.is_empty() {
+            board
+                .tell(Some(&address), &format!("{}: {words}", address.issue))
+                .await;
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Speaking to a run that is at work.
+
+use super::checked_message;
+use crate::process::keeper::is_started_by_a_run;
+use crate::store::inbox::Inbox;
+use crate::{Error, IssueId, Project, Result};
+
+impl Project {
+    /// Leaves a message that the working agent, or else the next one, gets as the person's.
+    pub fn say(&self, id: &IssueId, text: &str) -> Result<()> {
+        self.require_a_person()?;
+        let text = checked_message(text)?;
+        if !self.is_running(id) {
+            return Err(Error::refused(
+                format!("{id} is not running, so there is no agent to tell"),
+                format!("`diablo run {id} --note \"…\"` starts one with your words."),
+            ));
+        }
+        Inbox::of(&self.paths(id)).put(&text).map(drop)
+    }
+
+    pub(super) fn require_a_person(&self) -> Result<()> {
+        match is_started_by_a_run(self.root()) {
+            true => Err(Error::refused(
+                "a process that a run started cannot speak as the person",
+                "Type it in a terminal or an editor of your own.",
+            )),
+            false => Ok(()),
+        }
+    }
+}
