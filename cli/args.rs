@@ -90,6 +90,24 @@ pub enum Command {
         /// Only the files and their line counts
         #[arg(long)]
         stat: bool,
+        /// Only this stage
+        #[arg(long, value_name = "N")]
+        stage: Option<usize>,
+        /// Only what changed since you last answered a gate or asked for changes
+        #[arg(long, conflicts_with = "stage")]
+        since_review: bool,
+    },
+    /// Comment on a line of the branch; the next run hands it to the Worker
+    Comment(Comment),
+    /// Merge the target into the branch, and verify again
+    Update {
+        #[command(flatten)]
+        issue: Named,
+        /// Have a Worker resolve any conflicts
+        #[arg(long)]
+        resolve: bool,
+        #[command(flatten)]
+        shown: Shown,
     },
     /// Show where the time and the money went
     Report {
@@ -124,6 +142,9 @@ pub enum Command {
     Merge {
         #[command(flatten)]
         issue: Named,
+        /// Land one commit, whose message says what was proven
+        #[arg(long)]
+        squash: bool,
         #[command(flatten)]
         shown: Shown,
     },
@@ -301,6 +322,24 @@ pub struct Log {
 }
 
 #[derive(Debug, Args)]
+pub struct Comment {
+    /// The issue's name
+    pub issue: String,
+    /// Such as src/money.rs:12
+    #[arg(value_name = "PATH:LINE", required_unless_present_any = ["list", "drop"], requires = "text")]
+    pub place: Option<String>,
+    /// What should change there
+    #[arg(allow_hyphen_values = true)]
+    pub text: Option<String>,
+    /// List the comments that are not dealt with
+    #[arg(long, conflicts_with_all = ["place", "drop"])]
+    pub list: bool,
+    /// Remove this comment
+    #[arg(long, value_name = "N", conflicts_with = "place")]
+    pub drop: Option<u32>,
+}
+
+#[derive(Debug, Args)]
 pub struct Do {
     /// What should hold, such as "Reject unknown currency codes"
     pub text: String,
@@ -420,7 +459,8 @@ impl Command {
             | Self::Refactor { flags, .. } => flags.shown,
             Self::Approve { shown, .. }
             | Self::Verify { shown, .. }
-            | Self::Merge { shown, .. } => *shown,
+            | Self::Merge { shown, .. }
+            | Self::Update { shown, .. } => *shown,
             Self::Watch { format, .. } | Self::Report { format, .. } => Shown {
                 format: *format,
                 detach: false,

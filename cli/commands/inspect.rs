@@ -1,9 +1,8 @@
 //! Commands that only look.
 
-use std::io::{BufRead, BufReader, IsTerminal};
 use std::time::Duration;
 
-use diablo_conductor::{Entry, Error, Follower, Outcome, Result, Status, Update};
+use diablo_conductor::{Entry, Follower, Outcome, Result, Status, Update};
 use serde_json::json;
 
 use super::Context;
@@ -103,24 +102,4 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
         _ => Outcome::Done,
     };
     context.conclude(&id, Ok(outcome))
-}
-
-/// Coloured at a terminal, and untouched anywhere else.
-pub async fn diff(context: &Context, named: &Named, stat: bool) -> Result<Exit> {
-    let id = context.issue(named)?;
-    let file = tempfile::NamedTempFile::new()
-        .map_err(|error| Error::failed(format!("cannot make a temporary file: {error}")))?;
-    context.conductor.diff(&id, stat, file.path()).await?;
-
-    let mut patch = BufReader::new(file);
-    if std::io::stdout().is_terminal() {
-        patch
-            .split(b'\n')
-            .map_while(std::result::Result::ok)
-            .for_each(|line| terminal::diff_line(&String::from_utf8_lossy(&line)));
-    } else {
-        // Byte for byte, so that `git apply` takes it.
-        let _ = std::io::copy(&mut patch, &mut std::io::stdout());
-    }
-    Ok(Exit::Done)
 }

@@ -4,6 +4,7 @@ mod batch;
 mod inspect;
 mod log;
 mod prove;
+mod review;
 mod run;
 mod setup;
 mod talk;
@@ -12,7 +13,7 @@ use std::io::Write;
 
 use clap::CommandFactory;
 use diablo_conductor::{
-    Conductor, CriterionId, Error, IssueId, IssueView, Outcome, Project, Result,
+    Conductor, CriterionId, DiffScope, Error, IssueId, IssueView, Outcome, Project, Result,
 };
 
 use crate::Exit;
@@ -197,10 +198,22 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
                 .through_gates(&id, conductor.verify(&id).await)
                 .await
         }
-        Command::Merge { issue, .. } => {
+        Command::Merge { issue, squash, .. } => {
             let id = context.issue(&issue)?;
-            context.conclude(&id, conductor.merge(&id).await)
+            let outcome = if squash {
+                conductor.squash(&id).await
+            } else {
+                conductor.merge(&id).await
+            };
+            context.conclude(&id, outcome)
         }
+        Command::Update { issue, resolve, .. } => {
+            let id = context.issue(&issue)?;
+            context
+                .through_gates(&id, conductor.update(&id, resolve).await)
+                .await
+        }
+        Command::Comment(arguments) => review::comment(context, arguments).await,
         Command::Decline { gate, note } => {
             let id = context.issue(&gate.issue)?;
             conductor
@@ -265,7 +278,19 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
                 .map(|()| Exit::Done)
         }
         Command::Watch { issue, .. } => inspect::watch(context, &issue).await,
-        Command::Diff { issue, stat } => inspect::diff(context, &issue, stat).await,
+        Command::Diff {
+            issue,
+            stat,
+            stage,
+            since_review,
+        } => {
+            let whole = if since_review {
+                DiffScope::SinceReview
+            } else {
+                DiffScope::Whole
+            };
+            review::diff(context, &issue, stage.map_or(whole, DiffScope::Stage), stat).await
+        }
         Command::Report { issue, tiers, .. } => inspect::report(context, &issue, tiers),
         Command::Check { issue, fix } => setup::check(context, &issue, fix),
         Command::Init {

@@ -1,7 +1,9 @@
 //! An issue's state and its proof table.
 
 use anstyle::Style;
-use diablo_conductor::{CriterionState, CriterionView, IssueView, Status, Summary, WrongVersion};
+use diablo_conductor::{
+    CriterionState, CriterionView, IssueView, LineComment, Status, Summary, WrongVersion,
+};
 
 use super::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW, blank, cell, next, quote, say, table};
 
@@ -38,6 +40,27 @@ pub fn proof(view: &IssueView) {
     titled("Replaced checks:", &view.replaced_checks);
     survivors(&view.survivors);
     titled("Caveats:", &view.caveats);
+    comments(&view.comments);
+    titled("It no longer merges, because of:", &view.conflicts);
+}
+
+pub fn comments(comments: &[LineComment]) {
+    let lines = comments.iter().map(
+        |LineComment {
+             id,
+             path,
+             line,
+             text,
+             sent,
+             ..
+         }| {
+            format!(
+                "{id}. {path}:{line}: {text}{}",
+                if *sent { " (sent)" } else { "" }
+            )
+        },
+    );
+    titled("Line comments:", &lines.collect::<Vec<_>>());
 }
 
 /// Each state has its own mark, so that colour is not needed.
@@ -188,7 +211,13 @@ fn conclusion(view: &IssueView) {
             Line::new()
                 .styled(
                     DIM,
-                    format!("`diablo diff {}` shows the changes.", view.issue),
+                    match view.stage {
+                        Some(number) => format!(
+                            "`diablo diff {} --stage {number}` shows the changes.",
+                            view.issue
+                        ),
+                        None => format!("`diablo diff {}` shows the changes.", view.issue),
+                    },
                 )
                 .print();
             excerpt(&gate.verdict);

@@ -99,3 +99,30 @@ pub fn growth() {
     tenfold("stages", with_stages, 20, "diablo check greet");
     tenfold("events", with_events, 5000, "diablo report greet");
 }
+
+/// Diablo's own CPU seconds in a quick run, without its children's.
+fn own_cpu(files: usize) -> f64 {
+    let s = Sandbox::new();
+    for n in 0..files {
+        s.write(&format!("src/{}/{n}.txt", n / 100), n.to_string());
+    }
+    s.configure(json!({"verify": {"commands": ["true"]}}));
+
+    // A process that has ended keeps its figures until it is waited for.
+    let mut run = s.start("run greet --tier quick");
+    let fields = wait_for("the end of the run", || {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", run.id())).ok()?;
+        stat.contains(") Z ").then_some(())?;
+        std::fs::read_to_string(format!("/proc/{}/schedstat", run.id())).ok()
+    });
+    assert!(run.wait().unwrap().success());
+    fields.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9
+}
+
+pub fn files() {
+    compare(
+        "CPU ms in a run with 50,000 files, against 5,000",
+        own_cpu(50_000) * 1000.0,
+        own_cpu(5000) * 1000.0,
+    );
+}

@@ -13,6 +13,7 @@ mod github;
 mod guards;
 mod hostile_commands;
 mod intake;
+mod landing;
 mod language_server;
 mod manual;
 mod many_issues;

@@ -1,4 +1,6 @@
 # Runs each ready issue on its own machine, and opens a pull request for each that is done.
+# A pull request made with GITHUB_TOKEN starts no CI. To have it run, give the step "Open the pull
+# request" a personal or an app's token, or close the pull request and open it again.
 name: Diablo
 
 on: workflow_dispatch
@@ -19,7 +21,7 @@ jobs:
     outputs:
       issues: ${{ steps.ready.outputs.issues }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
       - name: Install Diablo
@@ -29,10 +31,13 @@ jobs:
         run: |
           ready=$(diablo run --all --dry-run --json)
           # An issue whose branch is pushed is in review, or is being finished by hand.
-          pushed=$(git for-each-ref --format='%(refname:lstrip=3)' refs/remotes/origin)
-          issues=$(jq -c --arg pushed "$pushed" '.ready - ($pushed | split("\n") | map(select(startswith("BRANCH_PREFIX")) | ltrimstr("BRANCH_PREFIX")))' <<<"$ready")
+          git for-each-ref --format='%(refname:lstrip=3)' refs/remotes/origin >"$RUNNER_TEMP/pushed"
+          open=$(jq -c --rawfile pushed "$RUNNER_TEMP/pushed" '.ready - ($pushed | split("\n") | map(select(startswith("BRANCH_PREFIX")) | ltrimstr("BRANCH_PREFIX")))' <<<"$ready")
+          # A matrix holds 256 jobs. The next run takes the rest, since these are pushed by then.
+          issues=$(jq -c '.[:256]' <<<"$open")
+          jq -r 'select(length > 256) | "::notice::\(length - 256) issues are left for the next run"' <<<"$open"
           echo "issues=$issues" >> "$GITHUB_OUTPUT"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: diablo-binary
           path: ~/.cargo/bin/diablo
@@ -49,15 +54,15 @@ jobs:
     env:
       ISSUE: ${{ matrix.issue }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 0
           # The agents get no credential to push with.
           persist-credentials: false
-      - uses: actions/setup-node@v4
+      - uses: actions/setup-node@v6
         with:
           node-version: 24
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           name: diablo-binary
           path: ${{ runner.temp }}/bin
@@ -96,7 +101,7 @@ jobs:
           fi
       - name: Keep the log
         if: always()
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: diablo-log-${{ matrix.issue }}
           path: .diablo/${{ matrix.issue }}

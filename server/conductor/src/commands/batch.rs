@@ -109,10 +109,12 @@ impl Conductor {
 
         for (name, issue) in &issues {
             let id = IssueId::new(name)?;
-            let Ok(snapshot) = project.snapshot(&id) else {
-                // Its own process says what is wrong with it.
-                queue.ready.push(id);
-                continue;
+            let snapshot = match project.snapshot(&id) {
+                Ok(snapshot) => snapshot,
+                Err(error) => {
+                    queue.held.push((name.clone(), error.cause));
+                    continue;
+                }
             };
             if issue.holding_label().is_none() && self.has_landed(&config, &snapshot).await? {
                 continue;
@@ -121,6 +123,14 @@ impl Conductor {
             let view = snapshot.view(issue);
             let mut reason = match issue.holding_label() {
                 Some(label) => Some(format!("labelled {label}")),
+                None if !issue.is_idea()
+                    && let Err(errors) = Problem::refuse(&issue.problems, "") =>
+                {
+                    Some(format!(
+                        "it has errors: {}",
+                        errors.cause.replace('\n', "; ")
+                    ))
+                }
                 None => (view.running
                     || view.waiting.is_some()
                     || snapshot.state.lifecycle.done().is_some()

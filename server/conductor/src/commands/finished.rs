@@ -1,41 +1,13 @@
-//! What happens to a branch afterwards: looking at it, merging it and cleaning it away.
+//! What happens to a branch afterwards: merging it and cleaning it away.
 
-use std::path::Path;
-
-use crate::driver::ISSUE_TRAILER;
 use crate::driver::merge::integrate;
+use crate::store::files;
+use crate::views::landed;
 use crate::workspace::Workspace;
-use crate::{Conductor, Error, IssueId, IssueSnapshot, IssueView, Outcome, Project, Result};
-use diablo_core::config::Config;
+use crate::{Conductor, Error, IssueId, IssueSnapshot, IssueView, Outcome, Result};
+use diablo_core::config::{Config, Strategy};
 use diablo_core::history::event::{Branch, Event};
 use diablo_core::id::CommitId;
-
-impl Project {
-    /// The commits that the issue's work lies between.
-    pub fn work_range(&self, id: &IssueId) -> Result<(String, String)> {
-        let (state, reader) = (self.snapshot(id)?.state, self.reader()?);
-        let branch = state.work.branch.as_ref().ok_or_else(|| {
-            Error::refused(
-                format!("{id} has no branch yet"),
-                format!("Run `diablo run {id}`."),
-            )
-        })?;
-        let head = reader
-            .branch_tip(&branch.name)
-            .unwrap_or(state.work.head.clone());
-        Ok((reader.base_of(branch, &head).to_string(), head.to_string()))
-    }
-
-    /// The paths that differ between two commits.
-    pub fn changed_files(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        self.reader()?.changed_paths(from, to)
-    }
-
-    /// A file as a commit has it. None if it has no such file.
-    pub fn file_at(&self, commit: &str, path: &str) -> Option<String> {
-        self.reader().ok()?.text(commit, path)
-    }
-}
 
 pub(super) fn require_proven(snapshot: &IssueSnapshot, view: &IssueView) -> Result<()> {
     let (id, unproven) = (&snapshot.id, view.unproven());
@@ -58,20 +30,18 @@ pub(super) fn require_proven(snapshot: &IssueSnapshot, view: &IssueView) -> Resu
 }
 
 impl Conductor {
-    /// Writes the issue's changes to a file, as a patch or as a diffstat.
-    pub async fn diff(&self, id: &IssueId, stat_only: bool, file: &Path) -> Result<()> {
-        let (base, head) = self.project.work_range(id)?;
-        self.git(&Config::default())
-            .write_diff(
-                &[if stat_only { "--stat" } else { "--patch" }, &base, &head],
-                file,
-            )
-            .await
-    }
-
     /// Halted means that nothing changed, and the view's `merge_failure` says why.
     pub async fn merge(&self, id: &IssueId) -> Result<Outcome> {
-        let (config, issue, snapshot) = (
+        self.land(id, None).await
+    }
+
+    /// Merges as one commit, whatever `integration.strategy` says.
+    pub async fn squash(&self, id: &IssueId) -> Result<Outcome> {
+        self.land(id, Some(Strategy::Squash)).await
+    }
+
+    async fn land(&self, id: &IssueId, strategy: Option<Strategy>) -> Result<Outcome> {
+        let (mut config, issue, snapshot) = (
             self.project.config()?,
             self.project.sound_issue(id)?,
             self.idle(id).await?,
@@ -80,6 +50,7 @@ impl Conductor {
             return Ok(Outcome::Done);
         }
         require_proven(&snapshot, &snapshot.view(&issue))?;
+        config.integration.strategy = strategy.unwrap_or(config.integration.strategy);
         self.git(&config).require_identity().await?;
         integrate(&mut self.session(&snapshot, config).await?, &issue).await
     }
@@ -102,7 +73,8 @@ impl Conductor {
         let tip = reader.branch_tip(&name);
         let has_checkout =
             snapshot.has_worktree || self.project.paths(id).measuring_checkout().exists();
-        if !has_checkout && (tip.is_none() || keep_branch) {
+        let was_begun = self.project.paths(id).cleaning_mark().exists();
+        if !has_checkout && !was_begun && (tip.is_none() || keep_branch) {
             return Ok(false);
         }
         let approved = snapshot
@@ -122,13 +94,17 @@ impl Conductor {
             ));
         }
         let paths = self.project.paths(id);
+        // The repository may have been moved.
+        self.git(&config)
+            .attempt(&["worktree", "repair", &paths.worktree().to_string_lossy()])
+            .await?;
         let worktree = crate::git::checkout::Checkout::open(
             &self.launcher(&config),
             paths.worktree(),
             Some(&name),
         );
         let at_risk = match &worktree {
-            _ if force => false,
+            _ if force || paths.cleaning_mark().exists() => false,
             Some(worktree) => !worktree.changes().await?.is_empty() || worktree.head().ok() != tip,
             None => snapshot.has_worktree,
         };
@@ -178,6 +154,8 @@ impl Conductor {
             })?;
         }
 
+        // Half a worktree would look like uncommitted work to the next `clean`.
+        files::replace(&paths.cleaning_mark(), "")?;
         let workspace = Workspace::new(&session.context);
         workspace.remove_measuring_checkout().await?;
         workspace.remove(paths.worktree()).await?;
@@ -198,11 +176,10 @@ impl Conductor {
                 .run(&["branch", "--delete", "--force", "--", &branch.name])
                 .await?;
         }
-        session
-            .record(Event::Cleaned {
-                kept_branch: keep_branch,
-            })
-            .map(|()| true)
+        session.record(Event::Cleaned {
+            kept_branch: keep_branch,
+        })?;
+        files::remove(&paths.cleaning_mark()).map(|()| true)
     }
 
     /// Whether the target has a commit's work, by a merge, a squash or a rebase.
@@ -243,36 +220,37 @@ impl Conductor {
         Ok(false)
     }
 
-    /// Whether an issue's work is in the target. With no log here, as in a fresh clone, its commits' trailer tells.
+    /// Whether an issue's work is in the target, and has not been taken out again.
     pub(super) async fn has_landed(
         &self,
         config: &Config,
         snapshot: &IssueSnapshot,
     ) -> Result<bool> {
-        match (&snapshot.state.work.branch, snapshot.state.lifecycle.done()) {
-            _ if snapshot.merged => Ok(true),
-            (Some(branch), Some(done)) if self.project.reader()?.commit(done).is_some() => {
-                self.is_in_target(config, branch, done).await
+        let (state, reader) = (&snapshot.state, self.project.reader()?);
+        let own_target = state
+            .work
+            .branch
+            .as_ref()
+            .and_then(|branch| reader.branch_tip(&branch.target));
+        let target =
+            own_target.map_or_else(|| self.project.target(config).map(|(_, tip)| tip), Ok)?;
+
+        Ok(match (&state.work.branch, state.lifecycle.done()) {
+            _ if snapshot.merged => state
+                .lifecycle
+                .merged()
+                .is_none_or(|commit| !landed::is_reverted(&reader, commit, &target)),
+            (Some(branch), Some(done)) if reader.commit(done).is_some() => {
+                self.is_in_target(config, branch, done).await?
+                    && !landed::is_undone(&reader, branch, done, &target)
             }
-            _ => {
-                let (_, target) = self.project.target(config)?;
-                let trailer = format!(
-                    "--grep=^ *{ISSUE_TRAILER}: {}$",
-                    snapshot.id.as_str().replace('.', r"\.")
-                );
-                Ok(!self
-                    .git(config)
-                    .run(&[
-                        "rev-list",
-                        "--max-count=1",
-                        "--basic-regexp",
-                        &trailer,
-                        &target,
-                    ])
-                    .await?
-                    .is_empty())
-            }
-        }
+            (branch, done) => landed::is_marked_landed(
+                &reader,
+                &snapshot.id,
+                &target,
+                branch.is_some() && done.is_none(),
+            ),
+        })
     }
 
     pub(super) async fn has_landed_by_name(&self, config: &Config, name: &str) -> bool {

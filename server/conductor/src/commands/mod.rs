@@ -12,8 +12,11 @@ mod intake;
 mod phone;
 mod plan;
 pub(crate) mod prove;
+pub(crate) mod review;
 pub(crate) mod run;
 mod steering;
+mod update;
+mod warnings;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -155,4 +158,11 @@ fn checked_message(text: &str) -> Result<String> {
         )),
         text => Ok(text.to_owned()),
     }
+}
+
+fn merged_already(id: &IssueId) -> Error {
+    Error::refused(
+        format!("{id} is merged already"),
+        "Write a new issue for further changes: `diablo new <name>`.",
+    )
 }

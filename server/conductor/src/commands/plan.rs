@@ -26,10 +26,7 @@ impl Conductor {
         );
         let state = &snapshot.state;
         if snapshot.merged {
-            return Err(Error::refused(
-                format!("{id} is merged already"),
-                "Write a new issue for further changes: `diablo new <name>`.",
-            ));
+            return Err(super::merged_already(id));
         }
 
         let comments = snapshot

@@ -12,6 +12,8 @@ use crate::driver::{drive, freeze};
 use crate::git::checkout::Checkout;
 use crate::remote::telegram::Notifier;
 use crate::remote::telegram::switchboard::{Address, Switchboard};
+use crate::store::comments::Comments;
+use crate::store::inbox::Inbox;
 use crate::{
     Conductor, Entry, Error, Issue, IssueId, IssueSnapshot, Outcome, Plan, Problem, Result, Role,
     Tier, Update,
@@ -43,7 +45,7 @@ struct Request {
     direct: bool,
     models: BTreeMap<Role, String>,
     /// What the person said, to be recorded as the run opens.
-    answer: Option<Event>,
+    answers: Vec<Event>,
 }
 
 impl Conductor {
@@ -58,30 +60,39 @@ impl Conductor {
         } = &request;
         let state = &snapshot.state;
         let note = options.note.as_deref().map(checked_message).transpose()?;
+        let paths = self.project.paths(id);
+        let comments = super::review::sending(&Comments::of(&paths).standing(state)?)
+            .filter(|_| !snapshot.merged);
+        let answers: Vec<_> = note
+            .map(|text| Event::Note { text })
+            .into_iter()
+            .chain(comments)
+            .collect();
+        let has_words =
+            !answers.is_empty() || (!snapshot.merged && !Inbox::of(&paths).waiting().is_empty());
+
         let view = snapshot.view(issue);
-        if snapshot.merged && (note.is_some() || !view.unproven().is_empty()) {
-            return Err(Error::refused(
-                format!("{id} is merged already"),
-                "Write a new issue for further changes: `diablo new <name>`.",
-            ));
+        if snapshot.merged && (has_words || !view.unproven().is_empty()) {
+            return Err(super::merged_already(id));
         } else if state.lifecycle.done().is_some()
-            && note.is_none()
+            && !has_words
             && !snapshot.has_draft()
             && view.unproven().is_empty()
         {
             // A crash may have come between the done gate and the end of the run.
-            if state.runs.open.is_some() {
+            let is_owed = !snapshot.merged
+                && state.lifecycle.landing() == Some(&Landing::Untried)
+                && config.integration.auto_merge;
+            if state.runs.open.is_some() || is_owed || self.project.landing_mark().exists() {
                 let mut session = self.session(snapshot, config.clone()).await?;
-                if config.integration.auto_merge
-                    && state.lifecycle.landing() == Some(&Landing::Untried)
-                {
+                if is_owed {
                     return integrate(&mut session, issue).await;
                 }
             }
             return Ok(Outcome::Done);
         }
         request.admit()?;
-        if state.lifecycle.done().is_some() && note.is_none() {
+        if state.lifecycle.done().is_some() && !has_words {
             return Err(Error::refused(
                 format!(
                     "{id} was done, and its proof of {} is stale",
@@ -89,7 +100,7 @@ impl Conductor {
                 ),
                 format!("Run `diablo verify {id}`."),
             ));
-        } else if state.attempt.phase == Phase::Failed(Failure::Plan) && note.is_none() {
+        } else if state.attempt.phase == Phase::Failed(Failure::Plan) && !has_words {
             let hint = format!(
                 "Amend it with `diablo plan {id}`, or tell the Worker how to go on with `diablo run {id} --note \"…\"`."
             );
@@ -98,13 +109,13 @@ impl Conductor {
                 hint,
             ));
         } else if state.gate().is_some()
-            && note.is_none()
+            && !has_words
             && Policy::of(request.tier, config).gate
             && state.runs.open.is_none()
         {
             return Ok(Outcome::Waiting);
         }
-        request.answer = note.map(|text| Event::Note { text });
+        request.answers = answers;
         self.open_run(request).await
     }
 
@@ -115,7 +126,7 @@ impl Conductor {
             .await?;
         let gate = super::answers::waiting_gate(&request.snapshot, gate)?;
         request.admit()?;
-        request.answer = Some(Event::GateAnswer {
+        request.answers.push(Event::GateAnswer {
             gate,
             approved: true,
             note: None,
@@ -173,7 +184,7 @@ impl Conductor {
             tier,
             direct,
             models,
-            answer: None,
+            answers: Vec::new(),
         })
     }
 
@@ -186,7 +197,7 @@ impl Conductor {
             tier,
             direct,
             models,
-            answer,
+            answers,
         } = request;
         let (policy, state) = (Policy::of(tier, &config), &snapshot.state);
         let needs_plan = state.plan.frozen.is_none() && !snapshot.approved_before_logs;
@@ -229,9 +240,9 @@ impl Conductor {
             models,
             config,
         }))?;
-        if let Some(event) = answer {
-            session.record(event)?;
-        }
+        answers
+            .into_iter()
+            .try_for_each(|event| session.record(event))?;
         warnings
             .into_iter()
             .chain(complaint)
@@ -275,7 +286,7 @@ impl Conductor {
     }
 
     /// A run commits what it finds in the worktree, and must not take half of a person's merge.
-    async fn require_settled_worktree(
+    pub(super) async fn require_settled_worktree(
         &self,
         snapshot: &IssueSnapshot,
         config: &Config,
@@ -293,48 +304,6 @@ impl Conductor {
             )),
             None => Ok(()),
         }
-    }
-
-    /// The person may expect the work to start from the branch that they are on.
-    fn commits_left_out(&self, config: &Config) -> Option<String> {
-        let (reader, (target, tip)) = (
-            self.project.reader().ok()?,
-            self.project.target(config).ok()?,
-        );
-        let (branch, head) = (reader.current_branch()?, reader.commit("HEAD")?);
-        (!reader.is_ancestor(&head, &tip)).then(|| {
-            format!(
-                "The work starts from {target}, without the commits of {branch}. integration.targetBranch chooses that"
-            )
-        })
-    }
-
-    async fn warnings(
-        &self,
-        snapshot: &IssueSnapshot,
-        config: &Config,
-        issue: &Issue,
-    ) -> Vec<String> {
-        let id = &snapshot.id;
-        let mut warnings: Vec<_> = issue.problems.iter().map(ToString::to_string).collect();
-        if config.verify.commands.is_empty() {
-            warnings.push(
-                "verify.commands is empty, so models alone judge each stage. Add your test command to diablo.config.json".into(),);
-        }
-        if snapshot.state.runs.tier().is_none() {
-            warnings.extend(self.commits_left_out(config));
-        }
-        warnings.extend(issue.holding_label().map(|label| {
-            format!("The issue is labelled `{label}`; running it because you named it")
-        }));
-        for (blocker, ..) in issue.blockers() {
-            if !self.has_landed_by_name(config, &blocker).await {
-                warnings.push(format!(
-                    "{id} is blocked by {blocker}, which is not merged; running it because you named it"
-                ));
-            }
-        }
-        warnings
     }
 }
 
@@ -435,7 +404,7 @@ fn close_run(session: &mut Session, started: Instant) -> Result<()> {
         .as_ref()
         .map_or((0, 0), |run| (run.commits, run.retries));
     session.record(Event::RunClose {
-        status: session.state().status(),
+        status: session.state().closing_status(),
         wall_ms: started.elapsed().as_millis() as u64,
         commits,
         retries,

@@ -1,17 +1,17 @@
 //! Puts work on the branch, with the user's hooks and signing.
 
+use diablo_core::config::commit_message::{self, Subject};
 use diablo_core::history::event::{Event, Step, StepOutcome};
 use diablo_core::id::TreeId;
 use diablo_core::text::fenced;
 
 use super::session::Session;
+use crate::context::Context;
 use crate::git::checkout::Checkout;
 use crate::git::failed;
 use crate::guards::{Guards, Inspection};
-use crate::{Error, Result};
-
-/// Marks the issue's commits, so that they are known after a squash or in another clone.
-pub(crate) const ISSUE_TRAILER: &str = "Diablo-Issue";
+use crate::store::files;
+use crate::{Error, Issue, Result};
 
 /// How often a hook's own version of the files is tried.
 const HOOK_ROUNDS: u32 = 3;
@@ -21,8 +21,12 @@ pub(super) async fn commit(
     worktree: &Checkout,
     guards: &Guards,
     step: &Step,
+    issue: &Issue,
 ) -> Result<StepOutcome> {
     worktree.clear_stale_locks();
+    if session.state().work.update.is_some() {
+        files::remove(&worktree.private_file("MERGE_HEAD"))?;
+    }
     let rewrite = session.state().attempt.rewrite.pending();
     if let Some(rewrite) = rewrite {
         worktree.lay_over(&rewrite.tree, &rewrite.paths).await?;
@@ -38,26 +42,18 @@ pub(super) async fn commit(
         });
     }
 
-    let id = &session.context.id;
-    let (subject, stage) = match step.stage {
-        Some(number) => (
-            format!("feat({id}): stage {number} - {}", step.title),
-            number.to_string(),
-        ),
-        None if session.state().runs.is_direct() => {
-            (format!("feat({id}): the change"), "final".to_owned())
-        }
-        None => (
-            format!("fix({id}): changes for final verification"),
-            "final".to_owned(),
-        ),
-    };
-    let subject = if rewrite.is_some() {
-        format!("style({id}): changes made by the commands")
-    } else {
-        subject
-    };
-    let message = format!("{subject}\n\n{ISSUE_TRAILER}: {id}\nDiablo-Stage: {stage}");
+    // The Worker worked with no merge under way, so git learns of the second parent only now.
+    let update = session.state().work.update.as_ref();
+    if let Some(update) = update
+        && !worktree.reader.is_ancestor(&update.base, &worktree.head()?)
+    {
+        files::replace(
+            &worktree.private_file("MERGE_HEAD"),
+            format!("{}\n", update.base),
+        )?;
+    }
+
+    let message = message(session, step, issue);
     if let Some(feedback) = commit_tree(worktree, tree, &message).await? {
         return Ok(StepOutcome::Rejected { feedback });
     }
@@ -69,6 +65,67 @@ pub(super) async fn commit(
         .commits_since(&session.state().work.head, &commit)
         .count() as u32;
     Ok(StepOutcome::Committed { commit, commits })
+}
+
+/// A first commit names its stage or its issue, and a later one says what the Worker did.
+fn message(session: &Session, step: &Step, issue: &Issue) -> String {
+    let (state, context) = (session.state(), &session.context);
+    let title = issue.title().unwrap_or(context.id.as_str());
+    let summary = commit_message::summary(&state.attempt.handoff).unwrap_or(title);
+    let subject = Subject {
+        issue: &context.id,
+        title,
+        stage: &step.title,
+        summary,
+    };
+
+    let is_first = state.attempt.since == state.work.head;
+    let (kind, words) = match step.stage {
+        _ if state.attempt.rewrite.pending().is_some() => {
+            ("style", "changes made by the commands".into())
+        }
+        _ if state.work.update.is_some() => ("chore", "resolve conflicts with the target".into()),
+        Some(number) if is_first => ("feat", format!("stage {number} - {}", step.title)),
+        None if is_first && state.runs.is_direct() => ("feat", title.to_owned()),
+        _ => ("fix", summary.to_owned()),
+    };
+
+    let stages = state
+        .plan
+        .frozen
+        .as_ref()
+        .map_or(0, |plan| plan.stages.len());
+    let place = step.stage.map_or("final".into(), |number| {
+        format!("{number}\nDiablo-Stages: {stages}")
+    });
+    let message = subject.message(
+        context.config.integration.commit_message.as_deref(),
+        &subject.conventional(kind, &words),
+        "",
+    );
+    format!("{message}\nDiablo-Stage: {place}")
+}
+
+/// For a commit that no Worker stands behind. `usual` serves when the config has no template.
+pub(super) fn plain_message(
+    context: &Context,
+    issue: &Issue,
+    what: &str,
+    usual: impl Fn(&Subject) -> String,
+    body: &str,
+) -> String {
+    let title = issue.title().unwrap_or(context.id.as_str());
+    let subject = Subject {
+        issue: &context.id,
+        title,
+        stage: what,
+        summary: what,
+    };
+    subject.message(
+        context.config.integration.commit_message.as_deref(),
+        &usual(&subject),
+        body,
+    )
 }
 
 /// Commits the staged tree and leaves the worktree clean. Returns feedback if that was turned down.
@@ -114,6 +171,9 @@ async fn commit_tree(
         }
     }
 
+    if rejection.is_some() {
+        worktree.require_fit_message(message).await?;
+    }
     match rejection {
         Some(output) => Ok(Some(format!(
             "A git hook rejected the commit.\n{}",
@@ -132,8 +192,9 @@ pub(super) async fn take_in_changes_by_hand(
     session: &mut Session,
     worktree: &Checkout,
     guards: &Guards,
+    issue: &Issue,
 ) -> Result<()> {
-    let (id, work) = (&session.context.id, &session.state().work);
+    let work = &session.state().work;
     if !work.is_in_a_persons_hands() {
         return Ok(());
     }
@@ -141,7 +202,9 @@ pub(super) async fn take_in_changes_by_hand(
 
     // A Worker that has not finished goes on over its own files.
     if !work.has_uncommitted_edits() && !worktree.changes().await?.is_empty() {
-        let message = format!("chore({id}): changes made by hand\n\n{ISSUE_TRAILER}: {id}");
+        let usual = |subject: &Subject| subject.conventional("chore", "changes made by hand");
+        let message = plain_message(&session.context, issue, "Changes made by hand", usual, "")
+            + "\nDiablo-Stage: none";
         let tree = worktree.stage().await?;
         let refusal = match guards.unfit_by_hand(session.state(), &tree)? {
             Some(unfit) => worktree

@@ -12,7 +12,7 @@ use super::brief::Material;
 use super::session::Session;
 use super::stop::{Performed, Stop};
 use super::turn::Turn;
-use super::{Outcome, architect, branch, commit, judging, oversight, pins, settle, worker};
+use super::{Outcome, architect, branch, commit, judging, oversight, pins, settle, update, worker};
 use crate::agents::AgentPool;
 use crate::git::checkout::Checkout;
 use crate::guards::Guards;
@@ -20,7 +20,7 @@ use crate::measure::{Measurer, Subject, checks, commands};
 use crate::process::awake::Stopwatch;
 use crate::runner::Runner;
 use crate::workspace::Workspace;
-use crate::{Error, Result};
+use crate::{Error, Result, Status};
 
 /// Works until the goal is met or a person is needed.
 pub(crate) async fn drive(
@@ -66,6 +66,12 @@ pub(crate) async fn drive(
         },
     });
     match recorded {
+        Ok(()) if goal.is_build() && session.state().closing_status() == Status::Done => {
+            Err(Error::failed(cause).hint(format!(
+                "No verdict was reached, so {} is still done.",
+                context.id
+            )))
+        }
         Ok(()) if goal.is_build() => Ok(Outcome::Halted),
         Ok(()) => Err(Error::failed(cause).hint(format!(
             "`diablo {again} {}` goes on from here.",
@@ -104,7 +110,14 @@ impl Driver<'_> {
         }
         self.workspace.redirect_links(&self.worktree)?;
         if self.goal.is_build() {
-            commit::take_in_changes_by_hand(self.session, &self.worktree, &self.guards).await?;
+            update::apply(self.session, &self.worktree).await?;
+            commit::take_in_changes_by_hand(
+                self.session,
+                &self.worktree,
+                &self.guards,
+                &self.material.issue,
+            )
+            .await?;
         }
 
         while !context.launcher.cancel.is_cancelled() {
@@ -195,7 +208,14 @@ impl Driver<'_> {
                 StepOutcome::Ready
             }
             StepKind::Commit => {
-                commit::commit(self.session, &self.worktree, &self.guards, step).await?
+                commit::commit(
+                    self.session,
+                    &self.worktree,
+                    &self.guards,
+                    step,
+                    &self.material.issue,
+                )
+                .await?
             }
             StepKind::Measure => {
                 let (subject, is_stage) = (self.subject(), step.stage.is_some());

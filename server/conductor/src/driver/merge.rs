@@ -1,21 +1,26 @@
 //! Merges a done branch without switching, stashing or committing anything of the user's.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
+use diablo_core::config::Strategy;
+use diablo_core::config::commit_message::Subject;
 use diablo_core::history::event::{Branch, Event};
+use diablo_core::history::state::State;
 use diablo_core::id::{CommitId, StepId};
 use diablo_core::proof::measurement::{Baseline, CommandRun};
+use diablo_core::text::headline;
 
 use super::Outcome;
-use super::commit::ISSUE_TRAILER;
+use super::commit::plain_message;
+use super::landing::land;
 use super::session::Session;
 use crate::context::Context;
 use crate::git::checkout::Checkout;
+use crate::git::failed;
 use crate::git::read::Reader;
-use crate::git::{Git, failed};
 use crate::measure::{Measurer, Site};
-use crate::{Error, ErrorKind, Issue, Result};
+use crate::views::landed;
+use crate::{Error, ErrorKind, Issue, IssueId, Result};
 
 /// How often the target may move under a merge before it gives up.
 const TRIES: u32 = 3;
@@ -38,6 +43,8 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
         .map(|check| check.command);
     let merge = Merge {
         context,
+        state,
+        issue,
         measurer: Measurer::new(context),
         baseline: state.evidence.baseline.clone().unwrap_or_default(),
         branch,
@@ -67,6 +74,8 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
 
 struct Merge<'a> {
     context: &'a Context,
+    state: &'a State,
+    issue: &'a Issue,
     measurer: Measurer,
     baseline: Baseline,
     branch: &'a Branch,
@@ -93,25 +102,41 @@ impl Merge<'_> {
             );
         }
 
-        let target_tip = || {
-            reader
-                .branch_tip(target)
-                .ok_or_else(|| Error::failed(format!("There is no branch {target}")))
-        };
+        let unjudged = reader.subjects(self.verified, &tip);
+        for commit in &unjudged {
+            self.context.step.warn(format!(
+                "Unjudged, because it was committed after the proof: {commit}"
+            ));
+        }
+
         for _ in 0..TRIES {
-            let before = target_tip()?;
+            let before = target_tip(&reader, self.branch)?;
             if reader.is_ancestor(&tip, &before) {
-                return Ok(before);
+                return match landed::is_undone(&reader, self.branch, self.verified, &before) {
+                    true => Err(Error::failed(format!(
+                        "{name} was merged into {target}, and that was reverted"
+                    ))
+                    .hint("Git would merge nothing now. Revert the revert to have the work back.")),
+                    false => Ok(before),
+                };
+            } else if !reader.is_ancestor(&reader.base_of(self.branch, &tip), &before) {
+                let cause = format!(
+                    "{name} holds commits that {target} has dropped or rewritten, and a merge would bring them back"
+                );
+                return Err(Error::failed(cause).hint(format!(
+                    "`diablo update {id}` moves the branch's own commits onto {target}."
+                )));
             }
 
             let checkout = self.measurer.bare(&before).await?;
-            let merged = self.merge_in(&checkout, &tip).await?;
+            let merged = self.merge_in(&checkout, &tip, &unjudged).await?;
             if reader.tree(&merged) != reader.tree(self.verified) {
                 self.measure(&before, &merged).await?;
             }
-
-            if target_tip()? == before {
-                return self.land(&before, &merged).await.map(|()| merged);
+            if target_tip(&reader, self.branch)? == before {
+                return land(self.context, target, &before, &merged)
+                    .await
+                    .map(|()| merged);
             }
         }
         Err(Error::failed(format!(
@@ -119,38 +144,71 @@ impl Merge<'_> {
         )))
     }
 
-    async fn merge_in(&self, checkout: &Checkout, tip: &CommitId) -> Result<CommitId> {
-        let (Branch { name, target, .. }, id) = (self.branch, &self.context.id);
-        let message = format!("Merge branch '{name}'\n\n{ISSUE_TRAILER}: {id}");
-        let flags = [
-            "merge",
-            "--no-ff",
-            "--commit",
-            "--no-edit",
-            "--no-rerere-autoupdate",
-        ];
-        let output = checkout
-            .git
-            .attempt(&[&flags[..], &["-m", &message, tip]].concat())
-            .await?;
-        if output.succeeded() {
-            return checkout.head();
-        }
-
-        let conflicts = checkout.conflicts().await?;
-        if conflicts.is_empty() {
-            return Err(failed("merge", &output));
-        }
-
-        let folder = self.context.project.display(self.context.paths.worktree());
-        let hint = format!(
-            "Run `git merge {target}` in {folder}, resolve and commit, then `diablo verify {id}`."
+    async fn merge_in(
+        &self,
+        checkout: &Checkout,
+        tip: &CommitId,
+        unjudged: &[String],
+    ) -> Result<CommitId> {
+        let unjudged = listed(
+            "Unjudged, because they were committed after the proof",
+            unjudged.iter().cloned(),
         );
-        Err(Error::failed(format!(
-            "{name} conflicts with {target} in {}",
-            conflicts.join(", ")
-        ))
-        .hint(hint))
+        let conflicts = match self.context.config.integration.strategy {
+            Strategy::Merge => {
+                let what = format!("Merge branch '{}'", self.branch.name);
+                let message = plain_message(
+                    self.context,
+                    self.issue,
+                    &what,
+                    |_: &Subject| what.clone(),
+                    &unjudged,
+                );
+                merge_commit(checkout, tip, &message).await?
+            }
+            Strategy::Squash => {
+                let title = self.issue.title().unwrap_or(self.context.id.as_str());
+                let usual = |subject: &Subject| subject.conventional("feat", title);
+                let body = self.account(&checkout.reader, tip) + &unjudged;
+                squash(
+                    checkout,
+                    tip,
+                    &plain_message(self.context, self.issue, title, usual, &body),
+                )
+                .await?
+            }
+        };
+
+        match conflicts.is_empty() {
+            true => checkout.head(),
+            false => Err(conflict(self.branch, &self.context.id, &conflicts)),
+        }
+    }
+
+    /// What changed and what was proven, which a squash would otherwise lose.
+    fn account(&self, reader: &Reader, tip: &CommitId) -> String {
+        let commits = reader.subjects(&reader.base_of(self.branch, tip), tip);
+        let changes = commits
+            .iter()
+            .rev()
+            .filter_map(|commit| Some(commit.split_once(' ')?.1.to_owned()));
+        let proven = self.issue.contract().into_iter().filter_map(|criterion| {
+            let evidence = &self.state.evidence;
+            let found = evidence
+                .proof
+                .as_ref()?
+                .of(criterion.id)
+                .filter(|found| found.state.is_proven());
+            let state = found.map_or("accepted".into(), |found| found.state.to_string());
+            Some(format!("{} ({state}): {}", criterion.id, criterion.text))
+        });
+
+        listed("Changed", changes)
+            + &listed("Proven", proven)
+            + &listed(
+                "Caveats",
+                self.state.caveats.iter().map(ToString::to_string),
+            )
     }
 
     /// It commits nothing, so a command that changes tracked files fails it.
@@ -160,8 +218,7 @@ impl Merge<'_> {
         }
         let fail = |what: String| {
             Error::failed(format!("On the merged tree, {what}")).hint(format!(
-                "Merge the target into the branch in its worktree, then \
-                 `diablo run {} --note \"…\"`.",
+                "`diablo update {}` takes the target in and verifies again.",
                 self.context.id
             ))
         };
@@ -215,68 +272,94 @@ impl Merge<'_> {
         }
         Ok(failure)
     }
+}
 
-    /// Moving the ref of a branch that is checked out would leave phantom changes there.
-    async fn land(&self, before: &CommitId, merged: &CommitId) -> Result<()> {
-        let (git, target) = (
-            self.context.git().uninterruptible(),
-            self.branch.target.as_str(),
-        );
-        let (own, name) = (
-            self.context.project.reader()?,
-            format!("refs/heads/{target}"),
-        );
-
-        let listing = git.run(&["worktree", "list", "--porcelain", "-z"]).await?;
-        for entry in listing
-            .split("\0\0")
-            .map(|entry| entry.split('\0').collect::<Vec<_>>())
-        {
-            let Some(folder) = entry[0].strip_prefix("worktree ").map(PathBuf::from) else {
-                continue;
-            };
-            // Git names a checkout whose git folder is elsewhere by that folder.
-            let folder = if folder == own.git_dir {
-                own.top.clone()
-            } else {
-                folder
-            };
-            let Some(reader) = Reader::discover(&folder) else {
-                continue;
-            };
-
-            let holds = |mark: &str| {
-                let text = std::fs::read_to_string(reader.git_dir.join(mark));
-                text.is_ok_and(|text| [target, &name].contains(&text.trim()))
-            };
-            if [
-                "rebase-merge/head-name",
-                "rebase-apply/head-name",
-                "BISECT_START",
-            ]
-            .into_iter()
-            .any(holds)
-            {
-                let cause = format!(
-                    "{target} is in the middle of a rebase or bisect in {}",
-                    folder.display()
-                );
-                return Err(Error::failed(cause).hint("Finish that first."));
-            } else if entry.contains(&format!("branch {name}").as_str()) {
-                let forward = [
-                    "merge",
-                    "--quiet",
-                    "--ff-only",
-                    "--no-autostash",
-                    "--no-overwrite-ignore",
-                    merged,
-                ];
-                return Git { folder, ..git }.run(&forward).await.map(drop);
-            }
-        }
-
-        git.run(&["update-ref", "-m", "diablo: merge", &name, merged, before])
-            .await
-            .map(drop)
+/// Nothing at all for an empty list.
+fn listed(title: &str, items: impl Iterator<Item = String>) -> String {
+    let lines: String = items
+        .take(100)
+        .map(|item| format!("- {}\n", headline(&item, 300)))
+        .collect();
+    if lines.is_empty() {
+        lines
+    } else {
+        format!("{title}:\n{lines}\n")
     }
+}
+
+pub(super) fn target_tip(reader: &Reader, branch: &Branch) -> Result<CommitId> {
+    reader.branch_tip(&branch.target).ok_or_else(|| {
+        Error::failed(format!("There is no branch {}", branch.target))
+            .hint("If it was renamed, put its new name in integration.targetBranch, and repeat the command.")
+    })
+}
+
+pub(super) fn conflict(
+    Branch { name, target, .. }: &Branch,
+    id: &IssueId,
+    paths: &[String],
+) -> Error {
+    Error::failed(format!(
+        "{name} conflicts with {target} in {}",
+        paths.join(", ")
+    ))
+    .hint(format!(
+        "`diablo update {id} --resolve` has a Worker resolve that. Or run `git merge {target}` in \
+         the worktree, commit, and then `diablo verify {id}`."
+    ))
+}
+
+/// Returns the paths that conflict, in which case nothing is committed.
+pub(super) async fn merge_commit(
+    checkout: &Checkout,
+    other: &CommitId,
+    message: &str,
+) -> Result<Vec<String>> {
+    let flags = [
+        "merge",
+        "--no-ff",
+        "--commit",
+        "--no-edit",
+        "--no-rerere-autoupdate",
+    ];
+    let output = checkout
+        .git
+        .attempt(&[&flags[..], &["-m", message, other]].concat())
+        .await?;
+    if output.succeeded() {
+        return Ok(Vec::new());
+    }
+
+    let conflicts = checkout.conflicts().await?;
+    if conflicts.is_empty() {
+        checkout.require_fit_message(message).await?;
+        return Err(failed("merge", &output));
+    }
+    Ok(conflicts)
+}
+
+async fn squash(checkout: &Checkout, other: &CommitId, message: &str) -> Result<Vec<String>> {
+    let merged = checkout
+        .git
+        .attempt(&["merge", "--squash", "--ff", "--no-rerere-autoupdate", other])
+        .await?;
+    if !merged.succeeded() {
+        let conflicts = checkout.conflicts().await?;
+        return Some(conflicts)
+            .filter(|paths| !paths.is_empty())
+            .ok_or_else(|| failed("merge", &merged));
+    } else if checkout.staged_tree().await? == checkout.clean_snapshot()?.tree {
+        // It has landed already, and a kill kept that from the log.
+        return Ok(Vec::new());
+    }
+
+    let committed = checkout
+        .git
+        .attempt(&["commit", "--quiet", "--message", message])
+        .await?;
+    if !committed.succeeded() {
+        checkout.require_fit_message(message).await?;
+        return Err(failed("commit", &committed));
+    }
+    Ok(Vec::new())
 }

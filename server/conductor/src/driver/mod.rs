@@ -7,6 +7,7 @@ pub(crate) mod brief;
 mod commit;
 pub(crate) mod heartbeat;
 mod judging;
+mod landing;
 mod main_loop;
 pub(crate) mod merge;
 mod oversight;
@@ -17,9 +18,9 @@ pub(crate) mod session;
 mod settle;
 mod stop;
 mod turn;
+pub(crate) mod update;
 mod worker;
 
-pub(crate) use commit::ISSUE_TRAILER;
 pub(crate) use main_loop::drive;
 pub(crate) use settle::freeze;
 

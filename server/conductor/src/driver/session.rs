@@ -9,6 +9,7 @@ use diablo_core::history::state::{InFlight, State};
 use jiff::Timestamp;
 
 use super::heartbeat::{Heartbeat, LONGEST_SILENCE};
+use super::landing;
 use crate::context::Context;
 use crate::guards::Guards;
 use crate::guards::instructions::Instructions;
@@ -69,6 +70,8 @@ impl Session {
             session.undo_killed_step(killed).await?;
         }
         session.journal.close_abandoned()?;
+        session.follow_renamed_target()?;
+        landing::undo_broken_off(&session.context).await?;
         session.journal.write_views()?;
         session.record_warnings().map(|()| session)
     }
@@ -110,6 +113,27 @@ impl Session {
                 .warn(format!("{undone}, and saved as {patch}"));
         }
         Ok(())
+    }
+
+    /// A target that is gone gives way to the one that the config names.
+    fn follow_renamed_target(&mut self) -> Result<()> {
+        let named = self.context.config.integration.target_branch.clone();
+        let Some((branch, target)) = self
+            .state()
+            .work
+            .branch
+            .as_ref()
+            .zip(named)
+            .filter(|(branch, named)| branch.target != *named)
+        else {
+            return Ok(());
+        };
+
+        let reader = self.context.project.reader()?;
+        match reader.branch_tip(&branch.target).is_none() && reader.branch_tip(&target).is_some() {
+            true => self.record(Event::Retargeted { target }),
+            false => Ok(()),
+        }
     }
 
     pub fn state(&self) -> &State {
@@ -154,6 +178,7 @@ impl Session {
 
     /// Logs what the parts have warned of since the last event.
     pub fn record_warnings(&mut self) -> Result<()> {
+        self.journal.restore_if_deleted()?;
         let refusal = self.notifier.as_mut().and_then(Notifier::take_warning);
         let mut warnings = self.context.step.take_warnings().into_iter().chain(refusal);
         warnings.try_for_each(|text| self.append(Event::Warning { text }))

@@ -84,6 +84,8 @@ pub(super) async fn work(mut turn: Turn<'_>) -> Performed {
         "feedback": state.attempt.feedback,
         "reading": handed,
         "so_far": so_far,
+        "conflicts": state.work.update.as_ref().map(|update| &update.conflicts),
+        "theirs": state.work.update.as_ref().map(|update| &update.theirs),
         "uncommitted": uncommitted,
         "unchecked": CriterionId::list(unchecked),
         "may_replace": state.plan.frozen.is_some() && !state.plan.is_approved() && !state.dialogue.notes.is_empty(),

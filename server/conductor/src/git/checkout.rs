@@ -1,5 +1,6 @@
 //! A working tree that Diablo owns: its state, and the way back to an earlier one.
 
+use diablo_core::error::At;
 use diablo_core::pattern;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use std::time::SystemTime;
 
 use super::Git;
 use super::read::Reader;
-use crate::process::Launcher;
+use crate::process::{Launcher, Process, Purpose};
 use crate::{Error, Result};
 use diablo_core::history::event::Snapshot;
 use diablo_core::id::{CommitId, TreeId};
@@ -41,7 +42,16 @@ impl Checkout {
         {
             return None;
         }
+        // Hooks in an ignored folder, as husky installs them, are only in the user's checkout.
+        let hooks = reader
+            .setting("core.hooksPath")
+            .filter(|path| !reader.holds("HEAD", path.trim_start_matches("./")));
+        let hooks = hooks
+            .map(|path| launcher.environment.root.join(path))
+            .filter(|folder| folder.is_dir());
+
         let git = Git {
+            hooks,
             excludes: Some(reader.git_dir.join("diablo-exclude")),
             ..Git::new(launcher, folder)
         };
@@ -104,6 +114,30 @@ impl Checkout {
             (!self.git.run(&["ls-files", "--unmerged"]).await?.is_empty())
                 .then_some("conflicts that are not resolved"),
         )
+    }
+
+    /// Fails if it is the `commit-msg` hook that turns this message down, which no Worker can mend.
+    pub async fn require_fit_message(&self, message: &str) -> Result<()> {
+        let file = self.private_file("COMMIT_EDITMSG");
+        fs::write(&file, format!("{message}\n")).at(&file)?;
+        let asked = [
+            "hook",
+            "run",
+            "--ignore-missing",
+            "commit-msg",
+            "--",
+            &file.to_string_lossy(),
+        ];
+        let output = self.git.attempt(&asked).await?;
+        if output.succeeded() {
+            return Ok(());
+        }
+
+        let subject = message.lines().next().unwrap_or_default();
+        Err(Error::failed(format!(
+            "The commit-msg hook refuses Diablo's message; set integration.commitMessage\nIt was: {subject}\n{}",
+            output.stderr
+        )))
     }
 
     /// The paths that a merge has left unresolved.
@@ -225,7 +259,13 @@ impl Checkout {
 
         git.run(&["reset", "--quiet", "--hard", &snapshot.head])
             .await?;
-        git.run(&["clean", "-ffdq"]).await?;
+        if !git.succeeds(&["clean", "-ffdq"]).await? {
+            // A read-only folder is in the way.
+            let open_up =
+                Process::new(Purpose::Query, "chmod", self.folder()).args(["-R", "u+rwX", "."]);
+            git.launcher.output(&open_up).await?;
+            git.run(&["clean", "-ffdq"]).await?;
+        }
         if self.reader.tree(&snapshot.head).as_ref() != Some(&snapshot.tree) {
             git.run(&["read-tree", "--reset", "-u", &snapshot.tree])
                 .await?;

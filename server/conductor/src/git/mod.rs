@@ -24,7 +24,16 @@ const SETTINGS: [&str; 6] = [
     "log.showSignature=false",
 ];
 
-const RUN_HOOKS: [&str; 6] = ["commit", "merge", "rebase", "checkout", "worktree", "push"];
+const RUN_HOOKS: [&str; 8] = [
+    "hook",
+    "cherry-pick",
+    "commit",
+    "merge",
+    "rebase",
+    "checkout",
+    "worktree",
+    "push",
+];
 
 /// These have no effect after which a crash would differ from one before it.
 const ONLY_READ: [&str; 7] = [
@@ -47,6 +56,8 @@ pub(crate) struct Git {
     pub excludes: Option<PathBuf>,
     /// Stands in for the checkout's own index.
     pub index: Option<PathBuf>,
+    /// Stands in for `core.hooksPath`.
+    pub hooks: Option<PathBuf>,
 }
 
 impl Git {
@@ -56,6 +67,7 @@ impl Git {
             folder: folder.to_owned(),
             excludes: None,
             index: None,
+            hooks: None,
         }
     }
 
@@ -73,7 +85,15 @@ impl Git {
             .excludes
             .iter()
             .map(|file| format!("core.excludesFile={}", file.display()));
-        let settings = SETTINGS.map(String::from).into_iter().chain(excludes);
+        let hooks = self
+            .hooks
+            .iter()
+            .map(|folder| format!("core.hooksPath={}", folder.display()));
+        let settings = SETTINGS
+            .map(String::from)
+            .into_iter()
+            .chain(excludes)
+            .chain(hooks);
         let purpose = if RUN_HOOKS.contains(&arguments[0]) {
             Purpose::GitWithHooks
         } else {
@@ -216,5 +236,12 @@ pub(crate) fn failed(subcommand: &str, output: &Output) -> Error {
         "" => diablo_core::text::bounded(&output.stdout, 2000),
         stderr => stderr.to_owned(),
     };
-    Error::failed(format!("`git {subcommand}` failed\n{}", words.trim_end()))
+    let error = Error::failed(format!("`git {subcommand}` failed\n{}", words.trim_end()));
+    match diablo_core::pattern!(r"'([^']+\.lock)': File exists").captures(&words) {
+        Some(lock) => error.hint(format!(
+            "If no git is at work, remove {}, then repeat the command.",
+            &lock[1]
+        )),
+        None => error,
+    }
 }

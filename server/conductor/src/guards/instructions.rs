@@ -100,11 +100,18 @@ impl Instructions<'_> {
                 self.aside().join(place.to_string()),
                 self.worktree.folder().join(path),
             );
+            if let Some(link) = path
+                .parent()
+                .and_then(|above| files::link_between(self.worktree.folder(), above))
+            {
+                files::remove(link)?;
+            }
+
             if kept.symlink_metadata().is_ok() {
                 files::remove(&path)?;
                 path.parent().map_or(Ok(()), fs::create_dir_all).at(&path)?;
                 fs::rename(&kept, &path).at(&path)?;
-            } else if !existed && path.parent().is_some_and(|above| !above.is_symlink()) {
+            } else if !existed {
                 files::remove(&path)?;
             }
         }

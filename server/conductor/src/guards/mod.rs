@@ -2,6 +2,7 @@
 
 pub(crate) mod instructions;
 pub(crate) mod old_tests;
+mod resolution;
 mod stray;
 pub(crate) mod unfit;
 
@@ -119,6 +120,17 @@ impl Guards {
         }
         worktree.reveal_hidden().await?;
         let mut tree = worktree.stage().await?;
+        let update = state.work.update.as_ref();
+        if let Some(update) = update {
+            if let Some(feedback) = resolution::fault(&worktree.reader, update, &tree) {
+                return Ok(Inspection {
+                    tree,
+                    feedback: Some(feedback),
+                });
+            }
+            tree = resolution::keep_targets_changes(worktree, update, &tree).await?;
+        }
+        let start: &str = update.map_or(since, |update| &update.state.tree);
 
         // What came in with a merge of the target is not the Worker's.
         let (reader, head) = (&worktree.reader, worktree.head()?);
@@ -126,7 +138,8 @@ impl Guards {
             reader.base_under(state, since),
             reader.base_under(state, &head),
         );
-        let mut changed = reader.changed_paths(since, &tree)?;
+        let base_now = update.map_or(base_now, |update| update.base.clone());
+        let mut changed = reader.changed_paths(start, &tree)?;
         changed.retain(|path| reader.blob(&tree, path) != reader.blob(&base_now, path));
 
         let copied = PathSet::anchored(&self.context.config.worktree.copy);
@@ -135,7 +148,10 @@ impl Guards {
                 && reader.blob(&base, path).is_none()
         });
         let (protected, plan) = (self.protected(&base), state.plan.parsed());
-        let is_allowed = |path: &str| state.plan.is_approved() && plan.lists(path);
+        let is_allowed = |path: &str| {
+            (state.plan.is_approved() && plan.lists(path))
+                || update.is_some_and(|update| update.conflicts.iter().any(|one| one == path))
+        };
         forbidden.retain(|path| protected.covers(path) && !is_allowed(path));
 
         let max_bytes = self.context.config.limits.max_file_bytes.get();
@@ -146,7 +162,9 @@ impl Guards {
             is_allowed: &is_allowed,
         };
         let mut unfit_files = unfit.between(since, &tree)?;
-        unfit_files.retain(|(path, _)| !private.contains(path));
+        unfit_files.retain(|(path, _)| {
+            !private.contains(path) && reader.blob(&tree, path) != reader.blob(&base_now, path)
+        });
 
         if !(private.is_empty() && forbidden.is_empty() && reader.is_ancestor(since, &head))
             || unfit.is_in_history(since, &head)?
@@ -164,7 +182,7 @@ impl Guards {
             tree = worktree.staged_tree().await?;
         }
 
-        let undone = self.undo_paths(since, &tree, &forbidden).await?;
+        let undone = self.undo_paths(start, &tree, &forbidden).await?;
         let nested = self.unstage_nested_repositories(&base, &tree).await?;
         let faults: Vec<_> = [undone, nested, unfit::feedback(&unfit_files)]
             .into_iter()
@@ -219,7 +237,7 @@ impl Guards {
 
     async fn undo_paths(
         &self,
-        since: &CommitId,
+        since: &str,
         tree: &TreeId,
         paths: &[String],
     ) -> Result<Option<String>> {

@@ -43,7 +43,7 @@ impl Trials<'_> {
         }
 
         let path = self.site.checkout.folder().join(&file.path);
-        if path.is_symlink() {
+        if files::link_between(self.site.checkout.folder(), &path).is_some() {
             return Ok(vec![Reaction::Void; probes.len()]);
         }
         match version.text(file) {

@@ -45,30 +45,25 @@ impl Repository {
         ))
     }
 
-    /// In a workflow, `GITHUB_REPOSITORY` stands in for an address that names none.
-    pub fn of_remote(url: &str) -> Result<Self> {
+    pub fn of_remote(url: &str) -> Option<Self> {
         let form = pattern!(
-            r"^(?:[a-z+]+://)?(?:[^@/]+@)?([A-Za-z0-9.-]+)(?::[0-9]+)?[:/]([A-Za-z0-9_-]+)/([A-Za-z0-9_.-]+?)(?:\.git)?/?$"
+            r"^(?:[a-z+]+://)?(?:[^@/]+@)?([A-Za-z0-9][A-Za-z0-9._-]*)(?::[0-9]+)?[:/]([A-Za-z0-9_-]+)/([A-Za-z0-9_.-]+?)(?:\.git)?/?$"
         );
-        let from_workflow = format!(
-            "github.com/{}",
-            std::env::var("GITHUB_REPOSITORY").unwrap_or_default()
-        );
-
-        let found = form
-            .captures(url)
-            .or_else(|| form.captures(&from_workflow))
-            .ok_or_else(|| {
-                Error::refused(
-                    "the remote `origin` is not a GitHub repository",
-                    "Add it: `git remote add origin https://github.com/owner/repo.git`.",
-                )
-            })?;
-
-        Ok(Self {
+        form.captures(url).map(|found| Self {
             host: found[1].into(),
             owner: found[2].into(),
             name: found[3].into(),
+        })
+    }
+
+    /// In a workflow, `GITHUB_REPOSITORY` stands in for a remote that names none.
+    pub fn of_workflow(remote: &str) -> Result<Self> {
+        let name = std::env::var("GITHUB_REPOSITORY").unwrap_or_default();
+        Self::of_remote(&format!("github.com/{name}")).ok_or_else(|| {
+            Error::refused(
+                format!("the remote `{remote}` is not a GitHub repository"),
+                format!("Add it: `git remote add {remote} https://github.com/owner/repo.git`."),
+            )
         })
     }
 
@@ -124,12 +119,13 @@ impl Client {
     }
 
     fn url(&self, path: &str, query: &[(&str, &str)]) -> Result<Url> {
-        let mut url = Url::parse(&format!("{}/{path}", self.api)).map_err(|error| {
-            Error::refused(
-                format!("GitHub's address is not valid: {error}"),
-                format!("Check {API_VARIABLE}."),
-            )
-        })?;
+        let mut url =
+            Url::parse(format!("{}/{path}", self.api).trim_end_matches('/')).map_err(|error| {
+                Error::refused(
+                    format!("GitHub's address is not valid: {error}"),
+                    format!("Check {API_VARIABLE}."),
+                )
+            })?;
 
         if !query.is_empty() {
             url.query_pairs_mut().extend_pairs(query);

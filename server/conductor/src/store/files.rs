@@ -15,6 +15,10 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
         |cause: String, hint: &str| Error::refused(format!("{}{cause}", path.display()), hint);
     let unreadable =
         |error: std::io::Error| refuse(format!(": {error}"), "Make it a file that you can read.");
+    if planted_link(path).is_some() {
+        return Ok(None);
+    }
+
     match fs::metadata(path) {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);
@@ -51,6 +55,10 @@ pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
 
 /// The start of a file of any size, and whether that is all of it.
 pub(crate) fn read_start(path: &Path, limit: usize) -> Result<(String, bool)> {
+    if planted_link(path).is_some() {
+        return Ok((String::new(), true));
+    }
+
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit as u64).read_to_end(&mut bytes))
@@ -63,6 +71,7 @@ pub(crate) fn read_start(path: &Path, limit: usize) -> Result<(String, bool)> {
 
 /// Replaces a file whole or not at all. Its mode is kept, and a link to it stays a link.
 pub(crate) fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    remove_planted_link(path)?;
     let mode = fs::metadata(path).map(|found| found.permissions()).ok();
     write(
         &path.canonicalize().unwrap_or_else(|_| path.to_owned()),
@@ -73,6 +82,7 @@ pub(crate) fn replace(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 /// Replaces a file in a checkout that a model's code can write to. A link there is not followed.
 pub(crate) fn replace_in_checkout(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    remove_planted_link(path)?;
     let file = fs::symlink_metadata(path)
         .ok()
         .filter(fs::Metadata::is_file);
@@ -111,6 +121,7 @@ fn write(path: &Path, content: &[u8], mode: Option<fs::Permissions>) -> Result<(
 
 /// Writes a file unless it exists, and tells whether it did.
 pub(crate) fn create(path: &Path, content: &str) -> Result<bool> {
+    remove_planted_link(path)?;
     let is_new = fs::symlink_metadata(path).is_err();
     if is_new {
         replace(path, content)?;
@@ -125,11 +136,56 @@ pub(crate) fn create_ignored_folder(folder: &Path) -> Result<()> {
 
 /// Removes a file or a folder, if it is there.
 pub(crate) fn remove(path: &Path) -> Result<()> {
+    remove_planted_link(path)?;
     match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path).at(path),
+        Ok(found) if found.is_dir() => fs::remove_dir_all(path)
+            .or_else(|_| {
+                open_up(path);
+                fs::remove_dir_all(path)
+            })
+            .at(path),
         Ok(_) => fs::remove_file(path).at(path),
         Err(_) => Ok(()),
     }
+}
+
+/// Makes each folder under this one writable, as those of Go's module cache are not.
+fn open_up(folder: &Path) {
+    let Some(found) = fs::symlink_metadata(folder)
+        .ok()
+        .filter(fs::Metadata::is_dir)
+    else {
+        return;
+    };
+    let _ = fs::set_permissions(
+        folder,
+        fs::Permissions::from_mode(found.permissions().mode() | 0o700),
+    );
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .for_each(|entry| open_up(&entry.path()));
+}
+
+/// Agents can write in `.plans`, where Diablo makes no links. One there could lead anywhere.
+fn planted_link(path: &Path) -> Option<&Path> {
+    let plans = path
+        .ancestors()
+        .find(|above| above.ends_with(super::project::PLANS))?;
+    link_between(plans.parent()?, path)
+}
+
+fn remove_planted_link(path: &Path) -> Result<()> {
+    planted_link(path).map_or(Ok(()), |link| fs::remove_file(link).at(link))
+}
+
+/// The outermost link on the way from a folder down to a path, that path included.
+pub(crate) fn link_between<'a>(folder: &Path, path: &'a Path) -> Option<&'a Path> {
+    path.ancestors()
+        .take_while(|above| *above != folder)
+        .filter(|above| above.is_symlink())
+        .last()
 }
 
 /// What a glob from the config matches under a folder, as paths from that folder.

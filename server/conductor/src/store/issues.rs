@@ -172,6 +172,15 @@ impl Project {
             );
         }
 
+        if self.paths(id).log().exists() {
+            return Error::refused(
+                format!("{id} has a run, and its files are no longer in {SCRATCH}"),
+                format!(
+                    "If you renamed it, give it the name `{id}` again. `diablo clean {id} --force` drops the run."
+                ),
+            );
+        }
+
         let nearest = suggestion(id.as_str(), self.issue_names().iter().map(String::as_str));
         Error::refused(
             format!("there is no issue `{id}` in {SCRATCH}"),

@@ -1,8 +1,9 @@
 //! The one writer of an issue's log. Having a `Journal` means holding the lock.
 
 use std::fs::{self, File};
-use std::io::Write;
-use std::path::PathBuf;
+use std::io::{Read, Seek, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use diablo_core::error::At;
 use diablo_core::history::event::{Event, Record, Status, StepEnd, StepOutcome, VERSION};
@@ -68,6 +69,7 @@ impl Journal {
 
         let file = File::options()
             .create(true)
+            .read(true)
             .append(true)
             .open(paths.log())
             .at(&paths.log())?;
@@ -106,6 +108,7 @@ impl Journal {
             self.paths.log(),
         );
 
+        self.restore_if_deleted()?;
         let entry = Entry::of(&self.state, &record);
         let length = self.file.metadata().at(&log)?.len();
         crate::process::crash::crash_point();
@@ -129,6 +132,50 @@ impl Journal {
         Ok(entry)
     }
 
+    /// `git clean -fdx` takes the log and the lock from under a run, which still has the log open.
+    pub fn restore_if_deleted(&mut self) -> Result<()> {
+        let (log, folder) = (self.paths.log(), self.paths.state());
+        if self.file.metadata().at(&log)?.nlink() > 0 {
+            return Ok(());
+        }
+
+        let lost = || {
+            Error::failed(format!(
+                "{} was deleted during the run, and another command has begun it anew",
+                log.display()
+            ))
+        };
+        fs::create_dir_all(folder).at(folder)?;
+        if log.exists() {
+            return Err(lost());
+        } else if !self.paths.lock().exists() {
+            self._lock = Lock::try_take(&self.paths.lock())?.ok_or_else(lost)?;
+        }
+        for above in [folder, self.paths.worktree()]
+            .into_iter()
+            .filter_map(Path::parent)
+        {
+            files::create_ignored_folder(above)?;
+        }
+
+        let mut lines = Vec::new();
+        self.file
+            .rewind()
+            .and_then(|()| self.file.read_to_end(&mut lines))
+            .at(&log)?;
+        files::replace(&log, lines)?;
+        files::replace(&self.marker, "")?;
+        self.file = File::options()
+            .read(true)
+            .append(true)
+            .open(&log)
+            .at(&log)?;
+        self.written_status = None;
+
+        let text = "Something deleted .diablo during the run. The log is restored; earlier transcripts are gone";
+        self.append(Event::Warning { text: text.into() }).map(drop)
+    }
+
     /// During a run, the status file is rewritten only when the status changes.
     pub fn write_views(&mut self) -> Result<()> {
         let Some(updated) = self.state.updated else {
@@ -146,7 +193,10 @@ impl Journal {
 
         if self.paths.progress().with_file_name(".gitignore").exists() {
             // Only a view: a run goes on without it.
-            let _ = fs::write(self.paths.progress(), self.progress.render(&self.state));
+            let _ = files::replace_in_checkout(
+                &self.paths.progress(),
+                self.progress.render(&self.state),
+            );
         }
         Ok(())
     }
@@ -185,7 +235,7 @@ impl Journal {
         }
 
         if let Some(run) = self.state.runs.open.clone() {
-            let (status, wall_ms) = (self.state.status(), since(run.opened));
+            let (status, wall_ms) = (self.state.closing_status(), since(run.opened));
             self.append_as(
                 run.id,
                 Event::RunClose {

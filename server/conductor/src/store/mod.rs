@@ -1,5 +1,6 @@
 //! Everything that Diablo keeps in files: where it is, and how it is read and written.
 
+pub(crate) mod comments;
 pub(crate) mod files;
 pub(crate) mod inbox;
 pub(crate) mod issues;

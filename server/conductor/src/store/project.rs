@@ -74,6 +74,11 @@ impl Project {
         &self.root
     }
 
+    /// The top of the checkout that the root is in.
+    pub(crate) fn top(&self) -> &Path {
+        &self.root
+    }
+
     pub fn paths(&self, issue: &IssueId) -> Paths {
         let (state, worktree) = (
             self.state_folder().join(issue.as_str()),
@@ -88,6 +93,11 @@ impl Project {
 
     pub(crate) fn state_folder(&self) -> PathBuf {
         self.home.join(STATE)
+    }
+
+    /// Is there while a merge is changing the user's checkout.
+    pub(crate) fn landing_mark(&self) -> PathBuf {
+        self.state_folder().join(".landing.json")
     }
 
     pub(crate) fn worktrees(&self) -> PathBuf {
@@ -220,6 +230,11 @@ impl Paths {
     /// Holds the agents' own conversations.
     pub(crate) fn threads(&self) -> PathBuf {
         self.state.join("threads")
+    }
+
+    /// Is there while `clean` removes the worktree.
+    pub(crate) fn cleaning_mark(&self) -> PathBuf {
+        self.state.join("cleaning")
     }
 
     pub(crate) fn lock(&self) -> PathBuf {

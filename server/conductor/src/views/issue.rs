@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshot::IssueSnapshot;
 use crate::{
-    Caveat, Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, Placed, Status,
-    Tier, Usage, WrongVersion,
+    Caveat, Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, LineComment,
+    Placed, Status, Tier, Usage, WrongVersion,
 };
 use diablo_core::proof::Citation;
 
@@ -83,6 +83,14 @@ pub struct IssueView {
     /// Each check of the plan's that a Worker replaced, with both commands.
     pub replaced_checks: Vec<String>,
     pub direct: bool,
+    /// Line comments that are not dealt with.
+    pub comments: Vec<LineComment>,
+    /// The paths in which the branch no longer merges into its target.
+    pub conflicts: Vec<String>,
+    /// The target has moved since the branch left it.
+    pub behind: bool,
+    /// The number of the stage that is under way or at its gate.
+    pub stage: Option<usize>,
 }
 
 impl CriterionView {
@@ -193,6 +201,10 @@ impl IssueSnapshot {
                 .map(ToString::to_string)
                 .collect(),
             direct: state.runs.is_direct(),
+            comments: self.comments.clone(),
+            conflicts: self.conflicts.clone(),
+            behind: self.is_behind,
+            stage: state.stage().map(|(number, _)| number.0),
             survivors: state
                 .pinning()
                 .map(|found| found.survivors.clone())
@@ -306,6 +318,17 @@ impl IssueSnapshot {
             (None, Status::Done) if view.proven() < view.criteria.len() => {
                 say(&format!("Changed since it was done: {tally}"), "verify")
             }
+            (None, Status::Done) if view.comments.iter().any(|comment| !comment.sent) => say(
+                &format!("Done, and your comments wait for a Worker: {tally}"),
+                "run",
+            ),
+            (None, Status::Done) if !view.conflicts.is_empty() => say(
+                &format!(
+                    "Done, and it conflicts with the target in {}",
+                    view.conflicts.join(", ")
+                ),
+                &format!("diablo update {} --resolve", self.id),
+            ),
             (None, Status::Done) => match state.lifecycle.merge_failure() {
                 // The cause names a better next step, if there is one.
                 Some(cause) => (

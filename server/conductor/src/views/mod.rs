@@ -1,6 +1,7 @@
 //! Views of the log. Reading one takes no lock and writes nothing.
 
 pub(crate) mod issue;
+pub(crate) mod landed;
 pub(crate) mod list;
 pub(crate) mod markdown;
 pub(crate) mod snapshot;

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 use diablo_core::history::event::Status;
 use diablo_core::history::report::Tally;
 use diablo_core::history::state::State;
-use diablo_core::id::CommitId;
 use diablo_core::text::fingerprint;
 
 use crate::git::read::Reader;
+use crate::store::comments::{Comments, LineComment};
 use crate::store::files::read_text;
 use crate::store::lock::Lock;
 use crate::store::project::PRD;
@@ -54,6 +54,11 @@ pub struct IssueSnapshot {
     pub(crate) merged: bool,
     /// Cited files that differ now: on the branch, or on the target once merged.
     pub(crate) changed: BTreeSet<String>,
+    /// The paths in which the branch no longer merges.
+    pub(crate) conflicts: Vec<String>,
+    /// The target has commits that the branch lacks.
+    pub(crate) is_behind: bool,
+    pub(crate) comments: Vec<LineComment>,
 }
 
 impl IssueSnapshot {
@@ -66,7 +71,7 @@ impl IssueSnapshot {
             .collect()
     }
 
-    /// Whether a commit could change how the issue stands.
+    /// Whether it has been through final verification.
     pub fn has_proof(&self) -> bool {
         self.state.evidence.proof.is_some()
     }
@@ -121,66 +126,6 @@ impl IssueSnapshot {
     }
 }
 
-/// Whether a done branch is in its target,
-/// and which of the cited files have changed since they were cited.
-pub(crate) fn ask_git(reader: &Reader, state: &State) -> (bool, BTreeSet<String>) {
-    let Some((branch, proof)) = state
-        .work
-        .branch
-        .as_ref()
-        .zip(state.evidence.proof.as_ref())
-    else {
-        return Default::default();
-    };
-
-    let (tip, target) = (
-        reader.branch_tip(&branch.name),
-        reader.branch_tip(&branch.target),
-    );
-    let changed_at = |commit: Option<&CommitId>| -> BTreeSet<String> {
-        let Some(commit) = commit.filter(|commit| **commit != proof.commit) else {
-            return BTreeSet::new();
-        };
-        let cited: BTreeSet<_> = proof
-            .criteria
-            .iter()
-            .flat_map(|finding| &finding.citations)
-            .map(|cited| (&cited.path, &cited.blob))
-            .collect();
-        let changed = cited
-            .into_iter()
-            .filter(|(path, blob)| reader.blob(commit, path).as_ref() != Some(blob));
-        changed.map(|(path, _)| path.clone()).collect()
-    };
-
-    let in_target = |commit: &CommitId| {
-        target
-            .as_ref()
-            .is_some_and(|target| reader.is_ancestor(commit, target))
-    };
-    let merged = match (state.lifecycle.merged(), state.lifecycle.done(), &tip) {
-        // A merge can be undone, and can be made again while the branch is there.
-        (Some(commit), ..) if tip.is_none() || in_target(commit) => true,
-        (_, None, _) => false,
-        (_, Some(done), None) => in_target(done),
-        // A branch that was rebased into its target has the cited files.
-        // One that was reset to it does not.
-        (_, Some(done), Some(tip)) => {
-            in_target(tip)
-                && (in_target(done) || (*tip != branch.base && changed_at(Some(tip)).is_empty()))
-        }
-    };
-
-    (
-        merged,
-        changed_at(if merged {
-            target.as_ref()
-        } else {
-            tip.as_ref()
-        }),
-    )
-}
-
 impl Project {
     pub(crate) fn prd(&self, id: &IssueId) -> PathBuf {
         self.root().join(SCRATCH).join(id.as_str()).join(PRD)
@@ -196,7 +141,28 @@ impl Project {
     }
 
     pub fn snapshot(&self, id: &IssueId) -> Result<IssueSnapshot> {
-        self.snapshot_with(id, &OnceCell::new())
+        let reader = OnceCell::new();
+        let mut snapshot = self.snapshot_with(id, &reader)?;
+        snapshot.comments = Comments::of(&self.paths(id)).standing(&snapshot.state)?;
+
+        let branch = snapshot
+            .state
+            .work
+            .branch
+            .as_ref()
+            .filter(|_| !snapshot.merged && !snapshot.running);
+        if let Some(branch) = branch
+            && let Some(reader) = reader.get_or_init(|| self.reader().ok())
+            && let Some((tip, target)) = reader
+                .branch_tip(&branch.name)
+                .zip(reader.branch_tip(&branch.target))
+            && tip != branch.base
+            && target != reader.base_of(branch, &tip)
+        {
+            snapshot.is_behind = !reader.is_ancestor(&tip, &target);
+            snapshot.conflicts = reader.conflicts(&tip, &target).unwrap_or_default();
+        }
+        Ok(snapshot)
     }
 
     /// The earlier name of [`Self::snapshot`].
@@ -224,14 +190,17 @@ impl Project {
         reader: &OnceCell<Option<Reader>>,
     ) -> Result<IssueSnapshot> {
         let paths = self.paths(id);
-        let state = Follower::state_of(&paths.log())?;
+        let mut state = Follower::state_of(&paths.log())?;
+        if !running {
+            state.keep_done();
+        }
 
         let reader = || reader.get_or_init(|| self.reader().ok()).as_ref();
         let (merged, changed) = state
             .evidence
             .proof
             .as_ref()
-            .and_then(|_| Some(ask_git(reader()?, &state)))
+            .and_then(|_| Some(super::landed::ask_git(reader()?, id, &state)))
             .unwrap_or_default();
 
         // While an agent is at work, it may be in any state.
@@ -263,6 +232,9 @@ impl Project {
             has_worktree,
             merged,
             changed,
+            conflicts: Vec::new(),
+            is_behind: false,
+            comments: Vec::new(),
             state,
         })
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use diablo_core::error::At;
 
 use crate::Result;
+use crate::store::files::link_between;
 
 /// Gives the checkout links of its own, to its own packages.
 pub(super) fn redirect(root: &Path, checkout: &Path) -> Result<()> {
@@ -17,7 +18,9 @@ pub(super) fn redirect(root: &Path, checkout: &Path) -> Result<()> {
                 continue;
             };
             let own = checkout.join(link.strip_prefix(owner).unwrap_or(&link));
-            if owner == checkout {
+            if link_between(checkout, own.parent().unwrap_or(checkout)).is_some() {
+                continue;
+            } else if owner == checkout {
                 fs::remove_file(&own).at(&own)?;
             } else if own.symlink_metadata().is_ok() {
                 continue;

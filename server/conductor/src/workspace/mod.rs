@@ -50,7 +50,15 @@ impl Workspace {
 
     /// The worktree on its branch. It is mended, or made again, if need be.
     pub async fn worktree(&self, branch: &str) -> Result<Checkout> {
-        let folder = self.context.paths.worktree();
+        let (folder, mark) = (
+            self.context.paths.worktree(),
+            self.context.paths.cleaning_mark(),
+        );
+        if mark.exists() {
+            self.remove(folder).await?;
+            files::remove(&mark)?;
+        }
+
         if self.existing_worktree(branch).is_none() && folder.join(".git").is_file() {
             // The repository may have been moved.
             self.context

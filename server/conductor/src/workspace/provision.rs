@@ -207,6 +207,10 @@ fn copy(from: &Path, to: &Path, path: &str, refresh: bool) -> Result<()> {
     let entries = walkdir::WalkDir::new(from.join(path)).into_iter().flatten();
     for entry in entries.filter(|entry| !entry.file_type().is_dir()) {
         let target = to.join(entry.path().strip_prefix(from).unwrap_or(Path::new(path)));
+        if files::link_between(to, target.parent().unwrap_or(to)).is_some() {
+            continue;
+        }
+
         let saved = |path: &Path| {
             fs::symlink_metadata(path)
                 .and_then(|found| found.modified())

@@ -1,5 +1,6 @@
 //! `diablo.config.json`. Every key is optional; the doc comments here become the JSON Schema's descriptions.
 
+pub mod commit_message;
 mod parse;
 pub mod roles;
 pub mod tier;
@@ -195,6 +196,19 @@ pub struct Integration {
     pub branch_prefix: String,
     /// Whether a done issue is merged at once.
     pub auto_merge: bool,
+    /// Whether a branch lands as a merge, or as one commit.
+    pub strategy: Strategy,
+    /// The message of every commit that Diablo makes, with {issue}, {title}, {stage} and {summary}.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit_message: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Strategy {
+    #[default]
+    Merge,
+    Squash,
 }
 
 impl Default for Integration {
@@ -203,6 +217,8 @@ impl Default for Integration {
             target_branch: None,
             branch_prefix: "diablo/".into(),
             auto_merge: false,
+            strategy: Strategy::Merge,
+            commit_message: None,
         }
     }
 }

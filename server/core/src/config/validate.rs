@@ -55,6 +55,14 @@ impl Config {
             }
         }
 
+        if let Some(cause) = integration
+            .commit_message
+            .as_deref()
+            .and_then(super::commit_message::fault)
+        {
+            add("integration.commitMessage", cause);
+        }
+
         if self.limits.max_cost_usd.is_some_and(|limit| limit <= 0.0) {
             add(
                 "limits.maxCostUsd",

@@ -94,6 +94,19 @@ pub enum Event {
     Conversation {
         thread: Option<Thread>,
     },
+    /// Line comments go to the Worker, as one note.
+    CommentsSent {
+        ids: Vec<u32>,
+        text: String,
+    },
+    /// The branch is about to take in its target.
+    Updating(Update),
+    /// It has, with no conflict.
+    Updated,
+    /// The target branch has another name now.
+    Retargeted {
+        target: String,
+    },
     Retry,
     GateOpen(Gate),
     GateAnswer {
@@ -131,6 +144,18 @@ pub struct RunOpen {
     pub models: BTreeMap<Role, String>,
     /// In the config file's shape, with every default filled in.
     pub config: serde_json::Value,
+}
+
+/// What a branch becomes when it takes in its target.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Update {
+    /// The target's commit.
+    pub base: CommitId,
+    /// The new commit, or after a conflict the commit to go on from and the files as git left them.
+    pub state: Snapshot,
+    pub conflicts: Vec<String>,
+    /// The messages of the target's commits that touch those.
+    pub theirs: String,
 }
 
 /// The command that opened a run.

@@ -205,6 +205,22 @@ fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
         ),
         Event::Note { text } => (Plain, format!("Note for the Worker: {text}")),
         Event::Steered { text, .. } => (Plain, format!("You said: {text}")),
+        Event::CommentsSent { ids, .. } => (
+            Plain,
+            format!("The Worker gets {}", count(ids.len(), "line comment")),
+        ),
+        Event::Updating(update) if update.conflicts.is_empty() => (
+            Plain,
+            format!("Took in the target at {}", update.base.short()),
+        ),
+        Event::Updating(update) => (
+            Attention,
+            format!(
+                "A Worker resolves the conflicts in {}",
+                update.conflicts.join(", ")
+            ),
+        ),
+        Event::Retargeted { target } => (Plain, format!("The target is {target} now")),
         Event::Retry => (
             Attention,
             format!(

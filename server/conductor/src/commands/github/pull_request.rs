@@ -1,13 +1,12 @@
 //! A proven branch as a pull request.
 
+use diablo_core::config::commit_message::ISSUE_TRAILER;
 use reqwest::Method;
 use serde_json::json;
 
 use crate::commands::finished::require_proven;
-use crate::driver::ISSUE_TRAILER;
-use crate::remote::github::Repository;
 use crate::views::markdown;
-use crate::{Conductor, Error, IssueId, IssueView, Result};
+use crate::{Conductor, Entry, Error, IssueId, IssueView, Result, Update};
 
 const PROOF_START: &str = "<!-- diablo:proof -->";
 const PROOF_END: &str = "<!-- /diablo:proof -->";
@@ -28,27 +27,34 @@ impl Conductor {
         else {
             return Err(Error::failed("there is no branch"));
         };
-        if self
-            .project
-            .reader()?
-            .branch_tip(&branch.name)
-            .is_some_and(|tip| tip != *verified)
-        {
+        let reader = self.project.reader()?;
+        let tip = reader.branch_tip(&branch.name).unwrap_or(verified.clone());
+        if !reader.is_ancestor(verified, &tip) {
             return Err(Error::refused(
                 format!("{} has moved since it was verified", branch.name),
                 format!("Run `diablo verify {id}`."),
             ));
         }
+        let unjudged = reader.subjects(verified, &tip);
+        for commit in &unjudged {
+            (self.observer)(Update::Logged(Entry::warning(format!(
+                "Unjudged, because it was committed after the proof: {commit}"
+            ))));
+        }
 
         let git = self.git(&config);
-        let repository = Repository::of_remote(
-            git.attempt(&["config", "--get", "remote.origin.url"])
-                .await?
-                .stdout
-                .trim(),
-        )?;
-        let head = format!("{}:{}", repository.owner, branch.name);
-        let client = self.github(repository).await?;
+        let remote = reader
+            .setting("remote.pushDefault")
+            .unwrap_or("origin".into());
+        let own = self.repository_of(&git, &remote).await?;
+        let head = format!("{}:{}", own.owner, branch.name);
+        let upstream = self.upstream_of(&git, &own).await?;
+        let from = if upstream.is_some() {
+            &head
+        } else {
+            &branch.name
+        };
+        let client = self.github(upstream.unwrap_or(own)).await?;
         client.require_token()?;
 
         let open = client
@@ -57,12 +63,13 @@ impl Conductor {
 
         git.run(&[
             "push",
-            "origin",
-            &format!("{verified}:refs/heads/{}", branch.name),
+            "--",
+            &remote,
+            &format!("{tip}:refs/heads/{}", branch.name),
         ])
         .await?;
 
-        let proof = proof_section(&view, verified);
+        let proof = proof_section(&view, verified, &unjudged);
         let answer = match open.iter().find(|pull| {
             pull["head"]["ref"]
                 .as_str()
@@ -92,7 +99,7 @@ impl Conductor {
                         &[],
                         Some(json!({
                             "title": title,
-                            "head": branch.name,
+                            "head": from,
                             "base": branch.target,
                             "body": proof,
                         })),
@@ -106,13 +113,21 @@ impl Conductor {
 }
 
 /// It stands between two marks, so that it can be replaced in a body that a person has edited.
-fn proof_section(view: &IssueView, commit: &diablo_core::id::CommitId) -> String {
+fn proof_section(
+    view: &IssueView,
+    commit: &diablo_core::id::CommitId,
+    unjudged: &[String],
+) -> String {
     let mut parts = vec![
         format!(
             "{PROOF_START}\n## Proof\n\nVerified by Diablo at {}.\n",
             commit.short()
         ),
         markdown::criteria(&view.criteria),
+        markdown::list(
+            "Unjudged, because they were committed after the proof",
+            unjudged,
+        ),
         markdown::list("Caveats", &view.caveats),
         markdown::list("Replaced checks", &view.replaced_checks),
         markdown::survivors(&view.survivors),

@@ -13,6 +13,8 @@ pub struct Stages {
     pub passed: BTreeMap<StageKey, String>,
     /// And what its Verifier said.
     pub findings: BTreeMap<StageKey, String>,
+    /// And the commits that it lies between.
+    pub ranges: BTreeMap<StageKey, (CommitId, CommitId)>,
     /// Of the first stage in the frozen plan that has not passed.
     pub(super) index: usize,
 }

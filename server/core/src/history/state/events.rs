@@ -4,20 +4,20 @@ use serde_json::json;
 
 use super::planning::Unfrozen;
 use super::runs::{Run, Settings, Spent, Unusable};
-use super::{
-    Attempt, Discussion, Failure, Intake, Landing, Lifecycle, Phase, Rewriting, Stages, State, Work,
-};
+use super::{Attempt, Discussion, Failure, Intake, Landing, Lifecycle, Phase, Stages, State, Work};
 use crate::documents::conversation::Turn;
 use crate::history::event::{Branch, Event, FrozenPlan, Record, RunCommand, RunOpen, Topic};
 use crate::id::CommitId;
-use crate::proof::Acceptance;
 
 impl State {
     pub fn apply(&mut self, record: &Record) {
         self.updated = Some(record.ts);
         match &record.event {
             Event::RunOpen(opening) => self.open_run(opening, record),
-            Event::RunClose { .. } => self.runs.open = None,
+            Event::RunClose { .. } => {
+                self.runs.open = None;
+                self.keep_done();
+            }
             Event::BranchCut(branch) => self.cut(branch),
             Event::BaseMeasured(found) => self.evidence.baseline = Some(found.clone()),
             Event::StepStart(step) => self.start_step(step, record),
@@ -45,11 +45,14 @@ impl State {
 
             Event::OutsideChange { head } => self.take_outside_change(head),
             Event::Note { text } => self.take_note(text),
-            Event::Steered { id, text } => {
-                self.dialogue.steered.push(id.clone());
-                self.dialogue.notes.push(text.clone());
-                self.dialogue.turns.push((Topic::Note, Turn::person(text)));
-                self.dialogue.unheard = self.steps.in_flight.is_none();
+            Event::Steered { id, text } => self.take_message(id, text),
+            Event::CommentsSent { ids, text } => self.take_comments(ids, text),
+            Event::Updating(update) => self.begin_update(update),
+            Event::Updated => self.work.update = None,
+            Event::Retargeted { target } => {
+                if let Some(branch) = &mut self.work.branch {
+                    branch.target.clone_from(target);
+                }
             }
             Event::Conversation { thread } => {
                 if let Some(flight) = &self.steps.in_flight {
@@ -139,7 +142,9 @@ impl State {
             self.runs.spent = Spent::default();
         }
 
-        self.lifecycle = Lifecycle::InProgress;
+        let before = std::mem::replace(&mut self.lifecycle, Lifecycle::InProgress);
+        self.runs.was_done =
+            Some(before).filter(|before| *command == RunCommand::Verify && before.done().is_some());
         self.steps.unusable = Unusable::default();
         self.attempt.declined = false;
         match (command, &self.attempt.phase) {
@@ -156,6 +161,14 @@ impl State {
             }
             (RunCommand::Run, Phase::Failed(_)) => self.attempt.return_to_worker(),
             _ => {}
+        }
+    }
+
+    /// A `verify` that ends with no verdict has taken nothing from the proof.
+    pub fn keep_done(&mut self) {
+        if let Some(done) = self.runs.was_done.take() {
+            self.lifecycle = done;
+            self.attempt.phase = Phase::Approved;
         }
     }
 
@@ -209,6 +222,10 @@ impl State {
 
     fn pass_stage(&mut self) {
         if let Some(key) = self.stage().map(|(_, stage)| stage.key.clone()) {
+            self.stages.ranges.insert(
+                key.clone(),
+                (self.attempt.since.clone(), self.work.head.clone()),
+            );
             self.stages
                 .findings
                 .insert(key.clone(), std::mem::take(&mut self.attempt.judgement));
@@ -256,6 +273,7 @@ impl State {
         self.steps.usage = before.steps.usage;
         self.dialogue.turns = before.dialogue.turns;
         self.dialogue.intake = before.dialogue.intake;
+        self.dialogue.comments = before.dialogue.comments;
     }
 
     fn hear(&mut self, topic: Topic, text: &str) {
@@ -331,71 +349,6 @@ impl State {
         let stays_done = unchanged && self.lifecycle.done().is_some();
         if self.runs.open.is_none() && !stays_done && self.gate().is_none() {
             self.lifecycle = Lifecycle::Planned;
-        }
-    }
-
-    /// A stage that has not begun keeps its design step; anything later goes back to the Worker.
-    fn take_note(&mut self, text: &str) {
-        self.dialogue.notes.push(text.to_owned());
-        self.dialogue.turns.push((Topic::Note, Turn::person(text)));
-        self.lifecycle = Lifecycle::InProgress;
-
-        let has_begun = self.stage().is_none() || self.attempt.phase != Phase::Start;
-        if self.can_build() && has_begun {
-            self.attempt.return_to_worker();
-        }
-    }
-
-    fn approve(&mut self) {
-        self.attempt.phase = Phase::Approved;
-        self.attempt.approved_commit = Some(self.work.head.clone());
-        self.lifecycle = Lifecycle::InProgress;
-    }
-
-    fn decline(&mut self, note: Option<&str>) {
-        if let Some(note) = note {
-            self.take_note(note);
-        }
-
-        self.attempt.feedback =
-            Some("A person looked at the verified work and declined it.".into());
-        self.attempt.declined = true;
-        self.attempt.return_to_worker();
-        self.lifecycle = Lifecycle::InProgress;
-    }
-
-    /// A person's own changes are verified like any others.
-    fn take_outside_change(&mut self, head: &CommitId) {
-        self.work.head = head.clone();
-        self.attempt.rewrite = Rewriting::Allowed;
-
-        let awaits_worker = match self.attempt.phase {
-            Phase::Work => true,
-            Phase::Start => !self.is_built(),
-            _ => false,
-        };
-        if !awaits_worker && self.can_build() {
-            self.attempt.phase = Phase::Verify;
-        }
-    }
-
-    /// Once the person has vouched for all that was missing, no Worker is needed.
-    fn accept(&mut self, acceptance: &Acceptance) {
-        let evidence = &mut self.evidence;
-        evidence.accepted.insert(acceptance.id, acceptance.clone());
-        let nothing_left = evidence.proof.as_ref().is_some_and(|proof| {
-            proof
-                .missing()
-                .all(|finding| evidence.accepted.contains_key(&finding.id))
-        });
-
-        let failed = self.attempt.phase == Phase::Failed(Failure::Implementation);
-        if nothing_left && failed && self.stage().is_none() {
-            self.attempt.phase = Phase::Verify;
-            if let Lifecycle::Halted(halt) = &mut self.lifecycle {
-                halt.cause = "Final verification has yet to see what you accepted".into();
-                halt.detail.clear();
-            }
         }
     }
 }

@@ -3,6 +3,7 @@
 mod attempt;
 mod caveats;
 mod events;
+mod interventions;
 mod lifecycle;
 mod planning;
 mod runs;
@@ -50,6 +51,15 @@ impl State {
             Status::Open
         } else {
             self.lifecycle.status()
+        }
+    }
+
+    /// The status once the open run has closed.
+    pub fn closing_status(&self) -> Status {
+        if self.runs.was_done.is_some() {
+            Status::Done
+        } else {
+            self.status()
         }
     }
 

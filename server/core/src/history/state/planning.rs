@@ -35,6 +35,8 @@ pub struct Dialogue {
     pub notes: Vec<String>,
     /// How many of them a judge has since passed.
     pub settled_notes: usize,
+    /// Each line comment that was sent, with the place of its note.
+    pub comments: BTreeMap<u32, usize>,
     /// The ids of the messages that came during runs.
     pub steered: Vec<String>,
     /// One of them came between two steps, and no agent has been asked since.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::Lifecycle;
 use crate::history::event::Step;
 use crate::history::usage::Usage;
 use crate::id::StepId;
@@ -16,6 +17,8 @@ pub struct Runs {
     /// Those of the latest run. None before the first.
     pub settings: Option<Settings>,
     pub spent: Spent,
+    /// What a `verify` goes back to unless it finds something.
+    pub(super) was_done: Option<Lifecycle>,
 }
 
 #[derive(Debug, Clone)]

@@ -174,6 +174,8 @@ impl State {
     fn take_commit(&mut self, commit: &CommitId, commits: u32) {
         self.work.head = commit.clone();
         self.work.edits = Edits::None;
+        self.work.update = None;
+        self.runs.was_done = None;
         self.attempt.phase = Phase::Verify;
 
         // A hook may have undone the commands' change, and then the same commit is measured again.
@@ -190,6 +192,7 @@ impl State {
 
     /// Most failures go on to the judge, who can tell whose fault they are.
     fn take_results(&mut self, surroundings: &Surroundings, faults: Vec<String>) {
+        self.runs.was_done.take_if(|_| !faults.is_empty());
         let (attempt, faults) = (
             &mut self.attempt,
             bounded(&faults.join("\n\n"), 2 * MAX_WORDS),
@@ -241,6 +244,9 @@ impl State {
         }: &Judgement,
     ) {
         self.attempt.judgement = bounded(reply, MAX_WORDS);
+        self.runs
+            .was_done
+            .take_if(|_| !environment || self.evidence.is_red());
         self.attempt.remeasuring = false;
 
         let mut faults: Vec<_> = match &self.evidence.measurement {

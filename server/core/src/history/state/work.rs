@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::CriterionId;
-use crate::history::event::Branch;
+use crate::history::event::{Branch, Update};
 use crate::id::CommitId;
 use crate::proof::checks::WorkersCheck;
 use crate::proof::measurement::{Baseline, Checks, Measurement};
@@ -16,6 +16,10 @@ pub struct Work {
     /// The last commit that the conductor took in.
     pub head: CommitId,
     pub(super) edits: Edits,
+    /// An update that is not on the branch yet.
+    pub update: Option<Update>,
+    /// The commit at which the person last answered a gate or asked for changes.
+    pub reviewed: Option<CommitId>,
 }
 
 /// What a Worker may have left in the worktree since `head`.
@@ -36,7 +40,7 @@ impl Work {
 
     /// Whether a change found in the worktree now cannot be a Worker's that got past the guards.
     pub fn is_in_a_persons_hands(&self) -> bool {
-        self.edits != Edits::Unguarded
+        self.edits != Edits::Unguarded && self.update.is_none()
     }
 
     pub(super) fn mark_guarded(&mut self) {

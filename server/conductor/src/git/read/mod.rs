@@ -1,11 +1,12 @@
 //! Reads from a repository. git2 cannot open every format, so each read can also go through the `git` program.
 
+mod history;
+mod search;
+
 use std::path::{Path, PathBuf};
 
 use git2::{DiffOptions, ObjectType, Oid, Repository, RepositoryOpenFlags};
 
-use diablo_core::history::event::Branch;
-use diablo_core::history::state::State;
 use diablo_core::id::{CommitId, TreeId};
 
 use crate::process::{Process, Purpose};
@@ -127,6 +128,13 @@ impl Reader {
         }
     }
 
+    pub fn setting(&self, key: &str) -> Option<String> {
+        match &self.library {
+            Some(repository) => repository.config().ok()?.get_string(key).ok(),
+            None => self.line(&["config", "--get", key]),
+        }
+    }
+
     pub fn current_branch(&self) -> Option<String> {
         self.symbolic("HEAD")?
             .strip_prefix("refs/heads/")
@@ -209,18 +217,6 @@ impl Reader {
         from_library.or_else(|| self.line(&["cat-file", "-s", &blob])?.parse().ok())
     }
 
-    /// The commits from `head` back to `since`, along first parents and newest first.
-    pub fn commits_since<'a>(
-        &'a self,
-        since: &'a CommitId,
-        head: &CommitId,
-    ) -> impl Iterator<Item = CommitId> + use<'a> {
-        std::iter::successors(Some(head.clone()), |child| {
-            self.commit(&format!("{child}^"))
-        })
-        .take_while(|commit| !self.is_ancestor(commit, since))
-    }
-
     /// The paths that differ between two commits or trees.
     pub fn changed_paths(&self, from: &str, to: &str) -> Result<Vec<String>> {
         let from_library = self.library.as_ref().and_then(|repository| {
@@ -261,115 +257,5 @@ impl Reader {
         from_library
             .or_else(from_program)
             .ok_or_else(|| Error::failed(format!("git cannot compare {from} with {to}")))
-    }
-
-    pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
-        let found = match &self.library {
-            Some(repository) => {
-                let (one, other) = (object_id(repository, one)?, object_id(repository, other)?);
-                repository.merge_base(one, other).ok()?.to_string()
-            }
-            None => self.line(&["merge-base", one, other])?,
-        };
-        Some(CommitId::new(found))
-    }
-
-    /// A commit counts as its own ancestor.
-    pub fn is_ancestor(&self, older: &CommitId, newer: &CommitId) -> bool {
-        older == newer || self.merge_base(older, newer).as_ref() == Some(older)
-    }
-
-    /// Where a branch leaves its target. That moves when it is rebased or the target is merged in.
-    pub fn base_of(&self, branch: &Branch, head: &CommitId) -> CommitId {
-        let fork = self
-            .branch_tip(&branch.target)
-            .and_then(|target| self.merge_base(&target, head));
-        let has_moved = |fork: &CommitId| {
-            self.is_ancestor(&branch.base, fork) || !self.is_ancestor(&branch.base, head)
-        };
-        fork.filter(|fork| fork != head && has_moved(fork))
-            .unwrap_or_else(|| branch.base.clone())
-    }
-
-    /// The commit that an issue's work up to `head` stands on.
-    pub fn base_under(&self, state: &State, head: &CommitId) -> CommitId {
-        state
-            .work
-            .branch
-            .as_ref()
-            .map(|branch| self.base_of(branch, head))
-            .unwrap_or_default()
-    }
-
-    /// A file of the commit that holds the word, test files first.
-    pub fn file_with(&self, commit: &str, word: &str) -> Option<String> {
-        let found = git(
-            &self.top,
-            &[
-                "grep",
-                "-lzIFw",
-                "--no-color",
-                "-e",
-                word,
-                commit,
-                "--",
-                ":(exclude).scratch",
-            ],
-        )?;
-        let paths = found
-            .split_terminator('\0')
-            .filter_map(|entry| entry.split_once(':'))
-            .map(|(_, path)| path);
-        paths
-            .min_by_key(|path| {
-                (
-                    !diablo_core::proof::test_files::is_test(path),
-                    path.ends_with(".md"),
-                )
-            })
-            .map(str::to_owned)
-    }
-
-    /// Every file of a commit.
-    pub fn paths(&self, commit: &str) -> Vec<String> {
-        let all = git(
-            &self.top,
-            &["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit],
-        );
-        all.iter()
-            .flat_map(|all| all.split_terminator('\0'))
-            .map(str::to_owned)
-            .collect()
-    }
-
-    /// The lines of the working tree's tracked files that hold any of the words, with their paths.
-    pub fn lines_with(&self, words: &[&str]) -> Vec<(String, String)> {
-        let mut arguments = vec![
-            "grep",
-            "-zIFw",
-            "--no-color",
-            "--no-line-number",
-            "--max-count=200",
-        ];
-        arguments.extend(words.iter().flat_map(|word| ["-e", word]));
-
-        let found = (!words.is_empty())
-            .then(|| git(&self.top, &arguments))
-            .flatten();
-        let lines = found.iter().flat_map(|found| found.lines());
-        lines
-            .filter_map(|line| line.split_once('\0'))
-            .map(|(path, line)| (path.into(), line.into()))
-            .collect()
-    }
-
-    /// The one file of the commit whose path ends with `suffix`.
-    pub fn path_ending(&self, commit: &str, suffix: &str) -> Option<String> {
-        let suffix = format!("/{suffix}");
-        let mut found = self
-            .paths(commit)
-            .into_iter()
-            .filter(|path| path.ends_with(&suffix));
-        found.next().filter(|_| found.next().is_none())
     }
 }

@@ -1,0 +1,63 @@
+//! `diff` and `comment`.
+
+use std::io::{BufRead, BufReader, IsTerminal};
+
+use diablo_conductor::{DiffScope, Error, Result};
+
+use super::Context;
+use crate::Exit;
+use crate::args::{Comment, Named};
+use crate::terminal;
+
+/// Coloured at a terminal, and untouched anywhere else.
+pub async fn diff(context: &Context, named: &Named, scope: DiffScope, stat: bool) -> Result<Exit> {
+    let id = context.issue(named)?;
+    let file = tempfile::NamedTempFile::new()
+        .map_err(|error| Error::failed(format!("cannot make a temporary file: {error}")))?;
+    context
+        .conductor
+        .diff_of(&id, scope, stat, file.path())
+        .await?;
+
+    let mut patch = BufReader::new(file);
+    if std::io::stdout().is_terminal() {
+        patch
+            .split(b'\n')
+            .map_while(std::result::Result::ok)
+            .for_each(|line| terminal::diff_line(&String::from_utf8_lossy(&line)));
+    } else {
+        // Byte for byte, so that `git apply` takes it.
+        let _ = std::io::copy(&mut patch, &mut std::io::stdout());
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn comment(context: &Context, arguments: Comment) -> Result<Exit> {
+    let project = context.project();
+    let id = project.find_issue(&arguments.issue)?;
+
+    if let Some(number) = arguments.drop {
+        project.drop_comment(&id, number).await?;
+        terminal::say(format!("Dropped comment {number}."));
+    } else if let Some((place, text)) = arguments.place.zip(arguments.text) {
+        let parts = place
+            .rsplit_once(':')
+            .and_then(|(path, line)| Some((path, line.parse().ok()?)));
+        let (path, line) = parts.ok_or_else(|| {
+            Error::refused(
+                format!("{place:?} names no line"),
+                "Write it as src/money.rs:12.",
+            )
+        })?;
+        let number = project.comment(&id, path, line, &text).await?;
+        terminal::say(format!(
+            "Kept as comment {number}. `diablo run {id}` hands it to the Worker."
+        ));
+    } else {
+        match context.view(&id)?.comments.as_slice() {
+            [] => terminal::say("There are no comments."),
+            comments => terminal::issue::comments(comments),
+        }
+    }
+    Ok(Exit::Done)
+}

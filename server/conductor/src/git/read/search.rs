@@ -1,0 +1,77 @@
+//! Finding files by their names or their words.
+
+use super::{Reader, git};
+
+impl Reader {
+    /// A file of the commit that holds the word, test files first.
+    pub fn file_with(&self, commit: &str, word: &str) -> Option<String> {
+        let found = git(
+            &self.top,
+            &[
+                "grep",
+                "-lzIFw",
+                "--no-color",
+                "-e",
+                word,
+                commit,
+                "--",
+                ":(exclude).scratch",
+            ],
+        )?;
+        let paths = found
+            .split_terminator('\0')
+            .filter_map(|entry| entry.split_once(':'))
+            .map(|(_, path)| path);
+        paths
+            .min_by_key(|path| {
+                (
+                    !diablo_core::proof::test_files::is_test(path),
+                    path.ends_with(".md"),
+                )
+            })
+            .map(str::to_owned)
+    }
+
+    /// Every file of a commit.
+    pub fn paths(&self, commit: &str) -> Vec<String> {
+        let all = git(
+            &self.top,
+            &["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit],
+        );
+        all.iter()
+            .flat_map(|all| all.split_terminator('\0'))
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// The lines of the working tree's tracked files that hold any of the words, with their paths.
+    pub fn lines_with(&self, words: &[&str]) -> Vec<(String, String)> {
+        let mut arguments = vec![
+            "grep",
+            "-zIFw",
+            "--no-color",
+            "--no-line-number",
+            "--max-count=200",
+        ];
+        arguments.extend(words.iter().flat_map(|word| ["-e", word]));
+
+        let found = (!words.is_empty())
+            .then(|| git(&self.top, &arguments))
+            .flatten();
+        let lines = found.iter().flat_map(|found| found.lines());
+        lines
+            .filter_map(|line| line.split_once('\0'))
+            .map(|(path, line)| (path.into(), line.into()))
+            .collect()
+    }
+
+    /// The one file of the commit whose path ends with `suffix`.
+    pub fn path_ending(&self, commit: &str, suffix: &str) -> Option<String> {
+        let suffix = format!("/{suffix}");
+        let mut found = self
+            .paths(commit)
+            .into_iter()
+            .filter(|path| path.ends_with(&suffix));
+        found.next().filter(|_| found.next().is_none())
+    }
+}

@@ -1,0 +1,158 @@
+//! Whether an issue's work is in its target now, whatever the log remembers.
+
+use std::collections::BTreeSet;
+
+use diablo_core::config::commit_message::ISSUE_TRAILER;
+use diablo_core::history::event::Branch;
+use diablo_core::history::state::State;
+use diablo_core::id::CommitId;
+use diablo_core::pattern;
+
+use crate::IssueId;
+use crate::git::read::Reader;
+
+/// Whether a done branch is in its target,
+/// and which of the cited files have changed since they were cited.
+pub(crate) fn ask_git(reader: &Reader, id: &IssueId, state: &State) -> (bool, BTreeSet<String>) {
+    let Some((branch, proof)) = state
+        .work
+        .branch
+        .as_ref()
+        .zip(state.evidence.proof.as_ref())
+    else {
+        return Default::default();
+    };
+
+    let (tip, target) = (
+        reader.branch_tip(&branch.name),
+        reader.branch_tip(&branch.target),
+    );
+    let changed_at = |commit: Option<&CommitId>| -> BTreeSet<String> {
+        let Some(commit) = commit.filter(|commit| **commit != proof.commit) else {
+            return BTreeSet::new();
+        };
+        let cited: BTreeSet<_> = proof
+            .criteria
+            .iter()
+            .flat_map(|finding| &finding.citations)
+            .map(|cited| (&cited.path, &cited.blob))
+            .collect();
+        let changed = cited
+            .into_iter()
+            .filter(|(path, blob)| reader.blob(commit, path).as_ref() != Some(blob));
+        changed.map(|(path, _)| path.clone()).collect()
+    };
+
+    let in_target = |commit: &CommitId| {
+        target
+            .as_ref()
+            .is_some_and(|target| reader.is_ancestor(commit, target))
+    };
+    let merged = match (state.lifecycle.merged(), state.lifecycle.done(), &tip) {
+        // A merge can be undone, and can be made again while the branch is there.
+        (Some(commit), ..) if in_target(commit) || (tip.is_none() && target.is_none()) => true,
+        // The target's history has been rewritten, with or without the work.
+        (Some(_), Some(done), None) => target.as_ref().is_some_and(|target| {
+            is_as_in(reader, branch, done, done, target) == Some(true)
+                || is_marked_landed(reader, id, target, false)
+        }),
+        (_, None, _) => false,
+        (_, Some(done), None) => in_target(done),
+        // A branch that was rebased into its target has the cited files.
+        // One that was reset to it does not.
+        (_, Some(done), Some(tip)) => {
+            in_target(tip)
+                && (in_target(done) || (*tip != branch.base && changed_at(Some(tip)).is_empty()))
+        }
+    };
+
+    let undone = |(done, target)| is_undone(reader, branch, done, target);
+    let merged = merged
+        && !state
+            .lifecycle
+            .done()
+            .zip(target.as_ref())
+            .is_some_and(undone);
+
+    (
+        merged,
+        changed_at(if merged {
+            target.as_ref()
+        } else {
+            tip.as_ref()
+        }),
+    )
+}
+
+/// Whether every file that the work changed is as `version` has it. None if git cannot say.
+fn is_as_in(
+    reader: &Reader,
+    branch: &Branch,
+    done: &CommitId,
+    version: &CommitId,
+    target: &CommitId,
+) -> Option<bool> {
+    let paths = reader
+        .changed_paths(&branch.base, done)
+        .ok()
+        .filter(|paths| !paths.is_empty())?;
+    Some(
+        paths
+            .iter()
+            .all(|path| reader.blob(target, path) == reader.blob(version, path)),
+    )
+}
+
+pub(crate) fn is_undone(
+    reader: &Reader,
+    branch: &Branch,
+    done: &CommitId,
+    target: &CommitId,
+) -> bool {
+    is_as_in(reader, branch, done, &branch.base, target) == Some(true)
+}
+
+/// Whether a later commit says that it reverts this one, and is not reverted itself.
+pub(crate) fn is_reverted(reader: &Reader, commit: &CommitId, target: &CommitId) -> bool {
+    let words = format!("--grep=This reverts commit {commit}");
+    let reverts = reader.messages(&[
+        "--fixed-strings",
+        &words,
+        &format!("{commit}..{target}"),
+        "--",
+    ]);
+    reverts
+        .iter()
+        .any(|(revert, _)| !is_reverted(reader, revert, target))
+}
+
+/// What the trailers say, where no log does. A stage's commit counts only if it is the last stage's,
+/// and not at all for an issue that is known to be unfinished.
+pub(crate) fn is_marked_landed(
+    reader: &Reader,
+    id: &IssueId,
+    target: &CommitId,
+    is_unfinished: bool,
+) -> bool {
+    let trailer = format!(
+        "--grep=^ *{ISSUE_TRAILER}: {}$",
+        id.as_str().replace('.', r"\.")
+    );
+    let is_whole = |message: &str| {
+        let mut stages = pattern!(r"(?m)^ *Diablo-Stage: (\S+)(?:\n *Diablo-Stages: (\S+))?")
+            .captures_iter(message)
+            .peekable();
+
+        stages.peek().is_none()
+            || (!is_unfinished
+                && stages.any(|found| {
+                    &found[1] != "none"
+                        && found.get(2).is_none_or(|total| total.as_str() == &found[1])
+                }))
+    };
+
+    // A revert of a merge names only the merge, so the newest decides.
+    let commits = reader.messages(&["--topo-order", "--basic-regexp", &trailer, target, "--"]);
+    let newest = commits.iter().find(|(_, message)| is_whole(message));
+    newest.is_some_and(|(commit, _)| !is_reverted(reader, commit, target))
+}
