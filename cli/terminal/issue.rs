@@ -36,6 +36,24 @@ pub fn list(issues: &[Summary]) {
 
 pub fn proof(view: &IssueView) {
     criteria(&view.criteria);
+    if let Some(confined) = view.confined {
+        Line::new()
+            .styled(
+                DIM,
+                if confined {
+                    "Confined by the sandbox."
+                } else {
+                    "Not confined: the sandbox was off."
+                },
+            )
+            .print();
+    }
+    if let Some(failures) = &view.hidden_failures {
+        Line::new()
+            .styled(RED, "Hidden tests, which the actors are not shown:")
+            .print();
+        excerpt(failures);
+    }
     titled("Changed old tests:", &view.changed_tests);
     titled("Replaced checks:", &view.replaced_checks);
     survivors(&view.survivors);

@@ -9,7 +9,8 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let parts: [(_, fn()); 5] = [
+    let parts: [(_, fn()); 6] = [
+        ("sandbox", scale::sandbox),
         ("files", scale::files),
         ("run", run::measure),
         ("editor", editor::measure),

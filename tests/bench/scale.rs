@@ -126,3 +126,25 @@ pub fn files() {
         own_cpu(5000) * 1000.0,
     );
 }
+
+/// The mean milliseconds that Diablo records for a command that does nothing.
+fn command_ms(mode: &str) -> f64 {
+    let s = Sandbox::new();
+    let commands: Vec<_> = (0..100).map(|n| format!(": {n}")).collect();
+    s.configure(json!({"sandbox": {"mode": mode}, "verify": {"commands": commands}}));
+    s.exits(0, "run greet --direct");
+
+    let measured = s
+        .events("step-end")
+        .into_iter()
+        .find(|end| end["outcome"]["result"] == "measured");
+    measured.unwrap()["wallMs"].as_f64().unwrap() / 100.0
+}
+
+pub fn sandbox() {
+    compare(
+        "ms to run a command confined, against unconfined",
+        command_ms("on"),
+        command_ms("off"),
+    );
+}

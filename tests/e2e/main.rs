@@ -26,6 +26,7 @@ mod providers;
 mod repositories;
 mod runners;
 mod runs;
+mod sandbox;
 mod saved_files;
 mod steering;
 mod stored_formats;

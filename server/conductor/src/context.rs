@@ -46,6 +46,10 @@ impl Context {
             files::replace(&file, text)?;
         }
 
+        if let Some(sandbox) = &self.launcher.sandbox {
+            crate::git::confined::write_stand_ins(&sandbox.layout.hooks)?;
+        }
+
         let environment = Arc::make_mut(&mut self.launcher.environment);
         environment.port = self.project.claim_port(&self.id);
         environment.python_hook = Some(hook);

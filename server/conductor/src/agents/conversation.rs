@@ -10,7 +10,7 @@ use super::events::{AgentEvent, Ready, TurnEnd};
 use super::spec::{INSTALL_PI, Memory, Spec};
 use super::{acp, pi};
 use crate::process::output::Tail;
-use crate::process::{Child, Launcher, Pipes, Process, Purpose, Streams, failure};
+use crate::process::{Child, Launcher, Pipes, Process, Purpose, Streams, failure, sandbox};
 use crate::{Error, Result};
 
 pub(super) const PROBE_LIMIT: Duration = Duration::from_secs(90);
@@ -23,6 +23,7 @@ pub(super) enum Link {
 pub(crate) struct Conversation {
     pub(super) link: Link,
     child: Child,
+    is_confined: bool,
     stderr: JoinHandle<String>,
 }
 
@@ -37,11 +38,17 @@ impl Conversation {
         let Spec { launch, assignment } = spec;
         let process =
             Process::new(Purpose::Agent, &launch.command[0], folder).args(&launch.command[1..]);
+        let process = match memory {
+            Memory::Kept { folder, .. } => process.keeping_files_in(folder),
+            Memory::None => process,
+        };
         let process = match launch.protocol {
             Protocol::Pi => process.args(pi::arguments(assignment, memory)),
-            // Claude Code would pay for one more request after each turn, to guess what a person
-            // types next.
-            Protocol::Acp => process.env("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false"),
+            // Claude Code and Codex would pay for one more request after each turn, to guess what
+            // a person types next.
+            Protocol::Acp => process
+                .env("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false")
+                .env("CODEX_ACP_PROMPT_SUGGESTIONS", "false"),
         };
 
         let (
@@ -64,6 +71,7 @@ impl Conversation {
         Ok(Self {
             link,
             child,
+            is_confined: launcher.sandbox.is_some(),
             stderr: tokio::spawn(Tail::of(stderr)),
         })
     }
@@ -169,7 +177,10 @@ impl Conversation {
         // A process that escaped its keeper could hold the pipe open.
         let words = tokio::time::timeout(Duration::from_secs(2), self.stderr).await;
         let words = words.ok().and_then(Result::ok).unwrap_or_default();
-        format!("The agent {how} before it finished.\n{words}")
+        let denial = sandbox::denial(&words)
+            .filter(|_| self.is_confined)
+            .unwrap_or_default();
+        format!("The agent {how} before it finished.\n{words}\n{denial}")
             .trim()
             .to_owned()
     }

@@ -7,6 +7,7 @@ use crate::agents::AgentPool;
 use crate::context::Context;
 use crate::driver::brief::Material;
 use crate::measure::{Measurer, baseline};
+use crate::process::sandbox;
 use crate::remote::telegram::Credentials;
 use crate::runner::Runner;
 use crate::workspace::Workspace;
@@ -73,6 +74,28 @@ impl Conductor {
                     names
                 }
             }),
+        );
+
+        let is_on = config.sandbox.is_on();
+        let off = Error::refused(
+            "off, so an agent can write wherever you can",
+            if sandbox::is_available() {
+                "Set sandbox.mode to on in diablo.config.json."
+            } else {
+                "It needs Linux 6.2 with Landlock, or macOS."
+            },
+        );
+        let on = if cfg!(target_os = "linux") {
+            "on (Landlock)"
+        } else {
+            "on (Seatbelt, which is untried)"
+        };
+        tell(
+            "sandbox",
+            !is_on,
+            self.require_sandbox(&config)
+                .await
+                .and(is_on.then(|| on.into()).ok_or(off)),
         );
 
         let (optional, finding) = self.commands(&config).await;

@@ -50,6 +50,7 @@ impl Conductor {
             return Ok(Outcome::Done);
         }
         require_proven(&snapshot, &snapshot.view(&issue))?;
+        self.require_sandbox(&config).await?;
         config.integration.strategy = strategy.unwrap_or(config.integration.strategy);
         self.git(&config).require_identity().await?;
         integrate(&mut self.session(&snapshot, config).await?, &issue).await

@@ -106,6 +106,9 @@ impl Project {
         if let Some(target) = usual.or_else(|| self.reader().ok()?.current_branch()) {
             config["integration"] = json!({"targetBranch": target});
         }
+        if crate::process::sandbox::is_available() {
+            config["sandbox"] = json!({"mode": "on"});
+        }
         format!("{config:#}\n")
     }
 }

@@ -28,8 +28,9 @@ use crate::agents::AgentPool;
 use crate::context::Context;
 use crate::driver::session::{Observer, Session, Update};
 use crate::git::Git;
-use crate::process::Launcher;
 use crate::process::environment::Environment;
+use crate::process::sandbox::Sandbox;
+use crate::process::{Launcher, Process, Purpose};
 use crate::store::files;
 use crate::store::journal::{already_running, new_id};
 use crate::store::lock::Lock;
@@ -90,6 +91,10 @@ impl Conductor {
             run_id: new_id(),
             time_limit: Duration::from_millis(config.limits.step_timeout_ms.get()),
             cancel: self.cancel.child_token(),
+            sandbox: config
+                .sandbox
+                .is_on()
+                .then(|| Arc::new(Sandbox::new(&config.sandbox, self.project.sandbox_layout()))),
             environment: Arc::new(Environment {
                 root: self.project.root().to_owned(),
                 configured: config.env.clone(),
@@ -126,6 +131,7 @@ impl Conductor {
         command: &'static str,
         config: Config,
     ) -> Result<(Context, Lock)> {
+        self.require_sandbox(&config).await?;
         let launcher = self.launcher(&config);
         let mut context =
             Context::new(&self.project, &IssueId::reserved(command), config, launcher);
@@ -136,9 +142,29 @@ impl Conductor {
         context.equip().map(|()| (context, lock))
     }
 
+    /// A sandbox that is on and cannot be enforced is never passed over.
+    async fn require_sandbox(&self, config: &Config) -> Result<()> {
+        if !config.sandbox.is_on() {
+            return Ok(());
+        }
+
+        let trial = Process::new(Purpose::Command, "true", self.project.root());
+        match self.launcher(config).output(&trial).await? {
+            Some(output) if !output.succeeded() => Err(Error::refused(
+                format!(
+                    "sandbox.mode is on, and it cannot be enforced here\n{}",
+                    output.stderr
+                ),
+                "Mend that, or set sandbox.mode to off to run with no sandbox.",
+            )),
+            _ => Ok(()),
+        }
+    }
+
     /// The last checks before anything is spent or written.
     async fn agents(&self, config: &Config, roles: &[Role]) -> Result<AgentPool> {
         self.project.target(config)?;
+        self.require_sandbox(config).await?;
         self.git(config).require_identity().await?;
         AgentPool::resolve(config, roles, &self.launcher(config), self.project.root()).await
     }

@@ -237,6 +237,7 @@ impl Conductor {
             command,
             tier,
             direct,
+            confined: session.context.config.sandbox.is_on(),
             models,
             config,
         }))?;

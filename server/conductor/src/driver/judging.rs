@@ -231,12 +231,12 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
     let change = Change::between(&turn.worktree.reader, since, head, &[])?;
     let mut shared = shared_literals(&change.product, &change.tests);
     shared.retain(|literal| {
-        !turn
-            .material
-            .brief
-            .issue
-            .iter()
-            .any(|file| file.text.contains(literal.trim_matches(['`', '"'])))
+        !turn.material.brief.issue.iter().any(|file| {
+            literal
+                .split(['`', '"', ' '])
+                .find(|word| !word.is_empty())
+                .is_some_and(|word| file.text.contains(word))
+        })
     });
     shared.truncate(MOST_HINTS);
     let survivors = state

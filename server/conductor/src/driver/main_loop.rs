@@ -16,7 +16,7 @@ use super::{Outcome, architect, branch, commit, judging, oversight, pins, settle
 use crate::agents::AgentPool;
 use crate::git::checkout::Checkout;
 use crate::guards::Guards;
-use crate::measure::{Measurer, Subject, checks, commands};
+use crate::measure::{Measurer, Subject, checks, commands, hidden};
 use crate::process::awake::Stopwatch;
 use crate::runner::Runner;
 use crate::workspace::Workspace;
@@ -235,7 +235,9 @@ impl Driver<'_> {
                     .measurement
                     .as_ref()
                     .map_or(&[][..], |found| &found.commands);
-                StepOutcome::Checked(checks::check(&self.measurer, &subject, measured).await?)
+                let mut found = checks::check(&self.measurer, &subject, measured).await?;
+                found.hidden = hidden::run(&self.measurer, &subject).await?;
+                StepOutcome::Checked(found)
             }
             StepKind::Pin => pins::pin(state, &self.measurer, &self.subject()).await?,
             StepKind::Plan | StepKind::Negotiate => {

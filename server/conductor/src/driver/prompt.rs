@@ -75,6 +75,7 @@ pub(super) fn render(turn: &Turn, request: &Request, ready: &Ready) -> Result<St
         "red_base": red_base.map(|run| bounded(&run.describe(), 1500)).collect::<Vec<_>>(),
         "caveats": latest(&caveats, MOST_CAVEATS),
         "continued": ready.remembers,
+        "confined": turn.context().config.sandbox.is_on(),
     });
     let unfinished = state.threads.unfinished(turn.step);
     let resumed =

@@ -52,9 +52,11 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
         .iter()
         .filter(|(path, line)| !is_test(path) && defines(line));
     paths.extend(defining.map(|(path, _)| path.clone()));
-    paths.extend(busiest(&lines, &symbols, |path| {
-        !is_test(path) && !excerpts::is_prose(path)
-    }));
+    if paths.is_empty() {
+        paths.extend(busiest(&lines, &symbols, |path| {
+            !is_test(path) && !excerpts::is_prose(path)
+        }));
+    }
     if turn.step.role == Some(Role::Worker) {
         paths.extend(tests_for(&paths, &all, &lines, &symbols));
     }
@@ -131,9 +133,11 @@ fn tests_for(
             .to_owned()
     };
     let first = sources.first().map(|path| stem(path));
+    let is_named = |path: &str| Some(stem(path)) == first || symbols.contains(&stem(path).as_str());
     let named = all
         .iter()
-        .find(|path| Some(stem(path)) == first && is_test(path));
+        .filter(|path| is_named(path) && is_test(path))
+        .min_by_key(|path| Some(stem(path)) == first);
     named
         .map(|path| path.to_string())
         .or_else(|| busiest(lines, symbols, is_test))

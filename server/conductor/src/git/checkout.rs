@@ -32,6 +32,12 @@ pub(crate) struct Checkout {
 impl Checkout {
     /// None unless the folder is a whole worktree.
     pub fn open(launcher: &Launcher, folder: &Path, branch: Option<&str>) -> Option<Self> {
+        if let Some(sandbox) = &launcher.sandbox {
+            super::confined::mend_pointer(
+                &Reader::discover(&sandbox.layout.root)?.common_dir,
+                folder,
+            )?;
+        }
         let reader = folder
             .join(".git")
             .is_file()
@@ -52,6 +58,7 @@ impl Checkout {
 
         let git = Git {
             hooks,
+            folders: Some((reader.git_dir.clone(), reader.common_dir.clone())),
             excludes: Some(reader.git_dir.join("diablo-exclude")),
             ..Git::new(launcher, folder)
         };

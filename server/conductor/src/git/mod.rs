@@ -2,6 +2,7 @@
 //! ignores hooks, signing, filters and sparse checkouts.
 
 pub(crate) mod checkout;
+pub(crate) mod confined;
 pub(crate) mod read;
 pub(crate) mod tree;
 mod working_tree;
@@ -58,6 +59,8 @@ pub(crate) struct Git {
     pub index: Option<PathBuf>,
     /// Stands in for `core.hooksPath`.
     pub hooks: Option<PathBuf>,
+    /// For one of Diablo's checkouts, its own git folder and the common one.
+    pub folders: Option<(PathBuf, PathBuf)>,
 }
 
 impl Git {
@@ -68,6 +71,7 @@ impl Git {
             excludes: None,
             index: None,
             hooks: None,
+            folders: None,
         }
     }
 
@@ -100,9 +104,23 @@ impl Git {
             Purpose::Git
         };
         let process = Process::new(purpose, "git", &self.folder)
-            .args(settings.flat_map(|setting| ["-c".to_owned(), setting]))
-            .args(arguments)
-            .env("GIT_EDITOR", "true");
+            .args(settings.flat_map(|setting| ["-c".to_owned(), setting]));
+        // A push runs its hook on the user's own checkout.
+        let process = match (
+            self.launcher
+                .sandbox
+                .as_ref()
+                .filter(|_| arguments[0] != "push"),
+            &self.folders,
+        ) {
+            (Some(sandbox), None) => self.confining(sandbox, process, arguments[0])?,
+            (Some(sandbox), Some((own, _))) => self
+                .confining(sandbox, process, arguments[0])?
+                .env("GIT_DIR", own)
+                .env("GIT_WORK_TREE", &self.folder),
+            (None, _) => process,
+        };
+        let process = process.args(arguments).env("GIT_EDITOR", "true");
         let process = self
             .index
             .iter()

@@ -4,6 +4,7 @@ pub(crate) mod baseline;
 pub(crate) mod change;
 pub(crate) mod checks;
 pub(crate) mod commands;
+pub(crate) mod hidden;
 mod old_tests;
 mod ownership;
 pub(crate) mod pinning;

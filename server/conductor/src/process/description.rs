@@ -30,8 +30,11 @@ const READ_LIMIT: Duration = Duration::from_secs(120);
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Agent,
-    /// A user's command: setup, a verify command or a check.
+    /// A verify command or a check.
     Command,
+    /// A command that installs, and so keeps the network.
+    Setup,
+    HiddenTest,
     Git,
     /// Git, for a subcommand that may run the user's hooks.
     GitWithHooks,
@@ -50,6 +53,8 @@ pub(crate) struct Process {
     /// Changes to Diablo's own, in order. None removes a variable.
     environment: Vec<(OsString, Option<OsString>)>,
     time_limit: Option<Duration>,
+    /// Where an agent keeps its conversation.
+    own_folder: Option<PathBuf>,
 }
 
 impl Process {
@@ -61,6 +66,7 @@ impl Process {
             folder: folder.to_owned(),
             environment: Vec::new(),
             time_limit: None,
+            own_folder: None,
         }
     }
 
@@ -88,12 +94,27 @@ impl Process {
         }
     }
 
-    /// Such a process gets the project's environment.
-    pub(super) fn runs_project_code(&self) -> bool {
+    pub fn keeping_files_in(self, folder: &Path) -> Self {
+        Self {
+            own_folder: Some(folder.to_owned()),
+            ..self
+        }
+    }
+
+    /// Such a process is confined as a whole.
+    pub(super) fn is_project_code(&self) -> bool {
         matches!(
             self.purpose,
-            Purpose::Agent | Purpose::Command | Purpose::GitWithHooks
+            Purpose::Agent | Purpose::Command | Purpose::Setup | Purpose::HiddenTest
         )
+    }
+
+    pub(super) fn purpose(&self) -> Purpose {
+        self.purpose
+    }
+
+    pub(super) fn own_folder(&self) -> Option<&Path> {
+        self.own_folder.as_deref()
     }
 
     pub(super) fn program(&self) -> &OsStr {

@@ -13,6 +13,8 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::sandbox::rules;
+
 pub(crate) const ARGUMENT: &str = "--keep";
 pub(crate) const MARK: &str = "DIABLO_PROCESS";
 
@@ -24,8 +26,21 @@ const GIVE_UP: Duration = Duration::from_secs(10);
 /// subprocess; in such a process this does that job and never returns.
 pub fn serve_as_keeper_if_asked() {
     let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_none_or(|first| first != ARGUMENT) {
-        return;
+    match arguments.next() {
+        Some(first) if first == ARGUMENT => {}
+        Some(first) if first == rules::ARGUMENT => {
+            let command: Vec<_> = arguments.collect();
+            eprintln!(
+                "cannot start {} in the sandbox: {}",
+                command
+                    .first()
+                    .map(|name| name.to_string_lossy())
+                    .unwrap_or_default(),
+                rules::enter(&command)
+            );
+            std::process::exit(127);
+        }
+        _ => return,
     }
 
     let conductor = arguments

@@ -6,6 +6,7 @@ mod description;
 pub(crate) mod environment;
 pub(crate) mod keeper;
 pub(crate) mod output;
+pub(crate) mod sandbox;
 
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
@@ -22,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use description::{Process, Purpose};
 use environment::Environment;
 use output::{Output, Tail};
+use sandbox::Sandbox;
 
 use crate::{Error, Result};
 
@@ -34,6 +36,7 @@ pub(crate) struct Launcher {
     pub time_limit: Duration,
     pub cancel: CancellationToken,
     pub environment: Arc<Environment>,
+    pub sandbox: Option<Arc<Sandbox>>,
 }
 
 /// How a process's standard streams are joined to Diablo.
@@ -68,11 +71,26 @@ impl Launcher {
         let mut keeper = std::process::Command::new(own_program()?);
         keeper
             .arg(keeper::ARGUMENT)
-            .arg(std::process::id().to_string())
-            .arg(process.program());
-        if process.runs_project_code() {
-            keeper.envs(self.environment.variables(folder).0);
+            .arg(std::process::id().to_string());
+        let (purpose, is_confined) = (process.purpose(), process.is_project_code());
+        let variables = (is_confined || purpose == Purpose::GitWithHooks)
+            .then(|| self.environment.variables(folder))
+            .unwrap_or_default();
+
+        // Git stays outside, and its hooks and filters enter by themselves.
+        let sandbox = self
+            .sandbox
+            .as_ref()
+            .filter(|_| is_confined || matches!(purpose, Purpose::Git | Purpose::GitWithHooks));
+        let entry = sandbox
+            .map(|sandbox| sandbox.entry(process, &self.environment.variables(folder)))
+            .transpose()
+            .at(folder)?;
+        if entry.is_some() && is_confined {
+            keeper.arg(own_program()?).arg(sandbox::rules::ARGUMENT);
         }
+        keeper.arg(process.program()).envs(variables.0);
+        keeper.envs(entry.iter().flat_map(|entry| entry.variables.clone()));
 
         let mut command = tokio::process::Command::from(process.configure(keeper));
         command.arg0("diablo").env(keeper::MARK, mark);
@@ -95,6 +113,7 @@ impl Launcher {
         Ok((
             Child {
                 inner,
+                _sandbox: entry,
                 time_limit,
                 cancel: self.cancel.clone(),
             },
@@ -129,6 +148,7 @@ pub(crate) fn own_program() -> Result<PathBuf> {
 #[derive(Debug)]
 pub(crate) struct Child {
     inner: tokio::process::Child,
+    _sandbox: Option<sandbox::Entry>,
     pub time_limit: Duration,
     cancel: CancellationToken,
 }

@@ -18,7 +18,7 @@ use crate::Result;
 use crate::context::Context;
 use crate::process::awake::Stopwatch;
 use crate::process::output::{TAIL_BYTES, Tail, each_line};
-use crate::process::{Process, Purpose, Streams, failure};
+use crate::process::{Process, Purpose, Streams, failure, sandbox};
 use company::Company;
 
 const LOG_BYTES: usize = 4 * 1024 * 1024;
@@ -27,12 +27,33 @@ const LONGEST_SUMMARY: usize = 600;
 #[derive(Clone)]
 pub(crate) struct Runner {
     context: Context,
+    purpose: Purpose,
 }
 
 impl Runner {
     pub fn new(context: &Context) -> Self {
         Self {
             context: context.clone(),
+            purpose: Purpose::Command,
+        }
+    }
+
+    pub fn for_setup(&self) -> Self {
+        Self {
+            purpose: Purpose::Setup,
+            ..self.clone()
+        }
+    }
+
+    /// What it runs may read the hidden paths, and its output goes where no actor can read it.
+    pub fn for_hidden_tests(&self) -> Self {
+        let context = Context {
+            step: self.context.step.for_hidden_tests(),
+            ..self.context.clone()
+        };
+        Self {
+            context,
+            purpose: Purpose::HiddenTest,
         }
     }
 
@@ -99,7 +120,7 @@ impl Runner {
             .at(&log)?;
 
         // Python trusts a cached module of the same size and second, which swapping files can make.
-        let process = Process::new(Purpose::Command, "sh", folder)
+        let process = Process::new(self.purpose, "sh", folder)
             .args(["-c", script])
             .env("PYTHONDONTWRITEBYTECODE", "1")
             .within(limit);
@@ -141,8 +162,14 @@ impl Runner {
             _ => failures.before(printed.saturating_sub(TAIL_BYTES), &tail),
         };
         let limit = duration(limit.as_millis() as u64);
+        let has_failed = ended.is_some_and(|(status, ())| !status.success());
         Ok(CommandRun {
             command: script.to_owned(),
+            denial: launcher
+                .sandbox
+                .as_ref()
+                .filter(|_| has_failed)
+                .and_then(|_| sandbox::denial(&tail)),
             failure: match ended {
                 Some((status, ())) => failure(status),
                 None => Some(format!("was stopped at limits.stepTimeoutMs ({limit})")),

@@ -4,13 +4,15 @@ use std::path::{Path, PathBuf};
 
 use super::files;
 use crate::git::read::Reader;
-use crate::{Error, IssueId, Problem, Result};
+use crate::process::sandbox::Layout;
+use crate::{Error, IssueId, Problem, Result, Role};
 use diablo_core::config::{Config, FILE_NAME};
 use diablo_core::id::{CommitId, StepId};
 
 /// The folder of the issues.
 pub const SCRATCH: &str = ".scratch";
 const STATE: &str = ".diablo";
+const HIDDEN: &str = ".hidden";
 const WORKTREES: &str = ".worktrees";
 pub(crate) const PLANS: &str = ".plans";
 pub(crate) const PRD: &str = "PRD.md";
@@ -93,6 +95,22 @@ impl Project {
 
     pub(crate) fn state_folder(&self) -> PathBuf {
         self.home.join(STATE)
+    }
+
+    pub(crate) fn sandbox_layout(&self) -> Layout {
+        let git = self.reader().map(|reader| reader.common_dir);
+        Layout {
+            root: self.root.clone(),
+            checkouts: self.worktrees(),
+            hooks: self.state_folder().join(".hooks"),
+            protected: [self.top().to_owned(), self.home.clone()]
+                .into_iter()
+                .chain(git)
+                .collect(),
+            secrets: [HIDDEN, "telegram.json"]
+                .map(|name| self.state_folder().join(name))
+                .into(),
+        }
     }
 
     /// Is there while a merge is changing the user's checkout.
@@ -227,9 +245,18 @@ impl Paths {
         self.state.join("transcript.md")
     }
 
-    /// Holds the agents' own conversations.
-    pub(crate) fn threads(&self) -> PathBuf {
-        self.state.join("threads")
+    /// Holds a role's own conversations.
+    pub(crate) fn threads(&self, role: Role) -> PathBuf {
+        self.state.join(if role == Role::Architect {
+            "threads"
+        } else {
+            "worker-threads"
+        })
+    }
+
+    /// Holds what the hidden tests printed.
+    pub(crate) fn hidden(&self) -> PathBuf {
+        self.state.with_file_name(HIDDEN).join(self.issue.as_str())
     }
 
     /// Is there while `clean` removes the worktree.

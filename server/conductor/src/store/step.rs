@@ -17,8 +17,15 @@ use crate::{Result, Usage};
 pub(crate) struct CurrentStep {
     paths: Paths,
     shared: Arc<Mutex<Shared>>,
-    /// This is the run on the base, which goes on beside the steps.
-    is_base: bool,
+    part: Part,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Part {
+    Step,
+    /// The run on the base, which goes on beside the steps.
+    Base,
+    HiddenTests,
 }
 
 #[derive(Default)]
@@ -35,14 +42,21 @@ impl CurrentStep {
         Self {
             paths: paths.clone(),
             shared: Arc::default(),
-            is_base: false,
+            part: Part::Step,
         }
     }
 
     /// Its files have a folder of their own, and it shows what it does only between steps.
     pub fn for_base(&self) -> Self {
         Self {
-            is_base: true,
+            part: Part::Base,
+            ..self.clone()
+        }
+    }
+
+    pub fn for_hidden_tests(&self) -> Self {
+        Self {
+            part: Part::HiddenTests,
             ..self.clone()
         }
     }
@@ -72,10 +86,10 @@ impl CurrentStep {
 
     /// A file in the step's folder.
     pub fn file(&self, name: &str) -> Result<PathBuf> {
-        let folder = if self.is_base {
-            self.paths.state().join("base")
-        } else {
-            self.paths.step(self.id())
+        let folder = match self.part {
+            Part::Step => self.paths.step(self.id()),
+            Part::Base => self.paths.state().join("base"),
+            Part::HiddenTests => self.paths.hidden(),
         };
         std::fs::create_dir_all(&folder)
             .at(&folder)
@@ -88,7 +102,7 @@ impl CurrentStep {
 
     pub fn doing(&self, activity: &str) {
         let live = &mut self.shared().live;
-        if !self.is_base || live.step == StepId::default() {
+        if self.part == Part::Step || (self.part == Part::Base && live.step == StepId::default()) {
             live.activity = headline(activity, 160);
         }
     }

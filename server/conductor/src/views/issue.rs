@@ -83,6 +83,10 @@ pub struct IssueView {
     /// Each check of the plan's that a Worker replaced, with both commands.
     pub replaced_checks: Vec<String>,
     pub direct: bool,
+    /// Whether every run had the sandbox on. None before the first.
+    pub confined: Option<bool>,
+    /// What the hidden tests that failed printed. No actor is shown this.
+    pub hidden_failures: Option<String>,
     /// Line comments that are not dealt with.
     pub comments: Vec<LineComment>,
     /// The paths in which the branch no longer merges into its target.
@@ -201,6 +205,8 @@ impl IssueSnapshot {
                 .map(ToString::to_string)
                 .collect(),
             direct: state.runs.is_direct(),
+            confined: state.runs.confined,
+            hidden_failures: self.hidden_failures.clone(),
             comments: self.comments.clone(),
             conflicts: self.conflicts.clone(),
             behind: self.is_behind,

@@ -58,6 +58,7 @@ pub struct IssueSnapshot {
     pub(crate) conflicts: Vec<String>,
     /// The target has commits that the branch lacks.
     pub(crate) is_behind: bool,
+    pub(crate) hidden_failures: Option<String>,
     pub(crate) comments: Vec<LineComment>,
 }
 
@@ -144,6 +145,17 @@ impl Project {
         let reader = OnceCell::new();
         let mut snapshot = self.snapshot_with(id, &reader)?;
         snapshot.comments = Comments::of(&self.paths(id)).standing(&snapshot.state)?;
+
+        if snapshot
+            .state
+            .evidence
+            .checks
+            .as_ref()
+            .is_some_and(|checks| checks.hidden.contains(&false))
+        {
+            snapshot.hidden_failures =
+                read_text(&self.paths(id).hidden().join("failures.txt")).unwrap_or_default();
+        }
 
         let branch = snapshot
             .state
@@ -234,6 +246,7 @@ impl Project {
             changed,
             conflicts: Vec::new(),
             is_behind: false,
+            hidden_failures: None,
             comments: Vec::new(),
             state,
         })

@@ -61,7 +61,10 @@ impl Provisioner<'_> {
         if !commands.is_empty() {
             let before = self.checkout.changes().await?;
             for command in commands {
-                let run = runner.run(command, self.checkout.folder()).await?;
+                let run = runner
+                    .for_setup()
+                    .run(command, self.checkout.folder())
+                    .await?;
                 if !run.passed() {
                     return Ok(Some(run));
                 }

@@ -53,6 +53,7 @@ pub struct Config {
     pub limits: Limits,
     pub constitution: Constitution,
     pub worktree: Worktree,
+    pub sandbox: Sandbox,
     /// Variables for agents, commands and hooks. A value may use $DIABLO_ROOT, $DIABLO_CHECKOUT,
     /// $DIABLO_PORT, and any variable that is set.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -125,6 +126,10 @@ pub struct Verify {
     /// final verification.
     #[serde(rename = "perStage", skip_serializing_if = "Vec::is_empty")]
     pub per_stage: Vec<String>,
+    /// Commands that run only at final verification, and that alone may read sandbox.hide. The
+    /// actors learn only that one failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<String>,
     /// Globs for the JUnit reports that the commands write.
     pub junit: Vec<String>,
     /// Globs for files that a Worker may change only under a plan that a person approved.
@@ -284,4 +289,48 @@ pub struct Worktree {
     /// Shell commands to run in each new checkout, and again where Diablo measures when a manifest
     /// or lock file changes.
     pub setup: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an object with keys such as `mode`"
+)]
+pub struct Sandbox {
+    /// Whether agents, commands and hooks are confined to their checkout.
+    pub mode: SandboxMode,
+    /// Further paths that they may write. Each is absolute, starts with ~, or is from the root.
+    pub write: Vec<String>,
+    /// Further paths that they may not read.
+    pub hide: Vec<String>,
+    /// Paths that they may read although they are hidden by default, such as ~/.aws.
+    pub read: Vec<String>,
+    /// Whether verify commands and checks reach anything but a loopback of their own.
+    pub network: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SandboxMode {
+    On,
+    Off,
+}
+
+impl Sandbox {
+    pub fn is_on(&self) -> bool {
+        self.mode == SandboxMode::On
+    }
+}
+
+impl Default for Sandbox {
+    fn default() -> Self {
+        Self {
+            mode: SandboxMode::Off,
+            write: Vec::new(),
+            hide: Vec::new(),
+            read: Vec::new(),
+            network: true,
+        }
+    }
 }

@@ -16,6 +16,7 @@ impl Config {
         for (key, commands) in [
             ("verify.commands", &verify.commands),
             ("verify.perStage", &verify.per_stage),
+            ("verify.hidden", &verify.hidden),
             ("worktree.setup", &worktree.setup),
         ] {
             if commands
@@ -61,6 +62,26 @@ impl Config {
             .and_then(super::commit_message::fault)
         {
             add("integration.commitMessage", cause);
+        }
+
+        let sandbox = &self.sandbox;
+        if !verify.hidden.is_empty() && !sandbox.is_on() {
+            add(
+                "verify.hidden",
+                "nothing hides them while the sandbox is off. Set sandbox.mode to on.".into(),
+            );
+        }
+        for (key, paths) in [
+            ("sandbox.write", &sandbox.write),
+            ("sandbox.hide", &sandbox.hide),
+            ("sandbox.read", &sandbox.read),
+        ] {
+            if paths
+                .iter()
+                .any(|path| path.trim().is_empty() || path.contains(['*', '\0']))
+            {
+                add(key, "each entry is one path, and no glob.".into());
+            }
         }
 
         if self.limits.max_cost_usd.is_some_and(|limit| limit <= 0.0) {

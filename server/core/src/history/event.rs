@@ -140,6 +140,9 @@ pub struct RunOpen {
     /// One Worker builds it all, with no Architect and no stage Verifier.
     #[serde(default)]
     pub direct: bool,
+    /// The sandbox was on.
+    #[serde(default)]
+    pub confined: bool,
     /// Those named on the command line.
     pub models: BTreeMap<Role, String>,
     /// In the config file's shape, with every default filled in.

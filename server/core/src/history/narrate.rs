@@ -138,16 +138,7 @@ impl Step {
 fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
     use Tone::{Attention, Bad, Good, Plain};
     Some(match &record.event {
-        Event::RunOpen(RunOpen { direct: true, .. }) => (
-            Plain,
-            "Running directly: a Worker, then final verification".into(),
-        ),
-        Event::RunOpen(RunOpen { tier, .. })
-            if before.plan.frozen.is_some() && before.runs.settings.is_some() =>
-        {
-            (Plain, format!("Going on at tier {tier}"))
-        }
-        Event::RunOpen(RunOpen { tier, .. }) => (Plain, format!("Running at tier {tier}")),
+        Event::RunOpen(opening) => (Plain, about_run(before, opening)),
         Event::BranchCut(branch) => (Plain, format!("Cut {} from {}", branch.name, branch.target)),
         Event::BaseMeasured(base) if base.failures().next().is_none() => (
             Good,
@@ -289,7 +280,11 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
             return tally(found.commands.len(), "command", found.faults().next());
         }
         StepOutcome::Checked(checks) => {
-            return tally(checks.runs.len(), "check", checks.faults().next());
+            return tally(
+                checks.runs.len() + checks.hidden.len(),
+                "check",
+                checks.faults().next(),
+            );
         }
         StepOutcome::Pinned(found) => about_pins(found),
         StepOutcome::Judged(said) if said.environment => (Bad, "FAIL [environment]".into()),
@@ -304,6 +299,27 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
         StepOutcome::Void { .. } => (Attention, "void, because it changed the tree".into()),
         StepOutcome::Stopped => (Attention, "stopped".into()),
     })
+}
+
+fn about_run(before: &State, opening: &RunOpen) -> String {
+    let verb = if before.can_build() && before.runs.settings.is_some() {
+        "Going on"
+    } else {
+        "Running"
+    };
+    let how = if opening.direct {
+        "directly".into()
+    } else {
+        format!("at tier {}", opening.tier)
+    };
+    format!(
+        "{verb} {how}{}",
+        if opening.confined {
+            ", in the sandbox"
+        } else {
+            ""
+        }
+    )
 }
 
 fn about_pins(found: &Pinning) -> (Tone, String) {

@@ -11,7 +11,7 @@ use crate::proof::citation::holds_word;
 /// A longer definition is cut, or is not used as context.
 const LONGEST_DEFINITION: usize = 70;
 const CONTEXT: usize = 3;
-const WHOLE_FILE_BYTES: usize = 4500;
+const WHOLE_FILE_BYTES: usize = 6000;
 
 /// Whether a program wrote the file, so that reading it teaches nothing.
 pub fn is_generated(path: &str, text: &str) -> bool {
@@ -135,16 +135,20 @@ pub fn relevant_parts(text: &str, symbols: &[&str], mut room: usize) -> Option<S
 
     let rare: Vec<_> = symbols
         .iter()
-        .filter(|symbol| text.matches(**symbol).count() <= 12)
+        .filter(|symbol| {
+            text.matches(**symbol).count() <= 12 && (symbol.contains('_') || symbol.len() > 8)
+        })
         .collect();
     let named: Vec<_> = definitions
         .iter()
         .filter(|(name, ..)| symbols.contains(name))
         .collect();
     let called = definitions.iter().filter(|(name, ..)| {
-        named
-            .iter()
-            .any(|(_, code, _)| code.contains(&format!("{name}(")))
+        named.iter().any(|(_, code, _)| {
+            [" ", "{", "(", "self.", "this."]
+                .iter()
+                .any(|before| code.contains(&format!("{before}{name}(")))
+        })
     });
     let using = definitions
         .iter()

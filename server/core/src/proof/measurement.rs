@@ -32,6 +32,9 @@ pub struct CommandRun {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unbuilt: bool,
     pub wall_ms: u64,
+    /// What the sandbox seems to have denied it, and the key that mends that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub denial: Option<String>,
 }
 
 impl CommandRun {
@@ -88,7 +91,12 @@ impl CommandRun {
             Some(false) => ". It passes on the base commit",
             None => "",
         };
-        format!("`{}` {result}{fewer}{on_base}", self.command)
+        let denial = self.denial.as_ref().map(|denial| format!(". {denial}"));
+        format!(
+            "`{}` {result}{fewer}{on_base}{}",
+            self.command,
+            denial.unwrap_or_default()
+        )
     }
 
     /// For a run that passed: its summary and its last lines.
@@ -277,6 +285,9 @@ impl CheckRun {
 pub struct Checks {
     pub commit: CommitId,
     pub runs: Vec<CheckRun>,
+    /// Whether each hidden command passed. Agents can read the log, so it holds no more.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<bool>,
     pub weakening: Weakening,
     #[serde(flatten)]
     pub surroundings: Surroundings,
@@ -291,7 +302,9 @@ impl Checks {
         let failed = self.runs.iter().filter(|check| !check.run.holds());
         let failed =
             failed.map(|check| format!("The check of {}: {}", check.id, check.run.describe()));
+        let hidden = self.hidden.contains(&false).then(|| "A hidden test failed. Only the person sees which. Make the code hold for the issue in general, not just for the tests that you can read.".to_owned());
         failed
+            .chain(hidden)
             .chain(self.weakening.faults())
             .chain(self.surroundings.faults())
     }

@@ -16,7 +16,10 @@ pub struct Protected {
 impl Protected {
     /// `on_base` gives the text of a file on the base commit.
     pub fn new(config: &Config, issue: &str, on_base: &dyn Fn(&str) -> Option<String>) -> Self {
-        let mut files = executed_by(&config.verify.all(), on_base);
+        let mut files = executed_by(
+            &[config.verify.all(), config.verify.hidden.clone()].concat(),
+            on_base,
+        );
         files.insert(FILE_NAME.to_owned());
         Self {
             globs: PathSet::new(&config.verify.protect),

@@ -120,8 +120,13 @@ fn proof_section(
 ) -> String {
     let mut parts = vec![
         format!(
-            "{PROOF_START}\n## Proof\n\nVerified by Diablo at {}.\n",
-            commit.short()
+            "{PROOF_START}\n## Proof\n\nVerified by Diablo at {}, {}.\n",
+            commit.short(),
+            if view.confined == Some(true) {
+                "confined by its sandbox"
+            } else {
+                "with no sandbox"
+            }
         ),
         markdown::criteria(&view.criteria),
         markdown::list(

@@ -122,7 +122,7 @@ impl<'a> Turn<'a> {
             .agents
             .spec(role)?
             .thread_contexts(&self.material.brief);
-        let (folder, threads) = (context.paths.threads(), &self.state().threads);
+        let (folder, threads) = (context.paths.threads(role), &self.state().threads);
 
         let unfinished = threads.unfinished(self.step).map(|open| &open.thread);
         let last = match &request.continuity {
@@ -289,7 +289,7 @@ impl<'a> Turn<'a> {
             } = &self.session.context;
             let memory = match role {
                 Role::Worker => Memory::Kept {
-                    folder: &paths.threads(),
+                    folder: &paths.threads(role),
                     resume: None,
                     counted_usd: 0.0,
                 },

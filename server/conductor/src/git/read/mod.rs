@@ -75,8 +75,17 @@ impl Reader {
         })
     }
 
+    /// The folder is named, because the working tree's `.git` may have been changed since.
+    fn git(&self, arguments: &[&str]) -> Option<String> {
+        let process = Process::new(Purpose::Git, "git", &self.top).args(arguments);
+        process
+            .env("GIT_DIR", &self.git_dir)
+            .env("GIT_WORK_TREE", &self.top)
+            .read()
+    }
+
     fn line(&self, arguments: &[&str]) -> Option<String> {
-        git(&self.top, arguments).map(|output| output.trim().to_owned())
+        self.git(arguments).map(|output| output.trim().to_owned())
     }
 
     fn resolve(&self, revision: &str) -> Option<String> {
@@ -197,7 +206,7 @@ impl Reader {
                 .parse::<usize>()
                 .ok()?
             {
-                0..=MAX_BLOB_BYTES => git(&self.top, &["cat-file", "blob", &blob]),
+                0..=MAX_BLOB_BYTES => self.git(&["cat-file", "blob", &blob]),
                 _ => Some(String::new()),
             }
         })
@@ -240,18 +249,15 @@ impl Reader {
                 .collect()
         });
         let from_program = || {
-            let listed = git(
-                &self.top,
-                &[
-                    "diff-tree",
-                    "-r",
-                    "-z",
-                    "--name-only",
-                    "--no-renames",
-                    from,
-                    to,
-                ],
-            )?;
+            let listed = self.git(&[
+                "diff-tree",
+                "-r",
+                "-z",
+                "--name-only",
+                "--no-renames",
+                from,
+                to,
+            ])?;
             Some(listed.split_terminator('\0').map(str::to_owned).collect())
         };
         from_library

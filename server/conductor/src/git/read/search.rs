@@ -1,23 +1,20 @@
 //! Finding files by their names or their words.
 
-use super::{Reader, git};
+use super::Reader;
 
 impl Reader {
     /// A file of the commit that holds the word, test files first.
     pub fn file_with(&self, commit: &str, word: &str) -> Option<String> {
-        let found = git(
-            &self.top,
-            &[
-                "grep",
-                "-lzIFw",
-                "--no-color",
-                "-e",
-                word,
-                commit,
-                "--",
-                ":(exclude).scratch",
-            ],
-        )?;
+        let found = self.git(&[
+            "grep",
+            "-lzIFw",
+            "--no-color",
+            "-e",
+            word,
+            commit,
+            "--",
+            ":(exclude).scratch",
+        ])?;
         let paths = found
             .split_terminator('\0')
             .filter_map(|entry| entry.split_once(':'))
@@ -34,10 +31,7 @@ impl Reader {
 
     /// Every file of a commit.
     pub fn paths(&self, commit: &str) -> Vec<String> {
-        let all = git(
-            &self.top,
-            &["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit],
-        );
+        let all = self.git(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit]);
         all.iter()
             .flat_map(|all| all.split_terminator('\0'))
             .map(str::to_owned)
@@ -55,9 +49,7 @@ impl Reader {
         ];
         arguments.extend(words.iter().flat_map(|word| ["-e", word]));
 
-        let found = (!words.is_empty())
-            .then(|| git(&self.top, &arguments))
-            .flatten();
+        let found = (!words.is_empty()).then(|| self.git(&arguments)).flatten();
         let lines = found.iter().flat_map(|found| found.lines());
         lines
             .filter_map(|line| line.split_once('\0'))

@@ -86,9 +86,12 @@ impl State {
             command,
             tier,
             direct,
+            confined,
             models,
             config,
         } = opening;
+        self.runs.confined = Some(*confined && self.runs.confined != Some(false));
+
         // The stages that are left become one piece of work.
         if *direct && self.stage().is_some() {
             self.begin_attempt();
@@ -100,6 +103,8 @@ impl State {
             config["env"],
             config["limits"]["stepTimeoutMs"]
         ]);
+        let sandbox = Some(&config["sandbox"]).filter(|_| *confined);
+        let measured_with = json!([measured_with, sandbox]);
         let same_config = self
             .runs
             .settings

@@ -17,6 +17,8 @@ pub struct Runs {
     /// Those of the latest run. None before the first.
     pub settings: Option<Settings>,
     pub spent: Spent,
+    /// Whether every run so far had the sandbox on. None before the first.
+    pub confined: Option<bool>,
     /// What a `verify` goes back to unless it finds something.
     pub(super) was_done: Option<Lifecycle>,
 }

@@ -1,0 +1,51 @@
+//! What one confined process may do, and the step that enters that.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// Given this first, the program confines itself and becomes the command that follows.
+pub(crate) const ARGUMENT: &str = "--confine";
+pub(super) const VARIABLE: &str = "DIABLO_CONFINEMENT";
+
+/// All else can be read and not written.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Rules {
+    pub write: Vec<PathBuf>,
+    /// Stay unwritable where they lie under one of those.
+    pub protect: Vec<PathBuf>,
+    /// Empty folders may be made and removed here, as locks.
+    pub lock_in: Vec<PathBuf>,
+    pub hide: Vec<PathBuf>,
+    /// Can be read, although they lie under one of those.
+    pub reveal: Vec<PathBuf>,
+    /// The checkout in this folder that the process starts in is writable too.
+    pub checkouts: PathBuf,
+    pub is_offline: bool,
+}
+
+/// Returns only with the reason why the command was not started.
+pub(crate) fn enter(command: &[OsString]) -> std::io::Error {
+    let entered = || -> std::io::Result<std::process::Command> {
+        let (program, arguments) = command
+            .split_first()
+            .ok_or(std::io::ErrorKind::InvalidInput)?;
+        let mut rules: Rules = serde_json::from_str(&std::env::var(VARIABLE).unwrap_or_default())?;
+        let folder = std::env::current_dir()?;
+        let own = folder
+            .ancestors()
+            .find(|above| above.parent() == Some(&rules.checkouts));
+        rules.write.extend(own.map(PathBuf::from));
+
+        #[cfg(target_os = "linux")]
+        let mut process =
+            super::linux::confine(&rules).map(|()| std::process::Command::new(program))?;
+        #[cfg(not(target_os = "linux"))]
+        let mut process = super::seatbelt::command(&rules, program);
+        process.args(arguments).env_remove(VARIABLE);
+        Ok(process)
+    };
+    entered().map_or_else(|error| error, |mut process| process.exec())
+}

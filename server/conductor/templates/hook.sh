@@ -1,0 +1,36 @@
+#!/bin/sh
+# Stands in for a git hook while the sandbox is on, and runs the real one confined. That gets a
+# throwaway git folder, so it can stage and stash, and reaches no real ref, object or setting.
+hook=$DIABLO_HOOKS/${0##*/}
+[ -x "$hook" ] || exit 0
+set -e
+
+scratch=$(mktemp -d)
+common=$(git rev-parse --path-format=absolute --git-common-dir)
+index=$(git rev-parse --path-format=absolute --git-path index)
+format=$(git rev-parse --show-object-format)
+head=$(git rev-parse HEAD)
+branch=$(git symbolic-ref --quiet HEAD || echo refs/heads/detached)
+refs=$(git for-each-ref --format='create %(refname) %(objectname)')
+
+unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_CONFIG_PARAMETERS
+git init --quiet --template= --object-format="$format" "$scratch"
+export GIT_DIR="$scratch/.git" GIT_WORK_TREE="$PWD"
+echo "$common/objects" >"$GIT_DIR/objects/info/alternates"
+[ ! -f "$index" ] || cp -p "$index" "$GIT_DIR/index"
+echo "$refs" | git -c core.hooksPath=/dev/null update-ref --stdin
+git -c core.hooksPath=/dev/null symbolic-ref HEAD "$branch"
+git -c core.hooksPath=/dev/null update-ref HEAD "$head"
+git config include.path "$common/config"
+
+case $0 in
+  *commit-msg)
+    message=$1
+    shift
+    cp "$message" "$GIT_DIR/COMMIT_EDITMSG"
+    "$DIABLO_PROGRAM" --confine "$hook" "$GIT_DIR/COMMIT_EDITMSG" "$@"
+    # Read from inside, in case the hook has left a link.
+    "$DIABLO_PROGRAM" --confine cat "$GIT_DIR/COMMIT_EDITMSG" >"$message"
+    ;;
+  *) exec "$DIABLO_PROGRAM" --confine "$hook" "$@" ;;
+esac
