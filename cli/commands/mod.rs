@@ -13,7 +13,7 @@ use std::io::Write;
 
 use clap::CommandFactory;
 use diablo_conductor::{
-    Conductor, CriterionId, DiffScope, Error, IssueId, IssueView, Outcome, Project, Result,
+    Conductor, CriterionId, DiffScope, Error, IssueId, IssueView, Outcome, Project, Result, Status,
 };
 
 use crate::Exit;
@@ -116,8 +116,14 @@ impl Context {
     }
 
     fn suggest_next(&self, id: &IssueId) -> Result<Exit> {
-        if let Some(command) = &self.view(id)?.next {
-            terminal::next(command);
+        let view = self.view(id)?;
+        match &view.next {
+            // A refusal at `strict` leaves no trace, and may be why the plan was approved.
+            Some(command) if view.status == Status::Planned && view.tier.is_none() => {
+                terminal::next(&format!("{command}, or {command} --tier strict"))
+            }
+            Some(command) => terminal::next(command),
+            None => {}
         }
         Ok(Exit::Done)
     }
@@ -191,6 +197,18 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
             context
                 .through_gates(&id, conductor.approve(&id, gate.gate.as_deref()).await)
                 .await
+        }
+        Command::Verify {
+            issue,
+            only: Some(criterion),
+            ..
+        } => {
+            let (holds, words) = conductor
+                .run_check(&context.issue(&issue)?, CriterionId::parse(&criterion)?)
+                .await?;
+            context.progress.clear();
+            terminal::say(words);
+            Ok(if holds { Exit::Done } else { Exit::Failed })
         }
         Command::Verify { issue, .. } => {
             let id = context.issue(&issue)?;

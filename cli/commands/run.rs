@@ -25,7 +25,7 @@ impl RunFlags {
 impl Context {
     pub async fn run(&mut self, id: &IssueId, flags: &RunFlags) -> Result<Exit> {
         let mut options = RunOptions::default();
-        options.direct = flags.direct;
+        (options.direct, options.new_wording) = (flags.direct, flags.new_wording);
         (options.tier, options.models, options.note) =
             (flags.tier, flags.models().collect(), flags.note.clone());
 

@@ -1,5 +1,7 @@
 //! Commands that get a project and its issues ready.
 
+use std::io::Read;
+use std::path::Path;
 use std::time::Duration;
 
 use diablo_conductor::{Error, InitOptions, IssueId, Result, TelegramSetup};
@@ -8,6 +10,9 @@ use super::Context;
 use crate::Exit;
 use crate::args::Named;
 use crate::terminal::{self, BOLD, DIM, GREEN, Line, RED, YELLOW, input, say};
+
+/// Past the limit on an issue, so that the refusal names that.
+const MOST_PASTED: u64 = 2 * 1024 * 1024;
 
 pub fn init(context: &Context, agents: bool, claude: bool, github_actions: bool) -> Result<Exit> {
     let mut options = InitOptions::default();
@@ -46,16 +51,31 @@ pub fn new(context: &Context, name: &str) -> Result<Exit> {
 }
 
 pub async fn import(context: &Context, url: &str) -> Result<Exit> {
-    let (id, path) = context.conductor.import(url).await?;
+    let is_address = url.contains("://") || (url.contains("/issues/") && !Path::new(url).exists());
+    let (id, path) = match url {
+        _ if is_address => context.conductor.import(url).await?,
+        "-" => {
+            let text =
+                std::io::read_to_string(std::io::stdin().take(MOST_PASTED)).map_err(|error| {
+                    Error::refused(format!("standard input: {error}"), "Pipe in UTF-8 text.")
+                })?;
+            context.project().import_text(&text, None)?
+        }
+        file => context.project().import_file(Path::new(file))?,
+    };
     let criteria = context.project().issue(&id)?.criteria.len();
     say(format!(
         "Wrote {}, with {criteria} criteri{}.",
         context.project().display(&path),
         if criteria == 1 { "on" } else { "a" }
     ));
-    say(
-        "Someone else wrote it and agents will act on it, so read it first. It is labelled needs-triage until you change that.",
-    );
+    say(match is_address {
+        true => {
+            "Someone else wrote it and agents will act on it, so read it first. It is labelled \
+ needs-triage until you change that."
+        }
+        false => "Agents will act on it and its checks will be run, so read it first.",
+    });
     context.suggest_next(&id)
 }
 
@@ -66,6 +86,7 @@ pub fn check(context: &Context, named: &Named, fix: bool) -> Result<Exit> {
         .map(|_| context.issue(named))
         .transpose()?;
     let checked = context.project().check(only.as_ref(), fix)?;
+    checked.listing.iter().for_each(say);
     checked.unreadable.iter().for_each(terminal::error);
     for problem in &checked.problems {
         let (style, word) = if problem.is_error() {

@@ -195,6 +195,13 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
         }
     })?;
 
+    if arguments.discard {
+        if !conductor.discard_intake(&id).await? {
+            say(format!("{id} is in no intake."));
+        }
+        return Ok(Exit::Done);
+    }
+
     let mut seen = Seen::nothing(&context.project().snapshot(&id)?, None);
     let (hash, said) = (reply.hash.as_deref(), reply.say.as_deref());
     let mut outcome = if reply.approve {

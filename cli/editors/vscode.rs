@@ -11,7 +11,7 @@ use crate::terminal::say;
 
 const SOURCES: &[(&str, &str)] = carried!("vscode":
     "package.json", "package-lock.json", "README.md", "LICENSE", "src/activity.ts",
-    "src/commands.ts", "src/conversation.ts", "src/diff.ts", "src/extension.ts", "src/gutter.ts",
+    "src/checks.ts", "src/commands.ts", "src/comments.ts", "src/conversation.ts", "src/diff.ts", "src/extension.ts", "src/gutter.ts",
     "src/issues.ts", "src/protocol.ts", "src/server.ts", "media/accepted.svg", "media/attested.svg",
     "media/diablo.svg", "media/measured.svg", "media/missing.svg", "media/open.svg",
     "media/stale.svg", "media/proof.md", "media/run.md", "media/write.md",

@@ -51,6 +51,17 @@ impl Line {
         })
     }
 
+    /// What has to be broken loses its colour.
+    fn wrapped(&self, width: usize) -> Vec<Self> {
+        match self.width() <= width {
+            true => vec![self.clone()],
+            false => textwrap::wrap(&printable(&self.0), width)
+                .into_iter()
+                .map(cell)
+                .collect(),
+        }
+    }
+
     pub fn width(&self) -> usize {
         console::measure_text_width(&self.0)
     }
@@ -169,20 +180,50 @@ pub fn columns(rows: &[Vec<Line>]) -> Vec<Line> {
     rows.iter().map(join).collect()
 }
 
+/// On a narrow terminal, the widest columns are wrapped.
 pub fn table(heads: &[&str], rows: impl IntoIterator<Item = Vec<Line>>) {
+    const NARROWEST: usize = 4;
+
     let heads = heads
         .iter()
         .map(|head| Line::new().styled(DIM, head))
         .collect();
-    let lines = columns(&[heads].into_iter().chain(rows).collect::<Vec<_>>());
-    Line(
-        lines
-            .into_iter()
-            .map(|line| line.0)
-            .collect::<Vec<_>>()
-            .join("\n"),
-    )
-    .print();
+    let rows: Vec<Vec<Line>> = [heads].into_iter().chain(rows).collect();
+    let widest = |column| {
+        rows.iter()
+            .filter_map(|row| row.get(column))
+            .map(Line::width)
+            .max()
+    };
+    let mut widths: Vec<_> = (0..).map_while(widest).collect();
+
+    let room = width()
+        .unwrap_or(usize::MAX)
+        .saturating_sub(2 * (widths.len() - 1));
+    while widths.iter().sum::<usize>() > room
+        && let Some(most) = widths.iter_mut().max().filter(|most| **most > NARROWEST)
+    {
+        *most -= 1;
+    }
+
+    let wrapped = rows.iter().flat_map(|row| {
+        let cells: Vec<_> = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| cell.wrapped(*width))
+            .collect();
+        let height = cells.iter().map(Vec::len).max().unwrap_or(0);
+        (0..height).map(move |at| {
+            cells
+                .iter()
+                .map(|lines| lines.get(at).cloned().unwrap_or_default())
+                .collect()
+        })
+    });
+    let lines = columns(&wrapped.collect::<Vec<_>>())
+        .into_iter()
+        .map(|line| line.0);
+    Line(lines.collect::<Vec<_>>().join("\n")).print();
 }
 
 pub fn cell(text: impl ToString) -> Line {

@@ -179,6 +179,8 @@ fn intake_goes_through_the_conversation_and_keeps_what_is_typed_meanwhile() {
     });
     s.sh(&format!("echo Everyone. >> {CONVERSATION}"));
     client.act(ISSUE_PATH, 0, "Send answer");
+    client.hears(MESSAGE, "unsent: “Everyone.”");
+    client.act(ISSUE_PATH, 0, "Send answer");
     wait_until("the answer's marker", || {
         s.read(CONVERSATION).contains("turn 2")
     });

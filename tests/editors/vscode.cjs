@@ -1,4 +1,5 @@
 // Run by the VS Code test. With SHOTS set to a folder, it also takes the README's pictures.
+const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const { configure, withEditor } = require("./workbench.cjs");
 
@@ -68,7 +69,7 @@ async function untilTheWorkerStarts(page) {
   await page.locator(".tab.dirty").waitFor({ state: "detached" });
   await find(page, ".activitybar [aria-label^=Diablo]").click();
 
-  await choose(page, "Plan with the Architect", find(page, ".tab", "conversation.md"));
+  await palette(page, "Diablo: Plan with the Architect");
   await line(page, "takes an amount").waitFor();
   await line(page, "I assume").waitFor();
   await page.keyboard.press(process.platform === "darwin" ? "Meta+ArrowDown" : "Control+End");
@@ -86,15 +87,23 @@ async function untilTheWorkerStarts(page) {
 }
 
 async function afterReopening(page) {
-  await status(page, /Worker · \$/);
+  await status(page, /convert · .*Worker · \$/);
   await choose(page, "Show progress", find(page, ".panel .view-line", /sleep\s0\.1/));
   fs.writeFileSync(`${process.env.RIG}/go`, "");
   await palette(page, "View: Toggle Panel Visibility");
   await status(page, "Convert amounts waits");
   await choose(page, "Show diff", find(page, ".multiDiffEditor .view-line", /is\s250/));
+  await line(page, "is 250").click();
+  await palette(page, "Comments: Add Comment on Current Selection");
+  await page.locator(".review-widget .comment-form .monaco-editor").waitFor();
+  await page.keyboard.type("Name the unit");
+  await find(page, ".review-widget .monaco-button", "Keep for the Worker").click();
+  await find(page, ".review-widget", "For the next run").waitFor();
+  await shoot(page, "vscode-review");
+  execFileSync("diablo", ["comment", "convert", "--drop", "1"]);
+  await page.locator(".editor-actions").getByLabel("Approve").click();
+  await status(page, "Final verification waits");
   await palette(page, "View: Close Editor");
-  await status(page, "Convert amounts waits");
-  await choose(page, "Approve stage", find(page, ".statusbar-item", "Convert amounts waits"), "hidden");
   await status(page, "Final verification waits");
   await palette(page, "Diablo: Approve");
   await status(page, "Done: 3 of 3 proven");
@@ -112,6 +121,11 @@ async function afterReopening(page) {
   };
   await readEvidence();
   await shoot(page, "vscode", readEvidence);
+
+  await palette(page, "Testing: Focus on Test Explorer View");
+  await row(page, "convert").hover();
+  await row(page, "convert").getByLabel("Run Test").click();
+  await find(page, ".sidebar .result-summary", "1/1").waitFor();
 }
 
 async function main() {

@@ -15,6 +15,7 @@ return {
       'textDocument/publishDiagnostics',
       'window/showDocument',
       'window/showMessage',
+      'window/showMessageRequest',
       'workspace/applyEdit',
       'diablo/changed',
       'diablo/event',
@@ -28,7 +29,7 @@ return {
     end),
   commands = {
     ['diablo.showDiff'] = function(command)
-      require('diablo.diff').open(command.arguments[1] --[[@as diablo.Key]])
+      require('diablo.diff').open(command.arguments[1] --[[@as diablo.DiffKey]])
     end,
     ['diablo.showProgress'] = function(command)
       require('diablo.progress').open(command.arguments[1] --[[@as diablo.Key]])

@@ -1,15 +1,17 @@
 // The palette's commands. Each finds its issue, then runs one of the server's commands.
 import * as vscode from "vscode";
+import { activeDiff } from "./diff";
 import { IssueItem } from "./issues";
 import { inert, issueRequest, issuesRequest, type Key, keyOf, type View } from "./protocol";
 import type { Server } from "./server";
 
 /** Commands that stand for whichever of these actions the issue offers now. */
 const OFFERED = {
-  send: ["send", "sendAnswer"],
+  send: ["comment", "send", "sendAnswer", "say", "answer", "requestChanges"],
+  update: ["update", "resolve"],
   approve: ["approvePlan", "approveStage", "approvePrd"],
   decline: ["declineStage", "rejectPrd"],
-  discard: ["discardDraft"],
+  discard: ["discardDraft", "discardIntake"],
   resume: ["resume"],
   cancel: ["cancel"],
   merge: ["merge"],
@@ -21,13 +23,14 @@ const OFFERED = {
 /** Commands that the server judges for itself. */
 const ALWAYS = {
   plan: "plan",
-  diff: "showDiff",
+  transcript: "showTranscript",
   report: "showReport",
   draft: "showPlan",
   conversation: "showConversation",
 };
 
 const TIERS = [
+  { label: "direct", description: "Only a Worker and final verification" },
   { label: "standard", description: "A design for each stage, and the gates in your config" },
   { label: "quick", description: "No design step and no gates" },
   { label: "strict", description: "Needs an approved plan, and waits after every stage" },
@@ -39,8 +42,9 @@ function execute(verb: string, argument: Partial<Key> & Record<string, unknown>)
 
 async function chooseIssue(server: Server, item: unknown): Promise<View | null | undefined> {
   if (item instanceof IssueItem) return server.ask(issueRequest, keyOf(item.summary));
-  const open = await server.viewOf(vscode.window.activeTextEditor?.document);
-  if (open) return open;
+  const inDiff = activeDiff();
+if (inDiff) return server.ask(issueRequest, inDiff);
+const open = await server.viewOf(vscode.window.activeTextEditor?.document); if (open) return open;
   const issues = (await server.ask(issuesRequest, {}))?.issues ?? [];
   const items = issues.map((issue) => ({ label: issue.issue, description: inert(issue.headline), issue }));
   const chosen = await vscode.window.showQuickPick(items, { placeHolder: "Which issue?" });
@@ -70,7 +74,8 @@ function takeOffered(view: View, verbs: string[]): Thenable<unknown> | undefined
 
 async function accept(view: View): Promise<void> {
   const unproven = view.criteria.filter(({ state }) => ["open", "missing", "stale"].includes(state));
-  const items = unproven.map(({ id, text }) => ({ label: id, description: inert(text) }));
+  if (unproven.length === 0) { void vscode.window.showInformationMessage(`${view.issue} has no criterion left to accept.`); return; }
+const items = unproven.map(({ id, text }) => ({ label: id, description: inert(text) }));
   const chosen = await vscode.window.showQuickPick(items, { placeHolder: "Which criterion do you vouch for?" });
   const note = chosen && (await vscode.window.showInputBox({ prompt: "Why does it hold? This is optional." }));
   if (note !== undefined)
@@ -89,9 +94,24 @@ export function registerCommands(server: Server): vscode.Disposable[] {
     ...Object.entries(OFFERED).map(([name, verbs]) => onIssue(name, (view) => takeOffered(view, verbs))),
     ...Object.entries(ALWAYS).map(([name, verb]) => onIssue(name, (view) => execute(verb, { ...keyOf(view) }))),
     onIssue("accept", accept),
+onIssue("diff", (view) => (view.waiting === "stage" ? takeOffered(view, ["showDiff"]) : execute("showDiff", { ...keyOf(view) }))),
+onIssue("say", async (view) => {
+const note = await vscode.window.showInputBox({ prompt: `What should the agent on ${view.issue} hear?` });
+if (note) await execute(view.running ? "say" : "answer", { ...keyOf(view), note });
+}),
+register("do", async () => {
+const root = await chooseRoot(server);
+const note = root && (await vscode.window.showInputBox({ prompt: "What should hold?", placeHolder: "Reject unknown currency codes" }));
+if (note) await execute("do", { root, note });
+}),
+...["init", "doctor"].map((verb) => register(verb, async () => {
+const root = await chooseRoot(server);
+if (root) await execute(verb, { root });
+})),
     onIssue("run", async (view) => {
       const tier = await vscode.window.showQuickPick(TIERS, { placeHolder: `Run ${view.issue} with which tier?` });
-      if (tier) await execute("run", { ...keyOf(view), tier: tier.label });
+      if (tier?.label === "direct") await execute("runDirectly", { ...keyOf(view) });
+else if (tier) await execute("run", { ...keyOf(view), tier: tier.label });
     }),
     register("runAll", async () => {
       const root = await chooseRoot(server);

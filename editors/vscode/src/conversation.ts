@@ -1,10 +1,11 @@
-// Puts the draft plan beside the conversation, and keeps the conversation saved.
+// Puts the draft plan beside the conversation, keeps the conversation saved, and follows the transcript.
 import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import { issueRequest, type Key, keyOf } from "./protocol";
 import type { Server } from "./server";
 
 const CONVERSATION = { scheme: "file", pattern: "**/.diablo/*/conversation.md" };
+const TRANSCRIPT = { scheme: "file", pattern: "**/.diablo/*/transcript.md" };
 const OPENS_NEGOTIATION = ["diablo.plan", "diablo.showConversation"];
 
 export class Conversations implements vscode.Disposable {
@@ -17,7 +18,8 @@ export class Conversations implements vscode.Disposable {
       server.changed.event(() => this.showPlan()),
       vscode.window.onDidChangeActiveTextEditor(() => this.showPlan()),
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
-        if (!vscode.languages.match(CONVERSATION, document)) return;
+        if (vscode.languages.match(TRANSCRIPT, document)) revealEnd(document, contentChanges[0]?.range.start.line);
+if (!vscode.languages.match(CONVERSATION, document)) return;
         if (contentChanges.some(({ text }) => text.includes("<!-- turn "))) void follow(document);
       }),
     );
@@ -48,11 +50,16 @@ export class Conversations implements vscode.Disposable {
   }
 }
 
-/** A turn has arrived. */
-async function follow(document: vscode.TextDocument): Promise<void> {
+/** With `from`, only in an editor that showed that line, so that reading further up is not disturbed. */
+function revealEnd(document: vscode.TextDocument, from = 0): void {
   const end = document.lineAt(document.lineCount - 1).range;
   vscode.window.visibleTextEditors
-    .filter((editor) => editor.document === document)
+    .filter((editor) => editor.document === document && editor.visibleRanges.some((range) => range.end.line + 2 >= from))
     .forEach((editor) => editor.revealRange(end));
+}
+
+/** A turn has arrived. */
+async function follow(document: vscode.TextDocument): Promise<void> {
+  revealEnd(document);
   await document.save();
 }

@@ -1,7 +1,9 @@
 // Behaviour stays in the language server. The extension adds only what LSP cannot.
 import * as vscode from "vscode";
 import { Activity } from "./activity";
+import { Checks } from "./checks";
 import { registerCommands } from "./commands";
+import { Comments } from "./comments";
 import { Conversations } from "./conversation";
 import { Diffs } from "./diff";
 import { Gutter } from "./gutter";
@@ -20,11 +22,14 @@ export function activate(context: vscode.ExtensionContext): void {
       await conversations.before(command, key);
       return next(command, args);
     },
-    handleDiagnostics(uri, diagnostics, next) {
+    // The status bar item shows the run, by name.
+handleWorkDoneProgress() {},
+handleDiagnostics(uri, diagnostics, next) {
       // The gutter and the hints show these. Only what needs attention is a problem.
       const isState = ({ code, severity }: vscode.Diagnostic) =>
         (severity === vscode.DiagnosticSeverity.Hint && code !== "survivor") ||
-        (code === "run-status" && severity === vscode.DiagnosticSeverity.Information);
+        code === "comment" ||
+(code === "run-status" && severity === vscode.DiagnosticSeverity.Information);
       next(
         uri,
         diagnostics.filter((diagnostic) => !isState(diagnostic)),
@@ -43,6 +48,8 @@ export function activate(context: vscode.ExtensionContext): void {
     activity,
     conversations,
     gutter,
+    new Checks(server),
+    new Comments(server),
     new IssuesView(server, context.extensionUri),
     ...registerCommands(server),
     vscode.workspace.onDidOpenTextDocument(startFor),

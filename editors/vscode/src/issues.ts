@@ -12,6 +12,7 @@ const ICONS = {
   stage: tinted("bell", "list.warningForeground"),
   halted: tinted("error", "list.errorForeground"),
   done: tinted("pass-filled", "testing.iconPassed"),
+  stale: tinted("warning", "list.warningForeground"),
   merged: tinted("git-merge", "descriptionForeground"),
   idle: new vscode.ThemeIcon("circle-large-outline"),
 };
@@ -20,10 +21,10 @@ function tinted(icon: string, colour: string): vscode.ThemeIcon {
   return new vscode.ThemeIcon(icon, new vscode.ThemeColor(colour));
 }
 
-function phase({ running, waiting, status, merged }: Summary): keyof typeof ICONS {
+function phase({ running, waiting, status, merged, proven, total }: Summary): keyof typeof ICONS {
   if (running) return "running";
   if (waiting) return waiting;
-  if (status === "done") return merged ? "merged" : "done";
+  if (status === "done") return merged ? "merged" : proven < total ? "stale" : "done";
   return status === "needs-human" || status === "in-progress" ? "halted" : "idle";
 }
 
@@ -42,7 +43,7 @@ export class IssueItem extends vscode.TreeItem {
       .join("\n");
     this.contextValue = phase(summary);
     this.iconPath = ICONS[phase(summary)];
-    if (summary.path) this.command = opens(summary.path);
+    this.command = summary.path ? opens(summary.path) : { title: "Open", command: "diablo.showConversation", arguments: [keyOf(summary)] };
   }
 }
 
@@ -57,7 +58,7 @@ export class IssuesView implements vscode.TreeDataProvider<vscode.TreeItem>, vsc
   ) {
     this.onDidChangeTreeData = server.changed.event;
     this.tree = vscode.window.createTreeView("diablo.issues", { treeDataProvider: this });
-    const files = vscode.workspace.createFileSystemWatcher("**/.scratch/**");
+    const files = vscode.workspace.createFileSystemWatcher("**/{.scratch,specs,backlog,openspec}/**");
     const refresh = () => server.changed.fire();
     this.listeners = vscode.Disposable.from(
       files,

@@ -38,7 +38,8 @@ export interface View extends Overview {
   criteria: Criterion[];
   stages: { title: string; passed: boolean }[];
   actions: Command[];
-  paths: { plan: string; conversation: string };
+  comments: { id: number; path: string; line: number; text: string; sent: boolean }[];
+  paths: { plan: string; conversation: string; worktree: string };
 }
 
 export interface Live extends Key {
@@ -56,7 +57,7 @@ interface Diff {
 
 export const issuesRequest = new RequestType<object, { roots: string[]; issues: Summary[] }, void>("diablo/issues");
 export const issueRequest = new RequestType<Key | { uri: string }, View | null, void>("diablo/issue");
-export const diffRequest = new RequestType<Key, Diff, void>("diablo/diff");
+export const diffRequest = new RequestType<Key & { stage?: number }, Diff, void>("diablo/diff");
 export const changedNotice = new NotificationType<{ root: string; issue?: string }>("diablo/changed");
 export const eventNotice = new NotificationType<Key & { text: string }>("diablo/event");
 export const liveNotice = new NotificationType<Live>("diablo/live");

@@ -15,7 +15,7 @@ import {
   type View,
 } from "./protocol";
 
-const FILES = ["**/.scratch/**", "**/.worktrees/*/**", "**/.diablo/*/conversation.md", "**/diablo.config.json"];
+const FILES = ["**/.scratch/**", "**/.worktrees/*/**", "**/.diablo/*/{conversation,transcript}.md", "**/diablo.config.json", "**/{specs,backlog,.backlog}/**/*.md"];
 
 export class Server {
   readonly changed = new vscode.EventEmitter<void>();
@@ -49,13 +49,12 @@ export class Server {
 
   /** The issue that a document belongs to. */
   async viewOf(document: vscode.TextDocument | undefined): Promise<View | undefined> {
-    if (!document || !isOurs(document)) return undefined;
+    if (!document || !(isOurs(document) || (this.client && document.languageId === "markdown"))) return undefined;
     return (await this.ask(issueRequest, { uri: document.uri.toString() })) ?? undefined;
   }
 
   private async launch(): Promise<LanguageClient | undefined> {
-    const setting = vscode.workspace.getConfiguration("diablo").get("path", "diablo");
-    const command = (setting || "diablo").replace(/^~(?=\/)/, homedir());
+    const command = program();
     const missing = await promisify(execFile)(command, ["--version"]).then(
       () => false,
       () => true,
@@ -70,7 +69,8 @@ export class Server {
       "Diablo",
       { command, args: ["lsp"] },
       {
-        documentSelector: FILES.map((pattern) => ({ scheme: "file", pattern })),
+        // Only the server knows whether other markdown is an issue.
+documentSelector: [...FILES, "**/*.md"].map((pattern) => ({ scheme: "file", pattern })),
         initializationOptions: { plugin: true },
         middleware: this.middleware,
         outputChannel: this.log,
@@ -82,6 +82,11 @@ export class Server {
     await client.start();
     return client;
   }
+}
+
+export function program(): string {
+  const setting = vscode.workspace.getConfiguration("diablo").get("path", "diablo");
+  return (setting || "diablo").replace(/^~(?=\/)/, homedir());
 }
 
 export function isOurs(document: vscode.TextDocument): boolean {

@@ -58,12 +58,16 @@ impl Context {
 
     /// Git in the user's checkout.
     pub fn git(&self) -> Git {
-        Git::new(&self.launcher, self.project.root())
+        Git::new(&self.launcher, self.project.top())
     }
 
     /// Waits for a lock that all of the repository's runs share.
     pub async fn lock_repository(&self, purpose: &str) -> Result<Lock> {
-        let path = self.project.state_folder().join(format!(".{purpose}.lock"));
+        files::create_ignored_folder(&self.project.shared_folder())?;
+        let path = self
+            .project
+            .shared_folder()
+            .join(format!(".{purpose}.lock"));
         Lock::wait(&path, &self.launcher.cancel).await
     }
 }

@@ -56,11 +56,21 @@ verbs! {
     ShowPlan = "diablo.showPlan",
     ShowTranscript = "diablo.showTranscript",
     Say = "diablo.say",
+    Answer = "diablo.answer",
+    DiscardIntake = "diablo.discardIntake",
+    DropComments = "diablo.dropComments",
+    Comment = "diablo.comment",
+    Update = "diablo.update",
+    Resolve = "diablo.resolve",
+    ShowPrd = "diablo.showPrd",
+    Init = "diablo.init",
+    Doctor = "diablo.doctor",
     ShowConversation = "diablo.showConversation",
 }
 
 /// The one argument of every command.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Arguments {
     pub root: std::path::PathBuf,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -75,26 +85,78 @@ pub struct Arguments {
     /// In place of what is typed in the conversation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The action was offered in the conversation, so it may send what is typed there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_conversation: bool,
+    /// The stage whose diff is meant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<usize>,
+    /// The `path:line` that a comment is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
 }
 
-fn command(key: &Key, title: &str, verb: Verb, arguments: Arguments) -> Command {
-    let arguments = Arguments {
-        root: key.project.root().to_owned(),
-        issue: Some(key.id.to_string()),
-        ..arguments
-    };
-    Command::new(
-        title.to_owned(),
-        verb.command(),
-        Some(vec![json!(arguments)]),
-    )
+impl Verb {
+    /// The title that it has wherever no state gives it a better one.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Run => "Run",
+            Self::RunDirectly | Self::Do => "Run directly",
+            Self::RunAll => "Run all ready issues",
+            Self::Resume => "Resume run",
+            Self::Plan => "Plan with the Architect",
+            Self::Send => "Send to Architect",
+            Self::ApprovePlan => "Approve plan",
+            Self::DiscardDraft => "Discard draft",
+            Self::StartIntake => "Start intake",
+            Self::SendAnswer => "Send answer",
+            Self::ApprovePrd => "Approve PRD",
+            Self::RejectPrd => "Reject PRD",
+            Self::Cancel => "Cancel run",
+            Self::ApproveStage => "Approve stage",
+            Self::DeclineStage => "Decline stage",
+            Self::Accept => "Accept criterion",
+            Self::Merge => "Merge",
+            Self::RequestChanges => "Request changes",
+            Self::Verify => "Verify again",
+            Self::Clean => "Clean up",
+            Self::NewIssue => "New issue",
+            Self::ShowProgress => "Show progress",
+            Self::ShowDiff => "Show diff",
+            Self::ShowReport => "Show report",
+            Self::ShowPlan => "Show plan",
+            Self::ShowTranscript => "Show transcript",
+            Self::Say => "Send to agent",
+            Self::Answer => "Answer and resume",
+            Self::DiscardIntake => "Discard intake",
+            Self::DropComments => "Drop the plan's comments",
+            Self::Comment => "Comment on this line",
+            Self::Update => "Update from target",
+            Self::Resolve => "Resolve conflicts",
+            Self::ShowPrd => "Show PRD",
+            Self::Init => "Set up Diablo",
+            Self::Doctor => "Check the setup",
+            Self::ShowConversation => "Show conversation",
+        }
+    }
+
+    pub fn with(self, key: &Key, arguments: Arguments) -> Command {
+        let title = match arguments.tier {
+            Some(tier) => format!("Run with tier {tier}"),
+            None => self.title().to_owned(),
+        };
+        let arguments = Arguments {
+            root: key.project.root().to_owned(),
+            issue: Some(key.id.to_string()),
+            ..arguments
+        };
+        Command::new(title, self.command(), Some(vec![json!(arguments)]))
+    }
 }
 
 pub fn accept(key: &Key, criterion: CriterionId) -> Command {
-    command(
+    Verb::Accept.with(
         key,
-        "Accept criterion",
-        Verb::Accept,
         Arguments {
             criterion: Some(criterion),
             ..Arguments::default()
@@ -102,99 +164,142 @@ pub fn accept(key: &Key, criterion: CriterionId) -> Command {
     )
 }
 
-/// The first state that fits decides. An answer carries the id or hash of what it answers.
+/// The likeliest next step comes first. An answer carries the id or hash of what it answers.
 pub fn offered(
     key: &Key,
     snapshot: &IssueSnapshot,
     issue: &Issue,
     view: &IssueView,
+    in_conversation: bool,
 ) -> Vec<Command> {
     use Verb::*;
-    let plain = |title, verb| command(key, title, verb, Arguments::default());
-    let answering = |title, verb, answers| {
-        command(
-            key,
-            title,
-            verb,
-            Arguments {
-                answers,
-                ..Arguments::default()
-            },
-        )
-    };
 
     let hash = |draft: &Option<Draft>| draft.as_ref().map(|draft| draft.hash.clone());
     let gate = view.gate.as_ref().map(|gate| gate.id.clone());
-    let (diff, report) = (
-        plain("Show diff", ShowDiff),
-        plain("Show report", ShowReport),
+    let mut tiers = [Tier::Standard, Tier::Quick, Tier::Strict].into_iter();
+
+    let commands = verbs(snapshot, issue, view).into_iter().map(|verb| {
+        let answers = match verb {
+            ApprovePrd | RejectPrd => hash(&snapshot.prd),
+            ApprovePlan => hash(&snapshot.plan),
+            ApproveStage | DeclineStage => gate.clone(),
+            _ => None,
+        };
+        let tier = (verb == Run).then(|| tiers.next()).flatten();
+        let stage = view.stage.filter(|_| verb == ShowDiff && gate.is_some());
+        verb.with(
+            key,
+            Arguments {
+                answers,
+                tier,
+                stage,
+                in_conversation,
+                ..Arguments::default()
+            },
+        )
+    });
+    let mut commands: Vec<_> = commands.collect();
+
+    if let Some(first) = commands
+        .first_mut()
+        .filter(|_| view.architect_failure.is_some() && !view.running)
+    {
+        first.title = "Try again".into();
+    }
+    commands
+}
+
+/// The first state that fits decides.
+fn verbs(snapshot: &IssueSnapshot, issue: &Issue, view: &IssueView) -> Vec<Verb> {
+    use Verb::*;
+
+    let when = |holds: bool, verb| holds.then_some(verb);
+    let with =
+        |some: &[Option<Verb>], rest: &[Verb]| some.iter().flatten().chain(rest).copied().collect();
+    let (has_conflicts, has_comments) = (
+        !view.conflicts.is_empty(),
+        view.comments.iter().any(|comment| !comment.sent),
     );
-    let (plan, conversation) = (
-        plain("Plan with the Architect", Plan),
-        plain("Show conversation", ShowConversation),
-    );
+    let update = if has_conflicts {
+        Some(Resolve)
+    } else {
+        when(view.behind, Update)
+    };
+    let is_stale = view.proven() < view.criteria.len();
 
     match (view.waiting, view.status) {
-        _ if view.running => vec![
-            plain("Show transcript", ShowTranscript),
-            plain("Send to agent", Say),
-            plain("Show progress", ShowProgress),
-            plain("Cancel run", Cancel),
-        ],
+        _ if view.running => vec![ShowTranscript, Say, ShowProgress, Cancel, ShowDiff],
+        _ if view.intake && view.architect_failure.is_some() => {
+            vec![SendAnswer, DiscardIntake, Doctor, ShowConversation]
+        }
         (Some(Waiting::Prd), _) => vec![
-            plain("Send answer", SendAnswer),
-            answering("Approve PRD", ApprovePrd, hash(&snapshot.prd)),
-            answering("Reject PRD", RejectPrd, hash(&snapshot.prd)),
-            conversation,
+            ApprovePrd,
+            SendAnswer,
+            RejectPrd,
+            ShowPrd,
+            DiscardIntake,
+            ShowConversation,
         ],
-        _ if view.intake => vec![plain("Send answer", SendAnswer), conversation],
-        (Some(Waiting::Plan), _) => vec![
-            plain("Send to Architect", Send),
-            answering("Approve plan", ApprovePlan, hash(&snapshot.plan)),
-            plain("Discard draft", DiscardDraft),
-            plain("Show plan", ShowPlan),
-            conversation,
-        ],
-        (Some(Waiting::Stage), _) => {
-            vec![
-                answering("Approve stage", ApproveStage, gate.clone()),
-                answering("Decline stage", DeclineStage, gate),
-                diff,
-            ]
+        _ if view.intake => vec![SendAnswer, ShowConversation, DiscardIntake],
+        (Some(Waiting::Plan), _) if view.architect_failure.is_some() => {
+            vec![Send, ApprovePlan, DiscardDraft, Doctor, ShowPlan]
         }
-        (None, Status::Done) if view.merged => [diff, report]
-            .into_iter()
-            .chain(view.has_worktree.then(|| plain("Clean up", Clean)))
-            .collect(),
-        (None, Status::Done) => vec![
-            plain("Merge", Merge),
-            plain("Request changes", RequestChanges),
-            plain("Verify again", Verify),
-            diff,
-            report,
-            plain("Clean up", Clean),
-        ],
+        (Some(Waiting::Plan), _) if snapshot.can_discard_plan() => {
+            vec![ApprovePlan, Send, DiscardDraft, ShowPlan, ShowConversation]
+        }
+        (Some(Waiting::Plan), _) => with(
+            &[
+                Some(ApprovePlan),
+                Some(Plan),
+                when(snapshot.plan.is_some(), ShowPlan),
+            ],
+            &[],
+        ),
+        (Some(Waiting::Stage), _) if has_comments => {
+            vec![Resume, ApproveStage, DeclineStage, ShowDiff, ShowTranscript]
+        }
+        (Some(Waiting::Stage), _) => vec![ApproveStage, DeclineStage, ShowDiff, ShowTranscript],
+        (None, Status::Done) if view.merged => with(
+            &[when(view.has_worktree, Clean)],
+            &[ShowDiff, ShowReport, ShowTranscript],
+        ),
+        (None, Status::Done) if is_stale => {
+            vec![Verify, RequestChanges, ShowDiff, ShowReport, ShowTranscript]
+        }
+        (None, Status::Done) => {
+            let must_update = has_conflicts || view.merge_failure.is_some();
+            let first = [
+                when(has_comments, Resume),
+                update.filter(|_| must_update),
+                when(!has_conflicts, Merge),
+            ];
+            let then = [
+                Some(ShowDiff),
+                Some(RequestChanges),
+                update.filter(|_| !must_update),
+            ];
+            with(
+                &[first, then].concat(),
+                &[Verify, ShowReport, ShowTranscript, Clean],
+            )
+        }
         (None, Status::NeedsHuman | Status::InProgress) => {
-            vec![plain("Resume run", Resume), plan, report, diff]
-        }
-        (None, _) if issue.is_idea() => vec![plain("Start intake", StartIntake)],
-        (None, _) => {
-            let run = |tier| {
-                command(
-                    key,
-                    &format!("Run with tier {tier}"),
-                    Run,
-                    Arguments {
-                        tier: Some(tier),
-                        ..Arguments::default()
-                    },
-                )
+            let first = match (view.question.is_some(), view.plan_at_fault) {
+                (true, _) => [Answer, Resume, Plan],
+                (_, true) => [Plan, Answer, ShowPlan],
+                _ => [Resume, Answer, Plan],
             };
-            [plain("Run directly", RunDirectly)]
+            let first: Vec<_> = first
                 .into_iter()
-                .chain(Tier::ALL.map(run))
-                .chain([plan, plain("Run all ready issues", RunAll)])
-                .collect()
+                .map(Some)
+                .chain([Some(ShowTranscript), Some(ShowDiff), update])
+                .collect();
+            with(&first, &[ShowReport])
         }
+        (None, _) if issue.is_idea() || issue.files.is_empty() => vec![StartIntake],
+        (None, _) if view.architect_failure.is_some() => {
+            vec![Plan, Doctor, Run, RunDirectly, Run, Run]
+        }
+        (None, _) => vec![Run, RunDirectly, Run, Run, Plan, RunAll],
     }
 }

@@ -34,7 +34,7 @@ pub async fn serve() -> bool {
     }));
 
     let (service, socket) = LspService::build(|client| {
-        tokio::spawn(deliver(client, outgoing));
+        tokio::spawn(deliver(client, outgoing, shared.clone()));
         Backend(shared.clone())
     })
     .custom_method(transport::MALFORMED, Backend::malformed)
@@ -84,7 +84,7 @@ notification!(Live, "diablo/live");
 
 /// Notifications go in order. Each request has a task of its own,
 /// since an editor may never answer it.
-async fn deliver(client: Client, mut outgoing: mpsc::UnboundedReceiver<Outgoing>) {
+async fn deliver(client: Client, mut outgoing: mpsc::UnboundedReceiver<Outgoing>, shared: Shared) {
     while let Some(message) = outgoing.recv().await {
         let client = client.clone();
         match message {
@@ -101,6 +101,13 @@ async fn deliver(client: Client, mut outgoing: mpsc::UnboundedReceiver<Outgoing>
             Outgoing::Plugin(PluginNotice::Live, params) => {
                 client.send_notification::<Live>(params).await
             }
+            Outgoing::Offer(kind, text, command) => drop(tokio::spawn(offer(
+                client,
+                shared.clone(),
+                kind,
+                text,
+                command,
+            ))),
             Outgoing::Show(params) => {
                 drop(tokio::spawn(
                     async move { client.show_document(params).await },
@@ -132,6 +139,30 @@ async fn deliver(client: Client, mut outgoing: mpsc::UnboundedReceiver<Outgoing>
                 reports,
             ))),
         }
+    }
+}
+
+/// The first button is harmless, because in Neovim a stray key picks it.
+async fn offer(client: Client, shared: Shared, kind: MessageType, text: String, command: Command) {
+    let button = |title: &str| MessageActionItem {
+        title: title.to_owned(),
+        properties: Default::default(),
+    };
+    let chosen = client
+        .show_message_request(
+            kind,
+            text,
+            Some(vec![button("Not now"), button(&command.title)]),
+        )
+        .await;
+
+    if chosen.is_ok_and(|chosen| chosen.is_some_and(|chosen| chosen.title == command.title)) {
+        let params = ExecuteCommandParams {
+            command: command.command,
+            arguments: command.arguments.unwrap_or_default(),
+            ..Default::default()
+        };
+        let _ = commands::execute(&mut shared.lock(), &params);
     }
 }
 
@@ -175,7 +206,7 @@ impl Backend {
         uri: &Url,
         feature: impl FnOnce(&Request) -> Option<T>,
     ) -> Result<Option<T>> {
-        // A worktree's file gets diagnostics alone, and leaves the rest to its own language's server.
+        // A worktree's file gets diagnostics and one action, and leaves the rest to its own server.
         self.with(|workspace| {
             let document = workspace
                 .document(uri)
@@ -268,9 +299,10 @@ impl LanguageServer for Backend {
 
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         self.with(|workspace| follow::reread(workspace, &params.text_document.uri))?;
-        self.answer(&params.text_document.uri, |request| {
+        self.with(|workspace| {
+            let request = Request::new(workspace, workspace.document(&params.text_document.uri)?);
             Some(features::code_actions::at(
-                request,
+                &request,
                 params.range,
                 &params.context,
             ))

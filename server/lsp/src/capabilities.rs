@@ -9,6 +9,7 @@ use crate::actions::Verb;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Abilities {
     pub progress: bool,
+    pub buttons: bool,
     pub show_document: bool,
     pub apply_edit: bool,
     pub versioned_edits: bool,
@@ -34,6 +35,7 @@ impl Abilities {
             .and_then(|formats| formats.as_array());
 
         Self {
+            buttons: has("/window/showMessage"),
             progress: has("/window/workDoneProgress"),
             // Helix shows documents without saying that it can.
             show_document: has("/window/showDocument/support")

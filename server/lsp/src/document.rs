@@ -25,6 +25,8 @@ pub enum Kind {
     Plan(Key),
     Conversation(Key),
     Transcript(Key),
+    /// The patch that Show diff opens.
+    Diff(Key),
     /// A file of the issue's worktree, with its path from there.
     Work(Key, String),
     Config,
@@ -105,7 +107,7 @@ impl Document {
     pub fn set_text(&mut self, version: i32, content: String) {
         if let Kind::Issue(key) = &self.kind {
             self.parsed = Some(Arc::new(IssueFile::parse(
-                &key.project.display(&self.path),
+                &key.project.file_name(&self.path),
                 &content,
             )));
         }
@@ -118,6 +120,7 @@ impl Document {
             | Kind::Plan(key)
             | Kind::Conversation(key)
             | Kind::Transcript(key)
+            | Kind::Diff(key)
             | Kind::Work(key, _) => Some(key),
             Kind::Config | Kind::Misnamed(_) => None,
         }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lsp_types::{
-    Diagnostic, MessageType, Position, Range, ShowDocumentParams, Url, WorkDoneProgress,
+    Command, Diagnostic, MessageType, Position, Range, ShowDocumentParams, Url, WorkDoneProgress,
     WorkspaceEdit,
 };
 use serde_json::Value;
@@ -15,6 +15,8 @@ use crate::capabilities::Abilities;
 pub enum Outgoing {
     Diagnostics(Url, Vec<Diagnostic>, Option<i32>),
     Message(MessageType, String),
+    /// A message with a button, which carries out the command.
+    Offer(MessageType, String, Command),
     Show(ShowDocumentParams),
     /// The sender hears whether the editor says that it applied the edit.
     Edit(WorkspaceEdit, oneshot::Sender<bool>),
@@ -45,19 +47,34 @@ impl Editor {
         let _ = self.outbox.send(message);
     }
 
-    /// The text is made printable, and cut short.
     pub fn say(&self, kind: MessageType, text: &str) {
+        self.offer(kind, text, None);
+    }
+
+    /// The text is made printable, and cut short. An editor with no buttons gets only the text.
+    pub fn offer(&self, kind: MessageType, text: &str, button: Option<Command>) {
         // VS Code turns `[text](command:…)` in a message into a link that runs the command.
         let text = diablo_conductor::printable(text.trim()).replace("](", "] (");
-        self.send(Outgoing::Message(
-            kind,
-            text[..text.floor_char_boundary(2000)].to_owned(),
-        ));
+        let text = text[..text.floor_char_boundary(2000)].to_owned();
+
+        self.send(match button.filter(|_| self.abilities.buttons) {
+            Some(command) => Outgoing::Offer(kind, text, command),
+            None => Outgoing::Message(kind, text),
+        });
     }
 
     /// Only right after the person's own action;
     /// at any other time it would take their typing elsewhere.
     pub fn show(&self, path: &Path, cursor: Option<Position>) {
+        self.open(path, cursor, true);
+    }
+
+    /// For any other time.
+    pub fn show_aside(&self, path: &Path) {
+        self.open(path, None, false);
+    }
+
+    fn open(&self, path: &Path, cursor: Option<Position>, take_focus: bool) {
         match Url::from_file_path(path)
             .ok()
             .filter(|_| self.abilities.show_document)
@@ -65,7 +82,7 @@ impl Editor {
             Some(uri) => self.send(Outgoing::Show(ShowDocumentParams {
                 uri,
                 external: None,
-                take_focus: Some(true),
+                take_focus: Some(take_focus),
                 selection: cursor.map(|at| Range::new(at, at)),
             })),
             None => self.say(MessageType::INFO, &format!("Open {}", path.display())),

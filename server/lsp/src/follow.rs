@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::time::Duration;
 
-use diablo_conductor::IssueId;
+use diablo_conductor::{Edit, IssueId};
 use lsp_types::Url;
 use serde_json::json;
 
@@ -75,7 +75,9 @@ pub fn update(workspace: &mut Workspace, key: &Key, force: bool) {
         return;
     };
 
+    let was_running = followed.is_running();
     let changed = followed.refresh(key, force);
+    let has_ended = was_running && !followed.is_running();
     let title = |followed: &Followed| {
         followed
             .is_running()
@@ -98,6 +100,31 @@ pub fn update(workspace: &mut Workspace, key: &Key, force: bool) {
             json!({"root": key.project.root(), "issue": key.id}),
         );
         conversation::update_on_disk(workspace, key);
+    }
+    if has_ended {
+        tick_unsaved(workspace, key);
+    }
+}
+
+/// A buffer with unsaved edits is not reloaded, and saving it would undo the ticks on disk.
+fn tick_unsaved(workspace: &Workspace, key: &Key) {
+    for document in workspace
+        .documents_of(key)
+        .filter(|_| workspace.editor.abilities.apply_edit)
+    {
+        let ticks = Request::new(workspace, document).ticks();
+        let is_unsaved = || {
+            std::fs::read_to_string(&document.path).is_ok_and(|saved| {
+                saved.trim_start_matches('\u{feff}')
+                    != Edit::apply(&document.text.content, ticks.clone())
+            })
+        };
+        if !ticks.is_empty() && is_unsaved() {
+            let edit = document.edit(&ticks, workspace.editor.abilities.versioned_edits);
+            workspace
+                .editor
+                .send(Outgoing::Edit(edit, tokio::sync::oneshot::channel().0));
+        }
     }
 }
 

@@ -14,6 +14,8 @@ use lsp_types::{
 use serde_json::json;
 use tokio::sync::mpsc;
 
+use crate::actions::Verb;
+use crate::commands::launch::refuse;
 use crate::conversation::PendingEdit;
 use crate::document::Key;
 use crate::editor::{Editor, Outgoing, PluginNotice};
@@ -35,8 +37,12 @@ pub fn stamp(paths: impl IntoIterator<Item = PathBuf>) -> Stamp {
         .collect()
 }
 
+fn config_file(key: &Key) -> PathBuf {
+    key.project.root().join("diablo.config.json")
+}
+
 /// Includes whether it runs, since a killed run frees its lock and changes no file.
-fn issue_stamp(Key { project, id }: &Key) -> (Stamp, bool) {
+fn issue_stamp(key @ Key { project, id }: &Key) -> (Stamp, bool) {
     let paths = project.paths(id);
     (
         stamp(
@@ -44,7 +50,12 @@ fn issue_stamp(Key { project, id }: &Key) -> (Stamp, bool) {
                 .issue_paths(id)
                 .unwrap_or_default()
                 .into_iter()
-                .chain([paths.log(), paths.plan()]),
+                .chain([
+                    paths.log(),
+                    paths.plan(),
+                    paths.state().join("comments.json"),
+                    config_file(key),
+                ]),
         ),
         project.is_running(id),
     )
@@ -57,6 +68,13 @@ pub struct Followed {
     pub saved: Result<Issue>,
     pub pending_edit: Option<PendingEdit>,
     pub transcript: Option<LiveTranscript>,
+    /// Words from the conversation that were shown, so that the same action again sends them.
+    pub shown_words: Option<(Verb, String)>,
+    /// The `path:line` that the next words are a comment on.
+    pub commenting: Option<String>,
+    /// The person has acted on the issue in this editor.
+    pub was_asked_here: bool,
+    pub has_config: bool,
     pub progress: Option<(String, mpsc::UnboundedSender<WorkDoneProgress>)>,
     stamp: (Stamp, bool),
     pub since: Instant,
@@ -90,6 +108,10 @@ impl Followed {
             told_live: None,
             pending_edit: None,
             transcript: None,
+            shown_words: None,
+            commenting: None,
+            was_asked_here: false,
+            has_config: config_file(key).exists(),
             progress: None,
             news: None,
         }
@@ -117,6 +139,7 @@ impl Followed {
 
         let before = (!touched).then(|| json!(self.view()));
         (self.snapshot, self.saved) = (key.project.snapshot(&key.id), key.project.issue(&key.id));
+        self.has_config = config_file(key).exists();
         (self.stamp, self.read_at) = (stamp, Instant::now());
         before.is_none_or(|before| before != json!(self.view()))
     }
@@ -204,22 +227,28 @@ impl Followed {
             return;
         };
 
+        let prd = self
+            .snapshot
+            .as_ref()
+            .ok()
+            .and_then(|snapshot| snapshot.prd.as_ref());
+        if let Some(prd) = prd.filter(|_| self.was_asked_here) {
+            editor.show_aside(&prd.path);
+        }
+
         let (kind, words) = match (&view.halt, &view.merge_failure) {
             _ if news.milestone == Some(Milestone::TurnFailed) => {
                 (MessageType::ERROR, news.text.unwrap_or_default())
             }
-            (_, Some(cause)) => (
-                MessageType::WARNING,
-                format!("Done, and not merged. {cause}"),
-            ),
-            (Some(halt), _) => (
-                MessageType::WARNING,
-                format!(
-                    "{}. {}",
-                    view.headline,
-                    halt.detail.lines().next().unwrap_or_default()
-                ),
-            ),
+            (_, Some(cause)) if self.was_asked_here => {
+                return refuse(
+                    editor,
+                    Some(key),
+                    &format!("{}: Done, and not merged. {cause}", key.id),
+                );
+            }
+            (_, Some(_)) => (MessageType::WARNING, view.headline),
+            (Some(_), _) => (MessageType::WARNING, view.headline),
             _ => (MessageType::INFO, view.headline),
         };
 

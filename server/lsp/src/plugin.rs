@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use diablo_conductor::{Error, IssueId, Project, Result};
+use diablo_conductor::{DiffScope, Error, IssueId, Project, Result};
 use lsp_types::Url;
 use serde_json::{Value, json};
 
 use crate::document::Key;
+use crate::features::Request;
 use crate::workspace::{Workspace, project_at};
 use crate::{actions, follow};
 
@@ -63,11 +64,18 @@ pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
     let mut answer = json!(view);
     answer["root"] = json!(key.project.root());
     answer["cost"] = json!(view.usage.to_string());
-    answer["actions"] = json!(actions::offered(&key, snapshot, &issue, &view));
+    let document = params["uri"]
+        .as_str()
+        .and_then(|uri| workspace.document(&Url::parse(uri).ok()?));
+    answer["actions"] = json!(match document {
+        Some(document) => Request::new(workspace, document).actions(),
+        None => actions::offered(&key, snapshot, &issue, &view, false),
+    });
     answer["paths"] = json!({
         "plan": paths.plan(),
         "conversation": paths.conversation(),
         "progress": paths.progress(),
+        "transcript": paths.transcript(),
         "worktree": paths.worktree(),
     });
     Ok(answer)
@@ -76,7 +84,19 @@ pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
 /// Both sides of each changed file, for the first [`MOST_FILES`] of them.
 pub fn diff(params: &Value) -> Result<Value> {
     let Key { project, id } = named(params)?;
-    let (base, head) = project.work_range(&id)?;
+    if project
+        .snapshot(&id)?
+        .view(&project.issue(&id)?)
+        .branch
+        .is_none()
+    {
+        return Ok(json!({"base": "", "head": "", "total": 0, "files": []}));
+    }
+
+    let scope = params["stage"]
+        .as_u64()
+        .map_or(DiffScope::Whole, |stage| DiffScope::Stage(stage as usize));
+    let (base, head) = project.range_of(&id, scope)?;
     let changed = project.changed_files(&base, &head)?;
 
     let files = changed.iter().take(MOST_FILES).map(|path| {

@@ -289,6 +289,13 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
                 Kind::Transcript(key),
             )
         })
+    } else if name == "changes.diff" && named(2) == Some(".diablo") {
+        key(named(1)?, above(3)?).map(|key| {
+            (
+                key.project.paths(&key.id).state().join(name),
+                Kind::Diff(key),
+            )
+        })
     } else if named(1) == Some(".plans")
         && named(3) == Some(".worktrees")
         && name.strip_suffix("-plan.md") == named(2)
@@ -308,7 +315,9 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
                 // A run's worktree holds a copy of the issue, which is not the issue.
                 Some((project_at(&root), scratch)).filter(|(project, _)| project.root() == root)
             });
-        let (project, scratch) = folder?;
+        let Some((project, scratch)) = folder else {
+            return as_spec(path);
+        };
 
         let path = project
             .root()
@@ -320,6 +329,23 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
         );
         Some((path, kind))
     }
+}
+
+/// Another tool's spec, or markdown that the project takes as an issue.
+fn as_spec(path: &Path) -> Option<(PathBuf, Kind)> {
+    path.extension()
+        .filter(|extension| extension.eq_ignore_ascii_case("md"))?;
+    let folder = path.parent()?.canonicalize().ok()?;
+    let (project, path) = (
+        Project::discover(&folder).ok()?,
+        folder.join(path.file_name()?),
+    );
+
+    let kind = match project.spec_at(&path)? {
+        Ok(id) => Kind::Issue(Key { project, id }),
+        Err(error) => Kind::Misnamed(error.to_string()),
+    };
+    Some((path, kind))
 }
 
 /// The issue whose worktree holds the file, and the file's path from there.

@@ -4,17 +4,20 @@ local server = require('diablo.server')
 
 local M = {}
 
-local TIERS = { 'quick', 'standard', 'strict' }
+local TIERS = { 'direct', 'quick', 'standard', 'strict' }
 
 --- Subcommands that stand for whichever of these actions the issue offers now.
 local OFFERED = {
   approve = { 'approvePlan', 'approveStage', 'approvePrd' },
   decline = { 'declineStage', 'rejectPrd' },
-  send = { 'send', 'sendAnswer' },
+  send = { 'comment', 'send', 'sendAnswer', 'say', 'answer' },
   cancel = { 'cancel' },
   changes = { 'requestChanges' },
   clean = { 'clean' },
-  discard = { 'discardDraft' },
+  discard = { 'discardDraft', 'discardIntake' },
+  answer = { 'answer' },
+  update = { 'update' },
+  resolve = { 'resolve' },
   merge = { 'merge' },
   resume = { 'resume' },
   verify = { 'verify' },
@@ -25,14 +28,14 @@ local ALWAYS = {
   plan = 'plan',
   conversation = 'showConversation',
   draft = 'showPlan',
-  diff = 'showDiff',
+  transcript = 'showTranscript',
   progress = 'showProgress',
   report = 'showReport',
 }
 
 ---@param verb string
 ---@param key { root: string, issue: string? }
----@param extra table<string, string?>?
+---@param extra table<string, string|integer?>?
 local function execute(verb, key, extra)
   local client = server.client(key.root)
   if verb == 'plan' then
@@ -40,6 +43,14 @@ local function execute(verb, key, extra)
       'Once the Architect has answered, :Diablo draft opens the plan.',
       vim.log.levels.INFO
     )
+  end
+  -- Saved, the comments leave the plan as they are sent, and the revision meets no unsaved edits.
+  for _, buffer in ipairs(verb == 'send' and vim.api.nvim_list_bufs() or {}) do
+    if vim.endswith(vim.api.nvim_buf_get_name(buffer), ('/.plans/%s-plan.md'):format(key.issue)) then
+      vim.api.nvim_buf_call(buffer, function()
+        vim.cmd('silent! update')
+      end)
+    end
   end
   local argument = vim.tbl_extend('force', { root = key.root, issue = key.issue }, extra or {})
   if client then
@@ -71,10 +82,11 @@ end
 
 ---@param verb string
 ---@param issue string?
-local function in_repository(verb, issue)
+---@param note string?
+local function in_repository(verb, issue, note)
   local client = server.client()
   if client then
-    execute(verb, { root = client.root_dir, issue = issue })
+    execute(verb, { root = client.root_dir, issue = issue }, { note = note })
   end
 end
 
@@ -111,14 +123,19 @@ for name, verbs in pairs(OFFERED) do
 end
 
 subcommands.run = on_issue(function(view, tier)
-  if tier and not vim.list_contains(TIERS, tier) then
-    return messages.show(('There is no tier `%s`. Use quick, standard or strict.'):format(tier), vim.log.levels.WARN)
+  if tier == 'direct' then
+    return execute('runDirectly', view)
+  elseif tier and not vim.list_contains(TIERS, tier) then
+    return messages.show(('There is no tier `%s`. Use direct, quick, standard or strict.'):format(tier), vim.log.levels.WARN)
   end
   execute('run', view, { tier = tier })
 end)
 
 subcommands.accept = on_issue(function(view, note)
-  local id = vim.api.nvim_get_current_line():match('AC%-%d+')
+  local here = vim.iter(view.criteria):find(function(criterion)
+    return criterion.line == vim.fn.line('.') and server.is_file(0, criterion.file)
+  end)
+  local id = here and here.id or vim.api.nvim_get_current_line():match('AC%-%d+')
   if not id then
     return messages.show('Put the cursor on the criterion to accept.', vim.log.levels.WARN)
   end
@@ -138,6 +155,52 @@ subcommands.missing = on_issue(function(view)
     messages.show('No criterion is missing or stale.')
   end
 end)
+
+--- Calls back with the words, which are asked for if none were typed.
+---@param prompt string
+---@param words string?
+---@param work fun(words: string)
+local function with_words(prompt, words, work)
+  if words then
+    return work(words)
+  end
+  vim.ui.input({ prompt = prompt }, function(typed)
+    if typed and typed ~= '' then
+      work(typed)
+    end
+  end)
+end
+
+subcommands.diff = on_issue(function(view, stage)
+  execute('showDiff', view, { stage = tonumber(stage or '') or view.waiting == 'stage' and view.stage or nil })
+end)
+
+subcommands.say = on_issue(function(view, words)
+  with_words('Tell the agent: ', words, function(note)
+    execute('say', view, { note = note })
+  end)
+end)
+
+subcommands.comment = on_issue(function(view, words)
+  local path = vim.b.diablo_path or vim.api.nvim_buf_get_name(0):match('.*/%.worktrees/[^/]+/(.*)')
+  if not path then
+    return messages.show("Put the cursor on a line of the branch: in the diff, or a worktree's file.")
+  end
+  local place = ('%s:%d'):format(path, vim.fn.line('.'))
+  with_words(place .. ': ', words, function(note)
+    execute('comment', view, { place = place, note = note })
+  end)
+end)
+
+subcommands['do'] = function(words)
+  with_words('What should hold? ', words, function(note)
+    in_repository('do', nil, note)
+  end)
+end
+
+function subcommands.init()
+  in_repository('init')
+end
 
 function subcommands.all()
   in_repository('runAll')
@@ -172,6 +235,8 @@ function subcommands.issues()
     }, function(issue)
       if issue and issue.path then
         vim.cmd.edit(vim.fn.fnameescape(issue.path))
+      elseif issue then
+        execute('showConversation', issue)
       end
     end)
   end)
@@ -180,8 +245,13 @@ end
 ---@param words string[]
 function M.run(words)
   if #words == 0 then
-    local is_on_issue = vim.b.diablo_issue or server.root_of(vim.api.nvim_buf_get_name(0))
-    return (is_on_issue and choose_action or subcommands.issues)()
+    return server.current_issue(function(view)
+      if view then
+        choose_action()
+      else
+        subcommands.issues()
+      end
+    end)
   end
   local subcommand = subcommands[words[1]]
   if not subcommand then

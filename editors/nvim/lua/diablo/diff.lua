@@ -15,6 +15,7 @@ local function fill(window, key, side, path, text)
   vim.api.nvim_buf_set_lines(buffer, 0, -1, false, vim.split((text or ''):gsub('\r?\n$', ''), '\r?\n'))
   vim.api.nvim_buf_set_name(buffer, ('diablo://%d/%s/%s'):format(buffer, side, path))
   vim.b[buffer].diablo_issue = { root = key.root, issue = key.issue }
+  vim.b[buffer].diablo_path = side == 'branch' and path or nil
   vim.bo[buffer].bufhidden = 'wipe'
   vim.bo[buffer].modifiable = false
   vim.bo[buffer].modeline = false
@@ -26,7 +27,8 @@ end
 
 ---@param key diablo.Key
 ---@param diff diablo.Diff
-local function open_tab(key, diff)
+---@param at_gate boolean
+local function open_tab(key, diff, at_gate)
   vim.cmd('tab split')
   local left = vim.api.nvim_get_current_win()
   local right = vim.api.nvim_open_win(0, true, { split = 'right' })
@@ -35,7 +37,7 @@ local function open_tab(key, diff)
     local file = diff.files[index]
     vim.cmd('diffoff!')
     local sides = { fill(left, key, 'base', file.path, file.before), fill(right, key, 'branch', file.path, file.after) }
-    vim.wo[left].winbar = 'base'
+    vim.wo[left].winbar = at_gate and 'base  (A approves, D declines, C comments)' or 'base  (C comments)'
     vim.wo[right].winbar = ('%s  (%d of %d; ]f and [f change file)'):format(
       file.path:gsub('%%', '%%%%'),
       index,
@@ -47,19 +49,24 @@ local function open_tab(key, diff)
           show((index + step - 1) % #diff.files + 1)
         end, { buffer = buffer, desc = 'Show another changed file' })
       end
+      for keys, name in pairs({ A = at_gate and 'approve' or nil, D = at_gate and 'decline' or nil, C = 'comment' }) do
+        vim.keymap.set('n', keys, ('<Cmd>Diablo %s<CR>'):format(name), { buffer = buffer, desc = name })
+      end
       vim.keymap.set('n', 'q', '<Cmd>tabclose<CR>', { buffer = buffer, desc = 'Close the diff' })
     end
   end
   show(1)
 end
 
----@param key diablo.Key
+---@param key diablo.DiffKey
 function M.open(key)
   server.request(server.client(key.root), 'diablo/diff', key, function(diff)
     if diff.total == 0 then
       return messages.show('The branch has no changes yet.')
     end
-    open_tab(key, diff)
+    server.request(server.client(key.root), 'diablo/issue', key, function(view)
+      open_tab(key, diff, view.waiting == 'stage')
+    end)
   end)
 end
 

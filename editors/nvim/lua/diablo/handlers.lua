@@ -35,10 +35,45 @@ M['window/showMessage'] = function(_, params)
   require('diablo.messages').show(params.message, is_trouble and vim.log.levels.WARN or vim.log.levels.INFO)
 end
 
+-- A prompt would take the next key that is typed, so the button becomes a line of the message.
+---@param params lsp.ShowMessageRequestParams
+M['window/showMessageRequest'] = function(_, params)
+  local button = params.actions and params.actions[#params.actions]
+  local way_on = button and ('\n:Diablo offers "%s".'):format(button.title) or ''
+  require('diablo.messages').show(params.message .. way_on, vim.log.levels.WARN)
+  return vim.NIL
+end
+
+--- Reloads the transcript while it is shown, and keeps a cursor that is at its end there.
+---@param buffer integer
+local function follow(buffer)
+  if vim.b[buffer].diablo_follows then
+    return
+  end
+  vim.b[buffer].diablo_follows = true
+  vim.bo[buffer].autoread = true
+  local function reload()
+    if not vim.api.nvim_buf_is_loaded(buffer) then
+      return
+    end
+    local at_end = vim.tbl_filter(function(window)
+      return vim.api.nvim_win_get_cursor(window)[1] == vim.api.nvim_buf_line_count(buffer)
+    end, vim.fn.win_findbuf(buffer))
+    if not vim.bo[buffer].modified then
+      vim.cmd('silent! checktime ' .. buffer)
+    end
+    for _, window in ipairs(at_end) do
+      vim.api.nvim_win_set_cursor(window, { vim.api.nvim_buf_line_count(buffer), 0 })
+    end
+    vim.defer_fn(reload, 300)
+  end
+  reload()
+end
+
 ---@param params lsp.ShowDocumentParams
 M['window/showDocument'] = function(_, params)
   local buffer = vim.uri_to_bufnr(params.uri)
-  local window = vim.fn.bufwinid(buffer)
+  local window, before = vim.fn.bufwinid(buffer), vim.api.nvim_get_current_win()
   if window ~= -1 then
     vim.api.nvim_set_current_win(window)
   else
@@ -49,10 +84,16 @@ M['window/showDocument'] = function(_, params)
       vim.wo.wrap = false
     end
   end
-  if is_conversation(buffer) then
+  if vim.endswith(params.uri, '/transcript.md') then
+    vim.api.nvim_win_set_cursor(0, { vim.api.nvim_buf_line_count(buffer), 0 })
+    follow(buffer)
+  elseif is_conversation(buffer) then
     vim.api.nvim_win_set_cursor(0, { vim.api.nvim_buf_line_count(buffer), 0 })
   elseif not vim.bo[buffer].modified then
     vim.cmd.checktime(tostring(buffer))
+  end
+  if params.takeFocus == false then
+    vim.api.nvim_set_current_win(before)
   end
   return { success = true }
 end
@@ -72,7 +113,8 @@ end
 M['diablo/changed'] = function(_, params, context)
   for _, buffer in ipairs(buffers(context)) do
     -- For any other buffer, :checktime would ask a question.
-    if not vim.bo[buffer].modified and vim.uv.fs_stat(vim.api.nvim_buf_get_name(buffer)) then
+    local is_followed = vim.b[buffer].diablo_follows
+    if not is_followed and not vim.bo[buffer].modified and vim.uv.fs_stat(vim.api.nvim_buf_get_name(buffer)) then
       vim.bo[buffer].autoread = true
       vim.cmd('silent! checktime ' .. buffer)
     end

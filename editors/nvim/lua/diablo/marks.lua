@@ -33,7 +33,7 @@ local function draw(buffer, view)
   end
   put(buffer, 1, { virt_text = { { ' ' .. view.headline, 'DiabloStatus' } } })
   for _, criterion in ipairs(view.criteria) do
-    if vim.endswith(path, '/' .. criterion.file) then
+    if require('diablo.server').is_file(buffer, criterion.file) then
       local group = 'Diablo' .. criterion.state:gsub('^.', string.upper)
       -- A check's command is on the next line already.
       local before = criterion.state == 'measured' and BEFORE[criterion.failedBefore]

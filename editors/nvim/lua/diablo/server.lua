@@ -1,14 +1,26 @@
 -- Finds, starts and asks the language server.
 local M = {}
 
+--- Whether markdown is a spec is for the server to say, which is asked only where it may be one.
+---@param path string
+---@return string?
+function M.root_of_spec(path)
+  if not vim.endswith(path, '.md') then
+    return nil
+  end
+  local is_in_layout = path:find('/specs/') or path:find('/%.?backlog/')
+  return vim.fs.root(path, { 'diablo.config.json', '.diablo' }) or is_in_layout and vim.fs.root(path, '.git') or nil
+end
+
 --- The repository that a file belongs to, if the server has anything to say about the file.
 ---@param path string
 ---@return string?
 function M.root_of(path)
   return path:match('^(.*)/%.worktrees/[^/.][^/]*/')
-    or path:match('^(.*)/%.diablo/[^/]+/conversation%.md$')
+    or path:match('^(.*)/%.diablo/[^/]+/[^/]+%.md$')
     or path:match('^(.-)/%.scratch/')
     or path:match('^(.*)/diablo%.config%.json$')
+    or M.root_of_spec(path)
 end
 
 --- The server of a repository, by default the current one. It is started if need be.
@@ -52,6 +64,14 @@ function M.request(client, method, params, on_answer)
       on_answer(without_nulls(answer))
     end)
   end
+end
+
+--- Whether the buffer holds the file at this path from the root.
+---@param buffer integer
+---@param file string
+---@return boolean
+function M.is_file(buffer, file)
+  return vim.endswith(vim.api.nvim_buf_get_name(buffer), '/' .. file:gsub('^%./', ''))
 end
 
 --- Calls back with the issue of the current buffer, or with nil.

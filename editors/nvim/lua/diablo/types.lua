@@ -5,6 +5,9 @@
 ---@field root string
 ---@field issue string
 
+---@class diablo.DiffKey: diablo.Key
+---@field stage integer?
+
 ---@class diablo.Criterion
 ---@field id string
 ---@field text string
@@ -18,6 +21,8 @@
 ---@class diablo.View: diablo.Key
 ---@field headline string
 ---@field running boolean
+---@field waiting 'plan'|'stage'|'prd'?
+---@field stage integer?
 ---@field cost string
 ---@field criteria diablo.Criterion[]
 ---@field stages { title: string, passed: boolean }[]

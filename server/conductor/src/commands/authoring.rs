@@ -1,7 +1,8 @@
 //! Writing and checking issues.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use diablo_core::config::FILE_NAME;
 use diablo_core::pattern;
@@ -9,7 +10,9 @@ use diablo_core::text::{fenced, headline, markdown_text, squeeze};
 
 use super::batch::blocker_problems;
 use crate::store::files;
-use crate::{Error, IssueId, Plan, Problem, Project, Result, SCRATCH, config_problems};
+use crate::{
+    Error, Issue, IssueFile, IssueId, Plan, Problem, Project, Result, SCRATCH, config_problems,
+};
 
 /// What `check` found.
 #[derive(Debug, Clone, Default)]
@@ -20,6 +23,8 @@ pub struct Checked {
     pub problems: Vec<Problem>,
     /// Files and names that could not be read at all.
     pub unreadable: Vec<Error>,
+    /// For one spec that was named: each criterion that counts, and what is only context.
+    pub listing: Vec<String>,
 }
 
 impl Project {
@@ -75,6 +80,49 @@ impl Project {
         unreachable!("some name is free")
     }
 
+    /// Writes text from elsewhere as an issue, with its bullets made into criteria. `name` serves
+    /// text that has no heading.
+    pub fn import_text(&self, text: &str, name: Option<&str>) -> Result<(IssueId, PathBuf)> {
+        let read = Issue::assemble(vec![Arc::new(IssueFile::parse("issue.md", text))])
+            .repaired()
+            .0;
+        let first_line = text.lines().map(str::trim).find(|line| !line.is_empty());
+        let title = read.title().or(name).or(first_line).ok_or_else(|| {
+            Error::refused(
+                "there is no text to import",
+                "Name a file, or pipe the text in.",
+            )
+        })?;
+        if let Some(problem) = read
+            .problems
+            .iter()
+            .find(|problem| problem.code == "too-large")
+        {
+            return Err(Error::refused(&problem.message, "Nothing was written."));
+        }
+
+        let id = IssueId::from_title(title)?;
+        self.create_issue(&id, read.files[0].text())
+            .map(|path| (id, path))
+    }
+
+    /// The same for a file.
+    pub fn import_file(&self, file: &Path) -> Result<(IssueId, PathBuf)> {
+        let missing = || {
+            Error::refused(
+                format!(
+                    "{} is neither a file nor the address of a GitHub issue",
+                    file.display()
+                ),
+                "An address looks like https://github.com/owner/repo/issues/12.",
+            )
+        };
+        self.import_text(
+            &files::read_text(file)?.ok_or_else(missing)?,
+            file.file_stem().and_then(|stem| stem.to_str()),
+        )
+    }
+
     /// Takes back an issue that [`Self::issue_for`] wrote, unless anything has happened to it.
     pub fn withdraw_issue(&self, id: &IssueId) {
         let folder = self.root().join(SCRATCH).join(id.as_str());
@@ -122,7 +170,12 @@ impl Project {
         }
 
         let mut issues = BTreeMap::new();
-        for name in self.issue_names() {
+        let mut names = self.issue_names();
+        names.extend(
+            only.filter(|id| self.holds_markdown(id.as_str()))
+                .map(ToString::to_string),
+        );
+        for name in names {
             let wanted = only.is_none_or(|id| id.as_str() == name);
             checked.issues += usize::from(wanted);
             let read = IssueId::new(&name).and_then(|id| {
@@ -136,6 +189,25 @@ impl Project {
                 Ok(issue) => drop(issues.insert(name, issue)),
                 Err(error) => checked.unreadable.extend(wanted.then_some(error)),
             }
+        }
+
+        if let Some(spec) = only
+            .and_then(|id| issues.get(id.as_str()))
+            .filter(|issue| issue.is_spec())
+        {
+            let counted = spec.criteria.iter().map(|placed| {
+                format!(
+                    "Counts: {}: {}",
+                    placed.criterion.id,
+                    headline(&placed.criterion.text, 120)
+                )
+            });
+            let context = spec
+                .files
+                .iter()
+                .flat_map(|file| &file.context)
+                .map(|what| format!("Only context: {what}"));
+            checked.listing = counted.chain(context).collect();
         }
 
         let is_wanted = |problem: &Problem| {
@@ -154,9 +226,9 @@ impl Project {
     }
 
     /// Repairs first, so that only the problems that remain are reported.
-    fn check_one(&self, id: &IssueId, fix: bool, checked: &mut Checked) -> Result<crate::Issue> {
+    fn check_one(&self, id: &IssueId, fix: bool, checked: &mut Checked) -> Result<Issue> {
         let mut issue = self.issue(id)?;
-        if fix {
+        if fix && self.source(id)?.is_none() {
             let (repaired, count) = issue.clone().repaired();
             issue
                 .files

@@ -123,6 +123,11 @@ impl Conductor {
             let view = snapshot.view(issue);
             let mut reason = match issue.holding_label() {
                 Some(label) => Some(format!("labelled {label}")),
+                None if snapshot.state.runs.tier().is_none()
+                    && project.is_finished_elsewhere(&id) =>
+                {
+                    Some("its tasks are all done".into())
+                }
                 None if !issue.is_idea()
                     && let Err(errors) = Problem::refuse(&issue.problems, "") =>
                 {

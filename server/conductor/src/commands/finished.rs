@@ -68,7 +68,13 @@ impl Conductor {
             |b| Ok(b.target.clone()),
         )?;
         let name = snapshot.state.work.branch.as_ref().map_or_else(
-            || format!("{}{id}", config.integration.branch_prefix),
+            || {
+                format!(
+                    "{}{}",
+                    config.integration.branch_prefix,
+                    self.project.qualified(id)
+                )
+            },
             |b| b.name.clone(),
         );
         let tip = reader.branch_tip(&name);
@@ -247,7 +253,7 @@ impl Conductor {
             }
             (branch, done) => landed::is_marked_landed(
                 &reader,
-                &snapshot.id,
+                &self.project.qualified(&snapshot.id),
                 &target,
                 branch.is_some() && done.is_none(),
             ),
@@ -256,6 +262,12 @@ impl Conductor {
 
     pub(super) async fn has_landed_by_name(&self, config: &Config, name: &str) -> bool {
         match IssueId::new(name).and_then(|id| self.project.snapshot(&id)) {
+            Ok(snapshot)
+                if snapshot.state.runs.tier().is_none()
+                    && self.project.is_finished_elsewhere(&snapshot.id) =>
+            {
+                true
+            }
             Ok(snapshot) => self.has_landed(config, &snapshot).await.unwrap_or(false),
             Err(_) => false,
         }

@@ -106,6 +106,10 @@ impl Project {
         if let Some(target) = usual.or_else(|| self.reader().ok()?.current_branch()) {
             config["integration"] = json!({"targetBranch": target});
         }
+        let sources = self.spec_folders();
+        if !sources.is_empty() {
+            config["issues"] = json!({"sources": sources});
+        }
         if crate::process::sandbox::is_available() {
             config["sandbox"] = json!({"mode": "on"});
         }

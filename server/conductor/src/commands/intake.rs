@@ -35,6 +35,17 @@ impl Conductor {
         self.go_on_with_intake(&snapshot, events).await
     }
 
+    /// Leaves an intake, and tells whether there was one. What it has written stays.
+    pub async fn discard_intake(&self, id: &IssueId) -> Result<bool> {
+        let snapshot = self.idle(id).await?;
+        if snapshot.state.dialogue.intake.is_none() {
+            return Ok(false);
+        }
+
+        let mut session = self.session(&snapshot, self.project.config()?).await?;
+        session.record(Event::IntakeDiscarded).map(|()| true)
+    }
+
     /// Approves the PRD as it is on disk, and has the issue files written.
     /// `hash` is that of the one shown.
     pub async fn approve_prd(&self, id: &IssueId, hash: Option<&str>) -> Result<Outcome> {

@@ -9,6 +9,7 @@ mod finished;
 mod github;
 pub(crate) mod init;
 mod intake;
+mod one_check;
 mod phone;
 mod plan;
 pub(crate) mod prove;
@@ -97,6 +98,7 @@ impl Conductor {
                 .then(|| Arc::new(Sandbox::new(&config.sandbox, self.project.sandbox_layout()))),
             environment: Arc::new(Environment {
                 root: self.project.root().to_owned(),
+                top: self.project.top().to_owned(),
                 configured: config.env.clone(),
                 ..Environment::default()
             }),
@@ -104,7 +106,7 @@ impl Conductor {
     }
 
     fn git(&self, config: &Config) -> Git {
-        Git::new(&self.launcher(config), self.project.root())
+        Git::new(&self.launcher(config), self.project.top())
     }
 
     /// The snapshot, or a refusal while another process holds it.

@@ -31,6 +31,8 @@ pub struct RunOptions {
     /// `quick` with no Architect and no stage Verifier.
     pub direct: bool,
     pub models: BTreeMap<Role, String>,
+    /// Keeps the frozen plan for the criteria as they read now.
+    pub new_wording: bool,
     /// Words for the Worker.
     pub note: Option<String>,
 }
@@ -43,6 +45,7 @@ struct Request {
     config: Config,
     tier: Tier,
     direct: bool,
+    new_wording: bool,
     models: BTreeMap<Role, String>,
     /// What the person said, to be recorded as the run opens.
     answers: Vec<Event>,
@@ -91,7 +94,12 @@ impl Conductor {
             }
             return Ok(Outcome::Done);
         }
-        request.admit()?;
+        request.admit().map_err(|error| match error.hint.clone() {
+            Some(hint) if options.tier == Some(Tier::Strict) && !hint.contains("--tier strict") => {
+                error.hint(format!("{hint} Then `diablo run {id} --tier strict`."))
+            }
+            _ => error,
+        })?;
         if state.lifecycle.done().is_some() && !has_words {
             return Err(Error::refused(
                 format!(
@@ -177,6 +185,7 @@ impl Conductor {
         config.workflow.tier = tier;
         config.resolve_roles(&models);
         Ok(Request {
+            new_wording: options.new_wording && snapshot.criteria_changed(&issue),
             command,
             snapshot,
             issue,
@@ -198,6 +207,7 @@ impl Conductor {
             direct,
             models,
             answers,
+            new_wording,
         } = request;
         let (policy, state) = (Policy::of(tier, &config), &snapshot.state);
         let needs_plan = state.plan.frozen.is_none() && !snapshot.approved_before_logs;
@@ -225,6 +235,13 @@ impl Conductor {
         {
             freeze(&mut session, &plan.text, &issue, true)?;
         }
+        if let Some(frozen) = state.plan.frozen.as_ref().filter(|_| new_wording) {
+            freeze(&mut session, &frozen.text, &issue, frozen.approved)?;
+        } else if state.plan.draft().is_some() {
+            // The Architect never wrote it.
+            session.record(Event::PlanDiscarded)?;
+        }
+
         let (board, complaint) = Switchboard::open(&self.project)
             .map_or_else(|error| (None, Some(error.cause)), |found| (found, None));
         let address = Address {
@@ -340,7 +357,8 @@ impl Request {
                 },
                 format!("{accept}, and `--discard` undoes the edit."),
             ));
-        } else if snapshot.criteria_changed(&self.issue) && !judges_as_they_are {
+        } else if snapshot.criteria_changed(&self.issue) && !judges_as_they_are && !self.new_wording
+        {
             let hint =
                 format!("{accept}, and `diablo plan {id}` has the Architect amend the plan.");
             return Err(Error::refused(

@@ -1,6 +1,8 @@
 //! Gathers what every actor reads, from the user's checkout, where no actor can have changed it.
 
+use diablo_core::documents::specs::Layout;
 use diablo_core::pattern;
+use diablo_core::text::{bounded, headline};
 use std::collections::HashSet;
 
 use crate::store::files::read_text;
@@ -24,8 +26,25 @@ impl Material {
                 .collect(),
             commands: config.verify.commands.clone(),
             protect: config.verify.protect.clone(),
+            package: project.package().to_owned(),
             ..Brief::default()
         };
+        if issue.is_spec() {
+            let lines = issue.criteria.iter().map(|placed| {
+                format!(
+                    "- {} (line {}): {}\n",
+                    placed.criterion.id,
+                    placed.line,
+                    headline(&placed.criterion.text, 160)
+                )
+            });
+            brief.issue.push(Document::new(
+                "the ids of its criteria",
+                &lines.collect::<String>(),
+            ));
+            brief.background = background(project, &issue);
+        }
+
         let folder = config
             .skills_dir
             .as_ref()
@@ -72,6 +91,34 @@ impl Material {
     }
 }
 
+/// A spec's plan, design and tasks, the nearest first and while there is room.
+fn background(project: &Project, issue: &Issue) -> Vec<Document> {
+    const ROOM: usize = 60_000;
+
+    let layout = issue.files.first().and_then(|file| Layout::of(file.name()));
+    let mut others = layout
+        .map(|layout| project.spec_files(layout.source).1)
+        .unwrap_or_default();
+    others.sort_by_key(|path| {
+        !["proposal.md", "plan.md", "design.md", "tasks.md"]
+            .iter()
+            .any(|name| path.ends_with(name))
+    });
+
+    let mut room = ROOM;
+    let documents = others.iter().filter_map(|path| {
+        let text = bounded(&read_text(path).ok()??, ROOM / 3);
+        let shown = if text.len() <= room {
+            text
+        } else {
+            format!("[not shown; it is at {}]", path.display())
+        };
+        room = room.saturating_sub(shown.len());
+        Some(Document::new(project.display(path), &shown))
+    });
+    documents.collect()
+}
+
 fn constitution(project: &Project, config: &Config) -> Result<Vec<Document>> {
     let reader = project.reader()?;
     let read = |name: &str| -> Result<Option<Document>> {
@@ -91,7 +138,20 @@ fn constitution(project: &Project, config: &Config) -> Result<Vec<Document>> {
         None => read("CLAUDE.md")?,
         found => found,
     };
-    let mut documents: Vec<_> = rules.into_iter().chain(read("CONTEXT.md")?).collect();
+    let at_top = ["AGENTS.md", "CLAUDE.md"]
+        .into_iter()
+        .filter(|_| !project.package().is_empty());
+    let at_top = at_top.into_iter().find_map(|name| {
+        Some(Document::new(
+            name,
+            &read_text(&project.top().join(name)).ok()??,
+        ))
+    });
+    let mut documents: Vec<_> = at_top
+        .into_iter()
+        .chain(rules)
+        .chain(read("CONTEXT.md")?)
+        .collect();
     for name in &config.constitution.files {
         let cause = format!("constitution.files lists {name}, and there is no such file");
         documents.push(

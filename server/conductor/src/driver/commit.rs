@@ -73,7 +73,7 @@ fn message(session: &Session, step: &Step, issue: &Issue) -> String {
     let title = issue.title().unwrap_or(context.id.as_str());
     let summary = commit_message::summary(&state.attempt.handoff).unwrap_or(title);
     let subject = Subject {
-        issue: &context.id,
+        issue: &context.project.qualified(&context.id),
         title,
         stage: &step.title,
         summary,
@@ -116,7 +116,7 @@ pub(super) fn plain_message(
 ) -> String {
     let title = issue.title().unwrap_or(context.id.as_str());
     let subject = Subject {
-        issue: &context.id,
+        issue: &context.project.qualified(&context.id),
         title,
         stage: what,
         summary: what,

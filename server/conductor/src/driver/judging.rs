@@ -150,10 +150,12 @@ fn weigh(
         .as_ref()
         .and_then(|base| baseline::tests(turn.context(), &base.key));
     let pinning = state.pinning().cloned().unwrap_or_default();
+    let issue = &project.own_paths(&turn.context().id);
     let facts = Facts {
         base: &CommitTree {
             reader,
             commit: &base,
+            issue,
         },
         base_tests: base_tests.as_deref(),
         pinning: turn
@@ -164,7 +166,11 @@ fn weigh(
             .is_on()
             .then_some(&pinning),
         is_strict: state.runs.tier() == Some(Tier::Strict),
-        tree: &CommitTree { reader, commit },
+        tree: &CommitTree {
+            reader,
+            commit,
+            issue,
+        },
         roots: &roots.map(|root| root + "/"),
         commands: &measurement.commands,
         tests: &kept_tests(&turn.context().paths, measurement.junit_step)?,

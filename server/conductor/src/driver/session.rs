@@ -54,6 +54,7 @@ impl Session {
             return Err(Error::refused(cause, format!("See `diablo status {id}`.")));
         }
 
+        context.project.record_source(id)?;
         context.equip()?;
         context.step.set_id(journal.state.steps.latest);
         let shown = observer.clone();
@@ -146,7 +147,8 @@ impl Session {
             Some(branch) => branch.name.clone(),
             None => format!(
                 "{}{}",
-                self.context.config.integration.branch_prefix, self.context.id
+                self.context.config.integration.branch_prefix,
+                self.context.project.qualified(&self.context.id)
             ),
         }
     }

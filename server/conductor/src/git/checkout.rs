@@ -53,7 +53,7 @@ impl Checkout {
             .setting("core.hooksPath")
             .filter(|path| !reader.holds("HEAD", path.trim_start_matches("./")));
         let hooks = hooks
-            .map(|path| launcher.environment.root.join(path))
+            .map(|path| launcher.environment.top.join(path))
             .filter(|folder| folder.is_dir());
 
         let git = Git {

@@ -8,6 +8,8 @@ use super::read::Reader;
 pub(crate) struct CommitTree<'a> {
     pub reader: &'a Reader,
     pub commit: &'a CommitId,
+    /// The issue's own files and folders.
+    pub issue: &'a [String],
 }
 
 impl Tree for CommitTree<'_> {
@@ -27,9 +29,9 @@ impl Tree for CommitTree<'_> {
                 .then(|| self.reader.path_ending(self.commit, cited))?
         };
         // The issue's own words are no evidence that they hold.
-        exact
-            .or_else(by_ending)
-            .filter(|path| !path.starts_with(".scratch"))
+        exact.or_else(by_ending).filter(|path| {
+            !path.contains(".scratch/") && !self.issue.iter().any(|own| path.contains(own))
+        })
     }
 
     fn read(&self, path: &str) -> Option<(String, String)> {

@@ -144,7 +144,7 @@ impl Instructions<'_> {
                 .await?;
             let read = |folder: &std::path::Path, path: &str| fs::read(folder.join(path)).ok();
             let is_users = |path: &String| {
-                read(self.context.project.root(), path) == read(worktree.folder(), path)
+                read(self.context.project.top(), path) == read(worktree.folder(), path)
             };
             paths.extend(untracked.into_iter().filter(|path| !is_users(path)));
         }

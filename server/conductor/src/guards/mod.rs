@@ -44,7 +44,13 @@ impl Guards {
 
     pub fn protected(&self, base: &CommitId) -> Protected {
         let on_base = |path: &str| self.worktree.reader.text(base, path);
-        Protected::new(&self.context.config, self.context.id.as_str(), &on_base)
+        let Context {
+            config,
+            project,
+            id,
+            ..
+        } = &self.context;
+        Protected::new(config, project.package(), &project.own_paths(id), &on_base)
     }
 
     /// Goes back to a snapshot. Returns where the patch is, unless only `harmless` paths changed.
@@ -152,7 +158,20 @@ impl Guards {
             (state.plan.is_approved() && plan.lists(path))
                 || update.is_some_and(|update| update.conflicts.iter().any(|one| one == path))
         };
-        forbidden.retain(|path| protected.covers(path) && !is_allowed(path));
+        let unticked = |revision: &str, path: &str| {
+            Some(
+                reader
+                    .text(revision, path)?
+                    .replace("[x]", "[ ]")
+                    .replace("[X]", "[ ]")
+                    .replace("[-]", "[ ]"),
+            )
+        };
+        let is_only_ticked = |path: &str| {
+            protected.is_task_list(path) && unticked(&tree, path) == unticked(start, path)
+        };
+        forbidden
+            .retain(|path| protected.covers(path) && !is_allowed(path) && !is_only_ticked(path));
 
         let max_bytes = self.context.config.limits.max_file_bytes.get();
         let unfit = UnfitFiles {

@@ -51,8 +51,8 @@ impl Change {
             // With one of these undone, nothing would be installed or run.
             let sets_up = manifest_kind(&file.path).is_some()
                 || is_runner_setting(&file.path)
-                || file.path.starts_with(".scratch/")
-                || file.path == diablo_core::config::FILE_NAME;
+                || file.path.contains(".scratch/")
+                || file.path.ends_with(diablo_core::config::FILE_NAME);
             if is_test(&file.path) || (file.before.is_none() && scripts.contains(&file.path)) {
                 change.tests.push(file);
             } else if !sets_up {

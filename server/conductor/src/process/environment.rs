@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 /// The same for every process of one command, but for the checkout.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Environment {
-    /// The user's checkout.
+    /// The project's folder in the user's checkout, and the top of that checkout.
     pub root: PathBuf,
+    pub top: PathBuf,
     pub port: Option<u16>,
     /// The config's `env`, not yet expanded.
     pub configured: BTreeMap<String, String>,
@@ -50,7 +51,15 @@ impl Variables {
 }
 
 impl Environment {
-    pub fn variables(&self, checkout: &Path) -> Variables {
+    pub fn variables(&self, folder: &Path) -> Variables {
+        // An agent starts at the top of its checkout, and a command in the package.
+        let package = self.root.strip_prefix(&self.top).unwrap_or(Path::new(""));
+        let checkout = &if folder.ends_with(package) {
+            folder.to_owned()
+        } else {
+            folder.join(package)
+        };
+
         let mut variables = Variables::default();
         variables.set("DIABLO_ROOT", &self.root);
         variables.set("DIABLO_CHECKOUT", checkout);
@@ -59,7 +68,7 @@ impl Environment {
                 .map(|port| ("DIABLO_PORT".into(), port.to_string())),
         );
 
-        let is_ours = checkout != self.root;
+        let is_ours = *checkout != self.root;
         if is_ours {
             self.prefer_own_programs(checkout, &mut variables);
             separate_cargo_builds(checkout, &mut variables);

@@ -85,11 +85,12 @@ impl Runner {
 
     /// Whether the shell finds a program of this name, or has it built in.
     pub async fn finds(&self, program: &str, checkout: &Path) -> Result<bool> {
-        let lookup = Process::new(Purpose::Command, "sh", checkout).args([
-            "-c",
-            "command -v \"$0\"",
-            program,
-        ]);
+        let lookup = Process::new(
+            Purpose::Command,
+            "sh",
+            &self.context.project.within(checkout),
+        )
+        .args(["-c", "command -v \"$0\"", program]);
         Ok(self
             .context
             .launcher
@@ -100,12 +101,24 @@ impl Runner {
 
     /// Fails if the command would test another checkout's code.
     pub async fn require_own_code(&self, command: &str, checkout: &Path) -> Result<()> {
-        leaks::require_own_code(&self.context, command, checkout).await
+        leaks::require_own_code(
+            &self.context,
+            command,
+            &self.context.project.within(checkout),
+        )
+        .await
     }
 
     /// The step's `output.log` gets the start and the end of the output.
     async fn run_once(&self, script: &str, folder: &Path, limit: Duration) -> Result<CommandRun> {
-        let Context { launcher, step, .. } = &self.context;
+        let Context {
+            launcher,
+            step,
+            project,
+            ..
+        } = &self.context;
+        let folder = &project.within(folder);
+        std::fs::create_dir_all(folder).at(folder)?;
         step.doing(script);
         let log = step.file("output.log")?;
         let mut file = BufWriter::new(

@@ -71,7 +71,8 @@ impl Project {
         })
     }
 
-    /// The markdown files and the folders in `.scratch`. A folder may turn out to hold no issue.
+    /// The markdown files and the folders in `.scratch`, and the listed specs.
+    /// A folder may turn out to hold no issue.
     pub(crate) fn possible_names(&self) -> BTreeSet<String> {
         let entries = std::fs::read_dir(self.scratch())
             .into_iter()
@@ -92,10 +93,16 @@ impl Project {
             }
         });
 
-        names.collect()
+        names.chain(self.listed_specs()).collect()
     }
 
     pub(crate) fn holds_markdown(&self, name: &str) -> bool {
+        self.holds_own_files(name)
+            || IssueId::new(name)
+                .is_ok_and(|id| !matches!(self.source_beside(&id, false), Ok(None)))
+    }
+
+    pub(super) fn holds_own_files(&self, name: &str) -> bool {
         self.files_of(name).flatten().next().is_some()
     }
 
@@ -130,10 +137,14 @@ impl Project {
 
     /// The paths of an issue's files.
     pub fn issue_paths(&self, id: &IssueId) -> Result<Vec<PathBuf>> {
-        let paths: Vec<_> = self
+        let mut paths: Vec<_> = self
             .files_of(id.as_str())
             .take(MAX_FILES + 1)
             .collect::<Result<_>>()?;
+        if let Some(source) = self.source_beside(id, !paths.is_empty())? {
+            paths = self.spec_files(&source).0;
+        }
+
         if paths.len() > MAX_FILES {
             return Err(Error::refused(
                 format!("{SCRATCH}/{id} has more than {MAX_FILES} files"),
@@ -146,6 +157,38 @@ impl Project {
     /// The issue that a person means by a name or a path.
     /// One whose files are gone is still known by its log.
     pub fn find_issue(&self, typed: &str) -> Result<IssueId> {
+        let is_name = IssueId::new(typed)
+            .is_ok_and(|id| self.holds_own_files(typed) || self.paths(&id).log().exists());
+        let here = std::env::current_dir()
+            .ok()
+            .filter(|here| here.starts_with(self.root()));
+        let places = here.iter().map(PathBuf::as_path).chain([self.root()]);
+        let path = places
+            .filter(|_| !is_name)
+            .find_map(|place| place.join(typed).canonicalize().ok());
+        let is_path =
+            typed.trim_end_matches('/').contains('/') || typed.to_lowercase().ends_with(".md");
+
+        match &path {
+            Some(path) if let Ok(inner) = path.strip_prefix(self.scratch()) => {
+                self.find_by_name(&format!("{SCRATCH}/{}", inner.display()))
+            }
+            Some(path) if is_path && !typed.contains(SCRATCH) => self.spec_by_path(path),
+            Some(path) => self
+                .spec_by_path(&path)
+                .or_else(|_| self.find_by_name(typed)),
+            None if is_path && !is_name && !typed.contains(SCRATCH) => Err(Error::refused(
+                format!(
+                    "there is no issue, file or folder {:?}",
+                    diablo_core::text::headline(typed, 200)
+                ),
+                "Give an issue's name, or the path of a spec.",
+            )),
+            None => self.find_by_name(typed),
+        }
+    }
+
+    fn find_by_name(&self, typed: &str) -> Result<IssueId> {
         let name = match typed.trim_start_matches("./").strip_prefix(".scratch/") {
             Some(path) => name_of(Path::new(path)).unwrap_or(path.trim_end_matches('/')),
             None => typed.trim_end_matches('/'),
@@ -194,7 +237,7 @@ impl Project {
         for path in self.issue_paths(id)? {
             parsed.extend(
                 files::read_text(&path)?
-                    .map(|text| Arc::new(IssueFile::parse(&self.display(&path), &text))),
+                    .map(|text| Arc::new(IssueFile::parse(&self.file_name(&path), &text))),
             );
         }
         Ok(Issue::assemble(parsed))
@@ -212,7 +255,7 @@ impl Project {
         });
         let hint = if fixable {
             format!("`diablo check {id} --fix` repairs ids and checkboxes.")
-        } else if issue.is_idea() {
+        } else if issue.is_idea() && self.source(id)?.is_none() {
             format!("Write them yourself, or work them out with `diablo intake {id}`.")
         } else {
             format!("Correct the issue, then try `diablo check {id}`.")

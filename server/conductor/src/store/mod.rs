@@ -10,4 +10,5 @@ pub(crate) mod lock;
 pub(crate) mod log;
 mod ports;
 pub(crate) mod project;
+mod sources;
 pub(crate) mod step;

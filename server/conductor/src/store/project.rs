@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files;
+use super::sources::Known;
 use crate::git::read::Reader;
 use crate::process::sandbox::Layout;
 use crate::{Error, IssueId, Problem, Result, Role};
@@ -23,6 +24,10 @@ pub struct Project {
     root: PathBuf,
     /// The main checkout. It holds the state, so that all of a repository's worktrees see the same runs.
     home: PathBuf,
+    /// For a package with a config of its own, its path from the top, with a slash. Both of the
+    /// folders above are then the package's.
+    package: String,
+    pub(super) sources: Known,
 }
 
 impl Project {
@@ -42,25 +47,47 @@ impl Project {
             .top
             .parent()
             .is_some_and(|parent| parent.ends_with(WORKTREES));
-        let top = reader
-            .top
-            .ancestors()
-            .nth(2)
-            .filter(|above| is_ours && above.join(".git").exists())
+        let above = reader.top.ancestors().nth(2).filter(|_| is_ours);
+        if let Some(package) =
+            above.filter(|above| !above.join(".git").exists() && above.join(FILE_NAME).exists())
+        {
+            return Self::discover(package);
+        }
+
+        let top = above
+            .filter(|above| above.join(".git").exists())
             .unwrap_or(&reader.top);
         let home = reader
             .common_dir
             .parent()
             .filter(|_| reader.common_dir.ends_with(".git"))
             .unwrap_or(top);
+
+        let real = folder.canonicalize().unwrap_or_default();
+        let inside = real
+            .ancestors()
+            .take_while(|inner| top == reader.top && inner.starts_with(top) && *inner != top);
+        let package = inside
+            .into_iter()
+            .find(|inner| inner.join(FILE_NAME).is_file());
+        if let Some((root, inner)) =
+            package.and_then(|root| Some((root, root.strip_prefix(top).ok()?)))
+        {
+            return Ok(Self {
+                home: home.join(inner),
+                package: format!("{}/", inner.display()),
+                ..Self::without_git(root)
+            });
+        }
+
         let root = if top.join(SCRATCH).is_dir() || !home.join(SCRATCH).is_dir() {
             top
         } else {
             home
         };
         Ok(Self {
-            root: root.to_owned(),
             home: home.to_owned(),
+            ..Self::without_git(root)
         })
     }
 
@@ -69,6 +96,8 @@ impl Project {
         Self {
             root: folder.to_owned(),
             home: folder.to_owned(),
+            package: String::new(),
+            sources: Known::default(),
         }
     }
 
@@ -78,7 +107,38 @@ impl Project {
 
     /// The top of the checkout that the root is in.
     pub(crate) fn top(&self) -> &Path {
-        &self.root
+        self.above_package(&self.root)
+    }
+
+    fn above_package<'a>(&self, folder: &'a Path) -> &'a Path {
+        folder
+            .ancestors()
+            .nth(self.package.matches('/').count())
+            .unwrap_or(folder)
+    }
+
+    pub(crate) fn package(&self) -> &str {
+        &self.package
+    }
+
+    /// The project's folder in another checkout.
+    pub(crate) fn within(&self, checkout: &Path) -> PathBuf {
+        checkout.join(&self.package).components().collect()
+    }
+
+    /// An issue's name in branches and commits, which all of a repository's packages share.
+    pub(crate) fn qualified(&self, id: &IssueId) -> IssueId {
+        let package = IssueId::from_title(&self.package)
+            .ok()
+            .filter(|_| !self.package.is_empty());
+        package
+            .and_then(|package| IssueId::new(&format!("{package}+{id}")).ok())
+            .unwrap_or_else(|| id.clone())
+    }
+
+    /// Holds what all of a repository's packages share.
+    pub(crate) fn shared_folder(&self) -> PathBuf {
+        self.above_package(&self.home).join(STATE)
     }
 
     pub fn paths(&self, issue: &IssueId) -> Paths {
@@ -103,19 +163,21 @@ impl Project {
             root: self.root.clone(),
             checkouts: self.worktrees(),
             hooks: self.state_folder().join(".hooks"),
-            protected: [self.top().to_owned(), self.home.clone()]
+            protected: [self.top(), self.above_package(&self.home)]
+                .map(Path::to_owned)
                 .into_iter()
                 .chain(git)
                 .collect(),
-            secrets: [HIDDEN, "telegram.json"]
-                .map(|name| self.state_folder().join(name))
-                .into(),
+            secrets: vec![
+                self.state_folder().join(HIDDEN),
+                self.shared_folder().join("telegram.json"),
+            ],
         }
     }
 
     /// Is there while a merge is changing the user's checkout.
     pub(crate) fn landing_mark(&self) -> PathBuf {
-        self.state_folder().join(".landing.json")
+        self.shared_folder().join(".landing.json")
     }
 
     pub(crate) fn worktrees(&self) -> PathBuf {
@@ -151,9 +213,12 @@ impl Project {
         let Some(text) = files::read_text(&self.root.join(FILE_NAME))? else {
             return Ok(Config::default());
         };
-        Config::parse(&text).or_else(|problems| {
-            Problem::refuse(&problems, format!("Correct {FILE_NAME}.")).map(|()| Config::default())
-        })
+        Config::parse(&text)
+            .map(|config| config.within(&self.package))
+            .or_else(|problems| {
+                Problem::refuse(&problems, format!("Correct {FILE_NAME}."))
+                    .map(|()| Config::default())
+            })
     }
 
     /// The branch to cut from and merge into, and its tip.

@@ -34,7 +34,17 @@ pub struct Summary {
 impl Project {
     /// An issue that cannot be read is listed with the reason.
     pub fn list(&self) -> Vec<Summary> {
-        let names: Vec<_> = self.possible_names().into_iter().collect();
+        // An intake has no file at first, and a renamed issue leaves its run behind.
+        let logged = std::fs::read_dir(self.state_folder())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let logged = logged
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| IssueId::new(name).is_ok());
+        let mut names = self.possible_names();
+        names.extend(logged);
+        let names: Vec<_> = names.into_iter().collect();
         let share = names
             .len()
             .div_ceil(std::thread::available_parallelism().map_or(1, usize::from))
@@ -73,7 +83,7 @@ impl Project {
         })
     }
 
-    /// None for a name with no markdown under it.
+    /// None for a name with no markdown and nothing under way.
     fn read_summary(
         &self,
         name: &str,
@@ -81,19 +91,18 @@ impl Project {
     ) -> Result<Option<Summary>> {
         let id = IssueId::new(name)?;
         let issue = self.issue(&id)?;
-        let Some(file) = issue
+        let file = issue
             .files
-            .get(issue.criteria.first().map_or(0, |first| first.file))
-        else {
-            return Ok(None);
-        };
-
+            .get(issue.criteria.first().map_or(0, |first| first.file));
         let view = self.snapshot_with(&id, reader)?.view(&issue);
-        let (proven, total, path) = (
-            view.proven(),
-            view.criteria.len(),
-            Some(self.root().join(file.name())),
-        );
+        let is_under_way =
+            view.intake || view.running || (view.status != Status::Open && !view.merged);
+        if file.is_none() && !is_under_way {
+            return Ok(None);
+        }
+
+        let (proven, total) = (view.proven(), view.criteria.len());
+        let path = file.map(|file| self.root().join(file.name()));
         let IssueView {
             title,
             status,

@@ -1,5 +1,6 @@
 //! Views of the log. Reading one takes no lock and writes nothing.
 
+mod headline;
 pub(crate) mod issue;
 pub(crate) mod landed;
 pub(crate) mod list;

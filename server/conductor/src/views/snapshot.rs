@@ -103,7 +103,17 @@ impl IssueSnapshot {
             && state.plan.frozen.is_none()
             && state.runs.tier().is_none()
             && !self.approved_before_logs;
-        state.plan.draft().is_some() || unrecorded
+        let is_written = state
+            .plan
+            .draft()
+            .is_some_and(|draft| draft.text.is_some() || self.plan.is_some());
+        is_written || unrecorded
+    }
+
+    /// Whether there is a draft, or an edit to the frozen plan, to drop.
+    #[doc(hidden)]
+    pub fn can_discard_plan(&self) -> bool {
+        self.has_draft() || self.plan_is_edited()
     }
 
     /// While a run is at work, the guards see to the plan.
@@ -212,7 +222,13 @@ impl Project {
             .evidence
             .proof
             .as_ref()
-            .and_then(|_| Some(super::landed::ask_git(reader()?, id, &state)))
+            .and_then(|_| {
+                Some(super::landed::ask_git(
+                    reader()?,
+                    &self.qualified(id),
+                    &state,
+                ))
+            })
             .unwrap_or_default();
 
         // While an agent is at work, it may be in any state.

@@ -123,7 +123,7 @@ impl Workspace {
 
     /// Has the checkout's `node_modules` lead to its own workspace packages.
     pub fn redirect_links(&self, checkout: &Checkout) -> Result<()> {
-        links::redirect(self.context.project.root(), checkout.folder())
+        links::redirect(self.context.project.top(), checkout.folder())
     }
 
     /// Removes the checkouts that no agent works in, with the builds in them.
@@ -181,6 +181,9 @@ impl Workspace {
         git.run(&["worktree", "add", "--quiet", mode, &path, start])
             .await?;
 
+        // The package may be too new to be in this commit.
+        let package = self.context.project.within(folder);
+        fs::create_dir_all(&package).at(&package)?;
         Checkout::open(&self.context.launcher, folder, on_branch.then_some(start))
             .ok_or_else(|| Error::failed(format!("git made no usable worktree at {path}")))
     }

@@ -44,7 +44,7 @@ impl Provisioner<'_> {
     pub fn copy_files(&self, refresh: bool) -> Result<()> {
         let (globs, root) = (
             &self.context.config.worktree.copy,
-            self.context.project.root(),
+            self.context.project.top(),
         );
         for path in globs.iter().flat_map(|glob| files::matching(root, glob)) {
             let is_tracked = self.checkout.reader.holds("HEAD", &path);
@@ -155,7 +155,7 @@ impl Provisioner<'_> {
             .split('\0')
             .filter_map(|entry| entry.split_once('\n'))
         {
-            let local = self.context.project.root().join(path);
+            let local = self.context.project.top().join(path);
             if local.join(".git").exists()
                 && git.succeeds(&["submodule", "init", "--", path]).await?
             {

@@ -54,6 +54,7 @@ pub struct Config {
     pub constitution: Constitution,
     pub worktree: Worktree,
     pub sandbox: Sandbox,
+    pub issues: Issues,
     /// Variables for agents, commands and hooks. A value may use $DIABLO_ROOT, $DIABLO_CHECKOUT,
     /// $DIABLO_PORT, and any variable that is set.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -64,6 +65,20 @@ pub struct Config {
 }
 
 impl Config {
+    /// A package's globs start from its folder, and git's paths from the top. `package` ends in `/`.
+    pub fn within(mut self, package: &str) -> Self {
+        let (verify, worktree) = (&mut self.verify, &mut self.worktree);
+        for glob in [&mut verify.junit, &mut verify.protect, &mut worktree.copy]
+            .into_iter()
+            .flatten()
+        {
+            if !package.is_empty() {
+                *glob = format!("{package}{}", glob.trim_start_matches("./"));
+            }
+        }
+        self
+    }
+
     /// As the log keeps it. A value under `env` may be a secret, so only its hash is there.
     pub fn for_log(&self) -> serde_json::Value {
         let mut config = self.clone();
@@ -333,4 +348,15 @@ impl Default for Sandbox {
             network: true,
         }
     }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(
+    default,
+    deny_unknown_fields,
+    expecting = "an object with the key `sources`"
+)]
+pub struct Issues {
+    /// Folders whose specs are listed and run beside the issues in .scratch.
+    pub sources: Vec<String>,
 }

@@ -31,6 +31,7 @@ impl Config {
             ("verify.junit", &verify.junit),
             ("verify.protect", &verify.protect),
             ("worktree.copy", &worktree.copy),
+            ("issues.sources", &self.issues.sources),
         ] {
             globs
                 .iter()

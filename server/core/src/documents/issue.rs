@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::MAX_CRITERIA;
 use super::issue_file::{Entry, IssueFile, Label};
-use super::problem::{Edit, Fix, Problem};
+use super::problem::{Edit, Fix, Problem, Source};
 use crate::CriterionId;
 use crate::text::fingerprint;
 
@@ -56,7 +56,20 @@ pub struct Placed {
     /// Its first line.
     pub span: Range<usize>,
     pub line: u32,
-    checkbox: Range<usize>,
+    /// Some tools' criteria have none.
+    checkbox: Option<Range<usize>>,
+}
+
+impl Placed {
+    fn of(entry: &Entry, id: CriterionId, file: usize, source: &Source) -> Self {
+        Self {
+            criterion: Criterion::new(id, &entry.text, entry.check.as_deref()),
+            file,
+            span: entry.span.clone(),
+            line: source.line_at(entry.span.start),
+            checkbox: entry.checkbox.clone(),
+        }
+    }
 }
 
 /// What its files say together, with every problem found in them.
@@ -80,8 +93,9 @@ impl Issue {
         };
         let typed = |at: usize, entry: &Entry| &files[at].text()[entry.id_span.clone()];
         let ids = || {
-            entries()
-                .filter_map(|(at, e)| Some((CriterionId::parse(typed(at, e)).ok()?, typed(at, e))))
+            entries().filter_map(|(at, e)| {
+                Some((CriterionId::parse_numbered(typed(at, e))?, typed(at, e)))
+            })
         };
 
         let mut taken: HashSet<_> = ids()
@@ -89,11 +103,11 @@ impl Issue {
             .map(|(id, _)| id)
             .collect();
         let highest_id = ids()
-            .map(|(id, _)| id.0)
+            .filter_map(|(id, _)| id.number())
             .filter(|n| *n < 1_000_000)
             .max()
             .unwrap_or(0);
-        let mut fresh = (highest_id + 1..).map(CriterionId);
+        let mut fresh = (highest_id + 1..).map(CriterionId::numbered);
         let has_checkboxes = entries().any(|(_, entry)| entry.checkbox.is_some());
 
         let mut problems: Vec<_> = files
@@ -113,8 +127,14 @@ impl Issue {
                 break;
             }
 
+            if let Some(word) = &entry.given_id {
+                let id = CriterionId::unique(word, |id| taken.insert(id));
+                criteria.push(Placed::of(entry, id, at, source));
+                continue;
+            }
+
             let typed = typed(at, entry);
-            let parsed = CriterionId::parse(typed).ok();
+            let parsed = CriterionId::parse_numbered(typed);
             let mut new_id = || {
                 parsed
                     .filter(|id| taken.insert(*id))
@@ -193,18 +213,7 @@ impl Issue {
                 continue;
             }
 
-            let criterion = Criterion {
-                id,
-                text: entry.text.clone(),
-                check: entry.check.clone(),
-            };
-            criteria.push(Placed {
-                criterion,
-                file: at,
-                span: entry.span.clone(),
-                line,
-                checkbox,
-            });
+            criteria.push(Placed::of(entry, id, at, source));
         }
 
         if criteria.is_empty() && !problems.iter().any(Problem::is_error) {
@@ -228,7 +237,7 @@ impl Issue {
 
     /// The id for a criterion added now.
     pub fn next_id(&self) -> CriterionId {
-        CriterionId(self.highest_id + 1)
+        CriterionId::numbered(self.highest_id + 1)
     }
 
     /// Whether it is only a rough idea so far.
@@ -259,6 +268,14 @@ impl Issue {
             .collect();
         criteria.sort_by_key(|criterion| criterion.id);
         criteria
+    }
+
+    /// Whether it is another tool's, so that its ids are not all in its text.
+    #[doc(hidden)]
+    pub fn is_spec(&self) -> bool {
+        self.files
+            .iter()
+            .any(|file| file.entries.iter().any(|entry| entry.given_id.is_some()))
     }
 
     /// The first triage label that keeps agents away.
@@ -322,16 +339,24 @@ impl Issue {
     /// A file's text with the given criteria ticked, and no other byte changed.
     #[doc(hidden)]
     pub fn ticked(&self, file: usize, proven: impl Fn(&Criterion) -> bool) -> String {
+        Edit::apply(self.files[file].text(), self.ticks(file, proven))
+    }
+
+    #[doc(hidden)]
+    pub fn ticks(&self, file: usize, proven: impl Fn(&Criterion) -> bool) -> Vec<Edit> {
         let text = self.files[file].text();
-        let open = self
+        let boxes = self
             .criteria
             .iter()
-            .filter(|c| c.file == file && text[c.checkbox.clone()].trim().is_empty());
-        let edits = open.filter(|c| proven(&c.criterion)).map(|c| Edit {
-            span: c.checkbox.clone(),
+            .filter(|c| c.file == file && proven(&c.criterion));
+        let open = boxes
+            .filter_map(|c| c.checkbox.clone())
+            .filter(|span| text[span.clone()].trim().is_empty());
+        let edits = open.map(|span| Edit {
+            span,
             text: "x".into(),
         });
-        Edit::apply(text, edits.collect())
+        edits.collect()
     }
 
     /// The issue after every mechanical fix, and how many there were.
@@ -367,7 +392,7 @@ fn no_criteria(file: &IssueFile) -> Problem {
     let message = "the issue has no acceptance criteria. \
          Add `- [ ] AC-001: text` under `## Acceptance criteria`.";
     let mut problem = file.source.error_at_top("no-criteria", message);
-    if file.section.is_none() && !file.is_prd() {
+    if file.section.is_none() && !file.is_prd() && super::specs::Layout::of(file.name()).is_none() {
         let section =
             "\n\n## Acceptance criteria\n\n- [ ] AC-001: \n".replace('\n', file.source.newline());
         let edit = Edit {

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::markdown::{Block, Kind, Line, Outline, Verbatim, joined, only_command};
-use super::problem::{Edit, Problem, Source};
+use super::markdown::{Block, Kind, Line, Outline, joined, only_command};
+use super::problem::{Edit, Fix, Problem, Source};
 use crate::CriterionId;
 use crate::text::{printable, squeeze};
 
@@ -24,6 +24,8 @@ pub struct Entry {
     pub checkbox: Option<Range<usize>>,
     /// The id as typed. Empty, at the start of the text, when there is none.
     pub id_span: Range<usize>,
+    /// The id by another tool's numbering, which is not typed as such.
+    pub given_id: Option<String>,
     pub text: String,
     pub check: Option<String>,
 }
@@ -40,6 +42,9 @@ pub struct IssueFile {
     pub(crate) section: Option<Range<usize>>,
     pub(crate) entries: Vec<Entry>,
     pub(crate) problems: Vec<Problem>,
+    /// What looks like a criterion, and by its format's rules is only context.
+    #[doc(hidden)]
+    pub context: Vec<String>,
 }
 
 impl IssueFile {
@@ -53,9 +58,11 @@ impl IssueFile {
             section: None,
             entries: Vec::new(),
             problems: Vec::new(),
+            context: Vec::new(),
         };
         match Outline::parse(&file.source) {
             Err(problem) => file.problems.push(*problem),
+            Ok(outline) if super::specs::read(&mut file, &outline) => {}
             Ok(outline) => file.read(&outline),
         }
 
@@ -75,6 +82,11 @@ impl IssueFile {
         self.title
             .as_ref()
             .map(|(title, span)| (title.as_str(), span.clone()))
+    }
+
+    /// Outside `.scratch`. A file at the root is named `./x.md`, and a bare name has no place at all.
+    pub(super) fn is_foreign(&self) -> bool {
+        self.name().contains('/') && !self.name().starts_with(".scratch/")
     }
 
     /// A `PRD.md` is context: it holds no criteria and no labels.
@@ -105,6 +117,19 @@ impl IssueFile {
         self.read_labels(outline);
         self.read_entries(outline, &sections);
         self.find_strays(outline, &sections);
+
+        // A file outside `.scratch` is not Diablo's to rewrite, so it needs no ids.
+        let is_foreign = self.is_foreign();
+        if is_foreign
+            && self
+                .entries
+                .iter()
+                .all(|entry| entry.id_span.is_empty() && !entry.text.is_empty())
+        {
+            for (entry, number) in self.entries.iter_mut().zip(1..) {
+                entry.given_id = Some(CriterionId::numbered(number).to_string());
+            }
+        }
     }
 
     /// The first `Status:` counts, and every `Blocked by:`. Code and comments are passed over.
@@ -228,7 +253,7 @@ impl IssueFile {
     }
 
     /// Finds the checkbox and the id on an item's first line. The words are added afterwards.
-    fn entry(&self, item: &Block) -> Entry {
+    pub(super) fn entry(&self, item: &Block) -> Entry {
         let source = &self.source.normal[item.span.clone()];
         let start = item.span.start + source.len()
             - source
@@ -252,13 +277,14 @@ impl IssueFile {
             checkbox: group(1),
             id_span,
             span,
+            given_id: None,
             text: String::new(),
             check: None,
         }
     }
 
     /// Adds an item's wording, and any `check:` in it, to an entry.
-    fn add_item(&mut self, owner: usize, item: &Block) {
+    pub(super) fn add_item(&mut self, owner: usize, item: &Block) {
         let entry = &mut self.entries[owner];
         let mut add_words =
             |words: String| entry.text = format!("{} {words}", entry.text).trim().to_owned();
@@ -291,113 +317,50 @@ impl IssueFile {
                     "a criterion takes one check. Join the commands with `&&`.",
                 )),
                 Some(command) => entry.check = Some(command),
-                None => self.problems.push(error(
-                    "a check is one command in backticks. Write it as: check: `command`",
-                )),
+                None => {
+                    let mut problem =
+                        error("a check is one command in backticks. Write it as: check: `command`");
+                    problem.fix =
+                        quoting_fix(&self.source, lines[0].offset).filter(|_| lines.len() == 1);
+                    self.problems.push(problem);
+                }
             }
         }
 
         add_words(squeeze(&printable(&item.code)));
     }
-
-    /// Finds what looks like a criterion and was not read as one,
-    /// so that none is dropped in silence.
-    fn find_strays(&mut self, outline: &Outline, sections: &[Range<usize>]) {
-        let form = pattern!(
-            r"(?i)^(?:[\s>|#*+•◦‣·–—\\-]|[0-9]+[.)])*(\[[^\]]{0,3}\]|[☐☑☒✅])?[\s|*_`\\]*(AC[^0-9a-z]?[0-9]+)?([*_`]*\s*[:：|])?"
-        );
-        let read: HashSet<_> = self
-            .entries
-            .iter()
-            .map(|entry| self.source.line_at(entry.span.start))
-            .collect();
-        let declared: HashSet<_> = self
-            .entries
-            .iter()
-            .filter_map(|e| CriterionId::parse(&self.source.text[e.id_span.clone()]).ok())
-            .collect();
-
-        for (number, (offset, line)) in (1..).zip(self.source.lines()) {
-            if read.contains(&number) {
-                continue;
-            }
-            let Some(found) = form.captures(line) else {
-                continue;
-            };
-
-            let in_section = inside(sections, offset);
-            let id = found
-                .get(2)
-                .and_then(|id| CriterionId::parse(id.as_str()).ok());
-            let stray = match (found.get(1), id) {
-                (Some(_), Some(_)) => true,
-                (Some(mark), None) => {
-                    in_section
-                        && !mark
-                            .as_str()
-                            .contains(|c: char| c.is_ascii_digit() || c == '^')
-                }
-                (None, Some(id)) => found.get(3).is_some() && !declared.contains(&id),
-                (None, None) => false,
-            };
-            if !stray {
-                continue;
-            }
-
-            let error = |code, message| {
-                self.source
-                    .error(code, offset..offset + line.len(), message)
-            };
-            let problem = match outline.verbatim_on(offset, line) {
-                Some(Verbatim::Fence) => continue,
-                Some(Verbatim::Comment) => error(
-                    "ac-in-comment",
-                    "this criterion is inside a comment, so it does not count.",
-                )
-                .warning(),
-                Some(Verbatim::OpenFence) => error(
-                    "ac-in-fence",
-                    "this criterion is inside a code fence that never closes. Close the fence.",
-                ),
-                _ if in_section => error(
-                    "ac-malformed",
-                    "this line is not read as a criterion. \
-                     Write it, not indented, as `- [ ] AC-001: text`.",
-                ),
-                _ => {
-                    let message = "this criterion is outside the section. \
-                         Move it under `## Acceptance criteria`.";
-                    let problem = error("ac-outside-section", message);
-                    let first = self.section.is_none()
-                        && !self.problems.iter().any(|other| other.fix.is_some());
-                    let heading = format!("{0}## Acceptance criteria{0}{0}", self.source.newline());
-                    if found.get(1).is_none() {
-                        // Prose often restates the criteria of other files.
-                        problem.warning()
-                    } else if first {
-                        problem.fixed_by("Add the section heading", Edit::insert(offset, heading))
-                    } else {
-                        problem
-                    }
-                }
-            };
-            self.problems.push(problem);
-        }
-    }
 }
 
-fn is_check(line: &Line) -> bool {
+pub(super) fn is_check(line: &Line) -> bool {
     pattern!(r"(?i)^\s*check\s*[:：]").is_match(&line.text)
 }
 
+/// It makes words into a command that runs, so a person must choose it.
+fn quoting_fix(source: &Source, offset: usize) -> Option<Fix> {
+    let line = source.rest_of_line(offset);
+    let command = pattern!(r"(?i)check[*_]*\s*[:：](?:[*_]+\s)?\s*([^`]*[^`\s])\s*$")
+        .captures(&source.text[line.clone()])?
+        .get(1)?;
+
+    let edit = Edit {
+        span: line.start + command.start()..line.start + command.end(),
+        text: format!("`{}`", command.as_str()),
+    };
+    Some(Fix {
+        title: "Put the command in backticks".into(),
+        edit,
+        mechanical: false,
+    })
+}
+
 /// The sections must be in order of position.
-fn inside(sections: &[Range<usize>], offset: usize) -> bool {
+pub(super) fn inside(sections: &[Range<usize>], offset: usize) -> bool {
     let after = sections.partition_point(|section| section.start <= offset);
     after > 0 && sections[after - 1].contains(&offset)
 }
 
 fn is_section_title(text: &str) -> bool {
-    pattern!(r"(?i)^[^a-z]*acceptance[\s_-]+criteri(?:a|as|on)\s*(?:\([^)]*\))?[^a-z]*$")
+    pattern!(r"(?i)^[^a-z]*acceptance(?:[\s_-]+criteri(?:a|as|on))?\s*(?:\([^)]*\))?[^a-z]*$")
         .is_match(text)
 }
 

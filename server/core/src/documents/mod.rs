@@ -8,6 +8,8 @@ pub mod markdown;
 pub mod plan;
 pub mod problem;
 pub mod remarks;
+pub mod specs;
+mod strays;
 pub mod verdict;
 
 #[cfg(test)]

@@ -129,7 +129,7 @@ impl Plan {
             }
 
             let words = &source.text[body.clone()];
-            mentioned.extend(CriterionId::mentions(words).map(|(_, id)| id));
+            mentioned.extend(CriterionId::mentions_among(words, criteria).map(|(_, id)| id));
             let mut key = fingerprint(&format!(
                 "{title}\n{}",
                 squeeze(words).trim_end_matches([' ', '-', '*', '_'])
@@ -202,15 +202,18 @@ impl Plan {
             .filter(|block| body.contains(&block.span.start))
         {
             let names_id = |text: &str| {
-                CriterionId::mentions(text)
+                let numbered = CriterionId::mentions(text)
                     .next()
-                    .filter(|(at, _)| at.start < 8)
+                    .filter(|(at, _)| at.start < 8);
+                numbered
+                    .map(|(_, id)| id)
+                    .or_else(|| Some(CriterionId::leading(text, criteria)?.0))
             };
             for lines in block
                 .lines
                 .chunk_by(|_, next| names_id(&next.text).is_none())
             {
-                let Some((_, id)) = names_id(&lines[0].text) else {
+                let Some(id) = names_id(&lines[0].text) else {
                     continue;
                 };
 

@@ -68,14 +68,14 @@ pub fn checks(reply: &str) -> Vec<(CriterionId, String)> {
     let listed = reply[label.end()..].lines().map(str::trim);
     let listed = listed.filter(|line| !line.is_empty() && !line.starts_with("```"));
     let listed = listed.take_while(|line| {
-        line.starts_with(['-', '*', '+']) || CriterionId::leading(line).is_some()
+        line.starts_with(['-', '*', '+']) || CriterionId::leading(line, &[]).is_some()
     });
     listed
         .filter_map(|line| {
             let outline = Outline::parse(&Source::markdown("reply", line)).ok()?;
             let block = outline.blocks.first()?;
             Some((
-                CriterionId::leading(&block.text())?.0,
+                CriterionId::leading(&block.text(), &[])?.0,
                 only_command(&block.lines)?,
             ))
         })

@@ -109,7 +109,11 @@ fn a_plan_gives_its_stages_files_and_checks() {
     let text = "### **Stage 1: Parse**\n**[T-001] - a**\n* **Target Files:** `a/__init__.py`, b.rs (new)\n\
                 * Acceptance Criteria:\n  * AC-001\n```\n## Stage 9 - Example\n```\n\
                 ### Stage 2 — Verification\n## Checks\n- AC-001: `t`";
-    let plan = Plan::parse("p", text, &[CriterionId(1), CriterionId(2)]);
+    let plan = Plan::parse(
+        "p",
+        text,
+        &[CriterionId::numbered(1), CriterionId::numbered(2)],
+    );
     assert_eq!(
         plan.stages
             .iter()
@@ -121,7 +125,7 @@ fn a_plan_gives_its_stages_files_and_checks() {
         plan.target_files().collect::<Vec<_>>(),
         ["a/__init__.py", "b.rs"]
     );
-    assert_eq!(plan.checks[&CriterionId(1)], "t");
+    assert_eq!(plan.checks[&CriterionId::numbered(1)], "t");
     assert_eq!(
         plan.problems
             .iter()
@@ -203,7 +207,7 @@ fn a_verdict_is_a_whole_line_in_the_judges_own_voice() {
 fn a_checklist_names_each_id_once() {
     let complaint = checklist(
         "- [x] AC-001: a\n- [x] AC-001: a\n- [x] AC-003: c",
-        &[1, 2].map(CriterionId),
+        &[1, 2].map(CriterionId::numbered),
     );
     assert_eq!(
         complaint.unwrap_err(),
@@ -215,7 +219,7 @@ fn a_checklist_names_each_id_once() {
 fn a_claim_takes_its_own_further_lines_and_no_others() {
     let words = |reply: &str| {
         Some(
-            checklist(reply, &[CriterionId(1)])
+            checklist(reply, &[CriterionId::numbered(1)])
                 .ok()?
                 .pop_first()?
                 .1
@@ -257,7 +261,7 @@ proptest! {
         let text = format!("{before}\n- [ ] AC-777: Planted\n{after}");
         let issue = issue(&text);
         let is_named = issue.problems.iter().any(|problem| text[problem.span.clone()].contains("AC-777"));
-        let is_read = issue.criteria.iter().any(|placed| placed.criterion.id == CriterionId(777));
+        let is_read = issue.criteria.iter().any(|placed| placed.criterion.id == CriterionId::numbered(777));
         let is_example = before.contains("~~~") || before.contains("```");
         prop_assert!(is_read || is_named || is_example);
     }
@@ -273,7 +277,7 @@ proptest! {
 
     #[test]
     fn a_plan_has_a_stage_or_an_error(text in soup()) {
-        let plan = Plan::parse("p", &text, &[CriterionId(1)]);
+        let plan = Plan::parse("p", &text, &[CriterionId::numbered(1)]);
         prop_assert!(!plan.stages.is_empty() || plan.problems.iter().any(|problem| problem.is_error()));
         prop_assert!(plan.comments.iter().all(|comment| text[comment.span.clone()].contains(">>")));
     }
@@ -292,8 +296,8 @@ proptest! {
         "- [?] AC-777: unsure",
     ])) {
         let reply = format!("{before}\n{mention}\n{after}");
-        let claims = checklist(&reply, &[CriterionId(777)]);
-        prop_assert!(!claims.is_ok_and(|claims| claims[&CriterionId(777)].ticked));
+        let claims = checklist(&reply, &[CriterionId::numbered(777)]);
+        prop_assert!(!claims.is_ok_and(|claims| claims[&CriterionId::numbered(777)].ticked));
     }
 
     #[test]

@@ -143,9 +143,9 @@ fn verdict_line(line: &str) -> Option<Ruling> {
 /// Exactly one claim for each of `ids`, or a complaint to re-ask with.
 pub fn checklist(reply: &str, ids: &[CriterionId]) -> Result<BTreeMap<CriterionId, Claim>, String> {
     let voice = Voice::of(reply)?;
-    let mut listed = claims(&voice.own);
+    let mut listed = claims(&voice.own, ids);
     if listed.is_empty() {
-        listed = claims(&voice.fenced);
+        listed = claims(&voice.fenced, ids);
     }
     let wanted: BTreeSet<_> = ids.iter().copied().collect();
     let mut claims = BTreeMap::new();
@@ -176,22 +176,19 @@ pub fn checklist(reply: &str, ids: &[CriterionId]) -> Result<BTreeMap<CriterionI
     }
 }
 
-fn claims(lines: &[String]) -> Vec<(CriterionId, Claim)> {
-    let form = pattern!(
-        r"(?i)^\s*(?:[-*+]|[0-9]+[.)])?\s*\[([^\]]?)\]\s*[*_`]*(AC[^0-9a-z]?[0-9]+)[*_`]*[\s:*_]*(.*)"
-    );
+fn claims(lines: &[String], ids: &[CriterionId]) -> Vec<(CriterionId, Claim)> {
+    let form = pattern!(r"(?i)^\s*(?:[-*+]|[0-9]+[.)])?\s*\[([^\]]?)\](.*)");
     let mut claims: Vec<(CriterionId, Claim)> = Vec::new();
     let mut continues = false;
     for line in lines {
-        let found = form.captures(line);
-        if let Some((found, id)) =
-            found.and_then(|found| CriterionId::parse(&found[2]).ok().map(|id| (found, id)))
+        if let Some(found) = form.captures(line)
+            && let Some((id, words)) = CriterionId::leading(&found[2], ids)
         {
             claims.push((
                 id,
                 Claim {
                     ticked: found[1].eq_ignore_ascii_case("x"),
-                    words: found[3].to_owned(),
+                    words: words.to_owned(),
                 },
             ));
             continues = true;

@@ -71,6 +71,7 @@ pub enum Event {
         cause: String,
     },
     IntakeOpened,
+    IntakeDiscarded,
     /// `prd` is the text that was approved, or none for a rejection.
     PrdAnswer {
         prd: Option<String>,

@@ -177,6 +177,7 @@ fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
             )
         }
         Event::TurnFailed { cause } => (Bad, cause.clone()),
+        Event::IntakeDiscarded => (Plain, "Intake discarded".into()),
         Event::PlanDiscarded => (Plain, "Draft discarded".into()),
         Event::PrdAnswer { prd } => (
             Plain,

@@ -48,6 +48,10 @@ impl Document {
 pub struct Brief {
     pub constitution: Vec<Document>,
     pub issue: Vec<Document>,
+    /// A spec's other files, for whoever plans from it.
+    pub background: Vec<Document>,
+    /// The project's folder, if it is a package.
+    pub package: String,
     pub skills: BTreeMap<&'static str, String>,
     pub commands: Vec<String>,
     pub protect: Vec<String>,

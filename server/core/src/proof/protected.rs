@@ -10,22 +10,36 @@ use crate::globs::{PathSet, target_names};
 pub struct Protected {
     globs: PathSet,
     files: BTreeSet<String>,
-    issue: [String; 2],
+    /// Files, and folders with their slash.
+    issue: Vec<String>,
 }
 
 impl Protected {
-    /// `on_base` gives the text of a file on the base commit.
-    pub fn new(config: &Config, issue: &str, on_base: &dyn Fn(&str) -> Option<String>) -> Self {
-        let mut files = executed_by(
-            &[config.verify.all(), config.verify.hidden.clone()].concat(),
-            on_base,
-        );
+    /// `package` is the project's folder with its slash, or nothing at the top. `issue` has the
+    /// issue's paths from there, and `on_base` gives the text of a file on the base commit.
+    pub fn new(
+        config: &Config,
+        package: &str,
+        issue: &[String],
+        on_base: &dyn Fn(&str) -> Option<String>,
+    ) -> Self {
+        let from_top = |path: &str| format!("{package}{path}");
+        let commands = [config.verify.all(), config.verify.hidden.clone()].concat();
+        let mut files = executed_by(&commands, &|path| on_base(&from_top(path)));
         files.insert(FILE_NAME.to_owned());
+
         Self {
             globs: PathSet::new(&config.verify.protect),
-            files,
-            issue: [format!(".scratch/{issue}/"), format!(".scratch/{issue}.md")],
+            files: files.iter().map(|path| from_top(path)).collect(),
+            issue: issue.iter().map(|path| from_top(path)).collect(),
         }
+    }
+
+    /// Whether it is a spec's task list, in which a Worker may tick boxes.
+    pub fn is_task_list(&self, path: &str) -> bool {
+        self.issue.iter().any(|folder| {
+            path.strip_prefix(folder) == Some("tasks.md") && !folder.contains(".scratch/")
+        })
     }
 
     pub fn covers(&self, path: &str) -> bool {
@@ -36,6 +50,7 @@ impl Protected {
 
     /// Whether an entry under Target Files reaches a protected file.
     pub fn is_reached_by(&self, listed: &str) -> bool {
-        self.covers(listed) || self.files.iter().any(|file| target_names(listed, file))
+        (self.covers(listed) && !self.is_task_list(listed))
+            || self.files.iter().any(|file| target_names(listed, file))
     }
 }

@@ -2,11 +2,14 @@
 
 use diablo_conductor::{CriterionState, Problem};
 use lsp_types::{
-    CodeAction, CodeActionContext, CodeActionKind, CodeActionOrCommand, CodeActionResponse, Range,
+    CodeAction, CodeActionContext, CodeActionKind, CodeActionOrCommand, CodeActionResponse,
+    Command, Range,
 };
 
 use super::Request;
 use super::diagnostics::of_problem;
+use crate::actions::{Arguments, Verb};
+use crate::document::Kind;
 
 /// An editor that takes no action literals gets commands only, and no quick fixes.
 pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeActionResponse {
@@ -61,6 +64,25 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
         return actions;
     }
 
+    if let Kind::Work(..) = request.document.kind {
+        // The plugins have a way of their own, and a bulb on every line would be in the way.
+        let comment = comment_at(request, range.start.line)
+            .filter(|_| !request.workspace.editor.abilities.plugin);
+        return comment
+            .into_iter()
+            .map(CodeActionOrCommand::Command)
+            .collect();
+    }
+
+    let ticks = request.ticks();
+    if literals && !ticks.is_empty() {
+        actions.push(CodeActionOrCommand::CodeAction(CodeAction {
+            title: "Tick the proven criteria".into(),
+            edit: Some(request.document.edit(&ticks, false)),
+            ..CodeAction::default()
+        }));
+    }
+
     let idle = request.view.as_ref().is_some_and(|view| !view.running);
     let missing = request.criteria().find(|(placed, shown)| {
         idle && shown.state == CriterionState::Missing && is_asked(placed.line)
@@ -73,6 +95,7 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
         accept
             .into_iter()
             .chain(request.actions())
+            .chain(comment_at(request, range.start.line))
             .map(|command| match literals {
                 true => CodeActionOrCommand::CodeAction(CodeAction {
                     title: command.title.clone(),
@@ -83,4 +106,45 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
             }),
     );
     actions
+}
+
+/// On a line of a worktree's file, or on a line of the patch that the branch has.
+fn comment_at(request: &Request, line: u32) -> Option<Command> {
+    let place = match &request.document.kind {
+        Kind::Work(_, path) => format!("{path}:{}", line.saturating_add(1)),
+        Kind::Diff(_) => place_in_patch(&request.document.text.content, line)?,
+        _ => return None,
+    };
+    request.view.as_ref().filter(|view| !view.merged)?;
+    Some(Verb::Comment.with(
+        request.document.key()?,
+        Arguments {
+            place: Some(place),
+            ..Arguments::default()
+        },
+    ))
+}
+
+fn place_in_patch(patch: &str, line: u32) -> Option<String> {
+    let (mut path, mut next, mut place) = ("", None::<u32>, None);
+    for text in patch.lines().take(line as usize + 1) {
+        place = None;
+        if text.starts_with("diff --git") {
+            next = None;
+        } else if let Some(name) = text.strip_prefix("+++ b/").filter(|_| next.is_none()) {
+            path = name.trim_end();
+        } else if let Some(hunk) = text.strip_prefix("@@ -") {
+            next = hunk
+                .split_once('+')?
+                .1
+                .split([',', ' '])
+                .next()?
+                .parse()
+                .ok();
+        } else if let Some(number) = next.as_mut().filter(|_| text.starts_with(['+', ' '])) {
+            place = Some(format!("{path}:{number}"));
+            *number += 1;
+        }
+    }
+    place
 }

@@ -21,6 +21,9 @@ pub fn at(request: &Request, position: Position) -> Option<CompletionResponse> {
         return None;
     };
 
+    if request.issue.is_spec() {
+        return None;
+    }
     let text = &request.document.text;
     let cursor = text.offset(position);
     let typed = &text.content[text.line(position.line).start.min(cursor)..cursor];

@@ -75,6 +75,9 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
             if let Some(headline) = request.headline() {
                 on_title(severity, "run-status", headline);
             }
+            if request.lacks_config() {
+                on_title(DiagnosticSeverity::INFORMATION, "no-config", "There is no diablo.config.json, so no tests are run. Set up Diablo writes one.".into());
+            }
             for caveat in request.view.iter().flat_map(|view| &view.caveats) {
                 on_title(
                     DiagnosticSeverity::INFORMATION,
@@ -93,7 +96,7 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
             )
         })),
         Kind::Work(_, path) => found.extend(on_work(request, path)),
-        Kind::Conversation(_) | Kind::Transcript(_) | Kind::Config => {}
+        Kind::Conversation(_) | Kind::Transcript(_) | Kind::Diff(_) | Kind::Config => {}
     }
 
     found.extend(request.criteria().map(|(placed, shown)| {
@@ -118,7 +121,8 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
     found
 }
 
-/// A hint on each line of a worktree's file that could be wrong with no check noticing.
+/// The lines of a worktree's file that could be wrong with no check noticing, and the person's
+/// comments.
 fn on_work(request: &Request, path: &str) -> Vec<Diagnostic> {
     let text = &request.document.text;
     let survivors = request.view.iter().flat_map(|view| &view.survivors);
@@ -134,5 +138,25 @@ fn on_work(request: &Request, path: &str) -> Vec<Diagnostic> {
                 message,
             )
         });
-    hints.collect()
+    let comments = request.view.iter().flat_map(|view| &view.comments);
+    let comments = comments
+        .filter(|comment| comment.path == path)
+        .map(|comment| {
+            let message = format!(
+                "{}: {}",
+                if comment.sent {
+                    "Sent to the Worker"
+                } else {
+                    "Your comment"
+                },
+                comment.text
+            );
+            diagnostic(
+                text.range(&text.line(comment.line.saturating_sub(1))),
+                DiagnosticSeverity::INFORMATION,
+                "comment",
+                message,
+            )
+        });
+    hints.chain(comments).collect()
 }

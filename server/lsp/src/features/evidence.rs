@@ -21,7 +21,13 @@ fn criterion_at<'a>(request: &'a Request, position: Position) -> Option<&'a Crit
     let text = &request.document.text;
     let line = text.line(position.line);
     let column = text.offset(position) - line.start;
-    let (_, id) = CriterionId::mentions(&text.content[line])
+    let known: Vec<_> = request
+        .issue
+        .criteria
+        .iter()
+        .map(|placed| placed.criterion.id)
+        .collect();
+    let (_, id) = CriterionId::mentions_among(&text.content[line], &known)
         .find(|(span, _)| (span.start..=span.end).contains(&column))?;
     request
         .view
@@ -109,10 +115,17 @@ fn about_criterion(shown: &CriterionView) -> (String, Vec<String>) {
                 }),
         ),
         (!places.is_empty()).then(|| format!("Cites {}", places.join(", "))),
-        shown
-            .commit
-            .as_ref()
-            .map(|commit| format!("Verified at `{}`", commit.get(..8).unwrap_or(commit))),
+        shown.commit.as_ref().map(|commit| {
+            format!(
+                "{} at `{}`",
+                if shown.state.is_proven() {
+                    "Verified"
+                } else {
+                    "Last judged"
+                },
+                commit.get(..8).unwrap_or(commit)
+            )
+        }),
         (!shown.changed_since_merge.is_empty()).then(|| {
             format!(
                 "Changed since the merge: {}",

@@ -7,6 +7,8 @@ use super::Request;
 use crate::actions::Verb;
 use crate::document::Kind;
 
+const MOST_LENSES: usize = 4;
+
 /// Where the person looks: the title, or in a conversation their own heading at the end.
 fn focus(request: &Request) -> Range {
     let text = &request.document.text;
@@ -20,12 +22,14 @@ fn focus(request: &Request) -> Range {
     )
 }
 
-/// The actions, without Run all and the one that would show this same document.
+/// The first actions, without Run all and the one that would show this same document.
 pub fn lenses(request: &Request) -> Option<Vec<CodeLens>> {
     let range = focus(request);
     let elsewhere = match request.document.kind {
         Kind::Conversation(_) => Verb::ShowConversation,
         Kind::Plan(_) => Verb::ShowPlan,
+        Kind::Diff(_) => Verb::ShowDiff,
+        Kind::Transcript(_) => Verb::ShowTranscript,
         _ => Verb::RunAll,
     };
     let commands = request
@@ -35,6 +39,7 @@ pub fn lenses(request: &Request) -> Option<Vec<CodeLens>> {
 
     Some(
         commands
+            .take(MOST_LENSES)
             .map(|command| CodeLens {
                 range,
                 command: Some(command),

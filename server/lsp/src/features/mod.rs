@@ -7,9 +7,10 @@ pub mod evidence;
 pub mod inline;
 pub mod symbols;
 
-use diablo_conductor::{CriterionView, Issue, IssueView, Placed, Plan, Problem};
+use diablo_conductor::{Criterion, CriterionView, Edit, Issue, IssueView, Placed, Plan, Problem};
 use lsp_types::{Command, Range};
 
+use crate::actions::{Arguments, Verb};
 use crate::document::{Document, Kind};
 use crate::workspace::Workspace;
 
@@ -77,35 +78,95 @@ impl<'a> Request<'a> {
                 .collect(),
             Kind::Plan(_) => self.plan().problems,
             Kind::Config => diablo_conductor::config_problems(&self.document.text.content),
-            Kind::Conversation(_) | Kind::Transcript(_) | Kind::Work(..) | Kind::Misnamed(_) => {
-                Vec::new()
-            }
+            Kind::Conversation(_)
+            | Kind::Transcript(_)
+            | Kind::Diff(_)
+            | Kind::Work(..)
+            | Kind::Misnamed(_) => Vec::new(),
         }
     }
 
-    fn actions(&self) -> Vec<Command> {
+    pub fn actions(&self) -> Vec<Command> {
         let offered = || {
-            let key = self.document.key()?;
-            Some(crate::actions::offered(
+            let (key, view) = (self.document.key()?, self.view.as_ref()?);
+            let (followed, kind) = (self.workspace.followed.get(key)?, &self.document.kind);
+            let in_conversation = matches!(kind, Kind::Conversation(_));
+            let mut actions = crate::actions::offered(
                 key,
-                self.workspace.followed.get(key)?.snapshot.as_ref().ok()?,
+                followed.snapshot.as_ref().ok()?,
                 &self.issue,
-                self.view.as_ref()?,
-            ))
+                view,
+                in_conversation,
+            );
+
+            if let Some(place) = followed.commenting.clone().filter(|_| in_conversation) {
+                let title = format!("Send as comment on {place}");
+                let arguments = Arguments {
+                    place: Some(place),
+                    in_conversation,
+                    ..Arguments::default()
+                };
+                actions.insert(
+                    0,
+                    Command {
+                        title,
+                        ..Verb::Comment.with(key, arguments)
+                    },
+                );
+            } else if matches!(kind, Kind::Plan(_)) && !self.plan().comments.is_empty() {
+                actions.push(Verb::DropComments.with(key, Arguments::default()));
+            } else if self.lacks_config() {
+                actions.insert(0, Verb::Init.with(key, Arguments::default()));
+            }
+            Some(actions)
         };
         offered().unwrap_or_default()
+    }
+
+    fn lacks_config(&self) -> bool {
+        let followed = self
+            .document
+            .key()
+            .and_then(|key| self.workspace.followed.get(key));
+        followed.is_some_and(|followed| !followed.has_config) && !self.has_begun()
+    }
+
+    fn has_begun(&self) -> bool {
+        self.view.as_ref().is_some_and(|view| {
+            let is_talking =
+                view.intake || view.waiting.is_some() || view.architect_failure.is_some();
+            view.running || is_talking || view.status != diablo_conductor::Status::Open
+        })
+    }
+
+    /// The edits that tick this document's proven criteria, once the issue is done.
+    pub fn ticks(&self) -> Vec<Edit> {
+        let is_done = |view: &&IssueView| view.status == diablo_conductor::Status::Done;
+        let file = self
+            .issue
+            .files
+            .iter()
+            .position(|file| Some(file.name()) == self.name());
+        let Some((view, file)) = self.view.as_ref().filter(is_done).zip(file) else {
+            return Vec::new();
+        };
+
+        let is_proven = |criterion: &Criterion| {
+            view.criteria
+                .iter()
+                .any(|shown| shown.criterion == *criterion && shown.state.is_proven())
+        };
+        self.issue.ticks(file, is_proven)
     }
 
     /// What the run is doing or waiting for. None before anything has happened.
     fn headline(&self) -> Option<String> {
         let view = self.view.as_ref()?;
-        let has_begun = view.running
-            || view.intake
-            || view.waiting.is_some()
-            || view.status != diablo_conductor::Status::Open;
+
         let cost = Some(view.usage.to_string())
             .filter(|cost| !cost.is_empty())
             .map(|cost| format!(" · cost {cost}"));
-        has_begun.then(|| format!("{}{}", view.headline, cost.unwrap_or_default()))
+        self.has_begun()
+            .then(|| format!("{}{}", view.headline, cost.unwrap_or_default()))
     }
 }

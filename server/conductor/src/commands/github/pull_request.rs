@@ -69,7 +69,7 @@ impl Conductor {
         ])
         .await?;
 
-        let proof = proof_section(&view, verified, &unjudged);
+        let proof = proof_section(&view, &self.project.qualified(id), verified, &unjudged);
         let answer = match open.iter().find(|pull| {
             pull["head"]["ref"]
                 .as_str()
@@ -115,6 +115,7 @@ impl Conductor {
 /// It stands between two marks, so that it can be replaced in a body that a person has edited.
 fn proof_section(
     view: &IssueView,
+    name: &IssueId,
     commit: &diablo_core::id::CommitId,
     unjudged: &[String],
 ) -> String {
@@ -137,7 +138,7 @@ fn proof_section(
         markdown::list("Replaced checks", &view.replaced_checks),
         markdown::survivors(&view.survivors),
         markdown::list("Changed old tests", &view.changed_tests),
-        format!("{ISSUE_TRAILER}: {}\n{PROOF_END}", view.issue),
+        format!("{ISSUE_TRAILER}: {name}\n{PROOF_END}"),
     ];
     parts.retain(|part| !part.is_empty());
     parts.join("\n")

@@ -40,7 +40,7 @@ pub(super) async fn resolve(conductor: &Conductor, options: &ProveOptions) -> Re
         Error::refused(format!("the head shares no history with {name}"), hint)
     })?;
 
-    let config = config_at(&reader, &base)?;
+    let config = config_at(conductor, &reader, &base)?;
     let head = match &options.head {
         Some(_) => tip,
         None => {
@@ -77,7 +77,8 @@ fn usual_target(conductor: &Conductor, reader: &Reader) -> Result<(String, Commi
         .next();
     let usual = remote.map_or(local, Ok)?;
 
-    let config = config_at(reader, &usual.1)?.or_else(|| conductor.project.config().ok());
+    let config =
+        config_at(conductor, reader, &usual.1)?.or_else(|| conductor.project.config().ok());
     let named = config.and_then(|config| config.integration.target_branch);
     let tip = |name: &String| {
         reader
@@ -89,8 +90,9 @@ fn usual_target(conductor: &Conductor, reader: &Reader) -> Result<(String, Commi
         .unwrap_or(usual))
 }
 
-fn config_at(reader: &Reader, commit: &CommitId) -> Result<Option<Config>> {
-    let Some(text) = reader.text(commit, FILE_NAME) else {
+fn config_at(conductor: &Conductor, reader: &Reader, commit: &CommitId) -> Result<Option<Config>> {
+    let package = conductor.project.package();
+    let Some(text) = reader.text(commit, &format!("{package}{FILE_NAME}")) else {
         return Ok(None);
     };
     let hint = format!(
@@ -98,7 +100,7 @@ fn config_at(reader: &Reader, commit: &CommitId) -> Result<Option<Config>> {
         commit.short()
     );
     Config::parse(&text)
-        .map(Some)
+        .map(|config| Some(config.within(package)))
         .or_else(|problems| Problem::refuse(&problems, hint).map(|()| None))
 }
 

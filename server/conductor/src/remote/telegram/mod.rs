@@ -39,7 +39,7 @@ pub(crate) struct Credentials {
 impl Credentials {
     /// The file, with the environment on top. None unless both halves are there.
     pub fn load(project: &Project) -> Result<Option<Self>> {
-        let path = project.state_folder().join(FILE_NAME);
+        let path = project.shared_folder().join(FILE_NAME);
         // The parser's message can quote the token, so only its place is shown.
         let damaged = |error: serde_json::Error| {
             Error::refused(

@@ -93,8 +93,8 @@ impl TelegramSetup {
             )
         })?;
 
-        files::create_ignored_folder(&project.state_folder())?;
-        let path = project.state_folder().join(FILE_NAME);
+        files::create_ignored_folder(&project.shared_folder())?;
+        let path = project.shared_folder().join(FILE_NAME);
         files::replace_secret(
             &path,
             &format!(

@@ -12,6 +12,10 @@ use crate::id::CommitId;
 impl State {
     pub fn apply(&mut self, record: &Record) {
         self.updated = Some(record.ts);
+        if !matches!(record.event, Event::Warning { .. }) {
+            self.dialogue.failure = None;
+        }
+
         match &record.event {
             Event::RunOpen(opening) => self.open_run(opening, record),
             Event::RunClose { .. } => {
@@ -23,7 +27,10 @@ impl State {
             Event::StepStart(step) => self.start_step(step, record),
             Event::StepEnd(end) => self.end_step(end),
             Event::ProviderWait { .. } | Event::Warning { .. } => {}
-            Event::TurnFailed { .. } => self.steps.unusable = Unusable::default(),
+            Event::TurnFailed { cause } => {
+                self.steps.unusable = Unusable::default();
+                self.dialogue.failure = Some(cause.clone());
+            }
 
             Event::Said { topic, text } => self.hear(*topic, text),
             Event::PlanOpened { ask } => self.open_draft(*ask, None),
@@ -41,7 +48,7 @@ impl State {
                 });
             }
             Event::PrdAnswer { prd } => self.answer_prd(prd.clone()),
-            Event::IntakeDone { .. } => self.dialogue.intake = None,
+            Event::IntakeDone { .. } | Event::IntakeDiscarded => self.dialogue.intake = None,
 
             Event::OutsideChange { head } => self.take_outside_change(head),
             Event::Note { text } => self.take_note(text),

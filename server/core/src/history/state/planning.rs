@@ -37,6 +37,8 @@ pub struct Dialogue {
     pub settled_notes: usize,
     /// Each line comment that was sent, with the place of its note.
     pub comments: BTreeMap<u32, usize>,
+    /// Why the Architect could not answer, if that is the last thing that happened.
+    pub failure: Option<String>,
     /// The ids of the messages that came during runs.
     pub steered: Vec<String>,
     /// One of them came between two steps, and no agent has been asked since.

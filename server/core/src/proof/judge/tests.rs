@@ -54,7 +54,7 @@ struct Case<'a> {
 
 fn criterion(text: &str) -> Criterion {
     Criterion {
-        id: CriterionId(1),
+        id: CriterionId::numbered(1),
         text: text.into(),
         check: None,
     }
@@ -75,7 +75,7 @@ impl Case<'_> {
             words: format!("`convert` works — evidence: {cited}"),
         };
         let acceptance = self.accepted_wording.map(|text| Acceptance {
-            id: CriterionId(1),
+            id: CriterionId::numbered(1),
             fingerprint: criterion(text).fingerprint(),
             note: None,
         });
@@ -129,7 +129,7 @@ fn a_measurement_outranks_a_person_who_outranks_the_judge() {
     use CriterionState::{Accepted, Attested, Measured, Missing};
     let check = |passed, from_issue, failed_before| {
         Some(CheckRun {
-            id: CriterionId(1),
+            id: CriterionId::numbered(1),
             from_issue,
             run: run("t", passed),
             failed_before: Some(failed_before),
@@ -267,7 +267,7 @@ fn an_unpinned_check_that_binds_measures_nothing() {
         (Some(false), true, true, "`money.rs`", Missing),
     ] {
         let check = CheckRun {
-            id: CriterionId(1),
+            id: CriterionId::numbered(1),
             from_issue: true,
             run: run("t", true),
             failed_before: Some(true),
@@ -302,7 +302,7 @@ fn a_new_test_meets_the_wrong_versions_only_if_it_is_what_measures() {
             .map(|test| test.name)
     };
     let check = CheckRun {
-        id: CriterionId(1),
+        id: CriterionId::numbered(1),
         from_issue: true,
         run: run("t", true),
         failed_before: None,

@@ -1,10 +1,13 @@
 //! Names that are validated once and safe from then on.
 
+mod criterion;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
+pub use criterion::CriterionId;
 
 const MAX_NAME_BYTES: usize = 120;
 
@@ -77,85 +80,6 @@ impl TryFrom<String> for IssueId {
 impl fmt::Display for IssueId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
-    }
-}
-
-/// A criterion's id, written `AC-001`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct CriterionId(pub(crate) u32);
-
-impl CriterionId {
-    #[doc(hidden)]
-    pub const FIRST: Self = Self(1);
-
-    #[doc(hidden)]
-    pub fn next(self) -> Self {
-        Self(self.0.saturating_add(1))
-    }
-
-    /// Reads an id as people and models type it: `AC-001`, `ac-1`, `AC 1`.
-    pub fn parse(text: &str) -> Result<Self> {
-        text.get(..2)
-            .filter(|prefix| prefix.eq_ignore_ascii_case("ac"))
-            .and_then(|_| {
-                text[2..]
-                    .trim_start_matches(|c: char| !c.is_alphanumeric())
-                    .parse()
-                    .ok()
-            })
-            .map(Self)
-            .ok_or_else(|| {
-                Error::refused(
-                    format!("{text:?} is not a criterion's id"),
-                    "An id looks like AC-001.",
-                )
-            })
-    }
-
-    /// The id with which a line starts, and the words after it.
-    #[doc(hidden)]
-    pub fn leading(line: &str) -> Option<(Self, &str)> {
-        let found = pattern!(r"(?i)^[\s*_`]*(AC[^0-9a-z]?[0-9]+)[*_`]*[\s:*_]*").captures(line)?;
-        Some((
-            Self::parse(&found[1]).ok()?,
-            &line[found.get_match().end()..],
-        ))
-    }
-
-    /// Every id that a text mentions, with its place.
-    pub fn mentions(text: &str) -> impl Iterator<Item = (std::ops::Range<usize>, Self)> {
-        pattern!(r"(?i-u)\bAC-[0-9]{1,9}\b")
-            .find_iter(text)
-            .filter_map(|found| Some((found.range(), Self::parse(found.as_str()).ok()?)))
-    }
-
-    #[doc(hidden)]
-    pub fn list(ids: impl IntoIterator<Item = Self>) -> String {
-        ids.into_iter()
-            .map(String::from)
-            .collect::<Vec<_>>()
-            .join(", ")
-    }
-}
-
-impl fmt::Display for CriterionId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "AC-{:03}", self.0)
-    }
-}
-
-impl From<CriterionId> for String {
-    fn from(id: CriterionId) -> Self {
-        id.to_string()
-    }
-}
-
-impl TryFrom<String> for CriterionId {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        Self::parse(&text)
     }
 }
 

@@ -1,0 +1,130 @@
+//! What an issue is doing or waiting for in a few words, and the command that leads on.
+
+use diablo_core::pattern;
+
+use super::issue::{IssueView, Waiting};
+use super::snapshot::IssueSnapshot;
+use crate::{Halt, Issue, Status};
+
+impl IssueSnapshot {
+    pub(super) fn headline(&self, issue: &Issue, view: &IssueView) -> (String, Option<String>) {
+        let state = &self.state;
+        let say = |headline: &str, command: &str| (headline.to_owned(), Some(command.to_owned()));
+        let tally = format!("{} of {} proven", view.proven(), view.criteria.len());
+        match (view.waiting, view.status) {
+            _ if self.running => {
+                let step = state
+                    .steps
+                    .in_flight
+                    .as_ref()
+                    .map(|flight| flight.step.label());
+                let step = step
+                    .or(self.live.as_ref().map(|live| live.label.clone()))
+                    .unwrap_or("starting".into());
+                let doing = self.live.as_ref().map(|live| match live.retry_at {
+                    Some(at) => format!(
+                        ", waiting for the provider until {}",
+                        at.to_zoned_datetime(jiff::tz::TimeZone::system())
+                            .strftime("%H:%M")
+                    ),
+                    None if live.activity.is_empty() => String::new(),
+                    None => format!(" · {}", diablo_core::text::headline(&live.activity, 80)),
+                });
+                say(
+                    &format!("Running: {step}{}", doing.unwrap_or_default()),
+                    "watch",
+                )
+            }
+            _ if let Some(cause) = &view.architect_failure => say(
+                &format!("The Architect could not answer: {cause}"),
+                if view.intake { "intake" } else { "plan" },
+            ),
+            (Some(Waiting::Prd), _) => say("The PRD waits for your approval", "intake"),
+            _ if view.intake => say("Intake waits for you", "intake"),
+            (Some(Waiting::Plan), _) => {
+                match state.plan.draft().and_then(|draft| draft.reason.as_ref()) {
+                    Some(reason) => say(reason, "plan"),
+                    None if self.has_draft() => {
+                        say("The draft plan waits for your approval", "plan")
+                    }
+                    None if self.plan_is_edited() => {
+                        say("The plan was edited, and waits for your approval", "plan")
+                    }
+                    None => say(
+                        "The criteria changed, so the plan waits for your approval",
+                        "plan",
+                    ),
+                }
+            }
+            (Some(Waiting::Stage), _) => say(
+                &format!(
+                    "{} waits for your approval",
+                    state.gate().map_or("", |gate| &gate.title)
+                ),
+                "approve",
+            ),
+            (None, Status::Done) if self.merged => (
+                format!("Merged: {tally}"),
+                self.has_worktree.then(|| "clean".into()),
+            ),
+            (None, _) if issue.files.is_empty() && view.status != Status::Open => {
+                (format!("Its files are gone; it was {}", view.status), None)
+            }
+            (None, _)
+                if !issue.is_idea() && issue.problems.iter().any(crate::Problem::is_error) =>
+            {
+                say("The issue has errors", "check")
+            }
+            (None, Status::Done) if view.proven() < view.criteria.len() => {
+                say(&format!("Changed since it was done: {tally}"), "verify")
+            }
+            (None, Status::Done) if view.comments.iter().any(|comment| !comment.sent) => say(
+                &format!("Done, and your comments wait for a Worker: {tally}"),
+                "run",
+            ),
+            (None, Status::Done) if !view.conflicts.is_empty() => say(
+                &format!(
+                    "Done, and it conflicts with the target in {}",
+                    view.conflicts.join(", ")
+                ),
+                &format!("diablo update {} --resolve", self.id),
+            ),
+            (None, Status::Done) => match state.lifecycle.merge_failure() {
+                // The cause names a better next step, if there is one.
+                Some(cause) => (
+                    format!("Done, and not merged: {tally}"),
+                    (!cause.contains("`diablo ")).then(|| "merge".into()),
+                ),
+                None => say(&format!("Done: {tally}"), "merge"),
+            },
+            (None, Status::NeedsHuman) => match state.lifecycle.halt() {
+                Some(halt) => say(&about_halt(halt), &halt.next),
+                None => say("Halted", "run"),
+            },
+            (None, Status::InProgress) if state.attempt.declined => {
+                say("Declined; the next run redoes the work", "run")
+            }
+            (None, Status::InProgress) => say("Stopped before the end", "run"),
+            (None, Status::Planned) => say("Planned", "run"),
+            (None, Status::Open) if issue.is_idea() => {
+                say("An idea with no criteria yet", "intake")
+            }
+            (None, Status::Open) => match issue.holding_label() {
+                Some(label) => say(&format!("Not started, and labelled {label}"), "run"),
+                None => say("Not started", "run"),
+            },
+        }
+    }
+}
+
+/// An editor cuts the line short, so a stage's title makes way for what went wrong.
+fn about_halt(halt: &Halt) -> String {
+    let cause = pattern!(r"^(Stage [0-9]+) \(.*\)").replace(&halt.cause, "$1");
+    match halt.detail.lines().find(|line| !line.trim().is_empty()) {
+        Some(first) if !cause.starts_with("Reached") => format!(
+            "Halted: {cause}: {}",
+            first.trim_end_matches(" Its output ends:")
+        ),
+        _ => format!("Halted: {cause}"),
+    }
+}

@@ -1,0 +1,90 @@
+//! Kiro: the numbered criteria of each requirement, which its tasks cite as `N.M`.
+
+use super::{Reader, is_acceptance_label};
+use crate::documents::markdown::{Kind, joined};
+use crate::text::headline;
+
+#[derive(Default)]
+struct Requirement {
+    number: String,
+    level: usize,
+    offset: usize,
+    criteria: u32,
+    is_listing: bool,
+}
+
+pub(super) fn read(reader: &mut Reader) {
+    let (mut open, mut count): (Option<Requirement>, u32) = (None, 0);
+
+    for (at, block) in reader.blocks.iter().enumerate() {
+        let text = block.text();
+        let last_line = block.lines.last().map_or("", |line| &line.text);
+        if block.kind != Kind::Item && is_acceptance_label(last_line) {
+            let next = || Requirement {
+                number: (count + 1).to_string(),
+                level: 4,
+                offset: block.span.start,
+                ..Requirement::default()
+            };
+            let is_new = open.is_none();
+            open.get_or_insert_with(next).is_listing = true;
+            count += u32::from(is_new);
+        } else if let Kind::Heading(level) = block.kind {
+            let number = pattern!(r"^[^0-9]{0,24}([0-9]+(?:\.[0-9]+)*)")
+                .captures(&text)
+                .filter(|_| level > 1);
+            let ended = open
+                .take_if(|open| level <= open.level || (number.is_some() && open.criteria == 0));
+            if let Some(ended) = ended.filter(|ended| ended.criteria == 0 && level <= ended.level) {
+                reader.warnings.push((
+                    ended.offset,
+                    "no criterion of this requirement is read. List them by number.".into(),
+                ));
+            }
+            if let Some(number) = number.filter(|_| open.is_none()) {
+                open = Some(Requirement {
+                    number: number[1].to_owned(),
+                    level,
+                    offset: block.span.start,
+                    ..Requirement::default()
+                });
+                count += 1;
+            }
+        } else if reader.take_detail(at) {
+            continue;
+        } else if let Some(requirement) = &mut open {
+            take(reader, requirement, at);
+        } else if reader.number(at).is_some() {
+            reader.context.push(format!(
+                "line {}, {}",
+                reader.source.line_at(block.span.start),
+                headline(&text, 50)
+            ));
+        }
+    }
+}
+
+fn take(reader: &mut Reader, requirement: &mut Requirement, at: usize) {
+    let block = &reader.blocks[at];
+    if block.kind == Kind::Item && (requirement.is_listing || reader.number(at).is_some()) {
+        requirement.criteria = reader.number(at).unwrap_or(0).max(requirement.criteria + 1);
+        return reader.add_block(
+            format!("{}.{}", requirement.number, requirement.criteria),
+            at,
+        );
+    }
+
+    // Some write the whole id, which markdown takes for no list.
+    let form = pattern!(r"^([0-9]+(?:\.[0-9]+)+)\.?\s+");
+    for lines in block.lines.chunk_by(|_, next| !form.is_match(&next.text)) {
+        let text = joined(lines);
+        if let Some(found) = form.captures(&text) {
+            requirement.criteria += 1;
+            reader.add(
+                found[1].to_owned(),
+                lines[0].offset,
+                text[found.get_match().end()..].to_owned(),
+            );
+        }
+    }
+}

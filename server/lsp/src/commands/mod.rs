@@ -1,0 +1,290 @@
+//! Carries out an action by starting `diablo`, as a person at a terminal would.
+//! The reply never waits for it.
+
+mod buffers;
+pub mod launch;
+mod words;
+
+use diablo_conductor::{Error, IssueId, Project, Result};
+use lsp_types::{ExecuteCommandParams, MessageType, NumberOrString, ProgressToken};
+
+use crate::actions::{Arguments, Verb};
+use crate::conversation;
+use crate::document::Key;
+use crate::workspace::{Workspace, project_at};
+use launch::{Output, start};
+use words::Words;
+
+/// An error means that the request is wrong. A refusal is explained in a message instead.
+pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Result<()> {
+    let wrong = |cause: String| {
+        Error::refused(
+            cause,
+            "The commands are listed in Diablo's docs/protocol.md.",
+        )
+    };
+    let verb = *Verb::ALL
+        .iter()
+        .find(|verb| verb.command() == params.command)
+        .ok_or_else(|| wrong(format!("there is no command {}", params.command)))?;
+    let arguments: Arguments = serde_json::from_value(
+        params.arguments.first().cloned().unwrap_or_default(),
+    )
+    .map_err(|error| {
+        wrong(format!(
+            "the argument of {} is wrong: {error}",
+            params.command
+        ))
+    })?;
+    let project = project_at(&arguments.root);
+
+    let for_project = match (verb, &arguments.note) {
+        (Verb::RunAll, _) => Some((vec!["run", "--all", "--detach"], Output::Told)),
+        (Verb::Init, _) => Some((vec!["init"], Output::Told)),
+        (Verb::Doctor, _) => Some((
+            vec!["doctor"],
+            Output::Shown(project.root().join(".diablo/.doctor.txt")),
+        )),
+        (Verb::Do, Some(wish)) => Some((vec!["do", "--detach", "--", wish], Output::Ignored)),
+        (Verb::Do, None) => return Err(wrong("diablo.do needs a note".into())),
+        _ => None,
+    };
+    if let Some((words, output)) = for_project {
+        start(
+            workspace,
+            &project,
+            None,
+            words.into_iter().map(String::from).collect(),
+            output,
+        );
+        return Ok(());
+    }
+
+    let name = arguments
+        .issue
+        .as_deref()
+        .ok_or_else(|| wrong(format!("{} needs an issue", params.command)))?;
+    let key = IssueId::new(name).map(|id| Key { project, id });
+    if let Err(refusal) = key
+        .clone()
+        .and_then(|key| perform(workspace, verb, &key, arguments.clone()))
+    {
+        launch::refuse(&workspace.editor, key.as_ref().ok(), &refusal.to_string());
+    }
+    Ok(())
+}
+
+/// Cancelling a progress report cancels the run behind it.
+pub fn cancel_progress(workspace: &Workspace, token: &ProgressToken) {
+    let is_meant = |(known, _): &(String, _)| *token == NumberOrString::String(known.clone());
+    let mut followed = workspace.followed.iter();
+    if let Some((key, _)) =
+        followed.find(|(_, followed)| followed.progress.as_ref().is_some_and(is_meant))
+    {
+        start(
+            workspace,
+            &key.project,
+            None,
+            vec!["cancel".into(), key.id.to_string()],
+            Output::Ignored,
+        );
+    }
+}
+
+fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Arguments) -> Result<()> {
+    use Verb::*;
+
+    Project::discover(key.project.root())?;
+    crate::follow::update(workspace, key, true);
+    if let Some(followed) = workspace.followed.get_mut(key) {
+        followed.was_asked_here = true;
+    }
+
+    let paths = key.project.paths(&key.id);
+    let shown = match verb {
+        ShowTranscript => return crate::transcript::show(workspace, key),
+        ShowConversation => return conversation::show(workspace, key),
+        DropComments => {
+            buffers::drop_comments(workspace, key);
+            return Ok(());
+        }
+        NewIssue => key.project.new_issue(&key.id)?,
+        ShowPlan => paths.plan(),
+        ShowProgress => paths.progress(),
+        ShowPrd => key
+            .project
+            .snapshot(&key.id)?
+            .prd
+            .map(|prd| prd.path)
+            .unwrap_or_default(),
+        _ => return act(workspace, verb, key, arguments),
+    };
+    match shown.exists() {
+        true => workspace.editor.show(&shown, None),
+        false => workspace
+            .editor
+            .say(MessageType::INFO, "There is nothing to show yet."),
+    }
+    Ok(())
+}
+
+/// Turns the verb into a command line, unless it still needs words or a saved file.
+fn act(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Arguments) -> Result<()> {
+    use Verb::*;
+
+    let (unsaved_comments, has_comments) = buffers::new_comments(workspace, key);
+    if verb == ApprovePlan && has_comments {
+        let text =
+            "The plan has a `>> ` comment that is not sent. Choose Send to Architect, or drop it.";
+        workspace.editor.offer(
+            MessageType::WARNING,
+            text,
+            Some(DropComments.with(key, Arguments::default())),
+        );
+        return Ok(());
+    }
+    let reads_the_issue = !matches!(
+        verb,
+        Cancel
+            | Say
+            | Comment
+            | Clean
+            | ShowDiff
+            | ShowReport
+            | DiscardDraft
+            | DiscardIntake
+            | DeclineStage
+            | SendAnswer
+            | RejectPrd
+    );
+    if reads_the_issue {
+        buffers::require_saved(workspace, key, verb != Send)?;
+    }
+
+    let typed = match words::of(workspace, verb, key, &arguments)? {
+        Words::ToConfirm => return Ok(()),
+        Words::Given(typed) => Some(typed),
+        Words::None => None,
+    };
+    let followed = workspace.followed.get_mut(key);
+    let snapshot = followed
+        .as_ref()
+        .and_then(|followed| followed.snapshot.as_ref().ok());
+    let is_architects_turn = snapshot.is_some_and(|snapshot| snapshot.architect_is_next());
+    if let Some(followed) = followed.filter(|_| verb == Comment) {
+        followed.commenting = arguments.place.clone().filter(|_| typed.is_none());
+    }
+
+    let flag = |name: &str, value: Option<String>| value.map(|value| format!("--{name}={value}"));
+    let word = |word: &str| Some(word.to_owned());
+    let (detach, hash, gate) = (
+        word("--detach"),
+        flag("hash", arguments.answers.clone()),
+        flag("gate", arguments.answers),
+    );
+    let state = key.project.paths(&key.id).state().to_owned();
+
+    let (subcommand, flags) = match verb {
+        Comment if typed.is_none() => return words::ask(workspace, key, "Send as comment"),
+        Say | Answer | RequestChanges if typed.is_none() => {
+            return words::ask(workspace, key, verb.title());
+        }
+        Send if typed.is_none() && !has_comments && !is_architects_turn => {
+            return words::ask(workspace, key, verb.title());
+        }
+        SendAnswer if typed.is_none() && !is_architects_turn => {
+            return words::ask(workspace, key, verb.title());
+        }
+
+        Run => (
+            "run",
+            vec![
+                flag("tier", arguments.tier.map(|tier| tier.to_string())),
+                detach,
+            ],
+        ),
+        RunDirectly => ("run", vec![word("--direct"), detach]),
+        Resume | Answer | RequestChanges => (
+            "run",
+            vec![flag("note", typed), word("--new-wording"), detach],
+        ),
+        Plan | StartIntake => {
+            conversation::show(workspace, key)?;
+            (
+                if verb == Plan { "plan" } else { "intake" },
+                vec![flag("say", arguments.note), detach],
+            )
+        }
+        Send => {
+            let message = typed
+                .into_iter()
+                .chain(unsaved_comments)
+                .reduce(|all, part| format!("{all}\n\n{part}"));
+            ("plan", vec![flag("say", message), detach])
+        }
+        SendAnswer => ("intake", vec![flag("say", typed), detach]),
+        ApprovePlan => ("plan", vec![word("--approve"), hash]),
+        DiscardDraft => ("plan", vec![word("--discard")]),
+        DiscardIntake => ("intake", vec![word("--discard")]),
+        ApprovePrd => ("intake", vec![word("--approve"), hash, detach]),
+        RejectPrd => {
+            if typed.is_none() {
+                words::ask(workspace, key, SendAnswer.title())?;
+            }
+            (
+                "intake",
+                vec![word("--reject"), hash, flag("say", typed), detach],
+            )
+        }
+        ApproveStage => ("approve", vec![gate, detach]),
+        DeclineStage => {
+            if typed.is_none() {
+                words::ask(workspace, key, Resume.title())?;
+            }
+            ("decline", vec![gate, flag("note", typed)])
+        }
+        Accept => (
+            "accept",
+            vec![
+                arguments.criterion.map(String::from),
+                flag("note", arguments.note),
+            ],
+        ),
+        Say => ("say", vec![word("--"), typed]),
+        Comment => ("comment", vec![word("--"), arguments.place, typed]),
+        Cancel => ("cancel", Vec::new()),
+        Merge => ("merge", vec![detach]),
+        Update => ("update", vec![detach]),
+        Resolve => ("update", vec![word("--resolve"), detach]),
+        Verify => ("verify", vec![detach]),
+        Clean => ("clean", Vec::new()),
+        ShowDiff => (
+            "diff",
+            vec![flag(
+                "stage",
+                arguments.stage.map(|stage| stage.to_string()),
+            )],
+        ),
+        _ => ("report", vec![word("--plain")]),
+    };
+    let output = match verb {
+        ShowDiff => Output::Shown(state.join("changes.diff")),
+        ShowReport => Output::Shown(state.join("report.txt")),
+        DiscardDraft | DiscardIntake | DeclineStage | Accept | Say | Comment | Clean => {
+            Output::Told
+        }
+        _ => Output::Ignored,
+    };
+
+    let words = [subcommand.to_owned(), key.id.to_string()]
+        .into_iter()
+        .chain(flags.into_iter().flatten());
+    start(
+        workspace,
+        &key.project,
+        Some(key.clone()),
+        words.collect(),
+        output,
+    );
+    Ok(())
+}

@@ -1,0 +1,254 @@
+//! In every state that the log can reach, the editor says what is true and offers a way on.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use diablo_rig::Step::*;
+use diablo_rig::*;
+use serde_json::{Value, json};
+
+const CONVERSATION: &str = ".diablo/greet/conversation.md";
+
+fn editor(s: &Sandbox) -> LspClient {
+    let mut client = LspClient::start(s, json!({"window": {"showMessage": {}}}));
+    client.open(ISSUE_PATH, &s.read(ISSUE_PATH));
+    client
+}
+
+/// Splitmix64, shared with the scripted model. At 0 everything goes well.
+#[derive(Clone)]
+struct Dice(Arc<AtomicU64>);
+
+impl Dice {
+    fn roll(&self, sides: usize) -> usize {
+        let Ok(seed) = self
+            .0
+            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |seed| {
+                (seed != 0).then(|| seed.wrapping_add(0x9e37_79b9_7f4a_7c15))
+            })
+        else {
+            return 0;
+        };
+        ((seed ^ (seed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 33) as usize % sides
+    }
+}
+
+/// Takes the action, and returns what the editor was told once all is quiet again.
+fn take(s: &Sandbox, mut action: Value) -> String {
+    let mut client = editor(s);
+    let before = s.sh("cat .diablo/greet/events.jsonl 2>/dev/null | wc -l");
+    if ["diablo.answer", "diablo.requestChanges", "diablo.send"]
+        .contains(&action["command"].as_str().unwrap())
+    {
+        action["arguments"][0]["note"] = json!("Go on");
+    }
+    client.request("workspace/executeCommand", action.clone());
+
+    let mut told = String::new();
+    wait_until(&format!("an effect of {action}"), || {
+        client.request("diablo/issues", json!({}));
+        let messages = client
+            .heard
+            .iter()
+            .filter(|heard| heard["method"].to_string().contains("showMessage"));
+        told = messages.map(Value::to_string).collect();
+        let has_moved = s.sh("cat .diablo/greet/events.jsonl 2>/dev/null | wc -l") != before;
+        (has_moved || !told.is_empty())
+            && s.processes().iter().all(|(_, line)| line.ends_with("lsp"))
+    });
+    client.process.kill().unwrap();
+    client.process.wait().unwrap();
+    told
+}
+
+fn offered(s: &Sandbox) -> Vec<Value> {
+    let (mut client, view) = (editor(s), s.json("status greet"));
+    let actions = client
+        .at("codeAction", ISSUE_PATH, 0, 0)
+        .as_array()
+        .unwrap()
+        .clone();
+    let has = |title: &str| actions.iter().any(|action| action["title"] == title);
+
+    assert!(
+        client
+            .at("codeLens", ISSUE_PATH, 0, 0)
+            .as_array()
+            .unwrap()
+            .len()
+            <= 4
+    );
+    client.at("hover", ISSUE_PATH, 0, 0)["contents"]["value"]
+        .as_str()
+        .unwrap()
+        .has(view["headline"].as_str().unwrap());
+    assert_eq!(has("Approve stage"), view["waiting"] == "stage", "{view}");
+    assert!(
+        !has("Approve plan") || s.exists(".worktrees/greet/.plans/greet-plan.md"),
+        "{view}"
+    );
+    assert!(
+        !has("Merge") || s.states().iter().all(|state| state == "attested"),
+        "{view}"
+    );
+    if view["waiting"].is_null() && (view["status"] == "open" || view["status"] == "planned") {
+        assert!(
+            ["quick", "standard", "strict"]
+                .iter()
+                .all(|tier| has(&format!("Run with tier {tier}")))
+        );
+    }
+    client.process.kill().unwrap();
+    client.process.wait().unwrap();
+    actions
+}
+
+fn walks(seed: u64) {
+    let (s, dice) = (Sandbox::new(), Dice(Arc::new(AtomicU64::new(seed))));
+    s.configure(
+        json!({"gate": "approval", "retry": {"limit": 0}, "verify": {"commands": ["true"]}}),
+    );
+    let refused = say("Bad key").status(401);
+    for (step, replies) in [
+        (Plan, vec![writes_plan(&plan(&["Greet"])), refused.clone()]),
+        (
+            Work,
+            vec![
+                bash("echo hello >> greet-1.txt"),
+                bash("echo hello >> greet-1.txt"),
+                say("BLOCKED: which word?"),
+            ],
+        ),
+        (
+            Verify,
+            vec![
+                say("VERDICT: PASS"),
+                say("VERDICT: PASS"),
+                say("VERDICT: FAIL [plan]"),
+                say("VERDICT: FAIL"),
+            ],
+        ),
+        (
+            Final,
+            vec![
+                checklist(&["README.md", "README.md"]),
+                checklist(&["README.md", "ghost.rs"]),
+                refused,
+            ],
+        ),
+    ] {
+        let dice = dice.clone();
+        s.model
+            .decides(step, move |_| replies[dice.roll(replies.len())].clone());
+    }
+
+    for turn in 0..8 {
+        match dice.roll(10) {
+            1 => s.write(ISSUE_PATH, s.read(ISSUE_PATH).replace("says", "now says")),
+            2 => drop(s.sh(&format!(
+                "echo {turn} > greet-1.txt; git add greet-1.txt; git commit -qm Theirs"
+            ))),
+            _ => {}
+        }
+        let mut actions = offered(&s);
+        actions.retain(|action| {
+            !["Clean up", "Run all ready issues", "Merge"]
+                .contains(&action["title"].as_str().unwrap())
+        });
+        let action = actions.swap_remove(dice.roll(actions.len().min(5)));
+        take(&s, action).lacks("`diablo ");
+    }
+
+    // From wherever that led, the first action leads on to a merge.
+    dice.0.store(0, Ordering::Relaxed);
+    let mut path = Vec::new();
+    while s.json("status greet")["merged"] != true {
+        let first = offered(&s).swap_remove(0);
+        if first["title"] == "Resolve conflicts" {
+            s.model.plays(Work, [bash("echo both > greet-1.txt")]);
+        }
+        path.push(format!("{}: {}", first["title"], take(&s, first.clone())));
+        assert!(path.len() < 14, "{path:#?}");
+    }
+}
+
+cases! { walks:
+    seed_1(1);
+    seed_2(2);
+    seed_3(3);
+    seed_4(4);
+    seed_5(5);
+    seed_6(6);
+}
+
+#[test]
+fn old_words_in_the_conversation_are_not_sent_from_elsewhere() {
+    let s = Sandbox::new();
+    s.model.plays(
+        Work,
+        [
+            say("BLOCKED: which word?"),
+            say("BLOCKED: still?"),
+            bash("touch hello"),
+        ],
+    );
+    s.exits(1, "run greet --direct");
+    let mut client = editor(&s);
+    client.act(ISSUE_PATH, 0, "Answer and resume");
+    client.open(
+        CONVERSATION,
+        &format!("{}Hullo", s.read(CONVERSATION).has("which word?")),
+    );
+
+    client.act(ISSUE_PATH, 0, "Resume run");
+    client.hears("window/showMessage", "still?");
+    s.model.last_prompt(Work).lacks("Hullo");
+    client.act(CONVERSATION, 0, "Answer and resume");
+
+    client.hears("window/showMessage", "Done");
+    s.model.last_prompt(Work).has("Hullo");
+}
+
+#[test]
+fn a_refusal_has_its_way_on_as_a_button() {
+    let s = Sandbox::new();
+    s.configure(json!({"verify": {"commands": ["true"]}}));
+    let mut client = editor(&s);
+
+    client.act(ISSUE_PATH, 0, "Run with tier strict");
+
+    client
+        .hears("window/showMessageRequest", "approved.")
+        .has(r#""title":"Plan with the Architect""#)
+        .has("tier strict”");
+}
+
+#[test]
+fn a_gates_diff_is_answered_and_commented_on_in_place() {
+    let s = Sandbox::new();
+    s.configure(json!({"gate": "approval"}));
+    s.exits(3, "run greet");
+    let (mut client, diff) = (editor(&s), ".diablo/greet/changes.diff");
+    client.act(ISSUE_PATH, 0, "Show diff");
+    client.hears("window/showMessage", "changes.diff");
+    client.open(diff, &s.read(diff));
+
+    client.action(diff, 0, "Approve stage");
+    client.act(diff, 6, "Comment on this line");
+    client.open(CONVERSATION, &format!("{}Louder", s.read(CONVERSATION)));
+    client.act(CONVERSATION, 0, "Send as comment on greet-1.txt:1");
+
+    client.open(".worktrees/greet/greet-1.txt", "hello\n");
+    client.hears("textDocument/publishDiagnostics", "Your comment: Louder");
+}
+
+#[test]
+fn an_intake_with_no_file_is_listed_until_it_is_left() {
+    let s = Sandbox::new();
+    s.model.plays(Interview, [say("Wave at whom?")]);
+    s.exits(3, "intake wave --say Waving");
+
+    s.exits(0, "status").has("wave");
+    s.exits(0, "intake wave --discard");
+    s.exits(0, "status").lacks("wave");
+}
