@@ -8,9 +8,12 @@ use serde_json::{Value, json};
 
 use crate::Exit;
 
-/// The first try forgets that punctuation leaves dashes at the ends. Its own test catches that.
+/// The first try forgets that punctuation leaves dashes at the ends. The Verifier catches that.
 const FIRST_TRY: &str = include_str!("turns/slug-first.sh");
 const SECOND_TRY: &str = include_str!("turns/slug-second.sh");
+/// It fails on the old code and passes on the new, and on any wrong version of the new.
+const WEAK_TEST: &str = include_str!("turns/test_punctuation-weak.sh");
+const MENDED_TEST: &str = include_str!("turns/test_punctuation.sh");
 
 /// Every command succeeds, and one that holds a prompt gets a whole turn.
 pub fn serve(arguments: &[String]) -> Result<Exit> {
@@ -68,12 +71,12 @@ fn turn(prompt: &str) -> std::io::Result<&'static str> {
         include_str!("turns/final.md")
     } else if plays("Planner") {
         "(Scripted.) Extend the pipeline in slug.sh, and give each behaviour a test file."
+    } else if plays("Worker") && prompt.contains("still passes when the new code is made wrong") {
+        write("tests/test_punctuation.sh", MENDED_TEST)?;
+        "(Scripted.) The punctuation test asserts the whole slug."
     } else if plays("Worker") {
         write("tests/test_case.sh", include_str!("turns/test_case.sh"))?;
-        write(
-            "tests/test_punctuation.sh",
-            include_str!("turns/test_punctuation.sh"),
-        )?;
+        write("tests/test_punctuation.sh", WEAK_TEST)?;
         write("README.md", include_str!("turns/README.md"))?;
         write(
             "slug.sh",

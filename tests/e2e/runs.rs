@@ -229,7 +229,10 @@ fn the_demo_needs_no_agent_and_no_identity() {
     s.exits(0, "demo ../demo")
         .has("scripted")
         .has("FAIL [implementation]")
+        .has("wrong version")
         .has("Done: 3 of 3 proven");
+    s.read("../demo/.worktrees/tidy-slugs/tests/test_punctuation.sh")
+        .has("= hello-world");
     assert!(s.model.calls().is_empty());
     s.exits(2, "demo ../demo").has("in use");
 }

@@ -14,7 +14,9 @@ export class Checks implements vscode.Disposable {
   constructor(private readonly server: Server) {
     this.controller.resolveHandler = (item) => (item ? this.listCriteria(item) : this.listIssues());
     this.controller.refreshHandler = () => this.listIssues();
-    this.controller.createRunProfile("Run the check", vscode.TestRunProfileKind.Run, (request, token) => this.run(request, token));
+    this.controller.createRunProfile("Run the check", vscode.TestRunProfileKind.Run, (request, token) =>
+      this.run(request, token),
+    );
     this.listener = server.changed.event(() => this.controller.items.size > 0 && this.listIssues());
   }
 

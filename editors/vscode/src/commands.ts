@@ -43,8 +43,9 @@ function execute(verb: string, argument: Partial<Key> & Record<string, unknown>)
 async function chooseIssue(server: Server, item: unknown): Promise<View | null | undefined> {
   if (item instanceof IssueItem) return server.ask(issueRequest, keyOf(item.summary));
   const inDiff = activeDiff();
-if (inDiff) return server.ask(issueRequest, inDiff);
-const open = await server.viewOf(vscode.window.activeTextEditor?.document); if (open) return open;
+  if (inDiff) return server.ask(issueRequest, inDiff);
+  const open = await server.viewOf(vscode.window.activeTextEditor?.document);
+  if (open) return open;
   const issues = (await server.ask(issuesRequest, {}))?.issues ?? [];
   const items = issues.map((issue) => ({ label: issue.issue, description: inert(issue.headline), issue }));
   const chosen = await vscode.window.showQuickPick(items, { placeHolder: "Which issue?" });
@@ -74,8 +75,11 @@ function takeOffered(view: View, verbs: string[]): Thenable<unknown> | undefined
 
 async function accept(view: View): Promise<void> {
   const unproven = view.criteria.filter(({ state }) => ["open", "missing", "stale"].includes(state));
-  if (unproven.length === 0) { void vscode.window.showInformationMessage(`${view.issue} has no criterion left to accept.`); return; }
-const items = unproven.map(({ id, text }) => ({ label: id, description: inert(text) }));
+  if (unproven.length === 0) {
+    void vscode.window.showInformationMessage(`${view.issue} has no criterion left to accept.`);
+    return;
+  }
+  const items = unproven.map(({ id, text }) => ({ label: id, description: inert(text) }));
   const chosen = await vscode.window.showQuickPick(items, { placeHolder: "Which criterion do you vouch for?" });
   const note = chosen && (await vscode.window.showInputBox({ prompt: "Why does it hold? This is optional." }));
   if (note !== undefined)
@@ -94,24 +98,33 @@ export function registerCommands(server: Server): vscode.Disposable[] {
     ...Object.entries(OFFERED).map(([name, verbs]) => onIssue(name, (view) => takeOffered(view, verbs))),
     ...Object.entries(ALWAYS).map(([name, verb]) => onIssue(name, (view) => execute(verb, { ...keyOf(view) }))),
     onIssue("accept", accept),
-onIssue("diff", (view) => (view.waiting === "stage" ? takeOffered(view, ["showDiff"]) : execute("showDiff", { ...keyOf(view) }))),
-onIssue("say", async (view) => {
-const note = await vscode.window.showInputBox({ prompt: `What should the agent on ${view.issue} hear?` });
-if (note) await execute(view.running ? "say" : "answer", { ...keyOf(view), note });
-}),
-register("do", async () => {
-const root = await chooseRoot(server);
-const note = root && (await vscode.window.showInputBox({ prompt: "What should hold?", placeHolder: "Reject unknown currency codes" }));
-if (note) await execute("do", { root, note });
-}),
-...["init", "doctor"].map((verb) => register(verb, async () => {
-const root = await chooseRoot(server);
-if (root) await execute(verb, { root });
-})),
+    onIssue("diff", (view) =>
+      view.waiting === "stage" ? takeOffered(view, ["showDiff"]) : execute("showDiff", { ...keyOf(view) }),
+    ),
+    onIssue("say", async (view) => {
+      const note = await vscode.window.showInputBox({ prompt: `What should the agent on ${view.issue} hear?` });
+      if (note) await execute(view.running ? "say" : "answer", { ...keyOf(view), note });
+    }),
+    register("do", async () => {
+      const root = await chooseRoot(server);
+      const note =
+        root &&
+        (await vscode.window.showInputBox({
+          prompt: "What should hold?",
+          placeHolder: "Reject unknown currency codes",
+        }));
+      if (note) await execute("do", { root, note });
+    }),
+    ...["init", "doctor"].map((verb) =>
+      register(verb, async () => {
+        const root = await chooseRoot(server);
+        if (root) await execute(verb, { root });
+      }),
+    ),
     onIssue("run", async (view) => {
       const tier = await vscode.window.showQuickPick(TIERS, { placeHolder: `Run ${view.issue} with which tier?` });
       if (tier?.label === "direct") await execute("runDirectly", { ...keyOf(view) });
-else if (tier) await execute("run", { ...keyOf(view), tier: tier.label });
+      else if (tier) await execute("run", { ...keyOf(view), tier: tier.label });
     }),
     register("runAll", async () => {
       const root = await chooseRoot(server);

@@ -19,7 +19,7 @@ export class Conversations implements vscode.Disposable {
       vscode.window.onDidChangeActiveTextEditor(() => this.showPlan()),
       vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
         if (vscode.languages.match(TRANSCRIPT, document)) revealEnd(document, contentChanges[0]?.range.start.line);
-if (!vscode.languages.match(CONVERSATION, document)) return;
+        if (!vscode.languages.match(CONVERSATION, document)) return;
         if (contentChanges.some(({ text }) => text.includes("<!-- turn "))) void follow(document);
       }),
     );
@@ -54,7 +54,9 @@ if (!vscode.languages.match(CONVERSATION, document)) return;
 function revealEnd(document: vscode.TextDocument, from = 0): void {
   const end = document.lineAt(document.lineCount - 1).range;
   vscode.window.visibleTextEditors
-    .filter((editor) => editor.document === document && editor.visibleRanges.some((range) => range.end.line + 2 >= from))
+    .filter(
+      (editor) => editor.document === document && editor.visibleRanges.some((range) => range.end.line + 2 >= from),
+    )
     .forEach((editor) => editor.revealRange(end));
 }
 

@@ -23,13 +23,13 @@ export function activate(context: vscode.ExtensionContext): void {
       return next(command, args);
     },
     // The status bar item shows the run, by name.
-handleWorkDoneProgress() {},
-handleDiagnostics(uri, diagnostics, next) {
+    handleWorkDoneProgress() {},
+    handleDiagnostics(uri, diagnostics, next) {
       // The gutter and the hints show these. Only what needs attention is a problem.
       const isState = ({ code, severity }: vscode.Diagnostic) =>
         (severity === vscode.DiagnosticSeverity.Hint && code !== "survivor") ||
         code === "comment" ||
-(code === "run-status" && severity === vscode.DiagnosticSeverity.Information);
+        (code === "run-status" && severity === vscode.DiagnosticSeverity.Information);
       next(
         uri,
         diagnostics.filter((diagnostic) => !isState(diagnostic)),

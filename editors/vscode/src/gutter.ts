@@ -27,7 +27,8 @@ export class Gutter extends vscode.Disposable {
     for (const editor of vscode.window.visibleTextEditors) {
       // An issue that cannot be read has a diagnostic that says so.
       const view = await this.server.viewOf(editor.document).catch(() => undefined);
-      const here = view?.criteria.filter(({ file }) => editor.document.uri.path.endsWith(`/${file.replace(/^\.\//, "")}`)) ?? [];
+      const here =
+        view?.criteria.filter(({ file }) => editor.document.uri.path.endsWith(`/${file.replace(/^\.\//, "")}`)) ?? [];
       for (const { state, type } of this.decorations) {
         const lines = here.filter((criterion) => criterion.state === state).map(({ line }) => line - 1);
         editor.setDecorations(

@@ -43,7 +43,9 @@ export class IssueItem extends vscode.TreeItem {
       .join("\n");
     this.contextValue = phase(summary);
     this.iconPath = ICONS[phase(summary)];
-    this.command = summary.path ? opens(summary.path) : { title: "Open", command: "diablo.showConversation", arguments: [keyOf(summary)] };
+    this.command = summary.path
+      ? opens(summary.path)
+      : { title: "Open", command: "diablo.showConversation", arguments: [keyOf(summary)] };
   }
 }
 
@@ -88,8 +90,8 @@ export class IssuesView implements vscode.TreeDataProvider<vscode.TreeItem>, vsc
   }
 
   private criterionItem(root: string, criterion: Criterion): vscode.TreeItem {
-const { id, text, state, pinned, evidence, file, line } = criterion;
-const label = pinned === null ? state : `${state}, ${pinned ? "pinned" : "unpinned"}`;
+    const { id, text, state, pinned, evidence, file, line } = criterion;
+    const label = pinned === null ? state : `${state}, ${pinned ? "pinned" : "unpinned"}`;
     const item = new vscode.TreeItem(id);
     item.description = text;
     item.tooltip = `${text}\n${label}: ${evidence ?? "not verified yet"}`;

@@ -15,7 +15,13 @@ import {
   type View,
 } from "./protocol";
 
-const FILES = ["**/.scratch/**", "**/.worktrees/*/**", "**/.diablo/*/{conversation,transcript}.md", "**/diablo.config.json", "**/{specs,backlog,.backlog}/**/*.md"];
+const FILES = [
+  "**/.scratch/**",
+  "**/.worktrees/*/**",
+  "**/.diablo/*/{conversation,transcript}.md",
+  "**/diablo.config.json",
+  "**/{specs,backlog,.backlog}/**/*.md",
+];
 
 export class Server {
   readonly changed = new vscode.EventEmitter<void>();
@@ -70,7 +76,7 @@ export class Server {
       { command, args: ["lsp"] },
       {
         // Only the server knows whether other markdown is an issue.
-documentSelector: [...FILES, "**/*.md"].map((pattern) => ({ scheme: "file", pattern })),
+        documentSelector: [...FILES, "**/*.md"].map((pattern) => ({ scheme: "file", pattern })),
         initializationOptions: { plugin: true },
         middleware: this.middleware,
         outputChannel: this.log,

@@ -126,7 +126,10 @@ subcommands.run = on_issue(function(view, tier)
   if tier == 'direct' then
     return execute('runDirectly', view)
   elseif tier and not vim.list_contains(TIERS, tier) then
-    return messages.show(('There is no tier `%s`. Use direct, quick, standard or strict.'):format(tier), vim.log.levels.WARN)
+    return messages.show(
+      ('There is no tier `%s`. Use direct, quick, standard or strict.'):format(tier),
+      vim.log.levels.WARN
+    )
   end
   execute('run', view, { tier = tier })
 end)

@@ -41,7 +41,10 @@ local function draw(buffer, view)
       put(buffer, criterion.line, {
         sign_text = SIGNS[criterion.state],
         sign_hl_group = group,
-        virt_text = { { ' ' .. criterion.state .. (PINNED[criterion.pinned] or ''), group }, { evidence, 'DiabloDetail' } },
+        virt_text = {
+          { ' ' .. criterion.state .. (PINNED[criterion.pinned] or ''), group },
+          { evidence, 'DiabloDetail' },
+        },
       })
     end
   end

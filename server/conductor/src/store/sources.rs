@@ -232,7 +232,9 @@ impl Project {
             return found.first().map_or(Ok(None), |source| {
                 Err(clash(id, &format!("{SCRATCH}/{id}"), source))
             });
-        } else if recorded.is_none() && self.paths(id).log().exists() {
+        } else if recorded.is_none()
+            && std::fs::metadata(self.paths(id).log()).is_ok_and(|log| log.len() > 0)
+        {
             let gone = format!("the run that was begun from {SCRATCH}/{id}");
             return found
                 .first()
