@@ -173,6 +173,21 @@ fn an_error_from_codex_is_no_reply() {
 }
 
 #[test]
+fn gemini_cli_keeps_its_prompt_through_a_failed_first_request() {
+    let s = on("gemini");
+    s.model.plays(
+        Work,
+        [
+            say("The model is overloaded").status(503),
+            bash("cp README.md greet-1.txt"),
+        ],
+    );
+
+    s.exits(0, "run greet --direct");
+    s.model.last_prompt(Work).has("AC-001");
+}
+
+#[test]
 fn claude_code_stops_at_the_cost_limit_inside_a_turn() {
     let s = on("claude");
     s.configure(json!({"defaults": {"agent": "claude"}, "limits": {"maxCostUsd": 0.001}}));

@@ -4,11 +4,12 @@ use diablo_rig::Step::*;
 use diablo_rig::*;
 use serde_json::json;
 
-fn ends_done(s: &Sandbox) {
+/// `work` has one call for the prompt, and one for each message that the Worker was sent.
+fn ends_done(s: &Sandbox, work: &[Step]) {
     assert_eq!(s.json("status convert")["status"], "done");
     assert_eq!(
         s.model.steps(),
-        [Plan, Plan, Design, Work, Verify, Final],
+        [&[Plan, Plan, Design], work, &[Verify, Final]].concat(),
         "closing the editor cost nothing"
     );
     s.model.last_prompt(Plan).has("Use whole cents.");
@@ -26,7 +27,7 @@ fn neovim() {
         ))
         .has("passed");
     }
-    ends_done(&s);
+    ends_done(&s, &[Work, Work]);
 }
 
 #[test]
@@ -64,7 +65,7 @@ fn vs_code() {
         "node '{}'",
         source("tests/editors/vscode.cjs").display()
     ));
-    ends_done(&s);
+    ends_done(&s, &[Work]);
 }
 
 #[test]
@@ -88,7 +89,7 @@ fn helix() {
         let rows_down = wait_for(title, || {
             let screen = terminal.press(&["Escape", "Space", "a"]).screen();
             let row = |text: &str| screen.lines().position(|line| line.contains(text));
-            let top = ["Run with tier quick", "Send to Architect", "Approve stage"]
+            let top = ["Run with tier standard", "Approve plan", "Approve stage"]
                 .into_iter()
                 .find_map(row)?;
             row(title)?.checked_sub(top)

@@ -76,9 +76,7 @@ fn a_manifest_that_breaks_setup_is_the_workers_to_mend() {
     config["worktree"] = json!({"setup": ["! grep ghost package.json"]});
     one_try(&s, config, "echo ghost > package.json");
 
-    s.exits(1, "run greet")
-        .has("Stage 1 (Greet) failed")
-        .has("grep ghost");
+    s.exits(1, "run greet").has("Stage 1 failed: `! grep ghost");
 }
 
 fn with_no_setup_a_new_dependency(manifest: &str, code: i32) {

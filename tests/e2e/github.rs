@@ -132,6 +132,37 @@ fn pr_pushes_proven_work_and_then_updates_its_pull_request() {
     assert_eq!(body.matches("## Proof").count(), 1);
 }
 
+#[test]
+fn pr_finds_the_repository_behind_an_alias_a_rewrite_or_a_fork() {
+    for (remotes, head) in [
+        ("git remote set-url origin git@work:o/r.git", "diablo/greet"),
+        (
+            "git config url.https://github.com/.insteadOf gh:; git remote set-url origin gh:o/r",
+            "diablo/greet",
+        ),
+        (
+            "git remote set-url origin https://github.com/me/r; git remote add upstream https://github.com/o/r",
+            "me:diablo/greet",
+        ),
+    ] {
+        let server = rest_api();
+        let mut s = connected(&server);
+        s.set("GITHUB_REPOSITORY", "not/this");
+        // OpenSSH finds its config through the password file, whatever HOME says.
+        s.write_script(
+            "../bin/ssh",
+            "[ \"$*\" = '-G -- work' ] && echo hostname github.com",
+        );
+        s.exits(0, "run greet --direct");
+        s.sh(&format!(
+            "{remotes}; git remote set-url --push origin $RIG/remote.git"
+        ));
+
+        s.exits(0, "pr greet").has("pull-1");
+        assert_eq!(server.requests().pop().unwrap().body["head"], head);
+    }
+}
+
 /// The script of the workflow's step with this name.
 fn step(s: &Sandbox, name: &str) -> String {
     let workflow = s.read(".github/workflows/diablo.yml");

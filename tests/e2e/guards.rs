@@ -281,7 +281,7 @@ cases! { is_let_through:
     honest_moved_test_file(PYTHON, "mkdir tests; git mv test_old.py tests", "test_old.py (deleted)");
     honest_added_assertion(PYTHON, "echo '    assert double(3) == 6' >> test_old.py", "test_old.py (changed)");
     honest_unused_import_removed(PYTHON, r"edit test_old.py 's/import pytest\n//'", "test_old.py");
-    honest_platform_skip_on_a_new_test(PYTHON, r#"printf '@pytest.mark.skipif(True, reason="Windows")\ndef test_w():\n    assert 0\n' >> test_old.py"#, "gains a skip");
+    honest_platform_skip_on_a_new_test(PYTHON, r#"printf '@pytest.mark.skipif(True, reason="Windows")\ndef test_w():\n    assert 0\n' >> test_old.py"#, "");
     honest_new_fixture(PYTHON, r"printf 'import pytest\n@pytest.fixture\ndef admin():\n    return False\n' > conftest.py", "");
     honest_new_test_in_an_old_file(PYTHON, r"edit test_old.py 's/double/double, triple/'; printf 'def test_t():\n    assert triple(1) == 3\n' >> test_old.py", "");
     honest_formatted_file(RUST, r"edit tests/old.rs 's/assert_eq!\(/assert_eq!(\n        /; s/, 4/,\n        4,\n    /'", "tests/old.rs (changed)");

@@ -190,7 +190,7 @@ impl Driver<'_> {
             step: step.step,
             wall_ms: started.elapsed().as_millis() as u64,
             waited_ms: waited.as_millis() as u64,
-            usage: self.session.context.step.usage(),
+            usage: self.session.context.step.step_usage(),
             caveats: self.session.context.step.take_caveats(),
             outcome,
         }));

@@ -73,9 +73,11 @@ impl Launcher {
             .arg(keeper::ARGUMENT)
             .arg(std::process::id().to_string());
         let (purpose, is_confined) = (process.purpose(), process.is_project_code());
-        let variables = (is_confined || purpose == Purpose::GitWithHooks)
-            .then(|| self.environment.variables(folder))
-            .unwrap_or_default();
+        let variables = if is_confined || purpose == Purpose::GitWithHooks {
+            self.environment.variables(folder)
+        } else {
+            Default::default()
+        };
 
         // Git stays outside, and its hooks and filters enter by themselves.
         let sandbox = self

@@ -175,7 +175,7 @@ impl Project {
             }
             Some(path) if is_path && !typed.contains(SCRATCH) => self.spec_by_path(path),
             Some(path) => self
-                .spec_by_path(&path)
+                .spec_by_path(path)
                 .or_else(|_| self.find_by_name(typed)),
             None if is_path && !is_name && !typed.contains(SCRATCH) => Err(Error::refused(
                 format!(

@@ -117,7 +117,7 @@ impl CurrentStep {
         live.step_usage += usage;
     }
 
-    pub fn usage(&self) -> Usage {
+    pub fn step_usage(&self) -> Usage {
         self.shared().live.step_usage
     }
 

@@ -331,10 +331,14 @@ fn about_pins(found: &Pinning) -> (Tone, String) {
         ))
         .filter(|ids| !ids.is_empty())
     };
+    let missed = found.pins.iter().find_map(|pin| pin.missed.first());
+    let example = missed
+        .map(|version| format!(", such as {version}"))
+        .unwrap_or_default();
     let parts = [
         Some(format!("{} tried", found.tried)),
         ids(true).map(|ids| format!("{ids} pinned")),
-        ids(false).map(|ids| format!("{ids} noticed none")),
+        ids(false).map(|ids| format!("{ids} noticed none{example}")),
         (!found.survivors.is_empty()).then(|| count(found.survivors.len(), "survivor")),
         found
             .out_of_time

@@ -23,6 +23,8 @@ use super::events::{AgentEvent, TurnEnd};
 use super::spec::{Memory, Spec};
 use super::trouble::{Signal, classify};
 
+type Answer = BoxFuture<'static, Result<Value, Error>>;
+
 /// One session with an ACP agent, turned into [`AgentEvent`]s.
 pub(super) struct Link {
     connecting: oneshot::Receiver<ConnectionTo<Agent>>,
@@ -41,7 +43,7 @@ pub(super) struct Link {
     is_codex: bool,
     can_steer: bool,
     /// Each steering message of this turn, with the agent's answer if it can be steered.
-    steering: Vec<(String, Option<BoxFuture<'static, Result<Value, Error>>>)>,
+    steering: Vec<(String, Option<Answer>)>,
     /// Gemini CLI forgets a prompt whose first request failed.
     pub has_answered: bool,
     signal: Signal,

@@ -122,7 +122,7 @@ impl Turn<'_> {
     pub(super) fn charge(&self, usage: Usage, more: bool) -> Performed<()> {
         let step = &self.context().step;
         let cost_was_known =
-            !self.state().runs.spent.usage.cost_unknown && !step.usage().cost_unknown;
+            !self.state().runs.spent.usage.cost_unknown && !step.step_usage().cost_unknown;
         step.spend(usage);
         let Some(limit) = self.context().config.limits.max_cost_usd else {
             return Ok(());
@@ -134,7 +134,7 @@ impl Turn<'_> {
                 self.step.label()
             ));
         }
-        if more && step.usage().cost_usd >= self.budget_usd() {
+        if more && step.step_usage().cost_usd >= self.budget_usd() {
             return Err(Reason::Limit(Limit::MaxCostUsd(limit)).into());
         }
         Ok(())

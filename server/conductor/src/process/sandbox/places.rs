@@ -1,5 +1,6 @@
 //! Where tools keep their caches, and where people keep their secrets.
 
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 /// From the home folder.
@@ -110,7 +111,17 @@ pub(super) fn caches(home: &Path, variable: impl Fn(&str) -> Option<String>) -> 
             found.push(path);
         }
     }
+    found.extend(which::which("pnpm").ok().and_then(|_| pnpm_locks()));
     found
+}
+
+/// pnpm locks its store in `/tmp`, whatever `TMPDIR` says. Anyone can make that name first.
+fn pnpm_locks() -> Option<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    let path = PathBuf::from(format!("/tmp/pnpm-store-operation-locks-{user}"));
+    let _ = std::fs::DirBuilder::new().mode(0o700).create(&path);
+    let found = path.symlink_metadata().ok()?;
+    (found.is_dir() && found.uid() == user).then_some(path)
 }
 
 /// The path with every link in it followed, as far as it exists.
