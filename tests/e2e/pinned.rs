@@ -138,10 +138,9 @@ fn survivors_reach_the_judge_the_person_and_the_editor() {
         .hears("textDocument/publishDiagnostics", "survivor")
         .has(r#""line":5"#)
         .has("return (15) + 1");
-    assert_eq!(
-        client.at("codeAction", ".worktrees/greet/shop.py", 5, 0),
-        Value::Null
-    );
+    let actions = client.at("codeAction", ".worktrees/greet/shop.py", 5, 0);
+    assert_eq!(actions.as_array().unwrap().len(), 1);
+    assert_eq!(actions[0]["title"], "Comment on this line");
 }
 
 fn a_cited_test(body: &str, state: &str, pinned: bool) {

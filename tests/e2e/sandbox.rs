@@ -131,6 +131,18 @@ fn honest_hooks_filters_and_signing_work() {
 }
 
 #[test]
+fn a_tool_can_start_a_cache_of_its_own() {
+    let s = Sandbox::new();
+    confined(
+        &s,
+        json!({"verify": {"commands": ["mkdir -p ~/.cache/go-build"]}}),
+    );
+
+    s.exits(0, "run greet --direct");
+    assert!(s.exists("../home/.cache/go-build"));
+}
+
+#[test]
 fn a_denial_names_the_path_and_the_key_that_mends_it() {
     let s = Sandbox::new();
     let mut config =

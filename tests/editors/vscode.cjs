@@ -93,8 +93,8 @@ async function afterReopening(page) {
   await palette(page, "View: Toggle Panel Visibility");
   await status(page, "Convert amounts waits");
   await choose(page, "Show diff", find(page, ".multiDiffEditor .view-line", /is\s250/));
-  await line(page, "is 250").click();
-  await palette(page, "Comments: Add Comment on Current Selection");
+  await line(page, "is 250").hover();
+  await find(page, ".comment-range-glyph.line-hover").click({ timeout: 30_000 });
   await page.locator(".review-widget .comment-form .monaco-editor").waitFor();
   await page.keyboard.type("Name the unit");
   await find(page, ".review-widget .monaco-button", "Keep for the Worker").click();

@@ -68,7 +68,8 @@ pub fn checks(reply: &str) -> Vec<(CriterionId, String)> {
     let listed = reply[label.end()..].lines().map(str::trim);
     let listed = listed.filter(|line| !line.is_empty() && !line.starts_with("```"));
     let listed = listed.take_while(|line| {
-        line.starts_with(['-', '*', '+']) || CriterionId::leading(line, &[]).is_some()
+        caveat(line).is_none()
+            && (line.starts_with(['-', '*', '+']) || CriterionId::leading(line, &[]).is_some())
     });
     listed
         .filter_map(|line| {

@@ -3,8 +3,8 @@
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-/// From the home folder.
-pub(super) const SECRETS: [&str; 9] = [
+/// From the home folder. None may lie in a cache: Landlock allows nothing new beside a hidden path.
+pub(super) const SECRETS: [&str; 8] = [
     ".ssh",
     ".aws",
     ".gnupg",
@@ -12,7 +12,6 @@ pub(super) const SECRETS: [&str; 9] = [
     ".git-credentials",
     ".config/git/credentials",
     ".config/gh",
-    ".cache/git/credential",
     ".local/state/diablo/telegram",
 ];
 
