@@ -131,15 +131,18 @@ fn honest_hooks_filters_and_signing_work() {
 }
 
 #[test]
-fn a_tool_can_start_a_cache_of_its_own() {
-    let s = Sandbox::new();
-    confined(
-        &s,
-        json!({"verify": {"commands": ["mkdir -p ~/.cache/go-build"]}}),
-    );
+fn a_tool_that_has_never_run_can_fill_its_cache() {
+    let mut s = Sandbox::new();
+    let commands = [
+        "touch \"$(go env GOCACHE)/entry\"",
+        "! mkdir ~/.cache/pre-commit",
+    ];
+
+    s.env.remove("GOCACHE");
+    confined(&s, json!({"verify": {"commands": commands}}));
 
     s.exits(0, "run greet --direct");
-    assert!(s.exists("../home/.cache/go-build"));
+    assert!(s.exists("../home/.cache/go-build/entry"));
 }
 
 #[test]

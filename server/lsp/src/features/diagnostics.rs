@@ -96,6 +96,12 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
             )
         })),
         Kind::Work(_, path) => found.extend(on_work(request, path)),
+        // With no status bar of ours, a person who works here sees the state nowhere else.
+        Kind::Conversation(_) if !request.workspace.editor.abilities.plugin => {
+            if let Some(headline) = request.headline() {
+                on_title(DiagnosticSeverity::INFORMATION, "run-status", headline);
+            }
+        }
         Kind::Conversation(_) | Kind::Transcript(_) | Kind::Diff(_) | Kind::Config => {}
     }
 

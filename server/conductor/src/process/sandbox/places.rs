@@ -3,8 +3,8 @@
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-/// From the home folder. None may lie in a cache: Landlock allows nothing new beside a hidden path.
-pub(super) const SECRETS: [&str; 8] = [
+/// From the home folder.
+pub(super) const SECRETS: [&str; 9] = [
     ".ssh",
     ".aws",
     ".gnupg",
@@ -12,6 +12,7 @@ pub(super) const SECRETS: [&str; 8] = [
     ".git-credentials",
     ".config/git/credentials",
     ".config/gh",
+    ".cache/git/credential",
     ".local/state/diablo/telegram",
 ];
 
@@ -47,8 +48,9 @@ pub(super) const DEVICES: [&str; 9] = [
 ];
 
 /// A program, the variable that moves its folder, that folder by default, and the caches in it.
-/// Those that end in a slash are folders.
-const CACHES: [(&str, &str, &str, &[&str]); 16] = [
+/// Those that end in a slash are folders. `~/.cache` holds protected paths, so Landlock allows
+/// nothing new in it, and each tool's own folder there is listed.
+const CACHES: [(&str, &str, &str, &[&str]); 22] = [
     ("sh", "XDG_CACHE_HOME", ".cache", &["./"]),
     ("sw_vers", "", "Library/Caches", &["./"]),
     (
@@ -64,13 +66,24 @@ const CACHES: [(&str, &str, &str, &[&str]); 16] = [
     ),
     ("npm", "npm_config_cache", ".npm", &["./"]),
     ("node", "NODE_COMPILE_CACHE", ".cache", &["./"]),
+    ("node", "XDG_CACHE_HOME", ".cache", &["node/", "node-gyp/"]),
+    ("pnpm", "XDG_CACHE_HOME", ".cache", &["pnpm/"]),
+    ("yarn", "XDG_CACHE_HOME", ".cache", &["yarn/"]),
+    ("poetry", "XDG_CACHE_HOME", ".cache", &["pypoetry/"]),
+    ("deno", "DENO_DIR", ".cache/deno", &["./"]),
+    (
+        "golangci-lint",
+        "XDG_CACHE_HOME",
+        ".cache",
+        &["golangci-lint/"],
+    ),
     ("pnpm", "PNPM_HOME", ".local/share/pnpm", &["store/"]),
     ("pnpm", "XDG_STATE_HOME", ".local/state", &["pnpm/"]),
     ("yarn", "YARN_GLOBAL_FOLDER", ".yarn/berry", &["./"]),
     ("bun", "BUN_INSTALL", ".bun", &["install/cache/"]),
-    ("python3", "PIP_CACHE_DIR", ".cache", &["./"]),
-    ("uv", "UV_CACHE_DIR", ".cache", &["./"]),
-    ("go", "GOCACHE", ".cache", &["./"]),
+    ("python3", "PIP_CACHE_DIR", ".cache/pip", &["./"]),
+    ("uv", "UV_CACHE_DIR", ".cache/uv", &["./"]),
+    ("go", "GOCACHE", ".cache/go-build", &["./"]),
     ("go", "GOMODCACHE", ".cache", &["./"]),
     ("go", "GOPATH", "go", &["pkg/"]),
     ("mvn", "", ".m2", &["repository/"]),
