@@ -103,6 +103,7 @@ async function afterReopening(page) {
   execFileSync("diablo", ["comment", "convert", "--drop", "1"]);
   await page.locator(".editor-actions").getByLabel("Approve").click();
   await status(page, "Final verification waits");
+  await page.locator(".editor-actions").getByLabel("Approve").waitFor({ state: "detached" });
   await palette(page, "View: Close Editor");
   await status(page, "Final verification waits");
   await palette(page, "Diablo: Approve");

@@ -8,6 +8,7 @@ const SERVER_FLAGS =
   "--bind-addr 127.0.0.1:0 --auth none --disable-telemetry --disable-update-check --disable-proxy --disable-workspace-trust";
 const SETTINGS = {
   "workbench.startupEditor": "none",
+  "comments.openView": "never",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "chat.disableAIFeatures": true,
   "breadcrumbs.enabled": false,

@@ -1,5 +1,6 @@
 // The status bar item and the output channel.
 import * as vscode from "vscode";
+import { activeDiff } from "./diff";
 import { inert, issueRequest, keyOf, type Live } from "./protocol";
 import type { Server } from "./server";
 
@@ -17,6 +18,7 @@ export class Activity implements vscode.Disposable {
       server.live.event((live) => this.beat(live)),
       server.changed.event(() => this.draw()),
       vscode.window.onDidChangeActiveTextEditor(() => this.draw()),
+      vscode.window.tabGroups.onDidChangeTabs(() => this.draw()),
     );
     void this.draw();
   }
@@ -39,7 +41,11 @@ export class Activity implements vscode.Disposable {
       const view = await this.server.ask(issueRequest, keyOf(live)).catch(() => undefined);
       if (!view?.running) this.running.delete(name);
     }
-    const view = await this.server.viewOf(vscode.window.activeTextEditor?.document).catch(() => undefined);
+    const diff = activeDiff();
+    const asked = diff
+      ? this.server.ask(issueRequest, keyOf(diff))
+      : this.server.viewOf(vscode.window.activeTextEditor?.document);
+    const view = await asked.catch(() => undefined);
     const runs = [...this.running.values()];
     const live = runs.find(({ issue }) => issue === view?.issue) ?? runs[0];
     const others = runs.length > 1 ? `${runs.length - 1} more` : "";

@@ -5,11 +5,14 @@ import type { Server } from "./server";
 
 const SCHEME = "diablo-commit";
 
-/** The issue behind each diff's title. */
-const titles = new Map<string, Key>();
+/** An issue, with the gate that waited when its diff was opened. */
+type Shown = Key & { gate: string | undefined };
+
+/** What is behind each diff's title. */
+const titles = new Map<string, Shown>();
 
 /** The issue whose diff is the active tab. VS Code adds a count of files to the title. */
-export function activeDiff(): Key | undefined {
+export function activeDiff(): Shown | undefined {
   const label = vscode.window.tabGroups.activeTabGroup.activeTab?.label ?? "";
   return titles.get(label.replace(/ \(\d+ files?\)$/, ""));
 }
@@ -54,15 +57,17 @@ export class Diffs implements vscode.Disposable {
     const stage = key.stage ? `, stage ${key.stage}` : "";
     const part = diff.total > files.length ? `, first ${files.length} of ${diff.total} files` : "";
     const title = `Changes of ${key.issue}${stage}${part}`;
-    titles.set(title, keyOf(key));
+    titles.set(title, { ...keyOf(key), gate: (await this.server.ask(issueRequest, keyOf(key)))?.gate?.id });
     await vscode.commands.executeCommand("vscode.changes", title, files);
   }
 
   /** Puts Approve and Decline in the title bar of a gate's diff. */
   private async offerAnswers(): Promise<void> {
     const key = activeDiff();
-    const view = key && (await this.server.ask(issueRequest, key));
-    await vscode.commands.executeCommand("setContext", "diablo.gateDiff", view?.waiting === "stage");
+    const view = key && (await this.server.ask(issueRequest, keyOf(key)));
+    // A later gate is about work that this diff does not show.
+    const isThisGate = view?.waiting === "stage" && view.gate?.id === key?.gate;
+    await vscode.commands.executeCommand("setContext", "diablo.gateDiff", isThisGate);
   }
 
   dispose(): void {

@@ -37,6 +37,7 @@ export interface Summary extends Overview {
 export interface View extends Overview {
   criteria: Criterion[];
   stages: { title: string; passed: boolean }[];
+  gate: { id: string } | null;
   actions: Command[];
   comments: { id: number; path: string; line: number; text: string; sent: boolean }[];
   paths: { plan: string; conversation: string; worktree: string };
