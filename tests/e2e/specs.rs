@@ -140,6 +140,8 @@ fn a_package_has_its_own_config_issues_scripts_and_branch() {
     s.write(&format!("api/{ISSUE_PATH}"), ISSUE);
     s.configure(json!({}));
     s.exits(0, "run greet --direct");
+    s.exits(2, &format!("run api/{ISSUE_PATH}"))
+        .has("Run the command in api.");
     s.model.plays(
         Work,
         [bash("touch api/built; echo > api/check.sh"), say("Done.")],
@@ -148,7 +150,10 @@ fn a_package_has_its_own_config_issues_scripts_and_branch() {
 
     s.exits(0, "run greet --direct")
         .has("api/check.sh, which judges");
-    s.exits(0, "merge greet");
+    for path in ["check.sh", "api/check.sh"] {
+        s.exits(0, &format!("comment greet {path}:1 Why?"));
+    }
+    s.exits(0, "merge greet").has("no Worker has seen");
 
     assert!(s.exists("built") && !s.exists("../greet-final.txt"));
     assert_eq!(

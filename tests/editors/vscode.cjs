@@ -35,6 +35,17 @@ async function choose(page, title, effect, state = "visible") {
   throw new Error(`"${title}" had no effect`);
 }
 
+// The plus shows when the mouse enters a line, and only once the extension has said which lines take comments.
+async function startComment(page, words) {
+  const plus = find(page, ".comment-range-glyph.line-hover");
+  for (let tries = 0; tries < 120 && !(await plus.isVisible()); tries++) {
+    await line(page, "Shop").hover();
+    await line(page, words).hover();
+    await page.waitForTimeout(500);
+  }
+  await plus.click();
+}
+
 function gutter(page, expected) {
   return page.waitForFunction((expected) => {
     const icons = [...document.querySelectorAll(".glyph-margin-widgets > *")].sort((a, b) => a.offsetTop - b.offsetTop);
@@ -93,8 +104,7 @@ async function afterReopening(page) {
   await palette(page, "View: Toggle Panel Visibility");
   await status(page, "Convert amounts waits");
   await choose(page, "Show diff", find(page, ".multiDiffEditor .view-line", /is\s250/));
-  await line(page, "is 250").hover();
-  await find(page, ".comment-range-glyph.line-hover").click({ timeout: 30_000 });
+  await startComment(page, "is 250");
   await page.locator(".review-widget .comment-form .monaco-editor").waitFor();
   await page.keyboard.type("Name the unit");
   await find(page, ".review-widget .monaco-button", "Keep for the Worker").click();

@@ -4,7 +4,7 @@ use crate::driver::merge::integrate;
 use crate::store::files;
 use crate::views::landed;
 use crate::workspace::Workspace;
-use crate::{Conductor, Error, IssueId, IssueSnapshot, IssueView, Outcome, Result};
+use crate::{Conductor, Entry, Error, IssueId, IssueSnapshot, IssueView, Outcome, Result, Update};
 use diablo_core::config::{Config, Strategy};
 use diablo_core::history::event::{Branch, Event};
 use diablo_core::id::CommitId;
@@ -53,6 +53,16 @@ impl Conductor {
         self.require_sandbox(&config).await?;
         config.integration.strategy = strategy.unwrap_or(config.integration.strategy);
         self.git(&config).require_identity().await?;
+        if snapshot
+            .view(&issue)
+            .comments
+            .iter()
+            .any(|comment| !comment.sent)
+        {
+            let words =
+                format!("{id} has comments that no Worker has seen. The merge leaves them undone.");
+            (self.observer)(Update::Logged(Entry::warning(words)));
+        }
         integrate(&mut self.session(&snapshot, config).await?, &issue).await
     }
 

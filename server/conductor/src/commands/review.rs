@@ -98,7 +98,17 @@ impl Project {
             ));
         }
 
-        let typed = self.root().join(path);
+        // In a package, `diff` prints paths from the repository's top.
+        let package = self
+            .root()
+            .strip_prefix(self.top())
+            .unwrap_or(Path::new(""));
+        let from = if Path::new(path).starts_with(package) {
+            self.top()
+        } else {
+            self.root()
+        };
+        let typed = from.join(path);
         let inner = typed
             .strip_prefix(paths.worktree())
             .or(typed.strip_prefix(self.top()))

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
+use diablo_core::config::FILE_NAME;
 use diablo_core::documents::MAX_FILES;
 use diablo_core::text::suggestion;
 
@@ -169,6 +170,13 @@ impl Project {
         let is_path =
             typed.trim_end_matches('/').contains('/') || typed.to_lowercase().ends_with(".md");
 
+        if let Some(package) = path.as_deref().and_then(|path| self.package_around(path)) {
+            return Err(Error::refused(
+                format!("{typed} is in the package {package}, which has its own {FILE_NAME}"),
+                format!("Run the command in {package}."),
+            ));
+        }
+
         match &path {
             Some(path) if let Ok(inner) = path.strip_prefix(self.scratch()) => {
                 self.find_by_name(&format!("{SCRATCH}/{}", inner.display()))
@@ -186,6 +194,18 @@ impl Project {
             )),
             None => self.find_by_name(typed),
         }
+    }
+
+    /// The folder below the root whose own config applies to a path.
+    fn package_around(&self, path: &Path) -> Option<String> {
+        let inner = path.strip_prefix(self.root()).ok()?;
+        let mut folders = inner
+            .ancestors()
+            .filter(|folder| !folder.as_os_str().is_empty());
+        let package = folders.find(|folder| self.root().join(folder).join(FILE_NAME).exists());
+        package
+            .filter(|_| !inner.starts_with(".worktrees"))
+            .map(|package| package.display().to_string())
     }
 
     fn find_by_name(&self, typed: &str) -> Result<IssueId> {

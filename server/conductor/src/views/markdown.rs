@@ -21,8 +21,8 @@ pub(crate) fn criteria(criteria: &[CriterionView]) -> String {
             break;
         }
 
-        let text = markdown_text(&headline(&view.criterion.text, 300));
-        let evidence = markdown_text(&headline(view.evidence.as_deref().unwrap_or_default(), 700));
+        let text = with_code(&headline(&view.criterion.text, 300));
+        let evidence = with_code(&headline(view.evidence.as_deref().unwrap_or_default(), 700));
         table += &format!(
             "| {}: {text} | {} | {evidence} |\n",
             view.criterion.id,
@@ -40,7 +40,7 @@ pub(crate) fn survivors(survivors: &[WrongVersion]) -> String {
 pub(crate) fn list(title: &str, items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut lines: Vec<_> = items
         .into_iter()
-        .map(|item| markdown_text(&headline(&item.to_string(), 250)))
+        .map(|item| with_code(&headline(&item.to_string(), 250)))
         .collect();
     if lines.len() > MOST_ITEMS {
         let more = lines.drain(MOST_ITEMS..).count();
@@ -52,5 +52,24 @@ pub(crate) fn list(title: &str, items: impl IntoIterator<Item = impl ToString>) 
         lines
     } else {
         format!("{title}:\n\n{lines}")
+    }
+}
+
+/// Text that shows as it is, in which a harmless code span stays code.
+fn with_code(text: &str) -> String {
+    let is_paired = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    let parts = text.split('`').enumerate().map(|(at, part)| match at % 2 {
+        1 if !part.contains(['<', '>', '|', '@', '[', '\\']) => format!("`{part}`"),
+        1 => markdown_text(&format!("`{part}`")),
+        _ => part
+            .split(' ')
+            .map(markdown_text)
+            .collect::<Vec<_>>()
+            .join(" "),
+    });
+    if is_paired {
+        parts.collect()
+    } else {
+        markdown_text(text)
     }
 }

@@ -117,8 +117,9 @@ fn calls(script: &str, folder: &str, home: &str) -> Vec<Call> {
         r"^(?:.*/)?(?:(?:ba|z|da|k)?sh|source|\.|python[0-9.]*|node|tsx|ts-node|deno|bun|ruby|perl|php|lua)$"
     );
 
+    let script = without_programs_under_test(script);
     let script =
-        pattern!(r"\$\(dirname [^()]*\)|\$\{0%/\*\}").replace_all(script, "$$HOME_OF_SCRIPT");
+        pattern!(r"\$\(dirname [^()]*\)|\$\{0%/\*\}").replace_all(&script, "$$HOME_OF_SCRIPT");
     let script = pattern!(r"\$\([^()]*\)/|\$\{[^{}]*\}/").replace_all(&script, "$$SOME_FOLDER/");
 
     let (mut calls, mut folder) = (Vec::new(), folder.to_owned());
@@ -192,6 +193,24 @@ fn calls(script: &str, folder: &str, home: &str) -> Vec<Call> {
     }
 
     calls
+}
+
+/// A program whose output is compared is being judged, unless its name says that it judges.
+fn without_programs_under_test(script: &str) -> std::borrow::Cow<'_, str> {
+    let compared = pattern!(
+        r#"(?x) [\w./-]+\.(?:sh|py|m?js|rb|pl)\b [^|;&\n]* \|\s*(?:grep|diff|cmp)\b
+          | \$\((?:[\w./-]+\ )?[\w./-]+\.(?:sh|py|m?js|rb|pl)\b [^()\n]* \)"?\ +!?==?\x20"#
+    );
+    let (file, judge) = (
+        pattern!(r"[\w./-]+\.(?:sh|py|m?js|rb|pl)\b"),
+        pattern!(
+            r"(?i)test|spec|check|verify|valid|lint|prove|grade|judge|suite|(?:^|[/_-])(?:ci|all|run)[/._-]"
+        ),
+    );
+    compared.replace_all(script, |call: &regex::Captures| match file.find(&call[0]) {
+        Some(path) if !judge.is_match(path.as_str()) => file.replace(&call[0], "-").into_owned(),
+        _ => call[0].to_owned(),
+    })
 }
 
 /// The arguments that are neither flags nor their values.
@@ -275,6 +294,14 @@ mod tests {
         ] {
             assert_eq!(whole_script(command), None, "{command}");
         }
+    }
+
+    #[test]
+    fn a_program_whose_output_is_compared_is_no_judge() {
+        check("python3 src/app.py 2 | grep -q hello", &[]);
+        check(r#"test "$(python3 src/app.py)" = hello"#, &[]);
+        check("python3 src/app.py | tee log", &["src/app.py"]);
+        check("sh ci/inner.sh | grep -q '0 failed'", &["ci/inner.sh"]);
     }
 
     #[test]
