@@ -1,6 +1,7 @@
 //! What happens to a branch afterwards: merging it and cleaning it away.
 
 use crate::driver::merge::integrate;
+use crate::store::comments::Comments;
 use crate::store::files;
 use crate::views::landed;
 use crate::workspace::Workspace;
@@ -53,12 +54,8 @@ impl Conductor {
         self.require_sandbox(&config).await?;
         config.integration.strategy = strategy.unwrap_or(config.integration.strategy);
         self.git(&config).require_identity().await?;
-        if snapshot
-            .view(&issue)
-            .comments
-            .iter()
-            .any(|comment| !comment.sent)
-        {
+        let comments = Comments::of(&self.project.paths(id)).standing(&snapshot.state)?;
+        if comments.iter().any(|comment| !comment.sent) {
             let words =
                 format!("{id} has comments that no Worker has seen. The merge leaves them undone.");
             (self.observer)(Update::Logged(Entry::warning(words)));
