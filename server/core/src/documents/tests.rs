@@ -200,6 +200,16 @@ fn a_verdict_is_a_whole_line_in_the_judges_own_voice() {
         blocked("Sorry.\n**BLOCKED:** no key\n").as_deref(),
         Some("no key")
     );
+    assert_eq!(
+        blocked("BLOCKED: no key\n\nCAVEAT: untested\n\n").as_deref(),
+        Some("no key")
+    );
+    assert!(verdict("Fine.").unwrap_err().contains("no verdict"));
+    assert!(
+        verdict("VERDICT: PASS\nVERDICT: FAIL")
+            .unwrap_err()
+            .contains("conflicting")
+    );
     assert_eq!(blocked("BLOCKED: at first\nThen it worked."), None);
 }
 

@@ -377,3 +377,42 @@ fn a_commands_change_is_committed_once_for_each_worker() {
     simulation.step(Measure, rewrites);
     assert_eq!(simulation.next(Goal::Build(QUICK)), Next::Retry);
 }
+
+#[test]
+fn words_that_no_agent_heard_get_a_worker_only_at_the_end_of_a_build() {
+    let mut simulation = Simulation::new();
+    simulation.run_until(QUICK, Verify);
+    simulation.step(
+        Verify,
+        json!({"result": "judged", "verdict": "pass", "reply": ""}),
+    );
+    simulation.state.dialogue.unheard = true;
+    assert_eq!(simulation.next(Goal::Build(QUICK)), Next::PassStage);
+
+    simulation.state.dialogue.unheard = false;
+    simulation.run(QUICK, well);
+    simulation.state.dialogue.unheard = true;
+    assert_eq!(simulation.next(Goal::Build(QUICK)), Next::Step(Work));
+
+    simulation.open("verify");
+    simulation.state.dialogue.unheard = true;
+    assert_eq!(
+        simulation.run(QUICK, well),
+        (vec![Measure, Check, Final], Next::Finish)
+    );
+}
+
+#[test]
+fn a_direct_run_that_halts_is_not_called_final_verification() {
+    let mut simulation = Simulation::blank();
+    simulation.log(json!({
+        "type": "run-open", "command": "run", "tier": "quick", "direct": true, "models": {}, "config": {},
+    }));
+
+    let (steps, end) = simulation.run(QUICK, only(Work, Fate::Fails));
+
+    assert_eq!(
+        (steps, &*cause(end)),
+        (vec![Work], "The direct run: the Worker is blocked")
+    );
+}
