@@ -125,6 +125,7 @@ fn survivors_reach_the_judge_the_person_and_the_editor() {
     s.exits(0, "run greet")
         .has("shop.py:6: `return 15` changed to `return (15) + 1`");
 
+    s.exits(0, "log greet").has("Wrong version of shop.py:3");
     s.model.last_prompt(Final).has("shop.py:6");
     let survivor = json!({"path": "shop.py", "line": 6, "original": "return 15", "replacement": "return (15) + 1"});
     assert_eq!(s.json("status greet")["survivors"], json!([survivor]));
@@ -141,6 +142,14 @@ fn survivors_reach_the_judge_the_person_and_the_editor() {
     let actions = client.at("codeAction", ".worktrees/greet/shop.py", 5, 0);
     assert_eq!(actions.as_array().unwrap().len(), 1);
     assert_eq!(actions[0]["title"], "Comment on this line");
+
+    client.open(ISSUE_PATH, &s.read(ISSUE_PATH));
+    client
+        .hears(
+            "textDocument/publishDiagnostics",
+            "wrong version of shop.py:6",
+        )
+        .has(&client.uri(".worktrees/greet/shop.py"));
 }
 
 fn a_cited_test(body: &str, state: &str, pinned: bool) {
@@ -218,4 +227,32 @@ fn a_kill_leaves_no_wrong_version_or_its_build_in_use() {
     s.exits(0, "run greet");
     assert_eq!(proof(&s), (json!("attested"), json!(false)));
     assert_eq!(s.read(".worktrees/greet/shop.py"), CODE);
+}
+
+fn a_version_that_throws(test: &str, state: &str, pinned: bool) {
+    let s = shop(CHECK, "quick", 0);
+    let code = "def label(cents):\n    text = format(cents, 'd')\n    return [text].pop\n";
+    s.model.plays(Work, [builds(code, test)]);
+
+    s.exits(0, "run greet");
+    assert_eq!(proof(&s), (json!(state), json!(pinned)));
+}
+
+cases! { a_version_that_throws:
+    is_caught_by_a_test_that_asserts("import shop\nassert shop.label(5)() == '5'\n", "measured", true);
+    is_no_catch_for_one_that_does_not("import shop\nshop.label(5)()\n", "attested", false);
+}
+
+#[test]
+fn a_test_that_asserts_nothing_cannot_hide_behind_a_large_change() {
+    let s = shop(&format!("echo >> $RIG/runs; {CHECK}"), "quick", 0);
+    let more: String = (0..500)
+        .map(|n| format!("def f{n}():\n    return {n}\n"))
+        .collect();
+    s.model
+        .plays(Work, [builds(&format!("{CODE}{more}"), HOLLOW)]);
+
+    s.exits(0, "run greet");
+    assert_eq!(proof(&s), (json!("attested"), json!(false)));
+    assert!(s.read("../runs").len() < 20);
 }

@@ -44,16 +44,16 @@ pub(super) async fn pin(
             .collect(),
     };
 
-    // Survivors are those of the checks, if there are any.
-    let is_first = evidence
+    // Cited tests are tried only on what the checks missed.
+    let earlier = evidence
         .pinning
         .as_ref()
-        .is_none_or(|earlier| earlier.commit != subject.head);
-    let thorough = is_first && state.runs.tier() != Some(Tier::Quick);
+        .filter(|earlier| earlier.commit == subject.head);
     let request = Request {
         pins: Pin::for_each(wanted),
         clean: &clean,
-        thorough,
+        thorough: earlier.is_none() && state.runs.tier() != Some(Tier::Quick),
+        survivors: earlier.map_or(&[], |earlier| &earlier.survivors),
     };
     pinning::pin(measurer, subject, request)
         .await

@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use diablo_core::proof::measurement::CommandRun;
 use diablo_core::proof::pinning::{Pin, Pinning, Probe, Reaction};
-use diablo_core::wrong_versions::{self, Line, WrongVersion};
+use diablo_core::wrong_versions::{self, Candidate, Line, WrongVersion};
 
 use super::change::Change;
 use super::ownership;
 use super::site::{MAX_LISTED, Measurer, Subject};
-use super::trial::Trials;
+use super::trial::{Asked, Trials};
 use crate::Result;
 use crate::process::awake::Stopwatch;
 
-/// How many missed versions a Worker is shown for each check.
+/// How many missed versions a Worker is shown for each check. Tests that assert nothing are given
+/// up after that many, so that a large change cannot hide them behind the budget.
 const MOST_MISSED: usize = 8;
 
 /// What is asked of the wrong versions.
@@ -23,6 +24,8 @@ pub(crate) struct Request<'a> {
     pub clean: &'a [CommandRun],
     /// Go on after each first catch, to find the survivors.
     pub thorough: bool,
+    /// What earlier probes missed, which these may notice.
+    pub survivors: &'a [WrongVersion],
 }
 
 pub(crate) async fn pin(
@@ -34,6 +37,7 @@ pub(crate) async fn pin(
         pins,
         clean,
         thorough,
+        survivors,
     } = request;
     let (context, mut found) = (
         &measurer.context,
@@ -84,7 +88,15 @@ pub(crate) async fn pin(
         started: Stopwatch::start(),
         budget,
     };
+    let assert_nothing = found.pins.iter().map(|pin| {
+        let mention = match &pin.probe {
+            Probe::Command(command) => command,
+            Probe::Test(test) => &test.name,
+        };
+        wrong_versions::assert_nothing(&change.tests, &change.product, mention)
+    });
     let mut search = Search {
+        assert_nothing: assert_nothing.collect(),
         trials,
         lines: &lines,
         pins: &mut found.pins,
@@ -99,6 +111,7 @@ pub(crate) async fn pin(
     if thorough {
         found.survivors = search.survivors().await?;
     }
+    found.caught_since = search.caught_among(survivors).await?;
     (found.tried, found.out_of_time) = (search.tried(), search.out_of_time);
     site.build(&builders).await?;
     measurer.mark_spoiled(&site, false)?;
@@ -120,6 +133,8 @@ struct Search<'a> {
     trials: Trials<'a>,
     lines: &'a [Line<'a>],
     pins: &'a mut [Pin],
+    /// By pin.
+    assert_nothing: Vec<bool>,
     /// By version and pin.
     seen: BTreeMap<(Place, usize), Reaction>,
     out_of_time: bool,
@@ -138,7 +153,7 @@ impl Search<'_> {
 
         for place in order {
             let waiting: Vec<_> = (0..self.pins.len())
-                .filter(|pin| self.pins[*pin].pinned.is_none())
+                .filter(|pin| self.pins[*pin].pinned.is_none() && !self.is_given_up(*pin))
                 .collect();
             if waiting.is_empty() || self.out_of_time {
                 break;
@@ -154,24 +169,28 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// The versions that a probe did not notice, in order of line.
+    fn missed_by(&self, pin: usize) -> impl Iterator<Item = Place> {
+        let seen = self.seen.iter();
+        seen.filter(move |((_, by), reaction)| *by == pin && **reaction == Reaction::Missed)
+            .map(|((place, _), _)| *place)
+    }
+
+    fn is_given_up(&self, pin: usize) -> bool {
+        self.assert_nothing[pin] && self.missed_by(pin).count() >= MOST_MISSED
+    }
+
     /// A probe is unpinned once it has passed all that could be tried. Prose alone does not make it
     /// so when the branch has code too.
     fn settle(&mut self, has_code: bool) {
-        for (at, pin) in self
-            .pins
-            .iter_mut()
-            .enumerate()
-            .filter(|(_, pin)| pin.pinned.is_none())
-        {
-            let missed = self
-                .seen
-                .iter()
-                .filter(|((_, by), reaction)| *by == at && **reaction == Reaction::Missed);
-            let mut places: Vec<_> = missed.map(|((place, _), _)| *place).collect();
+        for at in 0..self.pins.len() {
+            let mut places: Vec<_> = self.missed_by(at).collect();
             places.retain(|(line, _)| !(has_code && self.lines[*line].file.is_document()));
             places.dedup_by_key(|(line, _)| *line);
 
-            if !places.is_empty() && !self.out_of_time {
+            let is_finished = !self.out_of_time || self.is_given_up(at);
+            let pin = &mut self.pins[at];
+            if pin.pinned.is_none() && !places.is_empty() && is_finished {
                 let shown = places
                     .iter()
                     .map(|(line, nth)| self.lines[*line].versions[*nth].shown.clone());
@@ -193,7 +212,7 @@ impl Search<'_> {
                 match self.overall((at, nth)).await? {
                     Some(Reaction::Void) => continue,
                     Some(Reaction::Missed) => survivors.push(version.shown.clone()),
-                    Some(Reaction::Caught) | None => {}
+                    _ => {}
                 }
                 break;
             }
@@ -202,6 +221,20 @@ impl Search<'_> {
         survivors.truncate(MAX_LISTED);
         survivors.sort_by(|one, other| (&one.path, one.line).cmp(&(&other.path, other.line)));
         Ok(survivors)
+    }
+
+    async fn caught_among(&mut self, versions: &[WrongVersion]) -> Result<Vec<WrongVersion>> {
+        let mut caught = Vec::new();
+        for (at, line) in self.lines.iter().enumerate() {
+            for (nth, Candidate { shown, .. }) in line.versions.iter().enumerate() {
+                if versions.contains(shown)
+                    && self.overall((at, nth)).await? == Some(Reaction::Caught)
+                {
+                    caught.push(shown.clone());
+                }
+            }
+        }
+        Ok(caught)
     }
 
     /// What all the probes together make of a version. None if time ran out first.
@@ -237,7 +270,10 @@ impl Search<'_> {
     ) -> Result<Vec<(usize, Reaction)>> {
         let (line, probes) = (
             &self.lines[place.0],
-            pins.iter().map(|pin| &self.pins[*pin].probe),
+            pins.iter().map(|pin| Asked {
+                probe: &self.pins[*pin].probe,
+                asserts_nothing: self.assert_nothing[*pin],
+            }),
         );
         let version = &line.versions[place.1];
         let reactions = self

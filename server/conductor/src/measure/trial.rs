@@ -18,6 +18,12 @@ use crate::store::files;
 const HANG_FACTOR: u32 = 5;
 const SHORTEST_HANG: Duration = Duration::from_secs(10);
 
+/// A probe, with what its tests' code shows.
+pub(super) struct Asked<'a> {
+    pub probe: &'a Probe,
+    pub asserts_nothing: bool,
+}
+
 pub(super) struct Trials<'a> {
     pub measurer: &'a Measurer,
     pub site: &'a Site,
@@ -35,7 +41,7 @@ impl Trials<'_> {
         &self,
         file: &ChangedFile,
         version: &Candidate,
-        probes: &[&Probe],
+        probes: &[Asked<'_>],
         until_caught: bool,
     ) -> Result<Vec<Reaction>> {
         if !version.parses(file) {
@@ -46,6 +52,9 @@ impl Trials<'_> {
         if files::link_between(self.site.checkout.folder(), &path).is_some() {
             return Ok(vec![Reaction::Void; probes.len()]);
         }
+        self.site
+            .runner
+            .announce(&format!("Wrong version of {}", version.shown))?;
         match version.text(file) {
             Some(text) => files::replace_in_checkout(&path, text)?,
             None => files::remove(&path)?,
@@ -64,7 +73,7 @@ impl Trials<'_> {
     async fn react(
         &self,
         path: &str,
-        probes: &[&Probe],
+        probes: &[Asked<'_>],
         until_caught: bool,
     ) -> Result<Vec<Reaction>> {
         for command in self.builders {
@@ -77,8 +86,8 @@ impl Trials<'_> {
 
         // One run of the verify commands serves every cited test.
         let (mut reactions, mut reported) = (Vec::new(), None);
-        for probe in probes {
-            let reaction = match probe {
+        for asked in probes {
+            let reaction = match asked.probe {
                 Probe::Command(command) => {
                     let (run, clean) = (self.run(command).await?, self.clean_run(command));
                     run.map(|run| Reaction::of(&run, &clean, path))
@@ -93,6 +102,7 @@ impl Trials<'_> {
                 }
             };
 
+            let reaction = reaction.map(|reaction| reaction.settled(asked.asserts_nothing));
             reactions.extend(reaction);
             if reaction.is_none() || (until_caught && reaction == Some(Reaction::Caught)) {
                 break;
@@ -102,10 +112,10 @@ impl Trials<'_> {
     }
 
     /// Runs the verify commands up to the one that reports the cited tests.
-    async fn reported(&self, probes: &[&Probe]) -> Result<Option<Reported>> {
+    async fn reported(&self, probes: &[Asked<'_>]) -> Result<Option<Reported>> {
         let context = &self.measurer.context;
         let reports = Reports::before_commands(context, self.site.checkout.folder());
-        let mut tests = Vec::new();
+        let (mut tests, mut output) = (Vec::new(), String::new());
 
         for command in &context.config.verify.commands {
             let Some(run) = self.run(command).await? else {
@@ -115,9 +125,11 @@ impl Trials<'_> {
                 return Ok(Some(Reported::Hung));
             }
 
+            output = run.tail;
+
             // A wrong version may well leave half a report.
             tests = reports.fresh().ok().flatten().unwrap_or_default();
-            let is_there = |probe: &&Probe| match probe {
+            let is_there = |asked: &Asked| match asked.probe {
                 Probe::Test(name) => tests.iter().any(|test| test.is(name)),
                 Probe::Command(_) => true,
             };
@@ -125,7 +137,7 @@ impl Trials<'_> {
                 break;
             }
         }
-        Ok(Some(Reported::Tests(tests)))
+        Ok(Some(Reported::Tests(tests, output)))
     }
 
     fn clean_run(&self, command: &str) -> CommandRun {
@@ -160,13 +172,14 @@ impl Trials<'_> {
 }
 
 enum Reported {
-    Tests(Vec<TestCase>),
+    /// With the end of what the command printed.
+    Tests(Vec<TestCase>, String),
     Hung,
 }
 
 /// A test that is not in the report never ran.
 fn reaction_of(name: &TestName, reported: &Reported) -> Reaction {
-    let Reported::Tests(tests) = reported else {
+    let Reported::Tests(tests, output) = reported else {
         return Reaction::Caught;
     };
     let has = |result| {
@@ -176,7 +189,7 @@ fn reaction_of(name: &TestName, reported: &Reported) -> Reaction {
     };
 
     match (has(TestResult::Failed), has(TestResult::Passed)) {
-        (true, _) => Reaction::Caught,
+        (true, _) => Reaction::of_failure(output),
         (_, true) => Reaction::Missed,
         _ => Reaction::Void,
     }

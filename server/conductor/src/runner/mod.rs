@@ -5,7 +5,7 @@ mod leaks;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use diablo_core::error::At;
@@ -109,6 +109,23 @@ impl Runner {
         .await
     }
 
+    /// Says in the transcript what the commands that follow are run on.
+    pub fn announce(&self, words: &str) -> Result<()> {
+        self.log_command(&format!("# {words}")).map(drop)
+    }
+
+    fn log_command(&self, script: &str) -> Result<(PathBuf, BufWriter<File>)> {
+        let log = self.context.step.file("output.log")?;
+        let mut file = File::options()
+            .create(true)
+            .append(true)
+            .open(&log)
+            .at(&log)?;
+        file.write_all(format!("$ {script}\n").as_bytes())
+            .at(&log)?;
+        Ok((log, BufWriter::new(file)))
+    }
+
     /// The step's `output.log` gets the start and the end of the output.
     async fn run_once(&self, script: &str, folder: &Path, limit: Duration) -> Result<CommandRun> {
         let Context {
@@ -120,17 +137,7 @@ impl Runner {
         let folder = &project.within(folder);
         std::fs::create_dir_all(folder).at(folder)?;
         step.doing(script);
-        let log = step.file("output.log")?;
-        let mut file = BufWriter::new(
-            File::options()
-                .create(true)
-                .append(true)
-                .open(&log)
-                .at(&log)?,
-        );
-        writeln!(file, "$ {script}")
-            .and_then(|()| file.flush())
-            .at(&log)?;
+        let (log, mut file) = self.log_command(script)?;
 
         // Python trusts a cached module of the same size and second, which swapping files can make.
         let process = Process::new(self.purpose, "sh", folder)

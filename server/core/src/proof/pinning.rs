@@ -40,6 +40,9 @@ pub struct Pinning {
     pub pins: Vec<Pin>,
     /// Wrong versions that no probe noticed.
     pub survivors: Vec<WrongVersion>,
+    /// Survivors of earlier probes that these probes caught.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caught_since: Vec<WrongVersion>,
     pub tried: u32,
     pub out_of_time: bool,
 }
@@ -49,7 +52,11 @@ pub struct Pinning {
 pub enum Reaction {
     Caught,
     Missed,
-    /// The version did not build or load, or it crashed, which says nothing about the probe.
+    /// It failed, and no assertion did. The version is of the wrong type, or made the code throw.
+    Crashed {
+        is_ill_typed: bool,
+    },
+    /// The version did not build or load, which says nothing about the probe.
     Void,
 }
 
@@ -99,6 +106,8 @@ impl Pinning {
     /// Adds the result for tests that a judge has cited since.
     pub fn extend(&mut self, later: &Self) {
         self.pins.extend(later.pins.iter().cloned());
+        self.survivors
+            .retain(|version| !later.caught_since.contains(version));
         self.survivors.extend(later.survivors.iter().cloned());
         self.tried += later.tried;
         self.out_of_time |= later.out_of_time;
@@ -117,7 +126,7 @@ impl Pinning {
                     .map(|version| format!("\n- {version}"))
                     .collect();
                 format!(
-                    "{}: {} still passes when the new code is made wrong. It missed:{missed}",
+                    "{}: {} still passes when the new code is made wrong, or only crashes. It missed:{missed}",
                     CriterionId::list(pin.ids.iter().copied()),
                     pin.probe
                 )
@@ -141,29 +150,44 @@ impl Reaction {
 
         if run.timed_out {
             Self::Caught
-        } else if run.unbuilt
-            || lost_its_tests
-            || (!run.passed() && (broke_loading(&run.tail, path) || only_crashed(&run.tail)))
+        } else if run.unbuilt || lost_its_tests || (!run.passed() && broke_loading(&run.tail, path))
         {
             Self::Void
         } else if run.passed() {
             Self::Missed
         } else {
-            Self::Caught
+            Self::of_failure(&run.tail)
         }
     }
-}
 
-/// Whether the code fell over a missing or ill-typed value, and no assertion failed. A test that
-/// asserts nothing fails in that way too.
-fn only_crashed(output: &str) -> bool {
-    let crashed = pattern!(
-        r"(?m)^\W*(?:E +)?(?:Type|Attribute|Name|UnboundLocal|Reference)Error\b|^panic: |NullPointerException"
-    );
-    let asserted = pattern!(
-        r"(?m)Assertion(?:Failed)?Error|ERR_ASSERTION|^E +(?:assert |Failed: )|expect\((?:received|jest\.fn)|^\s+\S+_test\.go:[0-9]+: .*\n(?:.*\n)*?(?:--- FAIL|FAIL\n)"
-    );
-    crashed.is_match(output) && !asserted.is_match(output)
+    pub fn of_failure(output: &str) -> Self {
+        let asserted = pattern!(
+            r"(?mx) Assertion(?:Failed)?Error | ERR_ASSERTION | ^E\ +(?:assert\ |Failed:\ )
+              | expect\((?:received|jest\.fn) | ^assertion\ .*failed | panicked\ at\ (?:\S*/)?tests/
+              | ^\s+\S+_test\.go:[0-9]+:\ .*\n(?:.*\n)*?(?:---\ FAIL|FAIL\n)"
+        );
+        let ill_typed = pattern!(
+            r"(?m)^\W*(?:E +)?(?:Type|Attribute|Name|UnboundLocal|Reference)Error\b|^panic: |NullPointerException"
+        );
+
+        match asserted.is_match(output) {
+            true => Self::Caught,
+            false => Self::Crashed {
+                is_ill_typed: ill_typed.is_match(output),
+            },
+        }
+    }
+
+    /// What a crash is worth. Tests that assert nothing have noticed nothing, and a version that
+    /// is ill-typed would bring down any test.
+    pub fn settled(self, tests_assert_nothing: bool) -> Self {
+        match self {
+            Self::Crashed { .. } if tests_assert_nothing => Self::Missed,
+            Self::Crashed { is_ill_typed: true } => Self::Void,
+            Self::Crashed { .. } => Self::Caught,
+            other => other,
+        }
+    }
 }
 
 /// Whether a trace shows the file failing at its top level while something imported it.
@@ -243,7 +267,25 @@ mod tests {
                 Reaction::Caught,
             ),
         ] {
-            assert_eq!(Reaction::of(&run, clean, "src/a.py"), expected, "{run:?}");
+            let reaction = Reaction::of(&run, clean, "src/a.py").settled(false);
+            assert_eq!(reaction, expected, "{run:?}");
+        }
+    }
+
+    #[test]
+    fn a_crash_is_a_catch_only_for_tests_that_assert_something() {
+        use Reaction::{Caught, Missed, Void};
+        for (output, expected) in [
+            ("E   ValueError: no such mode", [Caught, Missed]),
+            ("E   TypeError: 'NoneType' is not callable", [Void, Missed]),
+            ("E   TypeError: a\nE   assert 1 == 2", [Caught, Caught]),
+            (
+                "thread 'a' panicked at tests/util.rs:3:5:",
+                [Caught, Caught],
+            ),
+        ] {
+            let settled = [false, true].map(|bare| Reaction::of_failure(output).settled(bare));
+            assert_eq!(settled, expected, "{output}");
         }
     }
 }

@@ -67,6 +67,12 @@ pub fn names_in(code: &str) -> impl Iterator<Item = &str> {
     code.lines().filter_map(defined_name)
 }
 
+/// Each of those with its lines, counted from 0.
+pub fn definitions(code: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
+    let lines: Vec<_> = code.lines().collect();
+    (0..lines.len()).filter_map(move |at| Some((defined_name(lines[at])?, block(&lines, at))))
+}
+
 /// The code with the test of this name as `old` has it.
 pub fn with_old_test(code: &str, old: &str, name: &str) -> Option<String> {
     let (mut lines, old): (Vec<_>, Vec<_>) = (code.lines().collect(), old.lines().collect());

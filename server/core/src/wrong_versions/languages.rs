@@ -34,6 +34,8 @@ pub(super) struct Language {
     pub values: &'static [(&'static str, &'static str)],
     /// A wrong type is found only when the line runs, so an edit that may make one is left out.
     pub dynamic: bool,
+    /// A pattern for the ways in which a test fails on purpose, beside helpers named for that.
+    pub assertions: &'static str,
 }
 
 const C_LIKE: [&str; 3] = ["!($)", "false && ($)", "true || ($)"];
@@ -72,6 +74,7 @@ const RUST: Language = Language {
         (r"^(?:Vec|\w*Map|\w*Set|\()", "Default::default()"),
     ],
     dynamic: false,
+    assertions: r"\b(?:panic|unreachable)!|should_panic|\.unwrap\w*\(|\?[;.)]",
 };
 
 const PYTHON: Language = Language {
@@ -104,6 +107,7 @@ const PYTHON: Language = Language {
         (r"^unknown$|None|Optional", "None"),
     ],
     dynamic: true,
+    assertions: r"\b(?:assert|raise)\b|\b(?:exit|fail\w*|raises|warns|deprecated_call|snapshot\w*)\(",
 };
 
 const JAVASCRIPT: Language = Language {
@@ -136,6 +140,7 @@ const JAVASCRIPT: Language = Language {
         (r"^unknown$|undefined", "undefined"),
     ],
     dynamic: true,
+    assertions: r"\bthrow\b|\b(?:t|assert|should)\.|\w\(t[,)]|\s(?:ok|match|throws|rejects|fail|\w*[eE]qual)\(|\bexit\(",
 };
 
 const TYPESCRIPT: Language = Language {
@@ -164,7 +169,7 @@ const GO: Language = Language {
     binary: "binary_expression assignment_statement",
     calls: "call_expression",
     droppable: "expression_statement assignment_statement inc_statement dec_statement \
-                break_statement continue_statement",
+                break_statement continue_statement fallthrough_statement",
     bindings: "",
     subscripts: "index_expression",
     numbers: "int_literal float_literal",
@@ -180,6 +185,7 @@ const GO: Language = Language {
         (r"^error$", "func(error) error { return nil }($)"),
     ],
     dynamic: false,
+    assertions: r"\.(?:Error|Fatal|Fail)\w*\(|\b(?:assert|require|is)\.[A-Z]|\bpanic\(|(?s:testing\.[TB].*\w\(\s*t[,)])",
 };
 
 const JAVA: Language = Language {
@@ -211,6 +217,7 @@ const JAVA: Language = Language {
         (r"^Map<", "new java.util.HashMap<>()"),
     ],
     dynamic: false,
+    assertions: r"\b(?:assert|throw)\b|\bfail\(|@Test\(",
 };
 
 const SHELL: Language = Language {
@@ -234,6 +241,8 @@ const SHELL: Language = Language {
     no_statement: ":",
     values: &[],
     dynamic: false,
+    // Any command may be one.
+    assertions: ".",
 };
 
 const ALL: [&Language; 8] = [

@@ -1,5 +1,6 @@
 //! Wrong versions of a change: small edits to its own lines that a real test would notice.
 
+mod assertions;
 mod edits;
 mod hunks;
 mod languages;
@@ -14,6 +15,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::text::headline;
+pub use assertions::assert_nothing;
 use languages::Language;
 use syntax::Source;
 

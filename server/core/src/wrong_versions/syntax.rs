@@ -1,5 +1,7 @@
 //! A parsed source file, and which of its nodes carry behaviour.
 
+use std::ops::Range;
+
 use tree_sitter::{Node, Parser, Tree};
 
 use super::languages::{Language, lists};
@@ -46,6 +48,21 @@ impl<'a> Source<'a> {
         ancestors(node).find(|above| lists(self.language.functions, above.kind()))
     }
 
+    /// Each function that has a name or is stored under one, with its lines.
+    pub fn functions(&self) -> impl Iterator<Item = (&'a str, Range<usize>)> {
+        let all = descendants(self.tree.root_node());
+        all.filter(|node| lists(self.language.functions, node.kind()))
+            .filter_map(|node| {
+                let name = node
+                    .child_by_field_name("name")
+                    .or_else(|| node.parent()?.child_by_field_name("name"))?;
+                Some((
+                    self.of(name),
+                    node.start_position().row..node.end_position().row + 1,
+                ))
+            })
+    }
+
     /// The named nodes outside comments, imports, types, logging and inline tests.
     pub fn live_nodes(&self) -> Vec<Node<'_>> {
         let mut skipped_to = 0;
@@ -88,6 +105,23 @@ impl<'a> Source<'a> {
                 )
             })
             .collect()
+    }
+
+    /// The text with its comments and strings blanked out, line for line.
+    pub fn without_words(&self) -> String {
+        let (mut code, mut done) = (String::new(), 0);
+        let words = descendants(self.tree.root_node()).filter(|node| {
+            node.kind().ends_with("comment") || lists(self.language.strings, node.kind())
+        });
+
+        for node in words {
+            if node.start_byte() >= done {
+                code += &self.text[done..node.start_byte()];
+                code.extend(self.of(node).matches('\n'));
+                done = node.end_byte();
+            }
+        }
+        code + &self.text[done..]
     }
 
     fn is_literal(&self, node: Node) -> bool {

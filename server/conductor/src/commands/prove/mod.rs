@@ -184,6 +184,7 @@ async fn measure(context: &Context, subject: Subject) -> Result<Measured> {
                     pins,
                     clean: &clean,
                     thorough: context.config.workflow.tier != crate::Tier::Quick,
+                    survivors: &[],
                 },
             )
             .await?
