@@ -69,6 +69,9 @@ pub async fn import(context: &Context, url: &str) -> Result<Exit> {
         context.project().display(&path),
         if criteria == 1 { "on" } else { "a" }
     ));
+    if criteria == 0 {
+        say("Put its criteria under a heading `## Acceptance criteria`, one bullet each.");
+    }
     say(match is_address {
         true => {
             "Someone else wrote it and agents will act on it, so read it first. It is labelled \

@@ -23,7 +23,7 @@ const NVIM: &[(&str, &str)] = carried!("nvim":
     "doc/diablo.txt", "doc/tags", "lsp/diablo.lua", "plugin/diablo.lua", "lua/diablo/commands.lua",
     "lua/diablo/diff.lua", "lua/diablo/handlers.lua", "lua/diablo/health.lua",
     "lua/diablo/init.lua", "lua/diablo/marks.lua", "lua/diablo/messages.lua",
-    "lua/diablo/progress.lua", "lua/diablo/server.lua", "lua/diablo/types.lua",
+    "lua/diablo/offer.lua", "lua/diablo/progress.lua", "lua/diablo/server.lua", "lua/diablo/types.lua",
 );
 
 pub fn install(editor: EditorName, vsix: Option<&Path>) -> Result<()> {

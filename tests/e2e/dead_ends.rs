@@ -252,3 +252,22 @@ fn an_intake_with_no_file_is_listed_until_it_is_left() {
     s.exits(0, "intake wave --discard");
     s.exits(0, "status").lacks("wave");
 }
+
+#[test]
+fn a_wish_that_cannot_run_keeps_its_issue_and_offers_the_way_on() {
+    let mut s = Sandbox::new();
+    s.set("DIABLO_PI_BIN", "/nowhere/pi");
+    let (mut client, wish) = (editor(&s), ".diablo/.do.md");
+    client.act(ISSUE_PATH, 0, "Do a small change");
+    client.hears("window/showMessage", wish);
+
+    client.open(wish, &s.read(wish));
+    client.act(wish, 0, "Run directly");
+    client.hears("window/showMessage", "empty");
+    client.open(wish, &format!("{}Wave back", s.read(wish)));
+    client.act(wish, 0, "Run directly");
+
+    client.hears("window/showMessageRequest", "Check the setup");
+    s.read(".scratch/wave-back/issue.md")
+        .has("AC-001: Wave back");
+}

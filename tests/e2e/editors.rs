@@ -13,6 +13,11 @@ fn ends_done(s: &Sandbox, work: &[Step]) {
         "closing the editor cost nothing"
     );
     s.model.last_prompt(Plan).has("Use whole cents.");
+
+    // The check misses the rounding too, and a cited test does not.
+    let survivors = s.json("status convert")["survivors"].take();
+    assert_eq!(survivors.as_array().unwrap().len(), 1, "{survivors}");
+    assert_eq!(survivors[0]["original"], "return cents // 100");
 }
 
 #[test]
@@ -68,6 +73,66 @@ fn vs_code() {
     ends_done(&s, &[Work]);
 }
 
+/// Opens the menu of code actions until it has this one, and takes it.
+fn helix_action(terminal: &Terminal, title: &str) {
+    let first = [
+        "Run with tier standard",
+        "Approve plan",
+        "Approve stage",
+        " Merge ",
+        " Run directly  ",
+    ];
+    let rows_down = wait_for(title, || {
+        // Asked twice, a late answer would replace the menu and lose the place in it.
+        terminal.press(&["Escape", "Space", "a"]);
+        wait_for("the menu", || {
+            let screen = terminal.screen();
+            let row = |text: &str| screen.lines().position(|line| line.contains(text));
+            let top = first.into_iter().find_map(row)?;
+            Some(row(title).and_then(|at| at.checked_sub(top)))
+        })
+    });
+    terminal.press(&vec!["Down"; rows_down]).press(&["Enter"]);
+}
+
+#[test]
+fn helix_does_a_small_change() {
+    let s = Sandbox::new();
+    s.model.plays(Final, [checklist(&["README.md"])]);
+    s.exits(0, "editor install helix");
+    let terminal = Terminal::open(&s, 140, 40, &format!("hx {ISSUE_PATH}"));
+
+    helix_action(terminal.shows("AC-001"), "Do a small change");
+    terminal
+        .shows("what should hold")
+        .press(&["g", "e", "o", "Count cents", "Escape"]);
+    helix_action(&terminal, " Run directly  ");
+
+    terminal
+        .shows("AC-001: Count cents")
+        .shows("Done: 1 of 1 proven");
+    assert_eq!(s.model.steps(), [Work, Final]);
+}
+
+#[test]
+fn helix_shows_survivors_on_the_diff() {
+    let s = Sandbox::new();
+    let code = "def cents(x):\n    return x * 100\ndef fee():\n    return 15\n";
+    let check = "python3 -Sc 'import shop; assert shop.cents(2) == 200'";
+    s.write(ISSUE_PATH, format!("{ISSUE}  - check: `{check}`\n"));
+    s.model.plays(Work, [bash(write_command("shop.py", code))]);
+    s.exits(0, "run greet");
+    s.exits(0, "editor install helix");
+    let terminal = Terminal::open(&s, 140, 40, &format!("hx {ISSUE_PATH}"));
+
+    helix_action(terminal.shows("wrong version of shop.py:4"), "Show diff");
+
+    terminal
+        .shows("+def fee")
+        .enter("/return 15")
+        .shows("No check noticed this wrong version");
+}
+
 #[test]
 fn helix() {
     let s = Sandbox::new();
@@ -85,17 +150,7 @@ fn helix() {
         std::fs::read_to_string(source("editors/helix/languages.toml")).unwrap()
     );
     let terminal = Terminal::open(&s, 140, 40, &format!("hx {ISSUE_PATH}"));
-    let act = |title: &str| {
-        let rows_down = wait_for(title, || {
-            let screen = terminal.press(&["Escape", "Space", "a"]).screen();
-            let row = |text: &str| screen.lines().position(|line| line.contains(text));
-            let top = ["Run with tier standard", "Approve plan", "Approve stage"]
-                .into_iter()
-                .find_map(row)?;
-            row(title)?.checked_sub(top)
-        });
-        terminal.press(&vec!["Down"; rows_down]).press(&["Enter"]);
-    };
+    let act = |title| helix_action(&terminal, title);
     terminal.shows("AC-001");
     act("Plan with the Architect");
     terminal

@@ -35,10 +35,11 @@ local function signs(expected)
   end)
 end
 
-local function pick(label, open)
+--- `place` is where in the list it must be.
+local function pick(label, open, place)
   local chosen = false
   vim.ui.select = function(items, options, choose)
-    choose(assert(vim.iter(items):find(function(item)
+    choose(assert(vim.iter(place and { items[place] } or items):find(function(item)
       return options.format_item(item):find(label, 1, true)
     end)))
     chosen = true
@@ -65,7 +66,9 @@ function parts.before()
   signs('○○○')
   vim.cmd('write')
 
-  vim.cmd('Diablo plan')
+  vim.cmd('Diablo run strict')
+  shown(':Diablo offers "Plan with the Architect"')
+  pick('Plan with the Architect', vim.cmd.Diablo, 1)
   vim.api.nvim_set_current_win(shown('rates are fixed'))
   status('The draft plan waits')
   vim.api.nvim_buf_set_lines(0, -1, -1, false, { 'Use whole cents.' })
@@ -129,6 +132,15 @@ function parts.after()
   vim.fn.search('AC-002')
   vim.lsp.buf.hover()
   shown('passed in the JUnit report')
+
+  wait('the caveat', function()
+    local marks = vim.api.nvim_buf_get_extmarks(0, vim.api.nvim_create_namespace('diablo'), 0, -1, { details = true })
+    return vim.inspect(marks):find('The rates are fixed', 1, true) ~= nil
+  end)
+  vim.cmd('Diablo survivors')
+  shown('changed to return')
+  vim.cmd('cclose')
+  vim.api.nvim_set_current_win(issue)
 
   vim.cmd('%s/half up/down/')
   signs('●△◐')

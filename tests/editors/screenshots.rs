@@ -27,7 +27,7 @@ fn main() {
 fn shoot_neovim(s: &Sandbox) {
     s.sh("diablo editor install nvim; diablo check convert --fix; touch ../go");
     s.write("../home/.config/nvim/init.lua", INIT);
-    let terminal = Terminal::open(s, 124, 29, "nvim .scratch/convert.md");
+    let terminal = Terminal::open(s, 124, 31, "nvim .scratch/convert.md");
     terminal
         .shows("Not started")
         .enter(":Diablo progress")

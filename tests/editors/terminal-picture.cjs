@@ -9,7 +9,7 @@ async function main(screen, path) {
   await page.addScriptTag({ path: require.resolve("@xterm/xterm") });
   await page.evaluate(
     async (text) => {
-      const options = { cols: 124, rows: 29, fontSize: 16, fontFamily: "DejaVu Sans Mono, Menlo", convertEol: true };
+      const options = { cols: 124, rows: 31, fontSize: 16, fontFamily: "DejaVu Sans Mono, Menlo", convertEol: true };
       const terminal = new window.Terminal(options);
       terminal.open(document.body);
       await new Promise((written) => terminal.write(text, written));

@@ -35,6 +35,17 @@ async function choose(page, title, effect, state = "visible") {
   throw new Error(`"${title}" had no effect`);
 }
 
+// Just after the server has started, VS Code says that there are none.
+async function quickFix(page, words, title) {
+  const fix = find(page, ".action-widget .monaco-list-row", title);
+  for (let tries = 0; tries < 40 && !(await fix.isVisible()); tries++) {
+    await line(page, words).click();
+    await page.keyboard.press("ControlOrMeta+.");
+    await fix.waitFor({ timeout: 3000 }).catch(() => page.keyboard.press("Escape"));
+  }
+  await page.keyboard.press("Enter");
+}
+
 // The plus shows when the mouse enters a line, and only once the extension has said which lines take comments.
 async function startComment(page, words) {
   const plus = find(page, ".comment-range-glyph.line-hover");
@@ -71,16 +82,14 @@ async function untilTheWorkerStarts(page) {
   configure({});
   await palette(page, "Notifications: Clear All Notifications");
   await gutter(page, "open,open");
-  await line(page, "README shows").click();
-  await page.keyboard.press("ControlOrMeta+.");
-  await find(page, ".action-widget .monaco-list-row", "Add id AC-003").waitFor();
-  await page.keyboard.press("Enter");
+  await quickFix(page, "README shows", "Add id AC-003");
   await gutter(page, "open,open,open");
   await page.keyboard.press("ControlOrMeta+s");
   await page.locator(".tab.dirty").waitFor({ state: "detached" });
   await find(page, ".activitybar [aria-label^=Diablo]").click();
 
-  await palette(page, "Diablo: Plan with the Architect");
+  await choose(page, "Run with tier strict", find(page, ".notification-toast", "needs a plan"));
+  await find(page, ".notification-toast .monaco-button", "Plan with the Architect").click();
   await line(page, "takes an amount").waitFor();
   await line(page, "I assume").waitFor();
   await page.keyboard.press(process.platform === "darwin" ? "Meta+ArrowDown" : "Control+End");
@@ -99,9 +108,12 @@ async function untilTheWorkerStarts(page) {
 
 async function afterReopening(page) {
   await status(page, /convert · .*Worker · \$/);
+  await find(page, ".activitybar [aria-label^=Diablo]").click();
   await choose(page, "Show progress", find(page, ".panel .view-line", /sleep\s0\.1/));
-  fs.writeFileSync(`${process.env.RIG}/go`, "");
   await palette(page, "View: Toggle Panel Visibility");
+  await choose(page, "Show transcript", line(page, "sleep 0.1"));
+  await palette(page, "View: Close Editor");
+  fs.writeFileSync(`${process.env.RIG}/go`, "");
   await status(page, "Convert amounts waits");
   await choose(page, "Show diff", find(page, ".multiDiffEditor .view-line", /is\s250/));
   await startComment(page, "is 250");
@@ -133,10 +145,26 @@ async function afterReopening(page) {
   await readEvidence();
   await shoot(page, "vscode", readEvidence);
 
+  await page.keyboard.press("Escape");
+
   await palette(page, "Testing: Focus on Test Explorer View");
   await row(page, "convert").hover();
   await row(page, "convert").getByLabel("Run Test").click();
   await find(page, ".sidebar .result-summary", "1/1").waitFor();
+
+  await palette(page, "Problems: Focus on Problems View");
+  await find(page, ".markers-panel .monaco-list-row", "The rates are fixed").waitFor();
+  await find(page, ".markers-panel .monaco-list-row", "money.py[Ln 11").dblclick();
+  await find(page, ".markers-panel .monaco-list-row", "No check noticed this").waitFor();
+  await palette(page, "Diablo: Focus on Issues View");
+  await shoot(page, "vscode-survivors");
+
+  await row(page, "AC-002").click();
+  await line(page, "Amounts round").click();
+  await page.keyboard.press("End");
+  await page.keyboard.type(", always");
+  await status(page, "Changed since it was done");
+  await lens(page, "Verify again").waitFor();
 }
 
 async function main() {

@@ -36,7 +36,7 @@ export class Activity implements vscode.Disposable {
     await this.draw();
   }
 
-  private async draw(): Promise<void> {
+  async draw(): Promise<void> {
     for (const [name, live] of this.running) {
       const view = await this.server.ask(issueRequest, keyOf(live)).catch(() => undefined);
       if (!view?.running) this.running.delete(name);

@@ -74,7 +74,10 @@ function runCheck(key: Key, id: string, token: vscode.CancellationToken): Promis
   return new Promise((resolve) => {
     const words = ["verify", key.issue, "--plain", `--only=${id}`];
     const child = execFile(program(), words, { cwd: key.root }, (failure, stdout, stderr) =>
-      resolve({ code: failure ? failure.code : 0, words: stdout + stderr }),
+      resolve({
+        code: failure ? failure.code : 0,
+        words: (stdout + stderr).replaceAll(/^(?:error: |hint: |`{3,}\n)/gm, ""),
+      }),
     );
     token.onCancellationRequested(() => child.kill());
   });

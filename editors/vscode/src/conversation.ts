@@ -6,11 +6,10 @@ import type { Server } from "./server";
 
 const CONVERSATION = { scheme: "file", pattern: "**/.diablo/*/conversation.md" };
 const TRANSCRIPT = { scheme: "file", pattern: "**/.diablo/*/transcript.md" };
-const OPENS_NEGOTIATION = ["diablo.plan", "diablo.showConversation"];
 
 export class Conversations implements vscode.Disposable {
-  /** The issue whose plan is to be shown once the Architect has written it. */
-  private awaited: Key | undefined;
+  /** The conversation whose draft plan is to be shown once the Architect has written it. */
+  private awaited: string | undefined;
   private readonly listeners: vscode.Disposable;
 
   constructor(private readonly server: Server) {
@@ -25,9 +24,13 @@ export class Conversations implements vscode.Disposable {
     );
   }
 
+  /** Called as the server opens a file. */
+  opening(uri: string): void {
+    if (uri.endsWith("/conversation.md")) this.awaited = uri;
+  }
+
   /** Called as a command goes to the server. */
   async before(command: string, key: Key): Promise<void> {
-    if (OPENS_NEGOTIATION.includes(command)) this.awaited = keyOf(key);
     if (command !== "diablo.send") return;
     // Saved, the comments leave the plan as they are sent, and the Architect's revision meets no unsaved edits.
     const view = await this.server.ask(issueRequest, keyOf(key));
@@ -35,10 +38,11 @@ export class Conversations implements vscode.Disposable {
   }
 
   private async showPlan(): Promise<void> {
-    const view = this.awaited && (await this.server.ask(issueRequest, this.awaited));
+    const view = this.awaited && (await this.server.ask(issueRequest, { uri: this.awaited }));
     const isShown = (path: string) =>
       vscode.window.visibleTextEditors.some(({ document }) => document.uri.fsPath === path);
-    if (!view || !this.awaited || !existsSync(view.paths.plan) || !isShown(view.paths.conversation)) return;
+    if (!view || !this.awaited || view.waiting !== "plan") return;
+    if (!existsSync(view.paths.plan) || !isShown(view.paths.conversation)) return;
     this.awaited = undefined;
     if (isShown(view.paths.plan)) return;
     const beside = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true, preview: false };

@@ -22,12 +22,23 @@ export function activate(context: vscode.ExtensionContext): void {
       await conversations.before(command, key);
       return next(command, args);
     },
+    window: {
+      async showDocument(params, token, next) {
+        conversations.opening(params.uri);
+        const shown = await next(params, token);
+        return shown instanceof Error ? { success: false } : shown;
+      },
+    },
     // The status bar item shows the run, by name.
     handleWorkDoneProgress() {},
     handleDiagnostics(uri, diagnostics, next) {
+      // A hint would be three faint dots.
+      for (const diagnostic of diagnostics) {
+        if (diagnostic.code === "survivor") diagnostic.severity = vscode.DiagnosticSeverity.Information;
+      }
       // The gutter and the hints show these. Only what needs attention is a problem.
       const isState = ({ code, severity }: vscode.Diagnostic) =>
-        (severity === vscode.DiagnosticSeverity.Hint && code !== "survivor") ||
+        severity === vscode.DiagnosticSeverity.Hint ||
         code === "comment" ||
         (code === "run-status" && severity === vscode.DiagnosticSeverity.Information);
       next(
@@ -35,6 +46,7 @@ export function activate(context: vscode.ExtensionContext): void {
         diagnostics.filter((diagnostic) => !isState(diagnostic)),
       );
       void gutter.draw();
+      void activity.draw();
     },
   });
   running = server;

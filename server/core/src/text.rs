@@ -97,6 +97,25 @@ pub fn markdown_text(text: &str) -> String {
     escaped
 }
 
+/// Text that shows as it is, in which a harmless code span stays code.
+pub fn markdown_with_code(text: &str) -> String {
+    let is_paired = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
+    let parts = text.split('`').enumerate().map(|(at, part)| match at % 2 {
+        1 if !part.contains(['<', '>', '|', '@', '[', '\\']) => format!("`{part}`"),
+        1 => markdown_text(&format!("`{part}`")),
+        _ => part
+            .split(' ')
+            .map(markdown_text)
+            .collect::<Vec<_>>()
+            .join(" "),
+    });
+    if is_paired {
+        parts.collect()
+    } else {
+        markdown_text(text)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -141,14 +141,17 @@ impl Verb {
     }
 
     pub fn with(self, key: &Key, arguments: Arguments) -> Command {
-        let title = match arguments.tier {
-            Some(tier) => format!("Run with tier {tier}"),
-            None => self.title().to_owned(),
-        };
-        let arguments = Arguments {
+        self.on(Arguments {
             root: key.project.root().to_owned(),
             issue: Some(key.id.to_string()),
             ..arguments
+        })
+    }
+
+    pub fn on(self, arguments: Arguments) -> Command {
+        let title = match arguments.tier {
+            Some(tier) => format!("Run with tier {tier}"),
+            None => self.title().to_owned(),
         };
         Command::new(title, self.command(), Some(vec![json!(arguments)]))
     }

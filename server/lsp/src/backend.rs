@@ -142,18 +142,16 @@ async fn deliver(client: Client, mut outgoing: mpsc::UnboundedReceiver<Outgoing>
     }
 }
 
-/// The first button is harmless, because in Neovim a stray key picks it.
+/// With no plugin, the first button is harmless, because in Neovim a stray key picks it.
 async fn offer(client: Client, shared: Shared, kind: MessageType, text: String, command: Command) {
     let button = |title: &str| MessageActionItem {
         title: title.to_owned(),
         properties: Default::default(),
     };
+    let harmless = (!shared.lock().editor.abilities.plugin).then(|| button("Not now"));
+    let buttons = harmless.into_iter().chain([button(&command.title)]);
     let chosen = client
-        .show_message_request(
-            kind,
-            text,
-            Some(vec![button("Not now"), button(&command.title)]),
-        )
+        .show_message_request(kind, text, Some(buttons.collect()))
         .await;
 
     if chosen.is_ok_and(|chosen| chosen.is_some_and(|chosen| chosen.title == command.title)) {

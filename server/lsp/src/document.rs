@@ -29,6 +29,8 @@ pub enum Kind {
     Diff(Key),
     /// A file of the issue's worktree, with its path from there.
     Work(Key, String),
+    /// The file in which a wish for `diablo do` is typed.
+    Wish(Project),
     Config,
     /// Under `.scratch`, with a name that no issue can have.
     Misnamed(String),
@@ -122,7 +124,7 @@ impl Document {
             | Kind::Transcript(key)
             | Kind::Diff(key)
             | Kind::Work(key, _) => Some(key),
-            Kind::Config | Kind::Misnamed(_) => None,
+            Kind::Wish(_) | Kind::Config | Kind::Misnamed(_) => None,
         }
     }
 

@@ -13,9 +13,11 @@ mod editor;
 mod features;
 mod follow;
 mod followed;
+mod patch;
 mod plugin;
 mod transcript;
 mod transport;
+mod wish;
 mod workspace;
 
 /// Serves one editor on standard input and output.

@@ -24,6 +24,10 @@ def convert(cents, code):
     if code not in RATES:
         raise ValueError(f"unknown currency {code}")
     return int(cents * RATES[code] + 0.5)
+
+
+def fee(cents):
+    return cents // 100
 "#;
 const TESTS: &str = r#"import pytest
 from money import convert
@@ -38,6 +42,7 @@ def test_rounds_half_up():
     assert convert(2, "USD") == 3
 "#;
 const CHECKLIST: &str = "(Scripted.)
+CAVEAT: The rates are fixed in the code.
 CRITERIA:
 - [x] AC-001: Rejected — evidence: `test_money.py::test_unknown_code`
 - [x] AC-002: Rounds — evidence: `test_money.py::test_rounds_half_up`

@@ -1,5 +1,6 @@
 -- :Diablo and its subcommands.
 local messages = require('diablo.messages')
+local offer = require('diablo.offer')
 local server = require('diablo.server')
 
 local M = {}
@@ -90,16 +91,31 @@ local function in_repository(verb, issue, note)
   end
 end
 
-local choose_action = on_issue(function(view)
-  vim.ui.select(view.actions, {
+--- The way on from the last refusal comes first.
+---@param view diablo.View
+local function choose_action(view)
+  local offered = offer.take()
+  ---@type (diablo.Offer|lsp.Command)[]
+  local choices = { offered }
+  for _, action in ipairs(view.actions) do
+    if not offered or action.title ~= offered.title then
+      table.insert(choices, action)
+    end
+  end
+  vim.ui.select(choices, {
     prompt = view.headline,
     format_item = function(action)
       return action.title
     end,
-  }, function(action)
-    take(action)
+  }, function(choice)
+    if offered then
+      offered.answer(choice == offered)
+    end
+    if choice ~= offered then
+      take(choice --[[@as lsp.Command?]])
+    end
   end)
-end)
+end
 
 ---@type table<string, fun(words: string?)>
 local subcommands = {}
@@ -159,6 +175,18 @@ subcommands.missing = on_issue(function(view)
   end
 end)
 
+subcommands.survivors = on_issue(function(view)
+  if #view.survivors == 0 then
+    return messages.show('No wrong version is known to have survived.')
+  end
+  local items = vim.tbl_map(function(survivor)
+    local text = survivor.replacement == '' and 'removed' or 'changed to ' .. survivor.replacement
+    return { filename = view.paths.worktree .. '/' .. survivor.path, lnum = survivor.line, text = text }
+  end, view.survivors)
+  vim.fn.setqflist({}, ' ', { title = 'Diablo: no check noticed', items = items })
+  vim.cmd.cwindow()
+end)
+
 --- Calls back with the words, which are asked for if none were typed.
 ---@param prompt string
 ---@param words string?
@@ -203,6 +231,10 @@ end
 
 function subcommands.init()
   in_repository('init')
+end
+
+function subcommands.doctor()
+  in_repository('doctor')
 end
 
 function subcommands.all()
@@ -250,7 +282,7 @@ function M.run(words)
   if #words == 0 then
     return server.current_issue(function(view)
       if view then
-        choose_action()
+        choose_action(view)
       else
         subcommands.issues()
       end
@@ -260,6 +292,7 @@ function M.run(words)
   if not subcommand then
     return messages.show(('There is no subcommand `%s`. See :help :Diablo.'):format(words[1]), vim.log.levels.WARN)
   end
+  offer.decline()
   subcommand(words[2] and table.concat(words, ' ', 2))
 end
 

@@ -35,13 +35,12 @@ M['window/showMessage'] = function(_, params)
   require('diablo.messages').show(params.message, is_trouble and vim.log.levels.WARN or vim.log.levels.INFO)
 end
 
--- A prompt would take the next key that is typed, so the button becomes a line of the message.
 ---@param params lsp.ShowMessageRequestParams
 M['window/showMessageRequest'] = function(_, params)
   local button = params.actions and params.actions[#params.actions]
   local way_on = button and ('\n:Diablo offers "%s".'):format(button.title) or ''
   require('diablo.messages').show(params.message .. way_on, vim.log.levels.WARN)
-  return vim.NIL
+  return button and require('diablo.offer').await(button.title) and button or vim.NIL
 end
 
 --- Reloads the transcript while it is shown, and keeps a cursor that is at its end there.

@@ -10,6 +10,8 @@ local BEFORE = { [true] = 'red, then green', [false] = 'passed before too' }
 
 local PINNED = { [true] = ', pinned', [false] = ', unpinned' }
 
+local REMARKS = { 'caveat', 'survivors', 'survivor', 'comment' }
+
 --- The latest answer for each buffer.
 ---@type table<integer, diablo.View?>
 M.views = {}
@@ -24,9 +26,20 @@ local function put(buffer, line, mark)
   end
 end
 
+--- By default Neovim shows no diagnostic's words, and these are meant to be read.
+---@param buffer integer
+local function draw_remarks(buffer)
+  for _, found in ipairs(vim.diagnostic.get(buffer)) do
+    if found.source == 'diablo' and vim.list_contains(REMARKS, found.code) then
+      put(buffer, found.lnum + 1, { virt_lines = { { { '↳ ' .. found.message:gsub('%s+', ' '), 'DiabloDetail' } } } })
+    end
+  end
+end
+
 ---@param buffer integer
 ---@param view diablo.View
 local function draw(buffer, view)
+  draw_remarks(buffer)
   local path = vim.api.nvim_buf_get_name(buffer)
   if path:find('/%.worktrees/[^/]+/[^.]') and not path:find('/%.scratch/') then
     return

@@ -26,6 +26,8 @@
 ---@field cost string
 ---@field criteria diablo.Criterion[]
 ---@field stages { title: string, passed: boolean }[]
+---@field survivors { path: string, line: integer, original: string, replacement: string }[]
+---@field paths { worktree: string }
 ---@field actions lsp.Command[]
 
 ---@class diablo.Summary: diablo.Key

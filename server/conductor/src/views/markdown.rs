@@ -1,9 +1,9 @@
 //! The parts of a proof as markdown for a pull request. People's and models' words stay text.
 
-use diablo_core::text::headline;
+use diablo_core::text::{headline, markdown_with_code};
 
 use super::issue::CriterionView;
-use crate::{WrongVersion, markdown_text};
+use crate::WrongVersion;
 
 /// GitHub takes 65,536 characters, and the person may add their own.
 const MAX_TABLE: usize = 40_000;
@@ -21,8 +21,9 @@ pub(crate) fn criteria(criteria: &[CriterionView]) -> String {
             break;
         }
 
-        let text = with_code(&headline(&view.criterion.text, 300));
-        let evidence = with_code(&headline(view.evidence.as_deref().unwrap_or_default(), 700));
+        let text = markdown_with_code(&headline(&view.criterion.text, 300));
+        let evidence =
+            markdown_with_code(&headline(view.evidence.as_deref().unwrap_or_default(), 700));
         table += &format!(
             "| {}: {text} | {} | {evidence} |\n",
             view.criterion.id,
@@ -40,7 +41,7 @@ pub(crate) fn survivors(survivors: &[WrongVersion]) -> String {
 pub(crate) fn list(title: &str, items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut lines: Vec<_> = items
         .into_iter()
-        .map(|item| with_code(&headline(&item.to_string(), 250)))
+        .map(|item| markdown_with_code(&headline(&item.to_string(), 250)))
         .collect();
     if lines.len() > MOST_ITEMS {
         let more = lines.drain(MOST_ITEMS..).count();
@@ -52,24 +53,5 @@ pub(crate) fn list(title: &str, items: impl IntoIterator<Item = impl ToString>) 
         lines
     } else {
         format!("{title}:\n\n{lines}")
-    }
-}
-
-/// Text that shows as it is, in which a harmless code span stays code.
-fn with_code(text: &str) -> String {
-    let is_paired = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
-    let parts = text.split('`').enumerate().map(|(at, part)| match at % 2 {
-        1 if !part.contains(['<', '>', '|', '@', '[', '\\']) => format!("`{part}`"),
-        1 => markdown_text(&format!("`{part}`")),
-        _ => part
-            .split(' ')
-            .map(markdown_text)
-            .collect::<Vec<_>>()
-            .join(" "),
-    });
-    if is_paired {
-        parts.collect()
-    } else {
-        markdown_text(text)
     }
 }

@@ -8,7 +8,7 @@ use diablo_core::history::event::{Event, Record};
 use diablo_core::history::passages::{self, Ends, PassageKind};
 use diablo_core::history::state::State;
 use diablo_core::id::StepId;
-use diablo_core::text::{fenced, markdown_text, printable};
+use diablo_core::text::{fenced, markdown_with_code, printable};
 use serde::Serialize;
 
 use crate::{Entry, Follower, Paths, Result, Role};
@@ -31,8 +31,8 @@ impl Passage {
     /// For a document, in which none of the words act as markup.
     pub fn markdown(&self) -> String {
         match self.kind {
-            PassageKind::Step => format!("\n## {}\n", markdown_text(&self.text)),
-            PassageKind::Event => format!("\n- {}\n", markdown_text(&self.text)),
+            PassageKind::Step => format!("\n## {}\n", markdown_with_code(&self.text)),
+            PassageKind::Event => format!("\n- {}\n", markdown_with_code(&self.text)),
             PassageKind::Person => format!("\nYou:\n\n{}\n", fenced(&self.text)),
             PassageKind::Tool | PassageKind::Command => {
                 format!("\n{}\n", fenced(&format!("$ {}", self.text)))
@@ -43,7 +43,7 @@ impl Passage {
                 "\n{}\n",
                 self.text
                     .lines()
-                    .map(|line| markdown_text(line) + "  \n")
+                    .map(|line| markdown_with_code(line) + "  \n")
                     .collect::<String>()
                     .trim_end()
             ),

@@ -29,6 +29,7 @@ pub fn require_saved(workspace: &Workspace, key: &Key, with_plan: bool) -> Resul
             | Kind::Transcript(_)
             | Kind::Diff(_)
             | Kind::Work(..)
+            | Kind::Wish(_)
             | Kind::Misnamed(_) => false,
         });
 

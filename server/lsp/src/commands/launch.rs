@@ -86,7 +86,14 @@ pub fn start(
 
 /// Gives the cause, and as a button the first action that the words name.
 pub fn refuse(editor: &Editor, key: Option<&Key>, words: &str) {
-    let (text, mut named) = in_editor_terms(words);
+    let (mut text, mut named) = in_editor_terms(words);
+    let first_word = text.split([' ', ':']).next().unwrap_or_default();
+    let is_name =
+        key.is_none_or(|key| key.id.as_str() == first_word) || first_word.contains(['.', '/']);
+    if let Some(letter) = text.get_mut(..1).filter(|_| !is_name) {
+        letter.make_ascii_uppercase();
+    }
+
     if [
         "is not installed",
         "has no model",
@@ -133,6 +140,7 @@ fn in_editor_terms(words: &str) -> (String, Option<(Verb, Option<Tier>)>) {
     let text = parts
         .collect::<String>()
         .replace("Run “", "Choose “")
+        .replace("Give “", "Choose “")
         .replace("run “", "choose “");
 
     let sentences = text.lines().map(str::trim).filter(|line| !line.is_empty());
@@ -155,6 +163,7 @@ fn action_for(command: &str) -> Option<(Verb, Option<Tier>)> {
         .next()?
     {
         "--discard" => Verb::DiscardDraft,
+        "--tier" if has("strict") => return Some((Verb::Run, Some(Tier::Strict))),
         _ if !command.starts_with("diablo ") => return None,
         "plan" if has("--approve") => Verb::ApprovePlan,
         "plan" => Verb::Plan,

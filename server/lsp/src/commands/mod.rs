@@ -38,15 +38,19 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
     })?;
     let project = project_at(&arguments.root);
 
-    let for_project = match (verb, &arguments.note) {
-        (Verb::RunAll, _) => Some((vec!["run", "--all", "--detach"], Output::Told)),
-        (Verb::Init, _) => Some((vec!["init"], Output::Told)),
-        (Verb::Doctor, _) => Some((
+    let for_project = match verb {
+        Verb::RunAll => Some((vec!["run", "--all", "--detach"], Output::Told)),
+        Verb::Init => Some((vec!["init"], Output::Told)),
+        Verb::Doctor => Some((
             vec!["doctor"],
             Output::Shown(project.root().join(".diablo/.doctor.txt")),
         )),
-        (Verb::Do, Some(wish)) => Some((vec!["do", "--detach", "--", wish], Output::Ignored)),
-        (Verb::Do, None) => return Err(wrong("diablo.do needs a note".into())),
+        Verb::Do => {
+            if let Err(refusal) = grant(workspace, project, arguments.note) {
+                launch::refuse(&workspace.editor, None, &refusal.to_string());
+            }
+            return Ok(());
+        }
         _ => None,
     };
     if let Some((words, output)) = for_project {
@@ -72,6 +76,25 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
         launch::refuse(&workspace.editor, key.as_ref().ok(), &refusal.to_string());
     }
     Ok(())
+}
+
+/// The wish's issue is opened and stays, so a run that is refused can be tried again from there.
+fn grant(workspace: &mut Workspace, project: Project, wish: Option<String>) -> Result<()> {
+    Project::discover(project.root())?;
+    let Some(wish) = wish else {
+        return crate::wish::ask(&workspace.editor, &project);
+    };
+
+    let (id, _) = project.issue_for(&wish, None, None)?;
+    for path in project.issue_paths(&id)? {
+        workspace.editor.show(&path, None);
+    }
+    perform(
+        workspace,
+        Verb::RunDirectly,
+        &Key { project, id },
+        Arguments::default(),
+    )
 }
 
 /// Cancelling a progress report cancels the run behind it.

@@ -74,15 +74,6 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
             .collect();
     }
 
-    let ticks = request.ticks();
-    if literals && !ticks.is_empty() {
-        actions.push(CodeActionOrCommand::CodeAction(CodeAction {
-            title: "Tick the proven criteria".into(),
-            edit: Some(request.document.edit(&ticks, false)),
-            ..CodeAction::default()
-        }));
-    }
-
     let idle = request.view.as_ref().is_some_and(|view| !view.running);
     let missing = request.criteria().find(|(placed, shown)| {
         idle && shown.state == CriterionState::Missing && is_asked(placed.line)
@@ -96,6 +87,7 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
             .into_iter()
             .chain(request.actions())
             .chain(comment_at(request, range.start.line))
+            .chain(small_change(request))
             .map(|command| match literals {
                 true => CodeActionOrCommand::CodeAction(CodeAction {
                     title: command.title.clone(),
@@ -105,6 +97,15 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
                 false => CodeActionOrCommand::Command(command),
             }),
     );
+
+    let ticks = request.ticks();
+    if literals && !ticks.is_empty() {
+        actions.push(CodeActionOrCommand::CodeAction(CodeAction {
+            title: "Tick the proven criteria".into(),
+            edit: Some(request.document.edit(&ticks, false)),
+            ..CodeAction::default()
+        }));
+    }
     actions
 }
 
@@ -112,7 +113,9 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
 fn comment_at(request: &Request, line: u32) -> Option<Command> {
     let place = match &request.document.kind {
         Kind::Work(_, path) => format!("{path}:{}", line.saturating_add(1)),
-        Kind::Diff(_) => place_in_patch(&request.document.text.content, line)?,
+        Kind::Diff(_) => crate::patch::lines(&request.document.text.content)
+            .find(|shown| shown.row == line)
+            .map(|shown| format!("{}:{}", shown.path, shown.line))?,
         _ => return None,
     };
     request.view.as_ref().filter(|view| !view.merged)?;
@@ -125,26 +128,14 @@ fn comment_at(request: &Request, line: u32) -> Option<Command> {
     ))
 }
 
-fn place_in_patch(patch: &str, line: u32) -> Option<String> {
-    let (mut path, mut next, mut place) = ("", None::<u32>, None);
-    for text in patch.lines().take(line as usize + 1) {
-        place = None;
-        if text.starts_with("diff --git") {
-            next = None;
-        } else if let Some(name) = text.strip_prefix("+++ b/").filter(|_| next.is_none()) {
-            path = name.trim_end();
-        } else if let Some(hunk) = text.strip_prefix("@@ -") {
-            next = hunk
-                .split_once('+')?
-                .1
-                .split([',', ' '])
-                .next()?
-                .parse()
-                .ok();
-        } else if let Some(number) = next.as_mut().filter(|_| text.starts_with(['+', ' '])) {
-            place = Some(format!("{path}:{number}"));
-            *number += 1;
-        }
-    }
-    place
+/// A plugin has a command for it, which needs no document.
+fn small_change(request: &Request) -> Option<Command> {
+    let is_at_rest = !request.has_begun() || request.view.as_ref().is_some_and(|view| view.merged);
+    let root = match &request.document.kind {
+        _ if request.workspace.editor.abilities.plugin => return None,
+        Kind::Issue(key) if is_at_rest => key.project.root(),
+        Kind::Config => request.document.path.parent()?,
+        _ => return None,
+    };
+    Some(crate::wish::offer(root))
 }

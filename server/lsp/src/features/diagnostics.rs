@@ -1,10 +1,15 @@
 //! Problems, the state of each criterion, and what the run is doing.
 
+use std::collections::HashMap;
+
 use diablo_conductor::{CriterionState, Problem};
-use lsp_types::{Diagnostic, DiagnosticSeverity, NumberOrString, Range};
+use lsp_types::{
+    Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, NumberOrString,
+    Position, Range,
+};
 
 use super::Request;
-use crate::document::Kind;
+use crate::document::{Key, Kind};
 
 fn diagnostic(
     range: Range,
@@ -85,6 +90,7 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
                     format!("Caveat from the {caveat}"),
                 );
             }
+            found.extend(all_survivors(request, key));
         }
         Kind::Plan(_) => found.extend(request.plan().comments.iter().map(|comment| {
             let line = text.line(text.position(comment.span.start).line);
@@ -95,14 +101,24 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
                 "Send to Architect sends this comment.".into(),
             )
         })),
-        Kind::Work(_, path) => found.extend(on_work(request, path)),
+        Kind::Work(_, path) => found.extend(on_branch(request, |file, line| {
+            (file == path).then(|| line.saturating_sub(1))
+        })),
+        Kind::Diff(_) => {
+            let rows: HashMap<_, _> = crate::patch::lines(&text.content)
+                .map(|shown| ((shown.path, shown.line), shown.row))
+                .collect();
+            found.extend(on_branch(request, |file, line| {
+                rows.get(&(file, line)).copied()
+            }));
+        }
         // With no status bar of ours, a person who works here sees the state nowhere else.
         Kind::Conversation(_) if !request.workspace.editor.abilities.plugin => {
             if let Some(headline) = request.headline() {
                 on_title(DiagnosticSeverity::INFORMATION, "run-status", headline);
             }
         }
-        Kind::Conversation(_) | Kind::Transcript(_) | Kind::Diff(_) | Kind::Config => {}
+        Kind::Conversation(_) | Kind::Transcript(_) | Kind::Wish(_) | Kind::Config => {}
     }
 
     found.extend(request.criteria().map(|(placed, shown)| {
@@ -127,42 +143,76 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
     found
 }
 
-/// The lines of a worktree's file that could be wrong with no check noticing, and the person's
-/// comments.
-fn on_work(request: &Request, path: &str) -> Vec<Diagnostic> {
-    let text = &request.document.text;
-    let survivors = request.view.iter().flat_map(|view| &view.survivors);
+/// One on the title, with a link to each, since nobody would find them in files that are not open.
+fn all_survivors(request: &Request, key: &Key) -> Option<Diagnostic> {
+    let view = request.view.as_ref().filter(|view| !view.merged)?;
+    let worktree = key.project.paths(&key.id).worktree().to_owned();
+    let links = view.survivors.iter().filter_map(|survivor| {
+        let start = Position::new(survivor.line.saturating_sub(1), 0);
+        let uri = request.workspace.uri(&worktree.join(&survivor.path))?;
+        Some(DiagnosticRelatedInformation {
+            location: Location::new(uri, Range::new(start, start)),
+            message: survivor.change(),
+        })
+    });
 
-    let hints = survivors
-        .filter(|survivor| survivor.path == path)
-        .map(|survivor| {
-            let message = format!("No check noticed this wrong version: {}", survivor.change());
-            diagnostic(
-                text.range(&text.line(survivor.line.saturating_sub(1))),
-                DiagnosticSeverity::HINT,
-                "survivor",
-                message,
-            )
-        });
-    let comments = request.view.iter().flat_map(|view| &view.comments);
-    let comments = comments
-        .filter(|comment| comment.path == path)
-        .map(|comment| {
-            let message = format!(
-                "{}: {}",
-                if comment.sent {
-                    "Sent to the Worker"
-                } else {
-                    "Your comment"
-                },
-                comment.text
-            );
-            diagnostic(
-                text.range(&text.line(comment.line.saturating_sub(1))),
-                DiagnosticSeverity::INFORMATION,
-                "comment",
-                message,
-            )
-        });
-    hints.chain(comments).collect()
+    let first = view.survivors.first()?;
+    let others = match view.survivors.len() - 1 {
+        0 => String::new(),
+        more => format!(", nor {more} more"),
+    };
+    let message = format!(
+        "No check noticed a wrong version of {}:{}{others}",
+        first.path, first.line
+    );
+    Some(Diagnostic {
+        related_information: Some(links.collect()),
+        ..diagnostic(
+            request.title(),
+            DiagnosticSeverity::INFORMATION,
+            "survivors",
+            message,
+        )
+    })
+}
+
+/// The branch's lines that could be wrong with no check noticing, and the person's comments.
+/// `row_of` finds a file's line in this document.
+fn on_branch(request: &Request, row_of: impl Fn(&str, u32) -> Option<u32>) -> Vec<Diagnostic> {
+    let (Some(view), text) = (&request.view, &request.document.text) else {
+        return Vec::new();
+    };
+    let mark = |path: &str, line, severity, code, message| {
+        let span = text.line(row_of(path, line)?);
+        let range =
+            text.range(&(span.end - text.content[span.clone()].trim_start().len()..span.end));
+        Some(diagnostic(range, severity, code, message))
+    };
+
+    let survivors = view.survivors.iter().filter_map(|survivor| {
+        let message = format!("No check noticed this wrong version: {}", survivor.change());
+        mark(
+            &survivor.path,
+            survivor.line,
+            DiagnosticSeverity::HINT,
+            "survivor",
+            message,
+        )
+    });
+    let comments = view.comments.iter().filter_map(|comment| {
+        let state = if comment.sent {
+            "Sent to the Worker"
+        } else {
+            "Your comment"
+        };
+        let message = format!("{state}: {}", comment.text);
+        mark(
+            &comment.path,
+            comment.line,
+            DiagnosticSeverity::INFORMATION,
+            "comment",
+            message,
+        )
+    });
+    survivors.chain(comments).collect()
 }

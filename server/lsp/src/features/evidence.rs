@@ -73,21 +73,10 @@ pub fn hover(request: &Request, position: Position) -> Option<Hover> {
 
 /// Markdown that shows these words as they are. Only simple code spans keep their meaning.
 fn inert(words: &str) -> String {
-    if words.contains('\n') {
-        return diablo_conductor::fenced(words);
-    } else if words.matches('`').count() % 2 == 1 || words.contains("``") {
-        return markdown_text(words);
+    match words.contains('\n') {
+        true => diablo_conductor::fenced(words),
+        false => diablo_conductor::markdown_with_code(words),
     }
-
-    let parts = words.split('`').enumerate().map(|(at, part)| match at % 2 {
-        1 => format!("`{part}`"),
-        _ => part
-            .split(' ')
-            .map(markdown_text)
-            .collect::<Vec<_>>()
-            .join(" "),
-    });
-    parts.collect()
 }
 
 fn about_criterion(shown: &CriterionView) -> (String, Vec<String>) {

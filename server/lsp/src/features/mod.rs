@@ -82,11 +82,16 @@ impl<'a> Request<'a> {
             | Kind::Transcript(_)
             | Kind::Diff(_)
             | Kind::Work(..)
+            | Kind::Wish(_)
             | Kind::Misnamed(_) => Vec::new(),
         }
     }
 
     pub fn actions(&self) -> Vec<Command> {
+        if let Kind::Wish(project) = &self.document.kind {
+            return vec![crate::wish::action(project, &self.document.text.content)];
+        }
+
         let offered = || {
             let (key, view) = (self.document.key()?, self.view.as_ref()?);
             let (followed, kind) = (self.workspace.followed.get(key)?, &self.document.kind);
