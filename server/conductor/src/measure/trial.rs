@@ -61,7 +61,7 @@ impl Trials<'_> {
         }
         forget_bytecode(&path)?;
 
-        let reactions = self.react(&file.path, probes, until_caught).await;
+        let reactions = self.react(version, probes, until_caught).await;
         let restored = self
             .site
             .reset()
@@ -72,7 +72,7 @@ impl Trials<'_> {
 
     async fn react(
         &self,
-        path: &str,
+        version: &Candidate,
         probes: &[Asked<'_>],
         until_caught: bool,
     ) -> Result<Vec<Reaction>> {
@@ -90,7 +90,7 @@ impl Trials<'_> {
             let reaction = match asked.probe {
                 Probe::Command(command) => {
                     let (run, clean) = (self.run(command).await?, self.clean_run(command));
-                    run.map(|run| Reaction::of(&run, &clean, path))
+                    run.map(|run| Reaction::of(&run, &clean, &version.shown.path))
                 }
                 Probe::Test(test) => {
                     if reported.is_none() {
@@ -102,7 +102,8 @@ impl Trials<'_> {
                 }
             };
 
-            let reaction = reaction.map(|reaction| reaction.settled(asked.asserts_nothing));
+            let reaction =
+                reaction.map(|reaction| reaction.settled(version.nature, asked.asserts_nothing));
             reactions.extend(reaction);
             if reaction.is_none() || (until_caught && reaction == Some(Reaction::Caught)) {
                 break;

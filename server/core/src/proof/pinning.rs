@@ -6,7 +6,7 @@ use super::junit::TestName;
 use super::measurement::CommandRun;
 use crate::CriterionId;
 use crate::id::CommitId;
-use crate::wrong_versions::WrongVersion;
+use crate::wrong_versions::{Nature, WrongVersion};
 
 /// What is asked to notice.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -178,12 +178,12 @@ impl Reaction {
         }
     }
 
-    /// What a crash is worth. Tests that assert nothing have noticed nothing, and a version that
-    /// is ill-typed would bring down any test.
-    pub fn settled(self, tests_assert_nothing: bool) -> Self {
+    /// What it is worth, as one of the other three. Tests that assert nothing have noticed nothing.
+    pub fn settled(self, version: Nature, tests_assert_nothing: bool) -> Self {
         match self {
-            Self::Crashed { .. } if tests_assert_nothing => Self::Missed,
-            Self::Crashed { is_ill_typed: true } => Self::Void,
+            Self::Crashed { .. } | Self::Missed if tests_assert_nothing => Self::Missed,
+            Self::Missed if version == Nature::OldCode => Self::Void,
+            Self::Crashed { is_ill_typed: true } if version != Nature::SameType => Self::Void,
             Self::Crashed { .. } => Self::Caught,
             other => other,
         }
@@ -267,7 +267,7 @@ mod tests {
                 Reaction::Caught,
             ),
         ] {
-            let reaction = Reaction::of(&run, clean, "src/a.py").settled(false);
+            let reaction = Reaction::of(&run, clean, "src/a.py").settled(Nature::MayMistype, false);
             assert_eq!(reaction, expected, "{run:?}");
         }
     }
@@ -284,8 +284,14 @@ mod tests {
                 [Caught, Caught],
             ),
         ] {
-            let settled = [false, true].map(|bare| Reaction::of_failure(output).settled(bare));
+            let settled = [false, true]
+                .map(|bare| Reaction::of_failure(output).settled(Nature::MayMistype, bare));
             assert_eq!(settled, expected, "{output}");
         }
+
+        let crash = Reaction::of_failure("E   AttributeError: no such name");
+        assert_eq!(crash.settled(Nature::SameType, false), Caught);
+        assert_eq!(Missed.settled(Nature::OldCode, false), Void);
+        assert_eq!(Missed.settled(Nature::OldCode, true), Missed);
     }
 }

@@ -211,7 +211,7 @@ fn says_unbuilt(line: &str) -> bool {
     let form = pattern!(
         r"(?x) ^error:\ could\ not\ compile | \[(?:build|setup)\ failed\] | COMPILATION\ ERROR
           | Compilation\ failed | \.java:[0-9]+:\ error: | \berror\ (?:TS|CS)[0-9]+
-          | ^(?:E\ +)?(?:Syntax|Indentation|Import|ModuleNotFound)Error\b
+          | ^(?:Syntax|Indentation)Error\b | ^(?:E\ +)?(?:Import|ModuleNotFound)Error\b
           | \berrors?\ during\ collection | ^ImportError\ while\ loading\ conftest
           | Test\ suite\ failed\ to\ run | Failed\ Suites\ [0-9] | Exception\ during\ run:
           | :\ [Ss]yntax\ error | \.[ch]\w*:[0-9]+:[0-9]+:\ (?:fatal\ )?error: | ^e:\ .*\.kt
@@ -285,6 +285,19 @@ mod tests {
         check("[INFO] No tests to run.", Some(0));
         check("> Task :app:test NO-SOURCE\n> Task :testClasses", Some(0));
         assert!(!check("> Task :test", Some(1)).is_quiet_when_green());
+    }
+
+    #[test]
+    fn a_syntax_error_that_a_running_test_meets_is_no_failure_to_load() {
+        let raised = "E   SyntaxError: f-string: single '}' is not allowed";
+        assert!(!check(&format!("{raised}\n1 failed in 0.1s"), Some(1)).is_unbuilt());
+        assert!(
+            check(
+                &format!("{raised}\n!! Interrupted: 1 error during collection !!"),
+                None
+            )
+            .is_unbuilt()
+        );
     }
 
     #[test]

@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use super::languages::lists;
 use super::syntax::{Source, ancestors, children};
 use super::values::{self, operator, shape};
-use super::{Candidate, ChangedFile};
+use super::{Candidate, ChangedFile, Nature};
 
 // How likely each kind of edit is to matter, the likeliest first.
 const RESULT: u8 = 0;
@@ -108,14 +108,13 @@ impl Editor<'_> {
             .and_then(|function| function.child_by_field_name("name"));
         let is_named = name.is_some_and(|name| self.named.contains(self.source.of(name)));
 
+        let nature = match rank {
+            RESULT | LITERAL => Nature::SameType,
+            _ => Nature::MayMistype,
+        };
         let rank = rank + if is_named { 0 } else { UNNAMED };
-        self.found.push(Candidate::replacing(
-            self.file,
-            line,
-            node.byte_range(),
-            text,
-            rank,
-        ));
+        let edit = Candidate::replacing(self.file, line, node.byte_range(), text, rank);
+        self.found.push(Candidate { nature, ..edit });
     }
 
     fn visit(&mut self, node: Node) {

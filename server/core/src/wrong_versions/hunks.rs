@@ -1,11 +1,15 @@
-//! Wrong versions of a file whose syntax is not known: one hunk undone, or a new file removed.
+//! Wrong versions where no edit of the syntax is known: one hunk undone, or a new file removed.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::time::Duration;
 
 use similar::{DiffTag, TextDiff};
 
-use super::{Candidate, ChangedFile, WrongVersion};
+use super::languages::lists;
+use super::syntax::Source;
+use super::{Candidate, ChangedFile, Nature, WrongVersion};
+use crate::proof::test_blocks::names_in;
 use crate::text::headline;
 
 /// After every edit of a source file, unless a check names the file.
@@ -37,18 +41,80 @@ pub(super) fn undone(file: &ChangedFile, is_named: bool) -> Vec<Candidate> {
             shown,
             edit: None,
             rank,
+            nature: Nature::MayMistype,
         }];
     };
 
-    let bytes = |text: &str, lines: Range<usize>| {
-        let offset = |line| text.split_inclusive('\n').take(line).map(str::len).sum();
-        offset(lines.start)..offset(lines.end)
+    let hunks = between(file).into_iter();
+    hunks
+        .filter_map(|(old, new)| undo(file, &before[bytes(before, old)], new, rank))
+        .collect()
+}
+
+/// For a function's hunks that `edits` leave alone, as when a call only gained an argument.
+pub(super) fn undone_in_functions(
+    file: &ChangedFile,
+    source: &Source,
+    edits: &[Candidate],
+) -> Vec<Candidate> {
+    let Some(before) = &file.before else {
+        return Vec::new();
     };
-    let hunks = between(file).into_iter().map(|(old, new)| {
-        let text = before[bytes(before, old)].to_owned();
-        Candidate::replacing(file, new.start, bytes(&file.after, new), text, rank)
+    let nodes = source.live_nodes();
+    let functions = nodes
+        .iter()
+        .filter(|node| lists(source.language.functions, node.kind()));
+    let bodies: Vec<_> = functions
+        .filter_map(|function| function.child_by_field_name("body"))
+        .map(|body| body.start_position().row..body.end_position().row + 1)
+        .collect();
+    let leaves = nodes.iter().filter(|node| node.named_child_count() == 0);
+    let live: BTreeSet<_> = leaves.map(|node| node.start_position().row).collect();
+    let edited: BTreeSet<_> = edits
+        .iter()
+        .map(|edit| edit.shown.line as usize - 1)
+        .collect();
+
+    let declares = |text: &str| {
+        names_in(text).next().is_some() || pattern!(r"(?m)^\s*(?:import|from|use) ").is_match(text)
+    };
+    let hunks = between(file).into_iter().filter_map(|(old, new)| {
+        let old = &before[bytes(before, old)];
+        let is_code = match new.is_empty() {
+            true => pattern!(r"(?m)^\s*\w.*[(=;]").is_match(old),
+            false => live.range(new.clone()).next().is_some(),
+        };
+        let is_inside = bodies
+            .iter()
+            .any(|body| body.start <= new.start && new.end <= body.end);
+        let is_wanted = is_code
+            && is_inside
+            && edited.range(new.clone()).next().is_none()
+            && !declares(old)
+            && !declares(&file.after[bytes(&file.after, new.clone())]);
+        // Dropping new lines would drop the variables that they define.
+        (is_wanted && !old.is_empty()).then(|| undo(file, old, new, RANK - 1))?
     });
     hunks
-        .filter(|one| one.shown.original != one.shown.replacement)
+        .map(|undone| Candidate {
+            nature: Nature::OldCode,
+            ..undone
+        })
         .collect()
+}
+
+fn undo(file: &ChangedFile, old: &str, new: Range<usize>, rank: u8) -> Option<Candidate> {
+    let undone = Candidate::replacing(
+        file,
+        new.start,
+        bytes(&file.after, new),
+        old.to_owned(),
+        rank,
+    );
+    (undone.shown.original != undone.shown.replacement).then_some(undone)
+}
+
+fn bytes(text: &str, lines: Range<usize>) -> Range<usize> {
+    let offset = |line| text.split_inclusive('\n').take(line).map(str::len).sum();
+    offset(lines.start)..offset(lines.end)
 }

@@ -65,6 +65,18 @@ pub struct Candidate {
     edit: Option<(Range<usize>, String)>,
     /// Lower is likelier to matter.
     rank: u8,
+    pub nature: Nature,
+}
+
+/// What a probe's failure or success on a version can be taken to mean.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    /// Another value of the same type, so whatever goes wrong is for the test to notice.
+    SameType,
+    /// It may leave a value missing or of the wrong type, which brings down any test.
+    MayMistype,
+    /// The same, and it is the old code, which after a refactor is not wrong.
+    OldCode,
 }
 
 /// The wrong versions of one changed line, the likeliest to matter first.
@@ -176,6 +188,7 @@ impl Candidate {
             shown,
             edit: Some((span, text)),
             rank,
+            nature: Nature::MayMistype,
         }
     }
 }
@@ -191,7 +204,11 @@ pub fn lines_of<'a>(files: &'a [ChangedFile], mentions: &str) -> Vec<Line<'a>> {
 
     for file in files.iter().filter(|file| !file.is_generated()) {
         let mut found = match Source::parse(&file.path, &file.after) {
-            Some(source) => edits::in_source(file, &source, &words),
+            Some(source) => {
+                let edits = edits::in_source(file, &source, &words);
+                let undone = hunks::undone_in_functions(file, &source, &edits);
+                [edits, undone].concat()
+            }
             None => hunks::undone(file, mentions.contains(&file.path)),
         };
 

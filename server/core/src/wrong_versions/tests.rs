@@ -147,6 +147,23 @@ fn only_changed_lines_are_made_wrong() {
 }
 
 #[test]
+fn a_hunk_that_no_edit_fits_is_undone_unless_it_defines_or_explains() {
+    let before = "import a\ndef f(x):\n    y = g(x)\n    z = 0\n    # Old.\n    k = 0\n    del x\n    h(y)\n    return\n";
+    let undone = |old, new| versions(file("a.py", Some(before), &before.replace(old, new)));
+
+    assert_eq!(undone("g(x)", "g(x, x)"), ["y = g(x)"]);
+    assert_eq!(undone("    h(y)\n", ""), ["h(y)"]);
+    for (old, new) in [
+        ("import a", "import b"),
+        ("f(x)", "f(x, w)"),
+        ("Old", "New"),
+        ("    # Old.\n", ""),
+    ] {
+        assert_eq!(undone(old, new), [""; 0], "{new}");
+    }
+}
+
+#[test]
 fn another_file_has_a_hunk_undone_or_is_removed() {
     let edited = file("a.toml", Some("a\nb\nc\nd\n"), "A\nb\nd\ne\n");
     let files = [edited, file("b.toml", None, "x"), file("a.lock", None, "x")];

@@ -25,6 +25,9 @@ pub(super) fn in_place_of(source: &Source, value: Node, declared: Option<&str>) 
         return Vec::new();
     }
     match declared.map(|name| name.trim_start_matches(':').trim().trim_matches('"')) {
+        Some(name) if source.language.dynamic && of_type(name).is_empty() => {
+            of_type(shape(source, value))
+        }
         Some(name) => of_type(name),
         None if source.language.dynamic => of_type(shape(source, value)),
         None => Vec::new(),
