@@ -271,3 +271,111 @@ fn a_wish_that_cannot_run_keeps_its_issue_and_offers_the_way_on() {
     s.read(".scratch/wave-back/issue.md")
         .has("AC-001: Wave back");
 }
+
+/// The title line and the first action, after `lead_there`.
+fn says_and_offers(lead_there: fn(&Sandbox), title: &str, action: &str) {
+    let s = Sandbox::new();
+    lead_there(&s);
+
+    editor(&s).hears("textDocument/publishDiagnostics", title);
+    assert_eq!(
+        editor(&s).at("codeAction", ISSUE_PATH, 0, 0)[0]["title"],
+        action
+    );
+}
+
+fn reword(s: &Sandbox) {
+    s.write(ISSUE_PATH, s.read(ISSUE_PATH).replace("says", "now says"));
+}
+
+fn a_criterion_changes_during_a_direct_run(s: &Sandbox) {
+    let path = s.root.join(ISSUE_PATH);
+    s.model.plays(
+        Work,
+        [bash(format!(
+            "touch a; sed -i.old 's/says/now says/' '{}'",
+            path.display()
+        ))],
+    );
+    s.exits(1, "run greet --direct");
+}
+
+fn the_architect_only_asks(s: &Sandbox) {
+    s.model.plays(Plan, [say("Which word?")]);
+    s.diablo("plan greet", "");
+}
+
+fn a_verify_gets_no_verdict(s: &Sandbox) {
+    s.exits(0, "run greet");
+    reword(s);
+    s.model.plays(Final, [say("Bad key").status(401)]);
+    s.exits(1, "verify greet");
+}
+
+fn the_judge_gives_only_a_list(s: &Sandbox) {
+    s.configure(json!({"retry": {"limit": 0}}));
+    let list =
+        "CRITERIA:\n- [x] AC-001: `README.md`\n- [ ] AC-002: missing: it is gone\nVERDICT: FAIL";
+    s.model.plays(Final, [say(list)]);
+    s.exits(1, "run greet");
+}
+
+fn a_plan_is_approved_over_a_question(s: &Sandbox) {
+    s.model.plays(Work, [say("BLOCKED: which word?")]);
+    s.exits(1, "run greet --tier quick");
+    reword(s);
+    s.exits(0, "plan greet --approve");
+}
+
+fn the_target_is_mended(s: &Sandbox) {
+    s.configure(json!({"retry": {"limit": 0}, "verify": {"commands": ["test -f mended"]}}));
+    s.exits(1, "run greet");
+    s.sh("touch mended; git add mended; git commit -qm Mend");
+}
+
+cases! { says_and_offers:
+    a_proof_that_was_outrun(a_criterion_changes_during_a_direct_run, "out of date", "Verify again");
+    a_question_with_no_plan(the_architect_only_asks, "waits for your answer", "Send to Architect");
+    a_failed_verify(a_verify_gets_no_verdict, "Bad key", "Verify again");
+    a_bare_checklist(the_judge_gives_only_a_list, "failed: AC-002 is not proven", "Resume run");
+    an_outlived_question(a_plan_is_approved_over_a_question, "which word?", "Answer and resume");
+    a_mended_target(the_target_is_mended, "Halted", "Update from target");
+    a_broken_config(|s| s.write("diablo.config.json", "{"), "Nothing can run", "Open the config");
+    a_strict_config(|s| s.configure(json!({"workflow": {"tier": "strict"}})), "not verified", "Run with tier strict");
+}
+
+#[test]
+fn a_merged_issue_that_gains_a_criterion_leads_to_a_new_one() {
+    let s = Sandbox::new();
+    s.sh("diablo run greet; diablo merge greet");
+    s.write(
+        ISSUE_PATH,
+        s.read(ISSUE_PATH) + "- [ ] AC-003: It waves\n  - check: `test -f wave`\n",
+    );
+    let mut client = editor(&s);
+    client.hears("textDocument/publishDiagnostics", "needs a new issue");
+
+    client.act(ISSUE_PATH, 0, "Start a follow-up issue");
+
+    let criteria = s.json("status greet-follow-up")["criteria"].take();
+    assert_eq!(
+        (criteria.as_array().unwrap().len(), &criteria[0]["check"]),
+        (1, &json!("test -f wave"))
+    );
+}
+
+#[test]
+fn a_merge_that_fails_is_told_once_and_in_the_editors_words() {
+    let s = Sandbox::new();
+    s.exits(0, "run greet");
+    s.write("greet-1.txt", "mine");
+
+    let mut client = editor(&s);
+    client.act(ISSUE_PATH, 0, "Merge");
+
+    let is_message = |heard: &Value| heard["method"].to_string().contains("showMessage");
+    let first = client.next(is_message).to_string();
+    first.has("would be overwritten").lacks("diablo merge");
+    client.request("diablo/issues", json!({}));
+    assert!(!client.heard.iter().any(is_message), "{:#?}", client.heard);
+}

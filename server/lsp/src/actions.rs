@@ -2,7 +2,7 @@
 //! Their titles and command names are a promise to users and plugins.
 
 use diablo_conductor::{
-    CriterionId, Draft, Issue, IssueSnapshot, IssueView, Status, Tier, Waiting,
+    CriterionId, Draft, Issue, IssueSnapshot, IssueView, Problem, Status, Tier, Waiting,
 };
 use lsp_types::Command;
 use serde::{Deserialize, Serialize};
@@ -65,6 +65,8 @@ verbs! {
     ShowPrd = "diablo.showPrd",
     Init = "diablo.init",
     Doctor = "diablo.doctor",
+    ShowConfig = "diablo.showConfig",
+    FollowUp = "diablo.followUp",
     ShowConversation = "diablo.showConversation",
 }
 
@@ -136,6 +138,8 @@ impl Verb {
             Self::ShowPrd => "Show PRD",
             Self::Init => "Set up Diablo",
             Self::Doctor => "Check the setup",
+            Self::ShowConfig => "Open the config",
+            Self::FollowUp => "Start a follow-up issue",
             Self::ShowConversation => "Show conversation",
         }
     }
@@ -173,13 +177,16 @@ pub fn offered(
     snapshot: &IssueSnapshot,
     issue: &Issue,
     view: &IssueView,
+    usual_tier: Tier,
     in_conversation: bool,
 ) -> Vec<Command> {
     use Verb::*;
 
     let hash = |draft: &Option<Draft>| draft.as_ref().map(|draft| draft.hash.clone());
     let gate = view.gate.as_ref().map(|gate| gate.id.clone());
-    let mut tiers = [Tier::Standard, Tier::Quick, Tier::Strict].into_iter();
+    let mut tiers = [Tier::Standard, Tier::Quick, Tier::Strict];
+    tiers.sort_by_key(|tier| *tier != usual_tier);
+    let mut tiers = tiers.into_iter();
 
     let commands = verbs(snapshot, issue, view).into_iter().map(|verb| {
         let answers = match verb {
@@ -203,9 +210,12 @@ pub fn offered(
     });
     let mut commands: Vec<_> = commands.collect();
 
+    let is_talking = view.intake || snapshot.is_negotiating();
+    let was_cut_short = view.architect_failure.is_some()
+        || (is_talking && view.waiting.is_none() && snapshot.architect_is_next());
     if let Some(first) = commands
         .first_mut()
-        .filter(|_| view.architect_failure.is_some() && !view.running)
+        .filter(|_| was_cut_short && !view.running)
     {
         first.title = "Try again".into();
     }
@@ -263,9 +273,15 @@ fn verbs(snapshot: &IssueSnapshot, issue: &Issue, view: &IssueView) -> Vec<Verb>
         }
         (Some(Waiting::Stage), _) => vec![ApproveStage, DeclineStage, ShowDiff, ShowTranscript],
         (None, Status::Done) if view.merged => with(
-            &[when(view.has_worktree, Clean)],
+            &[when(is_stale, FollowUp), when(view.has_worktree, Clean)],
             &[ShowDiff, ShowReport, ShowTranscript],
         ),
+        // The way on is an edit or a quick fix.
+        (None, Status::Done)
+            if view.criteria.is_empty() || issue.problems.iter().any(Problem::is_error) =>
+        {
+            vec![ShowDiff, ShowReport, ShowTranscript]
+        }
         (None, Status::Done) if is_stale => {
             vec![Verify, RequestChanges, ShowDiff, ShowReport, ShowTranscript]
         }
@@ -287,22 +303,35 @@ fn verbs(snapshot: &IssueSnapshot, issue: &Issue, view: &IssueView) -> Vec<Verb>
             )
         }
         (None, Status::NeedsHuman | Status::InProgress) => {
-            let first = match (view.question.is_some(), view.plan_at_fault) {
-                (true, _) => [Answer, Resume, Plan],
-                (_, true) => [Plan, Answer, ShowPlan],
-                _ => [Resume, Answer, Plan],
+            let next = view.next.as_deref().unwrap_or_default();
+            let first = match view.question {
+                Some(_) => [Answer, Resume, Plan],
+                None if view.plan_at_fault => [Plan, Answer, ShowPlan],
+                None if next.starts_with("diablo verify") => [Verify, Answer, Plan],
+                None => [Resume, Answer, Plan],
             };
-            let first: Vec<_> = first
-                .into_iter()
-                .map(Some)
-                .chain([Some(ShowTranscript), Some(ShowDiff), update])
-                .collect();
-            with(&first, &[ShowReport])
+            let (sooner, later) = match snapshot.is_red_on_base() {
+                true => (update, None),
+                false => (None, update),
+            };
+            let some = [
+                &[sooner][..],
+                &first.map(Some),
+                &[Some(ShowTranscript), Some(ShowDiff), later],
+            ]
+            .concat();
+            with(&some, &[ShowReport])
         }
         (None, _) if issue.is_idea() || issue.files.is_empty() => vec![StartIntake],
         (None, _) if view.architect_failure.is_some() => {
             vec![Plan, Doctor, Run, RunDirectly, Run, Run]
         }
-        (None, _) => vec![Run, RunDirectly, Run, Run, Plan, RunAll],
+        (None, _) if snapshot.is_negotiating() => {
+            vec![Send, ShowConversation, Run, RunDirectly, Run, Run]
+        }
+        (None, _) => with(
+            &[when(view.question.is_some(), Answer)],
+            &[Run, RunDirectly, Run, Run, Plan, RunAll],
+        ),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use diablo_conductor::{
-    Entry, Follower, Issue, IssueId, IssueSnapshot, IssueView, Live, Milestone, Result,
+    Entry, Follower, Issue, IssueId, IssueSnapshot, IssueView, Live, Milestone, Result, Tier,
 };
 use lsp_types::{
     MessageType, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressEnd,
@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use crate::actions::Verb;
-use crate::commands::launch::refuse;
+use crate::commands::refusal::refuse;
 use crate::conversation::PendingEdit;
 use crate::document::Key;
 use crate::editor::{Editor, Outgoing, PluginNotice};
@@ -23,22 +23,25 @@ use crate::transcript::LiveTranscript;
 
 /// A commit made by hand touches none of the files that are polled.
 const ASK_GIT: Duration = Duration::from_secs(2);
-/// The time and size of some files.
-pub type Stamp = Vec<Option<(SystemTime, u64)>>;
+/// The name, time and size of some files.
+pub type Stamp = Vec<Option<(PathBuf, SystemTime, u64)>>;
 
 pub fn stamp(paths: impl IntoIterator<Item = PathBuf>) -> Stamp {
     paths
         .into_iter()
         .map(|path| {
-            path.metadata()
-                .ok()
-                .and_then(|found| Some((found.modified().ok()?, found.len())))
+            let found = path.metadata().ok()?;
+            Some((path, found.modified().ok()?, found.len()))
         })
         .collect()
 }
 
-fn config_file(key: &Key) -> PathBuf {
+pub fn config_file(key: &Key) -> PathBuf {
     key.project.root().join("diablo.config.json")
+}
+
+fn read_config(key: &Key) -> Option<Result<Tier>> {
+    config_file(key).exists().then(|| key.project.usual_tier())
 }
 
 /// Includes whether it runs, since a killed run frees its lock and changes no file.
@@ -74,7 +77,8 @@ pub struct Followed {
     pub commenting: Option<String>,
     /// The person has acted on the issue in this editor.
     pub was_asked_here: bool,
-    pub has_config: bool,
+    /// The tier that the config sets, or its fault. None if there is no config.
+    pub config: Option<Result<Tier>>,
     pub progress: Option<(String, mpsc::UnboundedSender<WorkDoneProgress>)>,
     stamp: (Stamp, bool),
     pub since: Instant,
@@ -111,7 +115,7 @@ impl Followed {
             shown_words: None,
             commenting: None,
             was_asked_here: false,
-            has_config: config_file(key).exists(),
+            config: read_config(key),
             progress: None,
             news: None,
         }
@@ -119,6 +123,13 @@ impl Followed {
 
     pub fn view(&self) -> Option<IssueView> {
         Some(self.snapshot.as_ref().ok()?.view(self.saved.as_ref().ok()?))
+    }
+
+    pub fn tier(&self) -> Tier {
+        self.config
+            .clone()
+            .and_then(Result::ok)
+            .unwrap_or(Tier::Standard)
     }
 
     pub fn is_running(&self) -> bool {
@@ -139,7 +150,7 @@ impl Followed {
 
         let before = (!touched).then(|| json!(self.view()));
         (self.snapshot, self.saved) = (key.project.snapshot(&key.id), key.project.issue(&key.id));
-        self.has_config = config_file(key).exists();
+        self.config = read_config(key);
         (self.stamp, self.read_at) = (stamp, Instant::now());
         before.is_none_or(|before| before != json!(self.view()))
     }
@@ -234,6 +245,11 @@ impl Followed {
             .and_then(|snapshot| snapshot.prd.as_ref());
         if let Some(prd) = prd.filter(|_| self.was_asked_here) {
             editor.show_aside(&prd.path);
+        }
+
+        if news.milestone == Some(Milestone::IntakeDone) && self.was_asked_here {
+            let written = key.project.issue_paths(&key.id).unwrap_or_default();
+            written.first().inspect(|path| editor.show_aside(path));
         }
 
         let (kind, words) = match (&view.halt, &view.merge_failure) {

@@ -69,7 +69,14 @@ pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
         .and_then(|uri| workspace.document(&Url::parse(uri).ok()?));
     answer["actions"] = json!(match document {
         Some(document) => Request::new(workspace, document).actions(),
-        None => actions::offered(&key, snapshot, &issue, &view, false),
+        None => actions::offered(
+            &key,
+            snapshot,
+            &issue,
+            &view,
+            workspace.followed[&key].tier(),
+            false
+        ),
     });
     answer["paths"] = json!({
         "plan": paths.plan(),

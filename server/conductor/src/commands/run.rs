@@ -409,7 +409,7 @@ fn ceremony(
         )),
         (true, None) if tier == Tier::Strict => Err(Error::refused(
             "the tier is strict, and a direct run would drop its plan and its gates",
-            "Give `--tier strict` to keep them. In a terminal, `--direct --tier quick` drops them.",
+            "Give `--tier strict` to keep them. `--direct --tier quick` drops them.",
         )),
         (true, _) => Ok((Tier::Quick, true)),
     }

@@ -209,6 +209,12 @@ impl Project {
         })
     }
 
+    /// The tier of a run that names none, or what is wrong with the config.
+    #[doc(hidden)]
+    pub fn usual_tier(&self) -> Result<crate::Tier> {
+        Ok(self.config()?.workflow.tier)
+    }
+
     pub(crate) fn config(&self) -> Result<Config> {
         let Some(text) = files::read_text(&self.root.join(FILE_NAME))? else {
             return Ok(Config::default());

@@ -36,10 +36,13 @@ impl IssueSnapshot {
                 )
             }
             _ if let Some(cause) = &view.architect_failure => say(
-                &format!("The Architect could not answer: {cause}"),
+                &format!("The Architect could not answer: {}", without_output(cause)),
                 if view.intake { "intake" } else { "plan" },
             ),
             (Some(Waiting::Prd), _) => say("The PRD waits for your approval", "intake"),
+            _ if view.intake && self.architect_is_next() => {
+                say("Intake stopped before the Architect answered", "intake")
+            }
             _ if view.intake => say("Intake waits for you", "intake"),
             (Some(Waiting::Plan), _) => {
                 match state.plan.draft().and_then(|draft| draft.reason.as_ref()) {
@@ -63,6 +66,19 @@ impl IssueSnapshot {
                 ),
                 "approve",
             ),
+            (None, _) if self.is_negotiating() && self.architect_is_next() => {
+                say("Planning stopped before the Architect answered", "plan")
+            }
+            (None, _) if self.is_negotiating() => {
+                say("The Architect waits for your answer", "plan")
+            }
+            (None, Status::Done) if self.merged && view.proven() < view.criteria.len() => (
+                format!(
+                    "Merged: {tally}. {} changed since, which needs a new issue",
+                    view.unproven()
+                ),
+                self.has_worktree.then(|| "clean".into()),
+            ),
             (None, Status::Done) if self.merged => (
                 format!("Merged: {tally}"),
                 self.has_worktree.then(|| "clean".into()),
@@ -74,6 +90,21 @@ impl IssueSnapshot {
                 if !issue.is_idea() && issue.problems.iter().any(crate::Problem::is_error) =>
             {
                 say("The issue has errors", "check")
+            }
+            (None, Status::Done) if view.criteria.is_empty() => {
+                ("Its criteria are gone; it was done".into(), None)
+            }
+            (None, Status::Done) if let Some(halt) = &state.runs.verify_halt => {
+                let is_stale = view.proven() < view.criteria.len();
+                let (words, next) = if is_stale {
+                    ("Changed since it was done", "verify")
+                } else {
+                    ("Done", "merge")
+                };
+                say(
+                    &format!("{words}: {tally}. Not verified again: {}", about_halt(halt)),
+                    next,
+                )
             }
             (None, Status::Done) if view.proven() < view.criteria.len() => {
                 say(&format!("Changed since it was done: {tally}"), "verify")
@@ -92,19 +123,26 @@ impl IssueSnapshot {
             (None, Status::Done) => match state.lifecycle.merge_failure() {
                 // The cause names a better next step, if there is one.
                 Some(cause) => (
-                    format!("Done, and not merged: {tally}"),
+                    format!(
+                        "Done, and not merged: {}",
+                        cause.lines().next().unwrap_or(&tally)
+                    ),
                     (!cause.contains("`diablo ")).then(|| "merge".into()),
                 ),
                 None => say(&format!("Done: {tally}"), "merge"),
             },
             (None, Status::NeedsHuman) => match state.lifecycle.halt() {
-                Some(halt) => say(&about_halt(halt), &halt.next),
+                Some(halt) => say(&format!("Halted: {}", about_halt(halt)), &halt.next),
                 None => say("Halted", "run"),
             },
             (None, Status::InProgress) if state.attempt.declined => {
                 say("Declined; the next run redoes the work", "run")
             }
             (None, Status::InProgress) => say("Stopped before the end", "run"),
+            (None, Status::Planned) if let Some(question) = &view.question => say(
+                &format!("Planned, and the Worker is still blocked: {question}"),
+                &format!("diablo run {} --note \"…\"", self.id),
+            ),
             (None, Status::Planned) => say("Planned", "run"),
             (None, Status::Open) if issue.is_idea() => {
                 say("An idea with no criteria yet", "intake")
@@ -120,11 +158,18 @@ impl IssueSnapshot {
 /// An editor cuts the line short, so a stage's title makes way for what went wrong.
 fn about_halt(halt: &Halt) -> String {
     let cause = pattern!(r"^(Stage [0-9]+) \(.*\)").replace(&halt.cause, "$1");
-    match halt.detail.lines().find(|line| !line.trim().is_empty()) {
-        Some(first) if !cause.starts_with("Reached") => format!(
-            "Halted: {cause}: {}",
-            first.trim_end_matches(" Its output ends:")
-        ),
-        _ => format!("Halted: {cause}"),
+    let is_form =
+        pattern!(r"(?i)^\W*(?:$|(?:criteria|verdict|caveat)\W*:)|^[\s*+-]*\[.?\]|^\s*```");
+
+    match halt.detail.lines().find(|line| !is_form.is_match(line)) {
+        Some(first) if !cause.starts_with("Reached") => {
+            format!("{cause}: {}", without_output(first))
+        }
+        _ => cause.into_owned(),
     }
+}
+
+fn without_output(words: &str) -> String {
+    let before = words.split(" Its output ends:").next().unwrap_or(words);
+    before.trim().replace(".\n", ". ").replace('\n', ": ")
 }

@@ -90,9 +90,25 @@ impl IssueSnapshot {
                 .state
                 .plan
                 .draft()
-                .map_or(self.state.plan.frozen.is_some(), |draft| {
-                    draft.pending || draft.text.is_none()
-                })
+                .map_or(self.state.plan.frozen.is_some(), |draft| draft.pending)
+    }
+
+    /// Whether a negotiation has begun, with or without a draft to show for it.
+    #[doc(hidden)]
+    pub fn is_negotiating(&self) -> bool {
+        self.state.plan.draft().is_some()
+    }
+
+    /// Whether a command that failed fails on the base too, where no Worker can mend it.
+    #[doc(hidden)]
+    pub fn is_red_on_base(&self) -> bool {
+        let mut runs = self
+            .state
+            .evidence
+            .measurement
+            .iter()
+            .flat_map(|found| &found.commands);
+        runs.any(|run| run.fails_on_base == Some(true))
     }
 
     /// A plan that nobody has approved: under negotiation,

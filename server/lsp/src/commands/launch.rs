@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use diablo_conductor::{Project, Tier};
-use lsp_types::{Command, MessageType};
+use diablo_conductor::Project;
+use lsp_types::MessageType;
 
-use crate::actions::{Arguments, Verb};
+use super::refusal::{in_editor_terms, refuse};
 use crate::document::Key;
-use crate::editor::Editor;
 use crate::workspace::Workspace;
 
 /// What becomes of a command's standard output.
@@ -73,6 +72,9 @@ pub fn start(
                 );
             }
             (Some(0 | 3), _) => {}
+            // It ran and halted. The log has the cause, and the person hears it from there.
+            (Some(1), Output::Ignored)
+                if !stderr.contains("error: ") && stderr.contains("Next: ") => {}
             _ => refuse(
                 &editor,
                 key.as_ref(),
@@ -82,104 +84,4 @@ pub fn start(
             ),
         }
     });
-}
-
-/// Gives the cause, and as a button the first action that the words name.
-pub fn refuse(editor: &Editor, key: Option<&Key>, words: &str) {
-    let (mut text, mut named) = in_editor_terms(words);
-    let first_word = text.split([' ', ':']).next().unwrap_or_default();
-    let is_name =
-        key.is_none_or(|key| key.id.as_str() == first_word) || first_word.contains(['.', '/']);
-    if let Some(letter) = text.get_mut(..1).filter(|_| !is_name) {
-        letter.make_ascii_uppercase();
-    }
-
-    if [
-        "is not installed",
-        "has no model",
-        "is not ready",
-        "is too old",
-        "no identity",
-    ]
-    .iter()
-    .any(|sign| words.contains(sign))
-    {
-        named = Some((Verb::Doctor, None));
-    }
-
-    let button: Option<Command> = named.zip(key).map(|((verb, tier), key)| {
-        verb.with(
-            key,
-            Arguments {
-                tier,
-                ..Arguments::default()
-            },
-        )
-    });
-    editor.offer(MessageType::WARNING, &text, button);
-}
-
-/// Whole sentences, in which each `diablo` command has become the title of its action.
-fn in_editor_terms(words: &str) -> (String, Option<(Verb, Option<Tier>)>) {
-    let mut first = None;
-    let parts = words.split('`').enumerate().map(|(at, part)| {
-        match action_for(part).filter(|_| at % 2 == 1) {
-            Some((verb, tier)) => {
-                first.get_or_insert((verb, tier));
-                format!(
-                    "“{}”",
-                    tier.map_or(verb.title().to_owned(), |tier| format!(
-                        "Run with tier {tier}"
-                    ))
-                )
-            }
-            None if at % 2 == 1 => format!("`{part}`"),
-            None => part.to_owned(),
-        }
-    });
-    let text = parts
-        .collect::<String>()
-        .replace("Run “", "Choose “")
-        .replace("Give “", "Choose “")
-        .replace("run “", "choose “");
-
-    let sentences = text.lines().map(str::trim).filter(|line| !line.is_empty());
-    let sentences = sentences.map(|line| {
-        if line.ends_with(['.', ':', '?']) {
-            line.to_owned()
-        } else {
-            format!("{line}.")
-        }
-    });
-    (sentences.collect::<Vec<_>>().join("\n"), first)
-}
-
-fn action_for(command: &str) -> Option<(Verb, Option<Tier>)> {
-    let has = |flag: &str| command.contains(flag);
-    let verb = match command
-        .strip_prefix("diablo ")
-        .unwrap_or(command)
-        .split(' ')
-        .next()?
-    {
-        "--discard" => Verb::DiscardDraft,
-        "--tier" if has("strict") => return Some((Verb::Run, Some(Tier::Strict))),
-        _ if !command.starts_with("diablo ") => return None,
-        "plan" if has("--approve") => Verb::ApprovePlan,
-        "plan" => Verb::Plan,
-        "run" if has("--tier strict") => return Some((Verb::Run, Some(Tier::Strict))),
-        "run" if has("--note") => Verb::Answer,
-        "run" => Verb::Resume,
-        "update" if has("--resolve") => Verb::Resolve,
-        "update" => Verb::Update,
-        "verify" => Verb::Verify,
-        "merge" => Verb::Merge,
-        "intake" => Verb::StartIntake,
-        "cancel" => Verb::Cancel,
-        "watch" | "log" => Verb::ShowTranscript,
-        "status" => Verb::ShowReport,
-        "doctor" => Verb::Doctor,
-        _ => return None,
-    };
-    Some((verb, None))
 }

@@ -2,7 +2,9 @@
 //! The reply never waits for it.
 
 mod buffers;
-pub mod launch;
+mod follow_up;
+mod launch;
+pub mod refusal;
 mod words;
 
 use diablo_conductor::{Error, IssueId, Project, Result};
@@ -47,7 +49,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
         )),
         Verb::Do => {
             if let Err(refusal) = grant(workspace, project, arguments.note) {
-                launch::refuse(&workspace.editor, None, &refusal.to_string());
+                refusal::refuse(&workspace.editor, None, &refusal.to_string());
             }
             return Ok(());
         }
@@ -73,7 +75,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
         .clone()
         .and_then(|key| perform(workspace, verb, &key, arguments.clone()))
     {
-        launch::refuse(&workspace.editor, key.as_ref().ok(), &refusal.to_string());
+        refusal::refuse(&workspace.editor, key.as_ref().ok(), &refusal.to_string());
     }
     Ok(())
 }
@@ -132,6 +134,8 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
             return Ok(());
         }
         NewIssue => key.project.new_issue(&key.id)?,
+        FollowUp => follow_up::write(workspace, key)?,
+        ShowConfig => crate::followed::config_file(key),
         ShowPlan => paths.plan(),
         ShowProgress => paths.progress(),
         ShowPrd => key
@@ -235,7 +239,7 @@ fn act(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Arguments) -
             conversation::show(workspace, key)?;
             (
                 if verb == Plan { "plan" } else { "intake" },
-                vec![flag("say", arguments.note), detach],
+                vec![flag("say", typed), detach],
             )
         }
         Send => {

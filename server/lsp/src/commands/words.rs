@@ -35,23 +35,33 @@ pub fn of(
         _ => return Ok(Words::None),
     };
 
+    // A button carries the words that were shown. Without buttons, asking again confirms them.
+    let has_buttons = workspace.editor.abilities.buttons;
     let shown = workspace
         .followed
         .get_mut(key)
         .and_then(|followed| followed.shown_words.replace((verb, typed.clone())));
-    if shown == Some((verb, typed.clone())) {
+    if !has_buttons && shown == Some((verb, typed.clone())) {
         return Ok(Words::Given(typed));
     }
+
     let start = &typed[..typed.floor_char_boundary(300)];
+    let place = if has_buttons {
+        "here or there"
+    } else {
+        "again"
+    };
     let text = format!(
-        "The conversation holds this, unsent: “{start}”\nChoose {} again to send it.",
+        "The conversation holds this, unsent: “{start}”\nChoose {} {place} to send it.",
         verb.title()
     );
-    workspace.editor.offer(
-        MessageType::INFO,
-        &text,
-        Some(verb.with(key, arguments.clone())),
-    );
+    let confirmed = Arguments {
+        note: Some(typed),
+        ..arguments.clone()
+    };
+    workspace
+        .editor
+        .offer(MessageType::INFO, &text, Some(verb.with(key, confirmed)));
     conversation::show(workspace, key).map(|()| Words::ToConfirm)
 }
 

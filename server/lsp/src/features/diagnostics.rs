@@ -80,7 +80,17 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
             if let Some(headline) = request.headline() {
                 on_title(severity, "run-status", headline);
             }
-            if request.lacks_config() {
+            if let Some(fault) = request.config_fault() {
+                let cause = fault.to_string();
+                on_title(
+                    DiagnosticSeverity::WARNING,
+                    "config",
+                    format!(
+                        "Nothing can run: {}",
+                        cause.lines().next().unwrap_or_default()
+                    ),
+                );
+            } else if request.lacks_config() {
                 on_title(DiagnosticSeverity::INFORMATION, "no-config", "There is no diablo.config.json, so no tests are run. Set up Diablo writes one.".into());
             }
             for caveat in request.view.iter().flat_map(|view| &view.caveats) {

@@ -101,6 +101,7 @@ impl<'a> Request<'a> {
                 followed.snapshot.as_ref().ok()?,
                 &self.issue,
                 view,
+                followed.tier(),
                 in_conversation,
             );
 
@@ -120,6 +121,8 @@ impl<'a> Request<'a> {
                 );
             } else if matches!(kind, Kind::Plan(_)) && !self.plan().comments.is_empty() {
                 actions.push(Verb::DropComments.with(key, Arguments::default()));
+            } else if self.config_fault().is_some() && !view.running {
+                actions.insert(0, Verb::ShowConfig.with(key, Arguments::default()));
             } else if self.lacks_config() {
                 actions.insert(0, Verb::Init.with(key, Arguments::default()));
             }
@@ -133,13 +136,27 @@ impl<'a> Request<'a> {
             .document
             .key()
             .and_then(|key| self.workspace.followed.get(key));
-        followed.is_some_and(|followed| !followed.has_config) && !self.has_begun()
+        followed.is_some_and(|followed| followed.config.is_none()) && !self.has_begun()
+    }
+
+    fn config_fault(&self) -> Option<&diablo_conductor::Error> {
+        let followed = self.workspace.followed.get(self.document.key()?)?;
+        followed.config.as_ref()?.as_ref().err()
     }
 
     fn has_begun(&self) -> bool {
+        let followed = self
+            .document
+            .key()
+            .and_then(|key| self.workspace.followed.get(key));
+        let snapshot = followed.and_then(|followed| followed.snapshot.as_ref().ok());
+        let is_negotiating = snapshot.is_some_and(|snapshot| snapshot.is_negotiating());
+
         self.view.as_ref().is_some_and(|view| {
-            let is_talking =
-                view.intake || view.waiting.is_some() || view.architect_failure.is_some();
+            let is_talking = is_negotiating
+                || view.intake
+                || view.waiting.is_some()
+                || view.architect_failure.is_some();
             view.running || is_talking || view.status != diablo_conductor::Status::Open
         })
     }

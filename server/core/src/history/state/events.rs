@@ -158,6 +158,7 @@ impl State {
         self.runs.was_done =
             Some(before).filter(|before| *command == RunCommand::Verify && before.done().is_some());
         self.steps.unusable = Unusable::default();
+        self.runs.verify_halt = None;
         self.attempt.declined = false;
         match (command, &self.attempt.phase) {
             (RunCommand::Verify, _) => {
@@ -179,6 +180,7 @@ impl State {
     /// A `verify` that ends with no verdict has taken nothing from the proof.
     pub fn keep_done(&mut self) {
         if let Some(done) = self.runs.was_done.take() {
+            self.runs.verify_halt = self.lifecycle.halt().cloned();
             self.lifecycle = done;
             self.attempt.phase = Phase::Approved;
         }

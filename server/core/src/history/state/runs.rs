@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::Lifecycle;
-use crate::history::event::Step;
+use crate::history::event::{Halt, Step};
 use crate::history::usage::Usage;
 use crate::id::StepId;
 use crate::{Role, Tier};
@@ -21,6 +21,8 @@ pub struct Runs {
     pub confined: Option<bool>,
     /// What a `verify` goes back to unless it finds something.
     pub(super) was_done: Option<Lifecycle>,
+    /// Why the last such `verify` reached no verdict.
+    pub verify_halt: Option<Halt>,
 }
 
 #[derive(Debug, Clone)]
