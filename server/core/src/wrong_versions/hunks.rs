@@ -1,4 +1,4 @@
-//! Wrong versions where no edit of the syntax is known: one hunk undone, or a new file removed.
+//! Wrong versions that need no knowledge of syntax: one hunk undone, or a new file removed.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -51,12 +51,8 @@ pub(super) fn undone(file: &ChangedFile, is_named: bool) -> Vec<Candidate> {
         .collect()
 }
 
-/// For a function's hunks that `edits` leave alone, as when a call only gained an argument.
-pub(super) fn undone_in_functions(
-    file: &ChangedFile,
-    source: &Source,
-    edits: &[Candidate],
-) -> Vec<Candidate> {
+/// The last resort in source: no edit may touch what mattered, as when a call gained an argument.
+pub(super) fn undone_in_functions(file: &ChangedFile, source: &Source) -> Vec<Candidate> {
     let Some(before) = &file.before else {
         return Vec::new();
     };
@@ -70,10 +66,6 @@ pub(super) fn undone_in_functions(
         .collect();
     let leaves = nodes.iter().filter(|node| node.named_child_count() == 0);
     let live: BTreeSet<_> = leaves.map(|node| node.start_position().row).collect();
-    let edited: BTreeSet<_> = edits
-        .iter()
-        .map(|edit| edit.shown.line as usize - 1)
-        .collect();
 
     let declares = |text: &str| {
         names_in(text).next().is_some() || pattern!(r"(?m)^\s*(?:import|from|use) ").is_match(text)
@@ -89,7 +81,6 @@ pub(super) fn undone_in_functions(
             .any(|body| body.start <= new.start && new.end <= body.end);
         let is_wanted = is_code
             && is_inside
-            && edited.range(new.clone()).next().is_none()
             && !declares(old)
             && !declares(&file.after[bytes(&file.after, new.clone())]);
         // Dropping new lines would drop the variables that they define.

@@ -206,7 +206,7 @@ pub fn lines_of<'a>(files: &'a [ChangedFile], mentions: &str) -> Vec<Line<'a>> {
         let mut found = match Source::parse(&file.path, &file.after) {
             Some(source) => {
                 let edits = edits::in_source(file, &source, &words);
-                let undone = hunks::undone_in_functions(file, &source, &edits);
+                let undone = hunks::undone_in_functions(file, &source);
                 [edits, undone].concat()
             }
             None => hunks::undone(file, mentions.contains(&file.path)),

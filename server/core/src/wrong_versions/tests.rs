@@ -147,11 +147,12 @@ fn only_changed_lines_are_made_wrong() {
 }
 
 #[test]
-fn a_hunk_that_no_edit_fits_is_undone_unless_it_defines_or_explains() {
+fn a_hunk_in_a_function_is_undone_last_unless_it_defines_or_explains() {
     let before = "import a\ndef f(x):\n    y = g(x)\n    z = 0\n    # Old.\n    k = 0\n    del x\n    h(y)\n    return\n";
     let undone = |old, new| versions(file("a.py", Some(before), &before.replace(old, new)));
 
     assert_eq!(undone("g(x)", "g(x, x)"), ["y = g(x)"]);
+    assert_eq!(undone("z = 0", "z = 5"), ["z = 6 ¦ z = 0"]);
     assert_eq!(undone("    h(y)\n", ""), ["h(y)"]);
     for (old, new) in [
         ("import a", "import b"),
