@@ -47,7 +47,13 @@ install_npm_tools() {
 }
 
 package_extension() {
-  (cd editors/vscode && npm ci --ignore-scripts --no-audit --no-fund --loglevel error && npm run --silent package) >/dev/null
+  (
+    cd editors/vscode || exit
+    # npm writes this copy of the lock file as it installs.
+    [[ node_modules/.package-lock.json -nt package-lock.json ]] ||
+      npm ci --ignore-scripts --no-audit --no-fund --loglevel error
+    npm run --silent package
+  ) >/dev/null
 }
 
 as_root() {
