@@ -14,6 +14,7 @@ macro_rules! pattern {
 }
 
 pub mod config;
+pub mod definitions;
 pub mod documents;
 pub mod error;
 pub mod globs;

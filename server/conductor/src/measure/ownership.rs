@@ -1,9 +1,10 @@
 //! Whether an unpinned check rests on a model's work, or is wholly the person's own.
 
+use diablo_core::definitions::names_in;
 use diablo_core::proof::measurement::CommandRun;
 use diablo_core::proof::pinning::Probe;
 use diablo_core::proof::scripts::executed_by;
-use diablo_core::proof::test_blocks::{names_in, only_gained_tests};
+use diablo_core::proof::test_blocks::only_gained_tests;
 use diablo_core::proof::test_files::{holds_test_cases, is_test};
 
 use super::change::Change;

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::ChangedFile;
 use super::syntax::Source;
-use crate::proof::test_blocks::definitions;
+use crate::definitions::definitions;
 
 /// True if no assertion is in the new tests that `mention` names, or else in the changed test
 /// files that it names. `product` is searched for inline tests. In doubt, it is false.

@@ -9,7 +9,7 @@ use similar::{DiffTag, TextDiff};
 use super::languages::lists;
 use super::syntax::Source;
 use super::{Candidate, ChangedFile, Nature, WrongVersion};
-use crate::proof::test_blocks::names_in;
+use crate::definitions::names_in;
 use crate::text::headline;
 
 /// After every edit of a source file, unless a check names the file.
