@@ -58,6 +58,16 @@ pub fn on(agent: &str) -> Sandbox {
     s
 }
 
+/// For a test that is about one role. These agents take seconds to start.
+fn playing(agent: &str, role: &str) -> Sandbox {
+    let s = on(agent);
+    let mut config: serde_json::Value =
+        serde_json::from_str(&s.read("diablo.config.json")).unwrap();
+    config["models"][role] = std::mem::replace(&mut config["defaults"], json!({}));
+    s.configure(config);
+    s
+}
+
 fn negotiates_builds_and_is_guarded(agent: &str) {
     let s = on(agent);
     s.exits(0, "doctor").has(&format!("agent {agent}"));
@@ -89,7 +99,7 @@ cases! { negotiates_builds_and_is_guarded:
 }
 
 fn is_cancelled_mid_command(agent: &str) {
-    let s = on(agent);
+    let s = playing(agent, "architect");
     s.model
         .plays(Plan, [bash("touch $RIG/working; tail -f /dev/null")]);
     let mut run = s.start("run greet");
@@ -128,14 +138,14 @@ fn one_vendors_agent_checks_anothers_and_times_out() {
 
 #[test]
 fn a_refused_key_behind_an_empty_reply_is_a_halt() {
-    let s = on("pi-acp");
+    let s = playing("pi-acp", "worker");
     s.model.plays(Work, [say("Bad key").status(401)]);
     s.exits(1, "run greet").has("key");
     assert!(s.model.calls_of(Verify).is_empty());
 }
 
 fn is_steered(agent: &str) {
-    let s = on(agent);
+    let s = playing(agent, "worker");
     let waits = "touch $RIG/working; until test -f $RIG/go; do sleep 0.1; done";
     s.write_script("../waits", waits);
     s.model
@@ -162,7 +172,7 @@ cases! { is_steered:
 
 #[test]
 fn an_error_from_codex_is_no_reply() {
-    let s = on("codex");
+    let s = playing("codex", "worker");
     s.model
         .plays(Work, [say("The model is retired").status(400)]);
 
@@ -174,7 +184,7 @@ fn an_error_from_codex_is_no_reply() {
 
 #[test]
 fn gemini_cli_keeps_its_prompt_through_a_failed_first_request() {
-    let s = on("gemini");
+    let s = playing("gemini", "worker");
     s.model.plays(
         Work,
         [

@@ -69,14 +69,16 @@ fn crash_and_resume(mut s: Sandbox, issue: &str, points: impl Iterator<Item = us
     survived.count()
 }
 
-/// `.ci/run` tries every point. By default every fifth is tried, which takes a fifth of the time.
+/// `.ci/run` tries every point of a sweep. By default one in `sample` is tried.
+fn stride(sample: usize) -> usize {
+    match std::env::var_os("DIABLO_TEST_EVERY_POINT") {
+        Some(_) => 1,
+        None => sample,
+    }
+}
+
 fn every_crash_point(first: usize) {
-    let stride = if std::env::var_os("DIABLO_TEST_EVERY_POINT").is_some() {
-        2
-    } else {
-        10
-    };
-    let first = if stride == 2 { first } else { first * 5 };
+    let (first, stride) = (first * stride(9), 2 * stride(9));
     let points = crash_and_resume(demo_project(), "tidy-slugs", (first..).step_by(stride));
     assert!(points * stride > 80);
 }
@@ -94,7 +96,8 @@ fn a_crash_at_seeded_points_with_the_real_pi() {
     );
     s.sh("cp -a . ../pristine");
     let seeded = std::iter::successors(Some(7), |seed| Some(seed * 31 % 59));
-    assert_eq!(crash_and_resume(s, "greet", seeded.take(6)), 6);
+    let points = 6 / stride(2);
+    assert_eq!(crash_and_resume(s, "greet", seeded.take(points)), points);
 }
 
 /// The first Worker leaves a file and two strays behind, and then hangs.
@@ -190,7 +193,7 @@ fn a_disk_that_fills_at_any_point() {
     let s = demo_project();
     s.exits(0, "run tidy-slugs");
     let expected = result(&s);
-    for kilobytes in [1, 2, 3, 4, 5, 6, 7, 8, 9] {
+    for kilobytes in (1..=9).step_by(stride(4)) {
         s.sh("find . -mindepth 1 -delete; cp -a ../pristine/. .");
         s.sh(&format!(
             "trap '' XFSZ; ulimit -f {kilobytes}; ! diablo run tidy-slugs"

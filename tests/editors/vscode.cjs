@@ -11,10 +11,16 @@ const line = (page, words) => find(page, ".editor-instance .view-line", new RegE
 const status = (page, words) => find(page, ".statusbar-item", words).waitFor();
 const row = (page, words) => find(page, ".sidebar .monaco-list-row", words);
 
-async function palette(page, command) {
-  await page.keyboard.press("F1");
-  await find(page, ".quick-input-box input").fill(`>${command}`);
-  await find(page, ".quick-input-list .monaco-list-row", command).click();
+// The palette closes when an editor takes the focus, so it is opened again.
+async function palette(page, command, tries = 8) {
+  try {
+    await page.keyboard.press("F1");
+    await find(page, ".quick-input-box input").fill(`>${command}`, { timeout: 15_000 });
+    await find(page, ".quick-input-list .monaco-list-row", command).click({ timeout: 15_000 });
+  } catch (failure) {
+    if (tries === 1) throw failure;
+    await palette(page, command, tries - 1);
+  }
 }
 
 // VS Code redraws lenses late. One from before the last change is refused, so a person clicks again.
