@@ -11,6 +11,13 @@ impl IssueSnapshot {
         let state = &self.state;
         let say = |headline: &str, command: &str| (headline.to_owned(), Some(command.to_owned()));
         let tally = format!("{} of {} proven", view.proven(), view.criteria.len());
+        let not_verified = state
+            .runs
+            .verify_halt
+            .as_ref()
+            .map_or(String::new(), |halt| {
+                format!(". Not verified again: {}", about_halt(halt))
+            });
         match (view.waiting, view.status) {
             _ if self.running => {
                 let step = state
@@ -94,21 +101,10 @@ impl IssueSnapshot {
             (None, Status::Done) if view.criteria.is_empty() => {
                 ("Its criteria are gone; it was done".into(), None)
             }
-            (None, Status::Done) if let Some(halt) = &state.runs.verify_halt => {
-                let is_stale = view.proven() < view.criteria.len();
-                let (words, next) = if is_stale {
-                    ("Changed since it was done", "verify")
-                } else {
-                    ("Done", "merge")
-                };
-                say(
-                    &format!("{words}: {tally}. Not verified again: {}", about_halt(halt)),
-                    next,
-                )
-            }
-            (None, Status::Done) if view.proven() < view.criteria.len() => {
-                say(&format!("Changed since it was done: {tally}"), "verify")
-            }
+            (None, Status::Done) if view.proven() < view.criteria.len() => say(
+                &format!("Changed since it was done: {tally}{not_verified}"),
+                "verify",
+            ),
             (None, Status::Done) if view.comments.iter().any(|comment| !comment.sent) => say(
                 &format!("Done, and your comments wait for a Worker: {tally}"),
                 "run",
@@ -129,7 +125,7 @@ impl IssueSnapshot {
                     ),
                     (!cause.contains("`diablo ")).then(|| "merge".into()),
                 ),
-                None => say(&format!("Done: {tally}"), "merge"),
+                None => say(&format!("Done: {tally}{not_verified}"), "merge"),
             },
             (None, Status::NeedsHuman) => match state.lifecycle.halt() {
                 Some(halt) => say(&format!("Halted: {}", about_halt(halt)), &halt.next),
