@@ -38,7 +38,9 @@ pub use diablo_core::history::report::{
 pub use diablo_core::history::usage::Usage;
 pub use diablo_core::id::{CriterionId, IssueId};
 pub use diablo_core::proof::{Citation, CriterionState};
-pub use diablo_core::text::{duration, fenced, markdown_text, markdown_with_code, printable};
+#[doc(hidden)]
+pub use diablo_core::text::markdown_with_code;
+pub use diablo_core::text::{duration, fenced, markdown_text, printable};
 pub use diablo_core::wrong_versions::WrongVersion;
 
 pub use commands::Conductor;

@@ -24,13 +24,10 @@ pub(super) fn in_place_of(source: &Source, value: Node, declared: Option<&str>) 
     {
         return Vec::new();
     }
-    match declared.map(|name| name.trim_start_matches(':').trim().trim_matches('"')) {
-        Some(name) if source.language.dynamic && of_type(name).is_empty() => {
-            of_type(shape(source, value))
-        }
-        Some(name) => of_type(name),
-        None if source.language.dynamic => of_type(shape(source, value)),
-        None => Vec::new(),
+    let declared = declared.map(|name| name.trim_start_matches(':').trim().trim_matches('"'));
+    match declared.map(of_type).unwrap_or_default() {
+        none if none.is_empty() && source.language.dynamic => of_type(shape(source, value)),
+        values => values,
     }
 }
 

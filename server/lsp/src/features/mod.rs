@@ -12,6 +12,7 @@ use lsp_types::{Command, Range};
 
 use crate::actions::{Arguments, Verb};
 use crate::document::{Document, Kind};
+use crate::followed::Followed;
 use crate::workspace::Workspace;
 
 /// A document with its issue, as the editor has them.
@@ -33,6 +34,10 @@ impl<'a> Request<'a> {
             document,
             issue,
         }
+    }
+
+    fn followed(&self) -> Option<&Followed> {
+        self.workspace.followed.get(self.document.key()?)
     }
 
     fn name(&self) -> Option<&str> {
@@ -94,7 +99,7 @@ impl<'a> Request<'a> {
 
         let offered = || {
             let (key, view) = (self.document.key()?, self.view.as_ref()?);
-            let (followed, kind) = (self.workspace.followed.get(key)?, &self.document.kind);
+            let (followed, kind) = (self.followed()?, &self.document.kind);
             let in_conversation = matches!(kind, Kind::Conversation(_));
             let mut actions = crate::actions::offered(
                 key,
@@ -132,24 +137,19 @@ impl<'a> Request<'a> {
     }
 
     fn lacks_config(&self) -> bool {
-        let followed = self
-            .document
-            .key()
-            .and_then(|key| self.workspace.followed.get(key));
-        followed.is_some_and(|followed| followed.config.is_none()) && !self.has_begun()
+        self.followed()
+            .is_some_and(|followed| followed.config.is_none())
+            && !self.has_begun()
     }
 
     fn config_fault(&self) -> Option<&diablo_conductor::Error> {
-        let followed = self.workspace.followed.get(self.document.key()?)?;
-        followed.config.as_ref()?.as_ref().err()
+        self.followed()?.config.as_ref()?.as_ref().err()
     }
 
     fn has_begun(&self) -> bool {
-        let followed = self
-            .document
-            .key()
-            .and_then(|key| self.workspace.followed.get(key));
-        let snapshot = followed.and_then(|followed| followed.snapshot.as_ref().ok());
+        let snapshot = self
+            .followed()
+            .and_then(|followed| followed.snapshot.as_ref().ok());
         let is_negotiating = snapshot.is_some_and(|snapshot| snapshot.is_negotiating());
 
         self.view.as_ref().is_some_and(|view| {
