@@ -7,6 +7,8 @@ mod detach;
 mod editors;
 mod terminal;
 
+use std::io::Write;
+
 use clap::Parser;
 use diablo_conductor::{Error, ErrorKind, Outcome, Result};
 use tracing_subscriber::filter::{LevelFilter, Targets};
@@ -38,8 +40,13 @@ fn main() {
     start_tracing();
     let arguments = args::Arguments::parse();
 
+    let for_editor = arguments.for_editor;
     let code = run(arguments).unwrap_or_else(|error| {
-        terminal::error(&error);
+        if for_editor {
+            let _ = writeln!(std::io::stderr(), "{}", diablo_lsp::error_line(&error));
+        } else {
+            terminal::error(&error);
+        }
         match error.kind {
             ErrorKind::Refused => Exit::Refused as i32,
             ErrorKind::Failed => Exit::Failed as i32,

@@ -20,6 +20,9 @@ pub struct Arguments {
     /// Set on the process that `--detach` starts.
     #[arg(long, hide = true)]
     pub detached: bool,
+    /// Set by the language server, which reads an error as data.
+    #[arg(long, hide = true)]
+    pub for_editor: bool,
 }
 
 #[derive(Debug, Subcommand)]

@@ -264,12 +264,15 @@ fn a_wish_that_cannot_run_keeps_its_issue_and_offers_the_way_on() {
     client.open(wish, &s.read(wish));
     client.act(wish, 0, "Run directly");
     client.hears("window/showMessage", "empty");
-    client.open(wish, &format!("{}Wave back", s.read(wish)));
+    s.write(wish, s.read(wish) + "Wave back");
+    client.act(ISSUE_PATH, 0, "Do a small change");
+    client.open(wish, s.read(wish).has("Wave back"));
     client.act(wish, 0, "Run directly");
 
     client.hears("window/showMessageRequest", "Check the setup");
     s.read(".scratch/wave-back/issue.md")
         .has("AC-001: Wave back");
+    s.read(wish).lacks("Wave back");
 }
 
 /// The title line and the first action, after `lead_there`.

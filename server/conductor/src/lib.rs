@@ -28,6 +28,8 @@ pub use diablo_core::documents::issue_file::IssueFile;
 pub use diablo_core::documents::plan::{Comment, Plan, Stage};
 pub use diablo_core::documents::problem::{Edit, Fix, Problem};
 pub use diablo_core::documents::verdict::Verdict;
+#[doc(hidden)]
+pub use diablo_core::error::Topic;
 pub use diablo_core::error::{Error, ErrorKind, Result};
 pub use diablo_core::history::event::{Caveat, Gate, Halt, Status};
 pub use diablo_core::history::narrate::{Entry, Milestone, Tone};

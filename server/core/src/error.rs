@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 /// The result of anything that can be refused or fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -17,6 +19,16 @@ pub enum ErrorKind {
     Interrupted,
 }
 
+/// What an error is about, where a front end has an action of its own for that.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Topic {
+    /// A program, a login or git's identity.
+    Setup,
+    Config,
+    NoBranchYet,
+}
+
 /// Why a command could not do what was asked.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -25,6 +37,8 @@ pub struct Error {
     pub cause: String,
     /// The next step, usually a command to type.
     pub hint: Option<String>,
+    #[doc(hidden)]
+    pub topic: Option<Topic>,
 }
 
 impl Error {
@@ -33,6 +47,7 @@ impl Error {
             kind: ErrorKind::Refused,
             cause: cause.into(),
             hint: Some(hint.into()),
+            topic: None,
         }
     }
 
@@ -41,6 +56,7 @@ impl Error {
             kind: ErrorKind::Failed,
             cause: cause.into(),
             hint: None,
+            topic: None,
         }
     }
 
@@ -49,12 +65,21 @@ impl Error {
             kind: ErrorKind::Interrupted,
             cause: "interrupted".into(),
             hint: None,
+            topic: None,
         }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self {
             hint: Some(hint.into()),
+            ..self
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn about(self, topic: Topic) -> Self {
+        Self {
+            topic: Some(topic),
             ..self
         }
     }

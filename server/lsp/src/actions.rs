@@ -2,7 +2,7 @@
 //! Their titles and command names are a promise to users and plugins.
 
 use diablo_conductor::{
-    CriterionId, Draft, Issue, IssueSnapshot, IssueView, Problem, Status, Tier, Waiting,
+    CriterionId, Draft, Halt, Issue, IssueSnapshot, IssueView, Problem, Status, Tier, Waiting,
 };
 use lsp_types::Command;
 use serde::{Deserialize, Serialize};
@@ -303,11 +303,12 @@ fn verbs(snapshot: &IssueSnapshot, issue: &Issue, view: &IssueView) -> Vec<Verb>
             )
         }
         (None, Status::NeedsHuman | Status::InProgress) => {
-            let next = view.next.as_deref().unwrap_or_default();
             let first = match view.question {
                 Some(_) => [Answer, Resume, Plan],
                 None if view.plan_at_fault => [Plan, Answer, ShowPlan],
-                None if next.starts_with("diablo verify") => [Verify, Answer, Plan],
+                None if view.halt.as_ref().is_some_and(Halt::needs_verifying) => {
+                    [Verify, Answer, Plan]
+                }
                 None => [Resume, Answer, Plan],
             };
             let (sooner, later) = match snapshot.is_red_on_base() {

@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use crate::actions::Verb;
-use crate::commands::refusal::refuse;
+use crate::commands::refusal::{Refusal, refuse};
 use crate::conversation::PendingEdit;
 use crate::document::Key;
 use crate::editor::{Editor, Outgoing, PluginNotice};
@@ -230,7 +230,10 @@ impl Followed {
     /// Ends the progress report, and sums up in one message if there is news.
     fn conclude(&mut self, key: &Key, editor: &Editor) {
         if let Some((_, reports)) = self.progress.take() {
-            let _ = reports.send(WorkDoneProgress::End(WorkDoneProgressEnd { message: None }));
+            // This may arrive after the message below, and an end with no words makes Helix clear that.
+            let headline = self.view().map_or("Ended".into(), |view| view.headline);
+            let message = Some(headline.replace("](", "] ("));
+            let _ = reports.send(WorkDoneProgress::End(WorkDoneProgressEnd { message }));
         }
 
         let Some((news, view)) = self.news.take().and_then(|news| Some((news, self.view()?)))
@@ -260,7 +263,7 @@ impl Followed {
                 return refuse(
                     editor,
                     Some(key),
-                    &format!("{}: Done, and not merged. {cause}", key.id),
+                    Refusal::saying(format!("{}: Done, and not merged. {cause}", key.id)),
                 );
             }
             (_, Some(_)) => (MessageType::WARNING, view.headline),

@@ -27,3 +27,9 @@ mod workspace;
 pub async fn serve() -> bool {
     backend::serve().await
 }
+
+/// An error as the server reads it from a `diablo` that it has started.
+#[doc(hidden)]
+pub fn error_line(error: &diablo_conductor::Error) -> String {
+    serde_json::json!(commands::refusal::Refusal::from(error)).to_string()
+}

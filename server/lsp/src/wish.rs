@@ -1,6 +1,6 @@
 //! `diablo do` from an editor. One with no input box gets a file to type the wish in.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use diablo_conductor::{Project, Result};
 use lsp_types::{Command, Position};
@@ -12,11 +12,33 @@ use crate::editor::Editor;
 pub const FILE_NAME: &str = ".do.md";
 const PROMPT: &str = "# Write below what should hold, then choose Run directly";
 
+fn file(project: &Project) -> PathBuf {
+    project.root().join(".diablo").join(FILE_NAME)
+}
+
+fn wish_in(text: &str) -> String {
+    text.replacen(PROMPT, "", 1).trim().to_owned()
+}
+
+fn empty(project: &Project) -> Result<()> {
+    project.write_view(&file(project), format!("{PROMPT}\n\n").as_bytes())
+}
+
+/// A wish that was saved and never run is still there.
 pub fn ask(editor: &Editor, project: &Project) -> Result<()> {
-    let path = project.root().join(".diablo").join(FILE_NAME);
-    project.write_view(&path, format!("{PROMPT}\n\n").as_bytes())?;
-    editor.show(&path, Some(Position::new(1, 0)));
+    if !file(project).exists() {
+        empty(project)?;
+    }
+    editor.show(&file(project), Some(Position::new(1, 0)));
     Ok(())
+}
+
+/// Once a wish has its issue, the file is free for the next.
+pub fn forget(project: &Project, wish: &str) -> Result<()> {
+    match std::fs::read_to_string(file(project)) {
+        Ok(saved) if wish_in(&saved) == wish => empty(project),
+        _ => Ok(()),
+    }
 }
 
 /// The action that opens the file.
@@ -35,7 +57,7 @@ pub fn offer(root: &Path) -> Command {
 pub fn action(project: &Project, text: &str) -> Command {
     Verb::Do.on(Arguments {
         root: project.root().to_owned(),
-        note: Some(text.replacen(PROMPT, "", 1).trim().to_owned()),
+        note: Some(wish_in(text)),
         ..Arguments::default()
     })
 }

@@ -11,7 +11,7 @@ use super::conversation::{Conversation, Link, PROBE_LIMIT};
 use super::events::TurnEnd;
 use super::spec::{INSTALL_PI, Spec};
 use crate::process::{Launcher, Process, Purpose};
-use crate::{Error, Result, Role};
+use crate::{Error, Result, Role, Topic};
 
 const OLDEST_PI: (u32, u32) = (1, 10);
 
@@ -70,7 +70,8 @@ impl Catalogue {
             return Err(Error::refused(
                 "Pi has no model to use",
                 "Run `pi` and type /login, or set your provider's API key.",
-            ));
+            )
+            .about(Topic::Setup));
         }
 
         let from_provider = |(provider, _): &&(String, String)| {
@@ -125,10 +126,10 @@ impl Catalogue {
                 "{nearest}Name one from `pi --list-models` in diablo.config.json, \
                  or log in to its provider."
             );
-            return Err(Error::refused(
-                format!("Pi has no model `{wanted}` for the {role}"),
-                hint,
-            ));
+            return Err(
+                Error::refused(format!("Pi has no model `{wanted}` for the {role}"), hint)
+                    .about(Topic::Setup),
+            );
         };
 
         (assignment.provider, assignment.model) = (Some(provider.clone()), Some(model.clone()));
@@ -160,7 +161,8 @@ async fn require_recent(spec: &Spec, launcher: &Launcher, root: &Path) -> Result
                     &version[0], OLDEST_PI.0, OLDEST_PI.1
                 ),
                 format!("Run `npm uninstall -g @mariozechner/pi-coding-agent; {INSTALL_PI}`."),
-            ))
+            )
+            .about(Topic::Setup))
         }
         _ => Ok(()),
     }

@@ -11,7 +11,7 @@ use super::spec::{INSTALL_PI, Memory, Spec};
 use super::{acp, pi};
 use crate::process::output::Tail;
 use crate::process::{Child, Launcher, Pipes, Process, Purpose, Streams, failure, sandbox};
-use crate::{Error, Result};
+use crate::{Error, Result, Topic};
 
 pub(super) const PROBE_LIMIT: Duration = Duration::from_secs(90);
 
@@ -110,7 +110,8 @@ impl Conversation {
         Err(Error::refused(
             format!("the agent {} is not ready\n{cause}", spec.assignment.agent),
             hint,
-        ))
+        )
+        .about(Topic::Setup))
     }
 
     pub(super) fn is_alive(&mut self) -> bool {

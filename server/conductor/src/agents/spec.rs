@@ -8,7 +8,7 @@ use diablo_core::prompts::Brief;
 use diablo_core::text::fingerprint;
 use serde_json::json;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Topic};
 
 pub(super) const INSTALL_PI: &str = "npm install -g @earendil-works/pi-coding-agent";
 
@@ -76,6 +76,7 @@ impl Spec {
                 format!("the agent {name} is not installed: `{program}` was not found"),
                 hint,
             )
+            .about(Topic::Setup)
         })?;
         *program = found.to_string_lossy().into_owned();
         Ok(Self { launch, assignment })

@@ -10,7 +10,7 @@ use diablo_core::text::{fenced, headline};
 use super::checked_message;
 use crate::git::checkout::Checkout;
 use crate::store::comments::Comments;
-use crate::{Conductor, Error, IssueId, LineComment, Project, Result};
+use crate::{Conductor, Error, IssueId, LineComment, Project, Result, Topic};
 
 const MOST_COMMENTS: usize = 200;
 
@@ -40,6 +40,7 @@ impl Project {
                 format!("{id} has no branch yet"),
                 format!("Run `diablo run {id}`."),
             )
+            .about(Topic::NoBranchYet)
         })?;
         let head = reader
             .branch_tip(&branch.name)

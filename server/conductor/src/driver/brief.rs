@@ -6,7 +6,7 @@ use diablo_core::text::{bounded, headline};
 use std::collections::HashSet;
 
 use crate::store::files::read_text;
-use crate::{Error, Issue, Project, Result};
+use crate::{Error, Issue, Project, Result, Topic};
 use diablo_core::config::{Config, FILE_NAME};
 use diablo_core::prompts::{Brief, Document, SKILLS};
 
@@ -54,10 +54,10 @@ impl Material {
                 "skillsDir is {}, and there is no such folder",
                 project.display(folder)
             );
-            return Err(Error::refused(
-                cause,
-                format!("Create it, or correct {FILE_NAME}."),
-            ));
+            return Err(
+                Error::refused(cause, format!("Create it, or correct {FILE_NAME}."))
+                    .about(Topic::Config),
+            );
         }
         for (name, built_in) in SKILLS {
             let own = folder
@@ -154,11 +154,10 @@ fn constitution(project: &Project, config: &Config) -> Result<Vec<Document>> {
         .collect();
     for name in &config.constitution.files {
         let cause = format!("constitution.files lists {name}, and there is no such file");
-        documents.push(
-            read(name)?.ok_or_else(|| {
-                Error::refused(cause, format!("Create it, or correct {FILE_NAME}."))
-            })?,
-        );
+        documents.push(read(name)?.ok_or_else(|| {
+            Error::refused(cause, format!("Create it, or correct {FILE_NAME}."))
+                .about(Topic::Config)
+        })?);
     }
     let mut seen = HashSet::new();
     documents.retain(|document| !document.text.is_empty() && seen.insert(document.text.clone()));

@@ -13,7 +13,7 @@ use diablo_core::error::At;
 
 use crate::process::output::Output;
 use crate::process::{Launcher, Process, Purpose};
-use crate::{Error, Result};
+use crate::{Error, Result, Topic};
 
 /// Nothing may outlive a command, and no setting of the user's may change what is parsed.
 const SETTINGS: [&str; 6] = [
@@ -238,12 +238,10 @@ impl Git {
             Some(0) => Ok(()),
             Some(127) => Err(Error::refused(
                 "git is not installed",
-                "Install git, and put it on PATH.",
-            )),
+                "Install git, and put it on PATH.", ).about(Topic::Setup)),
             _ => Err(Error::refused(
                 "git has no identity to commit with",
-                "Run `git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`.",
-            )),
+                "Run `git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`.", ).about(Topic::Setup)),
         }
     }
 }

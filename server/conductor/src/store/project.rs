@@ -6,7 +6,7 @@ use super::files;
 use super::sources::Known;
 use crate::git::read::Reader;
 use crate::process::sandbox::Layout;
-use crate::{Error, IssueId, Problem, Result, Role};
+use crate::{Error, IssueId, Problem, Result, Role, Topic};
 use diablo_core::config::{Config, FILE_NAME};
 use diablo_core::id::{CommitId, StepId};
 
@@ -216,7 +216,8 @@ impl Project {
     }
 
     pub(crate) fn config(&self) -> Result<Config> {
-        let Some(text) = files::read_text(&self.root.join(FILE_NAME))? else {
+        let about_it = |error: Error| error.about(Topic::Config);
+        let Some(text) = files::read_text(&self.root.join(FILE_NAME)).map_err(about_it)? else {
             return Ok(Config::default());
         };
         Config::parse(&text)
@@ -224,6 +225,7 @@ impl Project {
             .or_else(|problems| {
                 Problem::refuse(&problems, format!("Correct {FILE_NAME}."))
                     .map(|()| Config::default())
+                    .map_err(about_it)
             })
     }
 
@@ -241,9 +243,7 @@ impl Project {
             return with_tip(name.clone()).ok_or_else(|| {
                 let hint = format!("Create it with `git branch {name}`, or correct {FILE_NAME}.");
                 Error::refused(
-                    format!("integration.targetBranch is `{name}`, and there is no such branch with a commit"),
-                    hint,
-                )
+                    format!("integration.targetBranch is `{name}`, and there is no such branch with a commit"), hint, ).about(Topic::Config)
             });
         }
         let remote = reader

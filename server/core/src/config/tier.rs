@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Config, GateMode};
+use crate::error::Topic;
 use crate::{Error, IssueId, Result};
 
 #[derive(
@@ -53,7 +54,8 @@ impl Tier {
             Self::Strict if config.verify.commands.is_empty() => Err(Error::refused(
                 "tier strict needs measured verification, and verify.commands is empty",
                 "Add your test command to verify.commands in diablo.config.json.",
-            )),
+            )
+            .about(Topic::Config)),
             Self::Strict if !plan_approved => Err(Error::refused(
                 "tier strict needs a plan that a person approved",
                 format!(

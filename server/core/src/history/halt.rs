@@ -190,6 +190,14 @@ impl Reason {
     }
 }
 
+impl Halt {
+    /// Whether the way on is to verify again, with no Worker. Its stored command is all that says so.
+    #[doc(hidden)]
+    pub fn needs_verifying(&self) -> bool {
+        self.next.starts_with("diablo verify ")
+    }
+}
+
 impl Limit {
     fn words(self) -> String {
         match self {

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use diablo_conductor::Project;
+use diablo_conductor::{Project, Topic};
 use lsp_types::MessageType;
 
-use super::refusal::{in_editor_terms, refuse};
+use super::refusal::{Refusal, in_editor_terms, refuse};
 use crate::document::Key;
 use crate::workspace::Workspace;
+
+const NO_CHANGES: &str = "There are no changes yet.";
 
 /// What becomes of a command's standard output.
 pub enum Output {
@@ -29,6 +31,7 @@ pub fn start(
     let mut command = tokio::process::Command::new(&workspace.program);
     // Its own group, so that whatever ends the editor's processes spares it.
     command
+        .arg("--for-editor")
         .args(arguments)
         .current_dir(project.root())
         .stdin(Stdio::null())
@@ -48,12 +51,17 @@ pub fn start(
         let [stdout, stderr] =
             [&ended.stdout, &ended.stderr].map(|bytes| String::from_utf8_lossy(bytes));
 
-        let stderr = diablo_conductor::printable(&stderr);
         match (ended.status.code(), output) {
-            (_, Output::Shown(_))
-                if stdout.is_empty() && (stderr.is_empty() || stderr.contains("no branch yet")) =>
-            {
-                editor.say(MessageType::INFO, "There are no changes yet.");
+            (_, output) if let Some(refusal) = Refusal::read(&stderr) => {
+                match (refusal.topic, output) {
+                    (Some(Topic::NoBranchYet), Output::Shown(_)) => {
+                        editor.say(MessageType::INFO, NO_CHANGES)
+                    }
+                    _ => refuse(&editor, key.as_ref(), refusal),
+                }
+            }
+            (_, Output::Shown(_)) if stdout.is_empty() && stderr.is_empty() => {
+                editor.say(MessageType::INFO, NO_CHANGES)
             }
             (_, Output::Shown(path)) if stderr.is_empty() => {
                 match project.write_view(&path, &ended.stdout) {
@@ -73,15 +81,8 @@ pub fn start(
             }
             (Some(0 | 3), _) => {}
             // It ran and halted. The log has the cause, and the person hears it from there.
-            (Some(1), Output::Ignored)
-                if !stderr.contains("error: ") && stderr.contains("Next: ") => {}
-            _ => refuse(
-                &editor,
-                key.as_ref(),
-                &stderr
-                    .trim_start_matches("error: ")
-                    .replace("\nhint: ", "\n"),
-            ),
+            (Some(1), Output::Ignored) => {}
+            _ => refuse(&editor, key.as_ref(), Refusal::saying(stderr.into_owned())),
         }
     });
 }

@@ -49,7 +49,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
         )),
         Verb::Do => {
             if let Err(refusal) = grant(workspace, project, arguments.note) {
-                refusal::refuse(&workspace.editor, None, &refusal.to_string());
+                refusal::refuse(&workspace.editor, None, (&refusal).into());
             }
             return Ok(());
         }
@@ -75,7 +75,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
         .clone()
         .and_then(|key| perform(workspace, verb, &key, arguments.clone()))
     {
-        refusal::refuse(&workspace.editor, key.as_ref().ok(), &refusal.to_string());
+        refusal::refuse(&workspace.editor, key.as_ref().ok(), (&refusal).into());
     }
     Ok(())
 }
@@ -88,6 +88,7 @@ fn grant(workspace: &mut Workspace, project: Project, wish: Option<String>) -> R
     };
 
     let (id, _) = project.issue_for(&wish, None, None)?;
+    crate::wish::forget(&project, &wish)?;
     for path in project.issue_paths(&id)? {
         workspace.editor.show(&path, None);
     }

@@ -1,15 +1,42 @@
 //! Puts the words of a terminal's refusal into an editor's terms.
 
-use diablo_conductor::Tier;
+use diablo_conductor::{Error, Tier, Topic};
 use lsp_types::{Command, MessageType};
+use serde::{Deserialize, Serialize};
 
 use crate::actions::{Arguments, Verb};
 use crate::document::Key;
 use crate::editor::Editor;
 
-/// Gives the cause, and as a button the first action that the words name.
-pub fn refuse(editor: &Editor, key: Option<&Key>, words: &str) {
-    let (mut text, mut named) = in_editor_terms(words);
+/// A command's error. `diablo --for-editor` writes it as the last line of its standard error.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Refusal {
+    pub words: String,
+    pub topic: Option<Topic>,
+}
+
+impl Refusal {
+    pub fn read(stderr: &str) -> Option<Self> {
+        serde_json::from_str(stderr.lines().last()?).ok()
+    }
+
+    pub fn saying(words: String) -> Self {
+        Self { words, topic: None }
+    }
+}
+
+impl From<&Error> for Refusal {
+    fn from(error: &Error) -> Self {
+        Self {
+            words: error.to_string(),
+            topic: error.topic,
+        }
+    }
+}
+
+/// Gives the cause, and a button: the action for its topic, or else the first that it names.
+pub fn refuse(editor: &Editor, key: Option<&Key>, refusal: Refusal) {
+    let (mut text, named) = in_editor_terms(&refusal.words);
     let first_word = text.split([' ', ':']).next().unwrap_or_default();
     let is_name =
         key.is_none_or(|key| key.id.as_str() == first_word) || first_word.contains(['.', '/']);
@@ -17,23 +44,15 @@ pub fn refuse(editor: &Editor, key: Option<&Key>, words: &str) {
         letter.make_ascii_uppercase();
     }
 
-    if [
-        "is not installed",
-        "has no model",
-        "is not ready",
-        "is too old",
-        "no identity",
-    ]
-    .iter()
-    .any(|sign| words.contains(sign))
-    {
-        named = Some((Verb::Doctor, None));
-    } else if words.contains("diablo.config.json") {
-        let exists = key.is_some_and(|key| crate::followed::config_file(key).exists());
-        named = Some((if exists { Verb::ShowConfig } else { Verb::Init }, None));
-    }
+    let has_config = || key.is_some_and(|key| crate::followed::config_file(key).exists());
+    let way_on = match refusal.topic {
+        Some(Topic::Setup) => Some((Verb::Doctor, None)),
+        Some(Topic::Config) if has_config() => Some((Verb::ShowConfig, None)),
+        Some(Topic::Config) => Some((Verb::Init, None)),
+        _ => named,
+    };
 
-    let button: Option<Command> = named.zip(key).map(|((verb, tier), key)| {
+    let button: Option<Command> = way_on.zip(key).map(|((verb, tier), key)| {
         verb.with(
             key,
             Arguments {
