@@ -9,6 +9,8 @@ use super::ChangedFile;
 use super::syntax::Source;
 use crate::definitions::definitions;
 
+const WHOLE_FILE: Range<usize> = 0..usize::MAX;
+
 /// True if no assertion is in the new tests that `mention` names, or else in the changed test
 /// files that it names. `product` is searched for inline tests. In doubt, it is false.
 pub fn assert_nothing(tests: &[ChangedFile], product: &[ChangedFile], mention: &str) -> bool {
@@ -18,22 +20,19 @@ pub fn assert_nothing(tests: &[ChangedFile], product: &[ChangedFile], mention: &
     let named: Vec<_> = tests
         .iter()
         .chain(inline)
-        .flat_map(|file| {
-            named_in(file, mention)
-                .into_iter()
-                .map(move |lines| (file, lines))
-        })
+        .map(|file| (file, named_in(file, mention)))
+        .filter(|(_, tests)| !tests.is_empty())
         .collect();
     let whole = tests
         .iter()
         .filter(|file| mention.contains(&file.path))
-        .map(|file| (file, 0..usize::MAX));
+        .map(|file| (file, Vec::from([WHOLE_FILE])));
 
     let parts = match named.is_empty() {
         true => whole.collect(),
         false => named,
     };
-    !parts.is_empty() && parts.into_iter().all(|(file, lines)| is_bare(file, lines))
+    !parts.is_empty() && parts.into_iter().all(|(file, tests)| are_bare(file, tests))
 }
 
 /// The lines of each new or changed test that is named, however its name was escaped.
@@ -62,8 +61,8 @@ fn named_in(file: &ChangedFile, mention: &str) -> Vec<Range<usize>> {
         .collect()
 }
 
-/// Whether these lines assert nothing, and call no helper of their file that does.
-fn is_bare(file: &ChangedFile, lines: Range<usize>) -> bool {
+/// Whether these tests assert nothing, and call no helper of their file that does.
+fn are_bare(file: &ChangedFile, tests: Vec<Range<usize>>) -> bool {
     let Some(source) = Source::parse(&file.path, &file.after) else {
         return false;
     };
@@ -73,7 +72,7 @@ fn is_bare(file: &ChangedFile, lines: Range<usize>) -> bool {
         taken.collect::<String>()
     };
 
-    let own = part(lines);
+    let own: String = tests.into_iter().map(part).collect();
     let used: BTreeSet<_> = pattern!(r"\w+")
         .find_iter(&own)
         .map(|word| word.as_str())
