@@ -30,6 +30,8 @@ pub fn on(agent: &str) -> Sandbox {
         "gemini" => {
             s.set("GOOGLE_GEMINI_BASE_URL", url);
             s.set("GEMINI_API_KEY", "dummy");
+            // It would start itself a second time, with a larger heap.
+            s.set("GEMINI_CLI_NO_RELAUNCH", "true");
             let settings = json!({
                 "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
                 "privacy": {"usageStatisticsEnabled": false},
@@ -59,7 +61,7 @@ pub fn on(agent: &str) -> Sandbox {
 }
 
 /// For a test that is about one role. These agents take seconds to start.
-fn playing(agent: &str, role: &str) -> Sandbox {
+pub fn playing(agent: &str, role: &str) -> Sandbox {
     let s = on(agent);
     let mut config: serde_json::Value =
         serde_json::from_str(&s.read("diablo.config.json")).unwrap();
@@ -99,7 +101,8 @@ cases! { negotiates_builds_and_is_guarded:
 }
 
 fn is_cancelled_mid_command(agent: &str) {
-    let s = playing(agent, "architect");
+    let mut s = playing(agent, "architect");
+    s.env.remove("GEMINI_CLI_NO_RELAUNCH");
     s.model
         .plays(Plan, [bash("touch $RIG/working; tail -f /dev/null")]);
     let mut run = s.start("run greet");

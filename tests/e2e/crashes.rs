@@ -101,8 +101,7 @@ fn a_crash_at_seeded_points_with_the_real_pi() {
 }
 
 /// The first Worker leaves a file and two strays behind, and then hangs.
-fn hanging_worker() -> Sandbox {
-    let s = Sandbox::with_real_pi_as("worker");
+fn hanging_worker(s: Sandbox) -> Sandbox {
     let strays = "sleep 500 >/dev/null 2>&1 & python3 -c 'import os; os.fork() or (os.setsid(), os.execvp(\"sleep\", [\"sleep\", \"500\"]))' >/dev/null 2>&1";
     s.model.plays(
         Work,
@@ -123,8 +122,12 @@ fn resumes(s: &Sandbox) {
     assert_eq!(s.events("run-open").len(), s.events("run-close").len());
 }
 
-fn survives(stop: fn(&Sandbox, u32), code: Option<i32>) {
-    let s = hanging_worker();
+fn real_pi() -> Sandbox {
+    Sandbox::with_real_pi_as("worker")
+}
+
+fn survives(s: Sandbox, stop: fn(&Sandbox, u32), code: Option<i32>) {
+    let s = hanging_worker(s);
     let mut run = s.start("run greet --tier quick");
     s.reached("working");
     s.exits(2, "run greet").has("already running");
@@ -142,16 +145,16 @@ fn kill_all(s: &Sandbox, named: fn(&str) -> bool) {
 }
 
 cases! { survives:
-    kill_9(|s, run| s.signal(run, Signal::KILL), None);
-    ctrl_c(|s, run| s.signal(run, Signal::INT), Some(130));
-    a_shutdown(|s, run| s.signal(run, Signal::TERM), Some(130));
-    cancel_from_another_terminal(|s, _| drop(s.exits(0, "cancel greet")), Some(130));
-    a_killed_agent(|s, _| kill_all(s, |line| line.trim() == "pi" || line.starts_with("pi-") || line.starts_with("node")), Some(1));
+    kill_9(real_pi(), |s, run| s.signal(run, Signal::KILL), None);
+    ctrl_c(Sandbox::new(), |s, run| s.signal(run, Signal::INT), Some(130));
+    a_shutdown(Sandbox::new(), |s, run| s.signal(run, Signal::TERM), Some(130));
+    cancel_from_another_terminal(real_pi(), |s, _| drop(s.exits(0, "cancel greet")), Some(130));
+    a_killed_agent(real_pi(), |s, _| kill_all(s, |line| line.trim() == "pi" || line.starts_with("pi-") || line.starts_with("node")), Some(1));
 }
 
 #[test]
 fn a_closed_terminal() {
-    let s = hanging_worker();
+    let s = hanging_worker(Sandbox::new());
     let terminal = Terminal::open(&s, 100, 30, "diablo run greet --tier quick");
     s.reached("working");
     terminal.tmux(&["kill-server"]);

@@ -32,6 +32,9 @@ fn halts_with_its_cause(trouble: Reply, cause: &str) {
         .has(cause)
         .has("diablo run greet");
     assert!(s.events("provider-wait").is_empty());
+
+    // The halt was Pi's to report. Any agent can go on from it.
+    s.configure(json!({"models": {}}));
     s.model.plays(Verify, [say("VERDICT: PASS")]);
     s.exits(0, "run greet");
     assert_eq!(

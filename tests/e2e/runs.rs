@@ -203,7 +203,7 @@ fn proof_goes_stale_and_verify_and_accept_renew_it() {
 
 #[test]
 fn a_cost_limit_stops_a_step_and_leaves_the_run_resumable() {
-    let s = Sandbox::with_real_pi();
+    let s = Sandbox::with_real_pi_as("worker");
     s.configure(json!({"limits": {"maxCostUsd": 0.04}}));
     let never_ends = Reply {
         delay: std::time::Duration::from_secs(600),

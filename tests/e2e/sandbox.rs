@@ -218,7 +218,8 @@ fn hidden_tests_reach_only_the_person() {
 }
 
 fn works_confined(agent: &str) {
-    let s = crate::agents::on(agent);
+    let mut s = crate::agents::playing(agent, "worker");
+    s.env.remove("GEMINI_CLI_NO_RELAUNCH");
     confined(
         &s,
         serde_json::from_str(&s.read("diablo.config.json")).unwrap(),

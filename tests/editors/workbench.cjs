@@ -20,6 +20,9 @@ const SETTINGS = {
   "editor.quickSuggestions": { other: "off" },
   "files.autoSave": "off",
   "git.enabled": false,
+  // With no graphics card, every frame of an animation is drawn by the processor.
+  "workbench.reduceMotion": "on",
+  "editor.cursorBlinking": "solid",
   "window.autoDetectColorScheme": true,
 };
 
@@ -34,7 +37,7 @@ function configure(settings) {
 function launchBrowser() {
   return chromium.launch({
     executablePath: process.env.CHROMIUM,
-    args: ["--no-proxy-server", "--disable-background-networking"],
+    args: ["--no-proxy-server", "--disable-background-networking", "--disable-gpu"],
   });
 }
 

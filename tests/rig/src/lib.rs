@@ -28,7 +28,9 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
             started.elapsed() < Duration::from_secs(120),
             "gave up waiting for {what}"
         );
-        std::thread::sleep(Duration::from_millis(20));
+        // Some probes start a process, so a long wait must not keep a core busy.
+        let pause = started.elapsed() / 5;
+        std::thread::sleep(pause.clamp(Duration::from_millis(20), Duration::from_millis(250)));
     }
 }
 

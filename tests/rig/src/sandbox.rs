@@ -195,7 +195,9 @@ impl Sandbox {
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        // With a bare name and another PATH, the whole test process would be forked.
+        let found = which::which_in(program, self.env.get("PATH"), &self.root).unwrap();
+        let mut command = Command::new(found);
         command
             .env_clear()
             .envs(&self.env)
