@@ -6,18 +6,23 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::os::unix::process::ExitStatusExt;
+use std::io::Read;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process};
+use signal_hook::consts::{SIGCHLD, SIGTERM};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::sandbox::rules;
 
 pub(crate) const ARGUMENT: &str = "--keep";
 pub(crate) const MARK: &str = "DIABLO_PROCESS";
 
+const LOOK_FOR_CONDUCTOR: Duration = Duration::from_millis(100);
 /// Time to clean up after SIGTERM, before SIGKILL.
 const GRACE: Duration = Duration::from_millis(1500);
 const GIVE_UP: Duration = Duration::from_secs(10);
@@ -48,28 +53,30 @@ pub fn serve_as_keeper_if_asked() {
         .and_then(|pid| Pid::from_raw(pid.to_str()?.parse().ok()?));
     let command: Vec<_> = arguments.collect();
 
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build();
-    let code = runtime
-        .and_then(|runtime| runtime.block_on(keep(conductor, &command)))
-        .unwrap_or_else(|error| {
-            eprintln!(
-                "cannot start {}: {error}",
-                command
-                    .first()
-                    .map(|name| name.to_string_lossy())
-                    .unwrap_or_default()
-            );
-            127
-        });
+    let code = keep(conductor, &command).unwrap_or_else(|error| {
+        eprintln!(
+            "cannot start {}: {error}",
+            command
+                .first()
+                .map(|name| name.to_string_lossy())
+                .unwrap_or_default()
+        );
+        127
+    });
 
     std::process::exit(code);
 }
 
 /// Returns the child's exit code as a shell would give it, once nothing of it is left alive.
-async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i32> {
-    let mut terminate = signal(SignalKind::terminate())?;
+/// It needs no runtime, and one keeper starts for every call of git.
+fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i32> {
+    let must_stop = Arc::new(AtomicBool::new(false));
+    let (mut signals, bell) = UnixStream::pair()?;
+    signals.set_read_timeout(Some(LOOK_FOR_CONDUCTOR))?;
+    signal_hook::flag::register(SIGTERM, must_stop.clone())?;
+    signal_hook::low_level::pipe::register(SIGTERM, bell.try_clone()?)?;
+    signal_hook::low_level::pipe::register(SIGCHLD, bell)?;
+
     rustix::process::setsid()?;
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
@@ -78,21 +85,19 @@ async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i
         .split_first()
         .ok_or(std::io::ErrorKind::InvalidInput)?;
     // Its own group, so that a script's `kill 0` spares the keeper.
-    let mut child = tokio::process::Command::new(program)
+    let mut child = std::process::Command::new(program)
         .args(arguments)
         .process_group(0)
         .spawn()?;
-    let group = child.id().and_then(|id| Pid::from_raw(id as i32));
+    let group = Pid::from_child(&child);
 
-    let orphaned = async {
-        while rustix::process::getppid() == conductor {
-            tokio::time::sleep(Duration::from_millis(100)).await;
+    let status = loop {
+        let status = child.try_wait()?;
+        let is_orphan = rustix::process::getppid() != conductor;
+        if status.is_some() || is_orphan || must_stop.load(Ordering::Relaxed) {
+            break status;
         }
-    };
-    let status = tokio::select! {
-        status = child.wait() => Some(status?),
-        _ = terminate.recv() => None,
-        () = orphaned => None,
+        let _ = signals.read(&mut [0; 16]);
     };
 
     if cfg!(target_os = "linux") {
@@ -109,9 +114,7 @@ async fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i
             true,
         );
         // macOS hides the environment of its own programs.
-        if let Some(group) = group {
-            let _ = rustix::process::kill_process_group(group, Signal::KILL);
-        }
+        let _ = rustix::process::kill_process_group(group, Signal::KILL);
     }
 
     Ok(status.map_or(143, |status| {
