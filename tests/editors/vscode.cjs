@@ -8,6 +8,7 @@ const ISSUE = ".scratch/convert.md";
 const find = (page, selector, hasText) => page.locator(selector, { hasText }).locator("visible=true").first();
 const lens = (page, title) => find(page, ".codelens-decoration a", title);
 const line = (page, words) => find(page, ".editor-instance .view-line", new RegExp(words.replaceAll(" ", "\\s")));
+const tab = (page, name) => find(page, ".tab.active", name);
 const status = (page, words) => find(page, ".statusbar-item", words).waitFor();
 const row = (page, words) => find(page, ".sidebar .monaco-list-row", words);
 
@@ -117,8 +118,9 @@ async function afterReopening(page) {
   await find(page, ".activitybar [aria-label^=Diablo]").click();
   await choose(page, "Show progress", find(page, ".panel .view-line", /sleep\s0\.1/));
   await palette(page, "View: Toggle Panel Visibility");
-  await choose(page, "Show transcript", line(page, "sleep 0.1"));
-  await palette(page, "View: Close Editor");
+  await choose(page, "Show transcript", tab(page, "transcript.md"));
+  await line(page, "sleep 0.1").waitFor();
+  await tab(page, "transcript.md").click({ button: "middle" });
   fs.writeFileSync(`${process.env.RIG}/go`, "");
   await status(page, "Convert amounts waits");
   await choose(page, "Show diff", find(page, ".multiDiffEditor .view-line", /is\s250/));

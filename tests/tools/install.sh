@@ -56,6 +56,16 @@ package_extension() {
   ) >/dev/null
 }
 
+use_newest_git() {
+  from_conda git 'git>=2.45'
+  export PATH=$DIABLO_TEST_TOOLS/git/bin:$PATH
+}
+
+# The tests make reftable repositories.
+has_recent_git() {
+  [[ $(git --version 2>/dev/null) =~ ([0-9]+)\.([0-9]+) ]] && ((BASH_REMATCH[1] > 2 || BASH_REMATCH[2] >= 45))
+}
+
 as_root() {
   if [[ $(id -u) == 0 ]]; then "$@"; else sudo "$@"; fi
 }
@@ -83,7 +93,9 @@ install_chromium() {
 }
 
 export PATH=$PATH:$DIABLO_TEST_TOOLS/bin
-from_conda programs 'nodejs=24' 'git>=2.45' nvim helix tmux actionlint jq pytest setuptools go-nocgo cargo-nextest
+from_conda programs 'nodejs=24' nvim helix tmux actionlint jq perl pytest setuptools go-nocgo cargo-nextest
+# The machine's own git starts in half the time, and the tests start it some 20,000 times.
+has_recent_git || use_newest_git
 from_conda installers uv bun
 # code-server needs the Node that it was built for.
 from_conda code-server code-server
