@@ -336,7 +336,20 @@ fn the_target_is_mended(s: &Sandbox) {
     s.sh("touch mended; git add mended; git commit -qm Mend");
 }
 
+fn the_merge_is_reverted(s: &Sandbox) {
+    s.sh("diablo run greet; diablo merge greet; git commit -qam Ticks; git rm -q greet-1.txt; git commit -qm Revert");
+}
+
+fn a_verify_fails_beside_a_conflict(s: &Sandbox) {
+    s.exits(0, "run greet");
+    s.sh("echo theirs > greet-1.txt; git add greet-1.txt; git commit -qm Theirs");
+    s.model.plays(Final, [say("Bad key").status(401)]);
+    s.exits(1, "verify greet");
+}
+
 cases! { says_and_offers:
+    a_reverted_merge(the_merge_is_reverted, "then reverted", "Clean up");
+    a_conflict_after_a_failed_verify(a_verify_fails_beside_a_conflict, "conflicts with", "Resolve conflicts");
     a_proof_that_was_outrun(a_criterion_changes_during_a_direct_run, "out of date", "Verify again");
     a_question_with_no_plan(the_architect_only_asks, "waits for your answer", "Send to Architect");
     a_failed_verify(a_verify_gets_no_verdict, "Bad key", "Verify again");
@@ -365,6 +378,19 @@ fn a_merged_issue_that_gains_a_criterion_leads_to_a_new_one() {
         (criteria.as_array().unwrap().len(), &criteria[0]["check"]),
         (1, &json!("test -f wave"))
     );
+}
+
+#[test]
+fn a_refusals_button_does_not_depend_on_the_words_that_it_quotes() {
+    let s = Sandbox::new();
+    s.configure(json!({"integration": {"targetBranch": "git is not installed"}}));
+    let mut client = editor(&s);
+
+    client.act(ISSUE_PATH, 0, "Run directly");
+
+    client
+        .hears("window/showMessageRequest", "cannot be a git branch")
+        .has(r#""title":"Open the config""#);
 }
 
 #[test]

@@ -222,3 +222,25 @@ fn a_run_is_cancelled_resumed_accepted_merged_and_cleaned_by_actions_alone() {
     wait_until("the clean-up", || !s.events("cleaned").is_empty());
     assert!(s.exists("built"));
 }
+
+/// The end can arrive after the message, and Helix clears its status line at an end with no words.
+#[test]
+fn the_end_of_a_progress_report_says_how_it_went() {
+    let s = Sandbox::new();
+    let mut client = LspClient::start(&s, json!({"window": {"workDoneProgress": true}}));
+    client.open(ISSUE_PATH, ISSUE);
+    client.act(ISSUE_PATH, 0, "Run with tier quick");
+    client.hears(MESSAGE, "Done");
+
+    let asked = client.hears("window/workDoneProgress/create", "greet");
+    let id = serde_json::from_str::<serde_json::Value>(&asked).unwrap()["id"].take();
+    client.send_frame(
+        json!({"jsonrpc": "2.0", "id": id, "result": null})
+            .to_string()
+            .as_bytes(),
+    );
+
+    client
+        .hears("$/progress", r#""kind":"end""#)
+        .has("Done: 2 of 2");
+}

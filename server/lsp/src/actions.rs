@@ -272,7 +272,7 @@ fn verbs(snapshot: &IssueSnapshot, issue: &Issue, view: &IssueView) -> Vec<Verb>
             vec![Resume, ApproveStage, DeclineStage, ShowDiff, ShowTranscript]
         }
         (Some(Waiting::Stage), _) => vec![ApproveStage, DeclineStage, ShowDiff, ShowTranscript],
-        (None, Status::Done) if view.merged => with(
+        (None, Status::Done) if view.merged || snapshot.is_reverted() => with(
             &[when(is_stale, FollowUp), when(view.has_worktree, Clean)],
             &[ShowDiff, ShowReport, ShowTranscript],
         ),

@@ -90,6 +90,10 @@ impl IssueSnapshot {
                 format!("Merged: {tally}"),
                 self.has_worktree.then(|| "clean".into()),
             ),
+            (None, Status::Done) if self.is_reverted => (
+                "Merged, and then reverted. Revert the revert to have the work back".into(),
+                self.has_worktree.then(|| "clean".into()),
+            ),
             (None, _) if issue.files.is_empty() && view.status != Status::Open => {
                 (format!("Its files are gone; it was {}", view.status), None)
             }

@@ -58,6 +58,8 @@ pub struct IssueSnapshot {
     pub(crate) conflicts: Vec<String>,
     /// The target has commits that the branch lacks.
     pub(crate) is_behind: bool,
+    /// The target has the branch's commits and none of their changes.
+    pub(crate) is_reverted: bool,
     pub(crate) hidden_failures: Option<String>,
     pub(crate) comments: Vec<LineComment>,
 }
@@ -97,6 +99,12 @@ impl IssueSnapshot {
     #[doc(hidden)]
     pub fn is_negotiating(&self) -> bool {
         self.state.plan.draft().is_some()
+    }
+
+    /// Whether its merge was reverted, so that git would merge nothing now.
+    #[doc(hidden)]
+    pub fn is_reverted(&self) -> bool {
+        self.is_reverted
     }
 
     /// Whether a command that failed fails on the base too, where no Worker can mend it.
@@ -195,10 +203,17 @@ impl Project {
                 .branch_tip(&branch.name)
                 .zip(reader.branch_tip(&branch.target))
             && tip != branch.base
-            && target != reader.base_of(branch, &tip)
         {
-            snapshot.is_behind = !reader.is_ancestor(&tip, &target);
-            snapshot.conflicts = reader.conflicts(&tip, &target).unwrap_or_default();
+            let is_in_target = reader.is_ancestor(&tip, &target);
+            snapshot.is_reverted =
+                is_in_target
+                    && snapshot.state.lifecycle.done().is_some_and(|done| {
+                        super::landed::is_undone(reader, branch, done, &target)
+                    });
+            if target != reader.base_of(branch, &tip) {
+                snapshot.is_behind = !is_in_target;
+                snapshot.conflicts = reader.conflicts(&tip, &target).unwrap_or_default();
+            }
         }
         Ok(snapshot)
     }
@@ -278,6 +293,7 @@ impl Project {
             changed,
             conflicts: Vec::new(),
             is_behind: false,
+            is_reverted: false,
             hidden_failures: None,
             comments: Vec::new(),
             state,
