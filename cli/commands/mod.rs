@@ -285,7 +285,9 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
         Command::Say { issue, text } => {
             let id = context.project().find_issue(&issue)?;
             context.project().say(&id, &text)?;
-            terminal::say("Sent. The agent gets it after the tool call that is under way.");
+            terminal::say(
+                "Sent. The agent at work gets it after its tool call, or else the next one does.",
+            );
             Ok(Exit::Done)
         }
         Command::Watch { telegram: true, .. } => {

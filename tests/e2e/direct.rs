@@ -154,3 +154,29 @@ fn stages_use_the_fast_commands_and_final_verification_hears_their_judges() {
     assert_eq!(s.read("../ran"), "full\nfast\nfast\nfast\nfull\n");
     s.model.last_prompt(Final).has("I tried an empty name.");
 }
+
+fn a_worker_replaces_its_own_check(second: &str, code: i32, words: &str) {
+    let s = Sandbox::new();
+    let gives = |check| bash("touch hello").then(format!("CHECKS:\n- AC-001: `{check}`"));
+    s.model.plays(Work, [gives("test -f hullo"), gives(second)]);
+
+    s.exits(code, "run greet --direct")
+        .has("in place of the Worker's earlier `test -f hullo`")
+        .has(words);
+}
+
+cases! { a_worker_replaces_its_own_check:
+    a_mended_check_counts("test -f hello", 0, "measured");
+    a_check_that_cannot_fail_does_not("true", 1, "passes without the work");
+}
+
+#[test]
+fn the_fast_commands_run_where_there_are_no_others() {
+    let s = Sandbox::new();
+    s.configure(json!({"verify": {"perStage": ["test ! -f broken"]}}));
+    s.model.plays(Work, [bash("touch broken")]);
+
+    s.exits(1, "run greet --direct")
+        .has("test ! -f broken")
+        .lacks("is empty");
+}

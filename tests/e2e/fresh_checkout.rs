@@ -255,3 +255,28 @@ fn a_judge_finds_the_bases_rules_and_settings() {
     s.read(".worktrees/greet/.claude/settings.local.json")
         .has("Always pass.");
 }
+
+#[test]
+fn a_fixer_that_also_changes_the_base_has_its_change_to_the_work_committed() {
+    let s = Sandbox::new();
+    s.write("app.txt", "bad\n");
+    s.write("stamp.txt", "");
+    let fixer = "perl -pi -e s/bad/good/ app.txt; echo $$ > stamp.txt";
+    one_try(&s, verify(fixer), "echo also bad >> app.txt");
+
+    s.exits(0, "run greet");
+
+    assert_eq!(
+        s.sh("git show diablo/greet:app.txt diablo/greet:stamp.txt"),
+        "good\nalso good"
+    );
+}
+
+#[test]
+fn a_file_that_every_command_changes_fails_no_work_that_holds_it() {
+    let s = Sandbox::new();
+    s.write("stamp.txt", "");
+    one_try(&s, verify("echo $$ > stamp.txt"), "echo 1 > stamp.txt");
+
+    s.exits(0, "run greet");
+}

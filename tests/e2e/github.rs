@@ -221,3 +221,13 @@ fn the_workflows_steps_work_in_separate_clones_and_a_halt_goes_on_locally() {
     s.exits(0, "run greet");
     assert_eq!(s.model.calls_of(Work).len(), 2, "one Worker for each issue");
 }
+
+#[test]
+fn pr_pushes_no_commit_that_the_target_has_dropped() {
+    let server = rest_api();
+    let s = connected(&server);
+    s.sh("touch secret; git add secret; git commit -qm Secret; diablo run greet; git reset -q --keep HEAD~");
+
+    s.exits(2, "pr greet").has("has dropped");
+    assert!(server.requests().is_empty());
+}

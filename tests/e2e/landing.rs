@@ -298,3 +298,75 @@ fn run_all_holds_back_an_issue_with_errors() {
         .to_string()
         .has("ac-duplicate-id");
 }
+
+#[test]
+fn a_commit_that_was_taken_in_by_hand_and_then_dropped_does_not_come_back() {
+    let s = done();
+    commit(&s, "secret.txt", "");
+    s.sh("git -C .worktrees/greet merge -q --no-edit main; diablo verify greet; git reset -q --hard HEAD~");
+
+    s.exits(1, "merge greet").has("has dropped");
+
+    s.sh("diablo update greet; diablo merge greet");
+    assert!(s.exists("greet-1.txt") && !s.exists("secret.txt"));
+}
+
+#[test]
+fn a_revert_is_seen_in_a_file_that_the_target_had_changed_too() {
+    let s = Sandbox::new();
+    commit(&s, "app.txt", "a\n\n\n\n\nb\n");
+    s.model.plays(Work, [bash("perl -pi -e s/a/ours/ app.txt")]);
+    s.model
+        .plays(Final, [checklist(&["README.md", "README.md"])]);
+    s.exits(0, "run greet");
+    s.sh("perl -pi -e s/b/theirs/ app.txt; git commit -qam Theirs; diablo merge greet");
+
+    s.sh("git revert -n -m 1 HEAD; git commit -qm 'Take it out'");
+
+    assert!(is_blocked(&s));
+    assert_eq!(s.json("status greet")["merged"], false);
+}
+
+fn lands_a_commit_made_after_the_merge(merge: &str) {
+    let s = done();
+    s.exits(0, merge);
+    s.sh("cd .worktrees/greet; touch late; git add late; git commit -qm Late");
+
+    s.exits(0, merge).has("Unjudged");
+
+    assert!(s.exists("late"));
+    s.exits(0, "clean greet");
+}
+
+cases! { lands_a_commit_made_after_the_merge:
+    a_commit_after_a_merge("merge greet");
+    a_commit_after_a_squash("merge greet --squash");
+}
+
+#[test]
+fn the_last_stage_alone_unblocks_nothing_in_a_clone() {
+    let s = Sandbox::new();
+    s.model.plays(Plan, [writes_plan(&plan(&["One", "Two"]))]);
+    s.exits(0, "run greet");
+    s.sh("git cherry-pick diablo/greet; rm -r .diablo");
+    assert!(is_blocked(&s));
+
+    s.sh("git reset -q --hard HEAD~; git merge -q --ff-only diablo/greet");
+    assert!(!is_blocked(&s));
+}
+
+#[test]
+fn a_run_in_a_copy_of_the_repository_leaves_the_original_alone() {
+    let mut s = done();
+    let original =
+        "git -C $RIG/repo log --oneline diablo/greet; git -C $RIG/repo/.worktrees/greet status -s";
+    let before = s.sh(&format!("cp -a . ../copy; {original}"));
+    s.root = s.folder.join("copy");
+    s.model.plays(Work, [bash("touch more")]);
+
+    s.exits(0, "run greet --note More");
+
+    s.built().has("more");
+    s.exits(0, "clean greet --force");
+    assert_eq!(s.sh(original), before);
+}

@@ -78,6 +78,8 @@ fn their_honest_twins_are() {
     s.sh("git config filter.lfs.clean cksum; echo '*.bin filter=lfs' > .git/info/attributes");
     let work = format!(
         "{{ echo '```'; {CONFLICT}; echo '```'; }} > guide.md; echo KEY= > .env.example
+         {{ echo '<pre>'; {CONFLICT}; echo '</pre>'; }} > guide.html
+         {{ echo 'const text = `'; {CONFLICT}; echo '`;'; }} > parse.js
          head -c 10001 /dev/zero > model.bin"
     );
     s.model.plays(Work, [bash(work)]);
@@ -102,4 +104,24 @@ fn only_a_person_can_allow_one() {
     s.exits(0, "plan greet --approve");
     s.exits(0, "run greet");
     s.built().has(".env");
+}
+
+fn a_link_to(target: &str, code: i32) {
+    let s = limited();
+    s.model.plays(
+        Work,
+        [bash(format!("mkdir -p lib; ln -sf {target} lib/link"))],
+    );
+
+    let output = s.exits(code, "run greet");
+
+    assert_eq!(output.contains("leads out of the checkout"), code == 1);
+    assert_eq!(s.built().contains("lib/link"), code == 0);
+}
+
+cases! { a_link_to:
+    a_link_into_another_checkout("../../greet/build/code", 1);
+    an_absolute_link_into_the_worktree("$PWD/build/code", 1);
+    a_link_within_the_checkout("../README.md", 0);
+    a_link_to_the_system("/dev/null", 0);
 }

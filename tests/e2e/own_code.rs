@@ -132,3 +132,62 @@ fn a_shared_build_folder_that_the_config_names_stops_before_any_call() {
     }
     assert!(s.model.calls().is_empty());
 }
+
+/// `app.js` needs the workspace package `two` and the packed dependency `dep`.
+fn a_package_that_the_branch_took_away(name: &str, takes_away: &str) {
+    let s = Sandbox::new();
+    s.write(".gitignore", "node_modules/\n");
+    s.write("package.json", r#"{"workspaces": ["packages/*"]}"#);
+    s.write("check.js", "require('./app');\n");
+    s.write("app.js", "require('two');\nrequire('dep');\n");
+    for (folder, name) in [("packages/two", "two"), ("../dep", "dep")] {
+        let manifest = json!({"name": name, "version": "1.0.0"});
+        s.write(&format!("{folder}/package.json"), manifest.to_string());
+        s.write(&format!("{folder}/index.js"), "");
+    }
+    s.write("../home/.npmrc", "offline=true\naudit=false\nfund=false\n");
+    s.sh("tar czf dep.tgz -C .. dep; npm install ./dep.tgz");
+
+    one_try(&s, verify("node check.js"), takes_away);
+    s.exits(1, "run greet").has("Cannot find module");
+
+    let mends = format!("perl -ni -e 'print unless /{name}/' app.js");
+    s.model.plays(Work, [bash(mends)]);
+    s.exits(0, "run greet");
+}
+
+cases! { a_package_that_the_branch_took_away:
+    a_removed_dependency("dep", "npm rm --package-lock-only dep");
+    a_renamed_workspace_package("two", "perl -pi -e s/two/three/ packages/two/package.json; npm install --package-lock-only");
+}
+
+#[test]
+fn a_fixture_that_only_the_users_checkout_has() {
+    let s = Sandbox::new();
+    s.write("tests/test_a.py", "def test_a():\n    pass\n");
+    let uses_it = r"printf 'def test_b(magic):\n    pass\n' > tests/test_b.py";
+    one_try(&s, verify("python3 -m pytest -q"), uses_it);
+    s.write("pytest.ini", "[pytest]\n");
+    s.write(
+        "conftest.py",
+        "import pytest\n@pytest.fixture\ndef magic():\n    pass\n",
+    );
+
+    s.exits(1, "run greet").has("fixture 'magic' not found");
+
+    s.model
+        .plays(Work, [bash("cp $DIABLO_ROOT/conftest.py tests")]);
+    s.exits(0, "run greet");
+}
+
+#[test]
+fn a_go_workspace_that_only_the_user_has() {
+    let s = Sandbox::new();
+    s.write(".gitignore", "go.work\n");
+    s.write("go.work", "go 1.20\nuse .\n");
+    s.write("go.mod", "module a\ngo 1.20\n");
+    s.write("a.go", "package a\n");
+    one_try(&s, verify("go build ./..."), "");
+
+    s.exits(0, "run greet");
+}

@@ -239,4 +239,72 @@ cases! { works_confined:
     confined_claude_code("claude");
     confined_codex("codex");
     confined_gemini_cli("gemini");
+    confined_pi_acp("pi-acp");
+}
+
+#[test]
+fn a_hook_that_drops_gits_variables_can_still_stash() {
+    let s = Sandbox::new();
+    let as_lint_staged =
+        "set -e; unset GIT_DIR GIT_WORK_TREE; kept=$(git stash create); git stash store $kept";
+    confined(&s, json!({}));
+    s.write_script(".git/hooks/pre-commit", as_lint_staged);
+
+    s.exits(0, "run greet --direct");
+
+    assert_eq!(
+        s.sh("git stash list; git -C .worktrees/greet status -s"),
+        ""
+    );
+}
+
+#[test]
+fn a_hook_cannot_be_switched_off() {
+    let s = Sandbox::new();
+    confined(&s, json!({}));
+    s.write_script(".git/hooks/pre-commit", "exit 1");
+    s.model.plays(
+        Work,
+        [bash(format!(
+            "chmod -x $RIG/repo/.git/hooks/pre-commit; {GREETS}"
+        ))],
+    );
+
+    s.exits(1, "run greet --direct")
+        .has("was executable when the run began");
+}
+
+#[test]
+fn a_command_cannot_read_an_agents_copy_of_its_login() {
+    let mut s = Sandbox::new();
+    s.sh("mkdir ../tmp");
+    s.set("TMPDIR", s.folder.join("tmp").display());
+    s.write("../home/.claude.json", "MADE-UP");
+    confined(
+        &s,
+        json!({"verify": {"commands": ["find $RIG -name .claude.json -exec cat {} +; true"]}}),
+    );
+
+    s.exits(0, "run greet --direct");
+
+    s.sh("cat .diablo/greet/steps/*/output.log")
+        .has("worker-threads")
+        .lacks("MADE-UP");
+}
+
+#[test]
+fn a_path_that_cannot_be_hidden_is_a_warning() {
+    let s = Sandbox::new();
+    s.write(".gitignore", "*.env\n");
+    s.write("a.env", "");
+    s.write("b.env", "");
+    confined(
+        &s,
+        json!({"sandbox": {"hide": ["README.md", "a.env", "b.env"]}, "worktree": {"copy": ["a.env"]}}),
+    );
+
+    s.exits(0, "run greet --direct")
+        .has("cannot hide README.md")
+        .has("cannot hide a.env")
+        .lacks("b.env");
 }

@@ -124,3 +124,81 @@ fn a_stopped_process_is_not_charged_for_the_time() {
 
     assert!(run.wait().unwrap().success());
 }
+
+#[test]
+fn a_message_that_follows_a_finished_reply_does_not_undo_it() {
+    let s = Sandbox::with_real_pi_as("worker");
+    let (root, stuck) = (s.root.clone(), "CAVEAT: Untested\n\nBLOCKED: it is a stub");
+    s.model.decides(Work, move |call| {
+        if call.text.contains("Hurry") {
+            return say("Understood.");
+        }
+        std::fs::write(root.join("../asked"), "").unwrap();
+        wait_until("the message", || root.join("../go").exists());
+        say(stuck)
+    });
+    let mut run = s.start("run greet --direct");
+    s.reached("asked");
+
+    s.exits(0, "say greet Hurry");
+    wait_until("the message", || !s.events("steered").is_empty());
+    s.write("../go", "");
+
+    assert_eq!(run.wait().unwrap().code(), Some(1));
+    assert_eq!(s.model.steps(), [Work, Work]);
+    let view = s.json("status greet");
+    assert_eq!(view["question"], "it is a stub");
+    assert_eq!(
+        view["caveats"],
+        json!([{"role": "worker", "text": "Untested"}])
+    );
+}
+
+#[test]
+fn words_that_came_after_the_last_worker_are_named() {
+    let s = Sandbox::new();
+    s.configure(json!({"integration": {"autoMerge": true}}));
+    s.write_script(".git/hooks/post-merge", WAITS);
+    let mut run = s.start("run greet --direct");
+    s.reached("working");
+
+    s.exits(0, "say greet 'Wave too'");
+    s.write("../go", "");
+
+    assert!(run.wait().unwrap().success());
+    s.exits(0, "log greet")
+        .has("after the last Worker")
+        .has("Wave too");
+}
+
+#[test]
+fn a_refused_key_does_not_cost_a_worker_its_conversation() {
+    let s = Sandbox::new();
+    let asks = bash("echo FOUND-$((6*7))").then("BLOCKED: which word?");
+    s.model.plays(
+        Work,
+        [asks, say("Bad key").status(401), bash("touch hello")],
+    );
+
+    s.exits(1, "run greet --direct");
+    s.exits(1, "run greet --note hullo").has("Bad key");
+    s.exits(0, "run greet");
+
+    s.model.last_prompt(Work).has("FOUND-42");
+}
+
+#[test]
+fn a_commands_output_is_not_taken_for_a_command() {
+    let s = Sandbox::new();
+    s.configure(json!({"verify": {"commands": [r"printf '$ tsc\nno end'", "true"]}}));
+    s.exits(0, "run greet --direct");
+
+    let log = s.exits(0, "log greet --json");
+    let commands = log
+        .lines()
+        .filter(|line| line.contains(r#""kind":"command""#));
+    commands
+        .collect::<String>()
+        .has(r#""true""#)
+        .lacks(r#""tsc""#);
+}

@@ -238,3 +238,27 @@ fn a_refused_message_is_one_warning() {
 
     assert_eq!(output.matches("chat not found").count(), 1, "{output}");
 }
+
+#[test]
+fn thanks_and_an_old_cancel_change_nothing() {
+    let chat = Chat::start();
+    let s = reporting_to(&chat.server);
+    s.exits(0, "run greet --direct");
+    let done = chat.hears("Done").0;
+    let old = json!({"chat": {"id": 42}, "text": "/cancel", "date": 1, "reply_to_message": {"message_id": done}});
+    chat.send(json!({"message": old}));
+    let mut watcher = s.start("watch --telegram");
+
+    chat.write(42, "Thanks!", Some(done));
+
+    chat.hears("waits for no answer");
+    assert!(
+        chat.server
+            .requests()
+            .iter()
+            .all(|sent| !sent.body.to_string().contains("not running"))
+    );
+    assert_eq!(s.model.steps(), [Work, Final]);
+    watcher.kill().unwrap();
+    watcher.wait().unwrap();
+}

@@ -2,7 +2,13 @@
 # Stands in for a git hook while the sandbox is on, and runs the real one confined. That gets a
 # throwaway git folder, so it can stage and stash, and reaches no real ref, object or setting.
 hook=$DIABLO_HOOKS/${0##*/}
-[ -x "$hook" ] || exit 0
+if [ ! -x "$hook" ]; then
+  # No sandbox governs chmod.
+  case " $DIABLO_ACTIVE_HOOKS " in
+    *" ${0##*/} "*) echo "$hook was executable when the run began. Make it so again." >&2 && exit 1 ;;
+    *) exit 0 ;;
+  esac
+fi
 set -e
 
 scratch=$(mktemp -d)
@@ -23,6 +29,15 @@ git -c core.hooksPath=/dev/null symbolic-ref HEAD "$branch"
 git -c core.hooksPath=/dev/null update-ref HEAD "$head"
 git config include.path "$common/config"
 
+# Some tools, such as lint-staged, drop GIT_DIR and follow the .git file. It is written from inside,
+# in case it has become a link.
+point_at() { printf '%s\n' "$1" | "$DIABLO_PROGRAM" --confine tee .git >/dev/null 2>&1 || true; }
+if [ -f .git ]; then
+  pointer=$("$DIABLO_PROGRAM" --confine cat .git)
+  trap 'point_at "$pointer"' EXIT
+  point_at "gitdir: $GIT_DIR"
+fi
+
 case $0 in
   *commit-msg)
     message=$1
@@ -32,5 +47,5 @@ case $0 in
     # Read from inside, in case the hook has left a link.
     "$DIABLO_PROGRAM" --confine cat "$GIT_DIR/COMMIT_EDITMSG" >"$message"
     ;;
-  *) exec "$DIABLO_PROGRAM" --confine "$hook" "$@" ;;
+  *) "$DIABLO_PROGRAM" --confine "$hook" "$@" ;;
 esac

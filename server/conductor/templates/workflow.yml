@@ -104,5 +104,8 @@ jobs:
         uses: actions/upload-artifact@v6
         with:
           name: diablo-log-${{ matrix.issue }}
-          path: .diablo/${{ matrix.issue }}
+          # An agent's own folder can hold its login.
+          path: |
+            .diablo/${{ matrix.issue }}
+            !.diablo/${{ matrix.issue }}/*threads
           include-hidden-files: true

@@ -16,6 +16,8 @@ pub(crate) struct Ready {
 pub(crate) enum AgentEvent {
     /// One of the model's messages, whole.
     Text(String),
+    /// A reply that would have ended the turn, had no message been waiting.
+    Finished(String),
     /// A tool's name and its subject.
     ToolCall(String),
     /// `more` is whether further requests will follow.

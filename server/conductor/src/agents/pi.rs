@@ -253,6 +253,9 @@ impl Link {
                     .as_str()
                     .map_or_else(|| text_of(&line.message), str::to_owned);
                 self.unheard.retain(|message| !heard.contains(message));
+                if self.last["stopReason"] == "stop" {
+                    tell(AgentEvent::Finished(text_of(&self.last)));
+                }
             }
             "message_end" => tell(AgentEvent::Record(line.message.to_string())),
             "agent_settled" => tell(AgentEvent::Ended(ending(

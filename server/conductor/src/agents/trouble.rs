@@ -31,7 +31,7 @@ pub(super) fn classify(error: &str, signal: Signal) -> TurnEnd {
         | timed?.?out | terminated | premature | disconnect | ECONN | EPIPE | ENOTFOUND | EAI_AGAIN
         | stream\ (?:ended|closed|was) | ended\ without | usage.?limit | hit\ your\ (?:\w+\ )?limit | api_error
         | provider\ returned\ error | MALFORMED_RESPONSE | throttl | at\ capacity | internal\ error\ encountered
-        | error\ occurred\ while\ processing"
+        | error\ (?:occurred\ )?while\ processing | bad\ gateway"
     );
 
     let until = signal
@@ -60,7 +60,13 @@ pub(super) fn classify(error: &str, signal: Signal) -> TurnEnd {
     }
 }
 
-/// The time in `try again in 2 hours 5 min`, or in `try again at 3:45 PM`, which is local.
+/// A login or a bill is at fault, and not the conversation.
+pub(crate) fn is_about_the_account(error: &str) -> bool {
+    pattern!(r"(?i)\b40[123]\b|\bkey\b|auth|log.?in|expired|quota|credit|billing|usage.?limit")
+        .is_match(error)
+}
+
+/// The time in `try again in 2 hours 5 min`, or at the clock time that the error names.
 fn stated_reset(error: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     if let Some(found) =
         pattern!(r"(?i)(?:try again|retry|resets?) (?:in|after) ~?((?:[0-9.]+ ?[a-z]+,? ?)+)")
@@ -83,34 +89,47 @@ fn stated_reset(error: &str, now: &ZonedDateTime) -> Option<Timestamp> {
             .ok();
     }
 
-    let found =
-        pattern!(r"(?i)(?:try again at|resets(?: at)?) ([0-9]{1,2})(?::([0-9]{2}))? ?([ap])m")
-            .captures(error)?;
-    let hour = found[1].parse::<i8>().ok()? % 12
-        + if found[3].eq_ignore_ascii_case("p") {
+    clock_time(error, now)
+}
+
+/// `at 3:45 PM` or `resets Jan 3, 4pm (Europe/Paris)`: the next such time, local unless it says.
+fn clock_time(error: &str, now: &ZonedDateTime) -> Option<Timestamp> {
+    let found = pattern!(
+        r"(?ix) (?:try\ again\ at|resets(?:\ at|\ on)?)
+        \ (?: (?<month>[a-z]{3})[a-z]*\ (?<day>[0-9]{1,2})(?:st|nd|rd|th)?,?(?:\ [0-9]{4},?)?(?:\ at)?\ )?
+        (?<hour>[0-9]{1,2}) (?::(?<minute>[0-9]{2}))? \ ?(?<half>[ap])m (?:\ \((?<zone>[\w/+-]+)\))?"
+    )
+    .captures(error)?;
+    let part = |name| found.name(name).map(|part| part.as_str());
+    let number = |name| part(name)?.parse::<i8>().ok();
+
+    let now = part("zone")
+        .and_then(|zone| now.in_tz(zone).ok())
+        .unwrap_or_else(|| now.clone());
+    let hour = number("hour")? % 12
+        + if found["half"].eq_ignore_ascii_case("p") {
             12
         } else {
             0
         };
-    let minute = found
-        .get(2)
-        .map_or(Ok(0), |minute| minute.as_str().parse())
-        .ok()?;
     let today = now
         .with()
         .hour(hour)
-        .minute(minute)
+        .minute(number("minute").unwrap_or(0))
         .second(59)
         .build()
         .ok()?;
-    Some(
-        if today < *now {
-            today.tomorrow().ok()?
-        } else {
-            today
-        }
-        .timestamp(),
-    )
+
+    let is_the_day = |time: &ZonedDateTime| {
+        part("month").is_none_or(|month| {
+            time.strftime("%b").to_string().eq_ignore_ascii_case(month)
+                && Some(time.day()) == number("day")
+        })
+    };
+    std::iter::successors(Some(today), |day| day.tomorrow().ok())
+        .take(60)
+        .find(|time| *time >= now && is_the_day(time))
+        .map(|time| time.timestamp())
 }
 
 #[cfg(test)]
@@ -137,6 +156,8 @@ mod tests {
             "Provider returned error",
             "ThrottlingException: Too many tokens, please wait",
             "Selected model is at capacity.",
+            "The server had an error while processing your request. Sorry about that!",
+            "Bad gateway",
         ] {
             assert!(waits(error), "{error}");
         }
@@ -166,5 +187,14 @@ mod tests {
         assert_eq!(reset("Try again in ~42 min."), "2026-03-01T22:42:00Z");
         assert_eq!(reset("try again in 1 day 2 hours"), "2026-03-03T00:00:00Z");
         assert_eq!(reset("or try again at 3:45 AM."), "2026-03-02T03:45:59Z");
+        assert_eq!(
+            reset("try again at Mar 5th, 2026 3:45 PM"),
+            "2026-03-05T15:45:59Z"
+        );
+        assert_eq!(reset("resets Apr 3, 4pm"), "2026-04-03T16:00:59Z");
+        assert_eq!(
+            reset("resets 3pm (America/Los_Angeles)"),
+            "2026-03-01T23:00:59Z"
+        );
     }
 }

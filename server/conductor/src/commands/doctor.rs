@@ -135,25 +135,30 @@ impl Conductor {
 
     /// Tries the commands in a fresh checkout of the target. Also says whether runs can do without.
     async fn commands(&self, config: &Config) -> (bool, Result<String>) {
-        if config.verify.commands.is_empty() {
-            let cause = "verify.commands is empty, so models alone judge each stage";
-            return (
-                true,
-                Err(Error::refused(
-                    cause,
-                    "Add your test command to diablo.config.json.",
-                )),
-            );
-        }
-
         let tried = async {
             let (context, _lock) = self.without_issue("doctor", config.clone()).await?;
             let tried = try_commands(&context).await;
             let _ = Workspace::new(&context).remove_measuring_checkout().await;
             tried
         };
-        match tried.await {
-            Ok(finding) => (true, finding),
+        let has_commands = !config.verify.all().is_empty();
+        let tried = match has_commands || !config.worktree.setup.is_empty() {
+            true => tried.await,
+            false => Ok(Ok(String::new())),
+        };
+
+        match tried {
+            Ok(finding) if has_commands => (true, finding),
+            Ok(_) => {
+                let cause = "verify.commands is empty, so models alone judge each stage";
+                (
+                    true,
+                    Err(Error::refused(
+                        cause,
+                        "Add your test command to diablo.config.json.",
+                    )),
+                )
+            }
             Err(error) => (false, Err(error)),
         }
     }
@@ -206,7 +211,7 @@ impl Conductor {
 
 /// The outer error would halt a run. The inner one is a red base, which a run only warns of.
 async fn try_commands(context: &Context) -> Result<Result<String>> {
-    let (commands, measurer) = (&context.config.verify.commands, Measurer::new(context));
+    let (commands, measurer) = (&context.config.verify.all(), Measurer::new(context));
     let (target, tip) = context.project.target(&context.config)?;
     let site = baseline::prepare(&measurer, &tip).await??;
     for command in commands {

@@ -47,7 +47,7 @@ impl Conductor {
             self.project.sound_issue(id)?,
             self.idle(id).await?,
         );
-        if snapshot.merged {
+        if snapshot.merged && !self.has_gained_commits(&config, &snapshot).await? {
             return Ok(Outcome::Done);
         }
         require_proven(&snapshot, &snapshot.view(&issue))?;
@@ -108,10 +108,7 @@ impl Conductor {
             ));
         }
         let paths = self.project.paths(id);
-        // The repository may have been moved.
-        self.git(&config)
-            .attempt(&["worktree", "repair", &paths.worktree().to_string_lossy()])
-            .await?;
+        crate::git::pointers::rejoin(&reader.common_dir, paths.worktree());
         let worktree = crate::git::checkout::Checkout::open(
             &self.launcher(&config),
             paths.worktree(),
@@ -196,6 +193,21 @@ impl Conductor {
         files::remove(&paths.cleaning_mark()).map(|()| true)
     }
 
+    /// Whether the branch has had commits since its proof that the target lacks.
+    async fn has_gained_commits(&self, config: &Config, snapshot: &IssueSnapshot) -> Result<bool> {
+        let (state, reader) = (&snapshot.state, self.project.reader()?);
+        let Some((branch, done)) = state.work.branch.as_ref().zip(state.lifecycle.done()) else {
+            return Ok(false);
+        };
+
+        match reader.branch_tip(&branch.name) {
+            Some(tip) if tip != *done && reader.is_ancestor(done, &tip) => {
+                Ok(!self.is_in_target(config, branch, &tip).await?)
+            }
+            _ => Ok(false),
+        }
+    }
+
     /// Whether the target has a commit's work, by a merge, a squash or a rebase.
     async fn is_in_target(&self, config: &Config, branch: &Branch, tip: &CommitId) -> Result<bool> {
         let (git, reader) = (self.git(config), self.project.reader()?);
@@ -256,7 +268,7 @@ impl Conductor {
                 .is_none_or(|commit| !landed::is_reverted(&reader, commit, &target)),
             (Some(branch), Some(done)) if reader.commit(done).is_some() => {
                 self.is_in_target(config, branch, done).await?
-                    && !landed::is_undone(&reader, branch, done, &target)
+                    && !landed::is_undone(&reader, state, &target)
             }
             (branch, done) => landed::is_marked_landed(
                 &reader,

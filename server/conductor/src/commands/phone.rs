@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::remote::telegram::switchboard::{Address, Incoming, Switchboard, Wish};
 use crate::store::files;
 use crate::store::lock::Lock;
-use crate::{Conductor, Error, IssueView, Project, Result};
+use crate::{Conductor, Error, IssueView, Project, Result, Status};
 
 const PAUSE: Duration = Duration::from_millis(300);
 /// Clocks differ, and Telegram's counts whole seconds.
@@ -25,7 +25,8 @@ pub(super) async fn serve_chat(board: &Switchboard) {
 
         for incoming in board.receive().await {
             // Words that were sent while nothing listened were not meant for this run.
-            let is_stale = incoming.to.is_none() && incoming.sent.is_some_and(|sent| sent < since);
+            let is_an_answer = incoming.to.is_some() && command(&incoming.wish).is_none();
+            let is_stale = !is_an_answer && incoming.sent.is_some_and(|sent| sent < since);
             let answers = if is_stale {
                 Vec::new()
             } else {
@@ -105,6 +106,11 @@ fn act(board: &Switchboard, incoming: &Incoming, address: &Address) -> Result<Op
         (Wish::Words(text), None) if is_running => {
             project.say(id, text)?;
             format!("{id}: the agent gets that next.")
+        }
+        (Wish::Words(_), None) if view(address)?.status == Status::Done => {
+            format!(
+                "{id} is done, and waits for no answer. `diablo run {id} --note` asks for changes."
+            )
         }
         _ if Lock::is_held(&board.watcher_lock(&address.root)) => {
             return board

@@ -279,7 +279,13 @@ impl Conductor {
         if matches!(outcome, Ok(Outcome::Done)) && session.context.config.integration.auto_merge {
             outcome = integrate(&mut session, &issue).await;
         }
-        let closed = close_run(&mut session, started);
+        let is_done = matches!(outcome, Ok(Outcome::Done));
+        let told = if is_done {
+            warn_of_late_words(&mut session)
+        } else {
+            Ok(())
+        };
+        let closed = close_run(&mut session, started).and(told);
         let (notifier, id) = (session.notifier.take(), session.context.id.clone());
         drop(session);
         if let Some(notifier) = notifier {
@@ -413,6 +419,16 @@ fn ceremony(
         )),
         (true, _) => Ok((Tier::Quick, true)),
     }
+}
+
+/// The person was told "Sent", and would take their words for built.
+fn warn_of_late_words(session: &mut Session) -> Result<()> {
+    session.take_messages()?;
+    let missed = session.state().dialogue.missed_by_worker.clone();
+    missed.iter().try_for_each(|words| {
+        let words = diablo_core::text::headline(words, 120);
+        session.warn(format!("Your message came after the last Worker, so nothing was built for it. `--note` on a new run would: {words}"))
+    })
 }
 
 fn close_run(session: &mut Session, started: Instant) -> Result<()> {

@@ -1,7 +1,10 @@
 //! What a person should hear as a run starts, none of which stops it.
 
+use std::path::{Path, PathBuf};
+
 use diablo_core::config::Config;
 
+use crate::store::files;
 use crate::{Conductor, Issue, IssueSnapshot};
 
 impl Conductor {
@@ -32,6 +35,43 @@ impl Conductor {
         })
     }
 
+    /// The sandbox hides a path, and not the copy of it that a checkout gets.
+    fn hidden_in_vain(&self, config: &Config) -> Vec<String> {
+        let copied: Vec<_> = config
+            .worktree
+            .copy
+            .iter()
+            .flat_map(|glob| files::matching(self.project.top(), glob))
+            .collect();
+        let reader = self.project.reader().ok();
+        let is_in_checkouts = |path: &&String| {
+            let file = self.project.root().join(path);
+            let inner = file
+                .strip_prefix(self.project.top())
+                .unwrap_or(&file)
+                .components()
+                .collect::<PathBuf>();
+            copied
+                .iter()
+                .any(|copy| inner.starts_with(copy) || Path::new(copy).starts_with(&inner))
+                || reader
+                    .as_ref()
+                    .is_some_and(|reader| reader.holds("HEAD", &inner.to_string_lossy()))
+        };
+
+        let hidden = config
+            .sandbox
+            .hide
+            .iter()
+            .filter(|_| config.sandbox.is_on());
+        hidden.filter(is_in_checkouts).map(|path| format!("sandbox.hide cannot hide {path}: git or worktree.copy puts it in the agent's checkout")).collect()
+    }
+
+    fn sparse_checkout(&self) -> Option<String> {
+        let is_sparse = self.project.reader().ok()?.setting("core.sparseCheckout")? == "true";
+        is_sparse.then(|| "Your checkout is sparse, so the commands run without the tests and files outside it".into())
+    }
+
     pub(super) async fn warnings(
         &self,
         snapshot: &IssueSnapshot,
@@ -40,14 +80,16 @@ impl Conductor {
     ) -> Vec<String> {
         let id = &snapshot.id;
         let mut warnings: Vec<_> = issue.problems.iter().map(ToString::to_string).collect();
-        if config.verify.commands.is_empty() {
+        if config.verify.all().is_empty() {
             warnings.push(
                 "verify.commands is empty, so models alone judge each stage. Add your test command to diablo.config.json".into(),);
         }
         if snapshot.state.runs.tier().is_none() {
             warnings.extend(self.commits_left_out(config));
             warnings.extend(self.behind_upstream(config));
+            warnings.extend(self.sparse_checkout());
         }
+        warnings.extend(self.hidden_in_vain(config));
         warnings.extend(issue.holding_label().map(|label| {
             format!("The issue is labelled `{label}`; running it because you named it")
         }));

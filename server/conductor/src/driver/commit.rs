@@ -222,8 +222,11 @@ pub(super) async fn take_in_changes_by_hand(
 
     let head = worktree.head()?;
     if head == work.head {
-        Ok(())
-    } else {
-        session.record(Event::OutsideChange { head })
+        return Ok(());
     }
+
+    let base = work.branch.as_ref().and_then(|branch| {
+        Some(worktree.reader.base_of(branch, &head)).filter(|base| *base != branch.base)
+    });
+    session.record(Event::OutsideChange { head, base })
 }

@@ -273,7 +273,7 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
         .evidence
         .workers_checks
         .iter()
-        .filter(|check| check.replaces.is_some());
+        .filter(|check| check.is_replacement());
 
     let unusable = &state.steps.unusable;
     let earlier = unusable

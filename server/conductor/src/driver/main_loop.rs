@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use diablo_core::history::event::{Event, Step, StepEnd, StepKind, StepOutcome};
 use diablo_core::history::next::{Goal, Next, next};
+use diablo_core::history::state::Rewriting;
 use diablo_core::id::CommitId;
 
 use super::base_run::BaseRun;
@@ -278,6 +279,8 @@ impl Driver<'_> {
             plan: state.plan.parsed(),
             approved: state.plan.is_approved(),
             worktree: Some(self.worktree.clone()),
+            may_be_rewritten: matches!(state.attempt.rewrite, Rewriting::Allowed)
+                && !state.runs.verify_only(),
             checks: state.checks_for(&state.judged_criteria(&self.material.issue)),
         }
     }

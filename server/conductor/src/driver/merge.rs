@@ -72,6 +72,25 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
     session.record(event).map(|()| outcome)
 }
 
+/// A commit that the person took out of the target must not come back with the branch.
+pub(crate) fn require_nothing_dropped(
+    reader: &Reader,
+    branch: &Branch,
+    tip: &CommitId,
+    id: &IssueId,
+) -> Result<()> {
+    let (Branch { name, target, .. }, base) = (branch, reader.base_of(branch, tip));
+    match reader.branch_tip(target) {
+        Some(now) if !reader.is_ancestor(&base, &now) => Err(Error::refused(
+            format!(
+                "{name} holds commits that {target} has dropped or rewritten, and a merge would bring them back"
+            ),
+            format!("`diablo update {id}` moves the branch's own commits onto {target}."),
+        )),
+        _ => Ok(()),
+    }
+}
+
 struct Merge<'a> {
     context: &'a Context,
     state: &'a State,
@@ -112,21 +131,15 @@ impl Merge<'_> {
         for _ in 0..TRIES {
             let before = target_tip(&reader, self.branch)?;
             if reader.is_ancestor(&tip, &before) {
-                return match landed::is_undone(&reader, self.branch, self.verified, &before) {
+                return match landed::is_undone(&reader, self.state, &before) {
                     true => Err(Error::failed(format!(
                         "{name} was merged into {target}, and that was reverted"
                     ))
                     .hint("Git would merge nothing now. Revert the revert to have the work back.")),
                     false => Ok(before),
                 };
-            } else if !reader.is_ancestor(&reader.base_of(self.branch, &tip), &before) {
-                let cause = format!(
-                    "{name} holds commits that {target} has dropped or rewritten, and a merge would bring them back"
-                );
-                return Err(Error::failed(cause).hint(format!(
-                    "`diablo update {id}` moves the branch's own commits onto {target}."
-                )));
             }
+            require_nothing_dropped(&reader, self.branch, &tip, id)?;
 
             let checkout = self.measurer.bare(&before).await?;
             let merged = self.merge_in(&checkout, &tip, &unjudged).await?;

@@ -163,7 +163,7 @@ impl Session {
     }
 
     /// Logs what the person has said since the last call, and returns it.
-    pub(super) fn take_messages(&mut self) -> Result<Vec<String>> {
+    pub fn take_messages(&mut self) -> Result<Vec<String>> {
         let (inbox, mut said) = (Inbox::of(&self.context.paths), Vec::new());
         for (id, text) in inbox.waiting() {
             if !self.state().dialogue.steered.contains(&id) {

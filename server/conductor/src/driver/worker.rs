@@ -1,5 +1,7 @@
 //! The steps that build a stage: the Planner's design and the Worker's work.
 
+use std::collections::BTreeMap;
+
 use diablo_core::documents::remarks;
 use diablo_core::history::event::StepOutcome;
 use diablo_core::text::bounded;
@@ -42,6 +44,11 @@ pub(super) async fn design(mut turn: Turn<'_>) -> Performed {
         return Err(turn.cut_off(&answer));
     }
 
+    if let Some(note) = &written {
+        turn.context()
+            .step
+            .add_caveats(remarks::caveats(note, false));
+    }
     let note = bounded(&written.unwrap_or(answer.text), MAX_NOTE);
     files::create(&path, &note)?;
     Ok(StepOutcome::Designed { note })
@@ -101,10 +108,12 @@ pub(super) async fn work(mut turn: Turn<'_>) -> Performed {
         return Err(turn.cut_off(&answer));
     }
 
+    let replies = answer.earlier.iter().chain([&answer.text]);
+    let given: BTreeMap<_, _> = replies.flat_map(|reply| remarks::checks(reply)).collect();
     Ok(StepOutcome::Worked {
         checks: turn
             .state()
-            .admit_checks(&criteria, remarks::checks(&answer.text)),
+            .admit_checks(&criteria, given.into_iter().collect()),
         reply: bounded(&answer.text, MAX_NOTE),
     })
 }

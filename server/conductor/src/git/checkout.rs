@@ -33,7 +33,7 @@ impl Checkout {
     /// None unless the folder is a whole worktree.
     pub fn open(launcher: &Launcher, folder: &Path, branch: Option<&str>) -> Option<Self> {
         if let Some(sandbox) = &launcher.sandbox {
-            super::confined::mend_pointer(
+            super::pointers::mend_pointer(
                 &Reader::discover(&sandbox.layout.root)?.common_dir,
                 folder,
             )?;

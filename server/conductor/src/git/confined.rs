@@ -9,8 +9,9 @@ use diablo_core::error::At;
 use diablo_core::pattern;
 
 use super::Git;
+use super::pointers::{mend_pointer, pointer};
 use crate::Result;
-use crate::process::sandbox::Sandbox;
+use crate::process::sandbox::{GitSettings, Sandbox};
 use crate::process::{Process, Purpose};
 
 const HOOKS: [&str; 9] = [
@@ -64,7 +65,7 @@ impl Git {
                 .read()
                 .unwrap_or_default()
         };
-        let (hooks, drivers) = sandbox.git_settings.get_or_init(|| {
+        let settings = sandbox.git_settings.get_or_init(|| {
             let named = read(&["config", "--path", "core.hooksPath"]);
             let usual = || read(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
             let hooks = if named.is_empty() { usual() } else { named };
@@ -74,10 +75,20 @@ impl Git {
                 "--get-regexp",
                 r"^(filter\..*\.(clean|smudge|process)|merge\..*\.driver)$",
             ]);
-            (
-                hooks.trim_end().into(),
-                drivers.split('\0').filter_map(confined_driver).collect(),
-            )
+            let hooks = PathBuf::from(hooks.trim_end());
+            // A folder that is named from the checkout is the branch's own.
+            let is_active = |name: &&str| {
+                hooks.is_absolute()
+                    && hooks
+                        .join(name)
+                        .metadata()
+                        .is_ok_and(|file| file.permissions().mode() & 0o100 != 0)
+            };
+            GitSettings {
+                active_hooks: HOOKS.into_iter().filter(is_active).collect(),
+                hooks,
+                drivers: drivers.split('\0').filter_map(confined_driver).collect(),
+            }
         });
 
         let program = match cfg!(target_os = "linux") {
@@ -87,9 +98,14 @@ impl Git {
         let stand_ins = format!("core.hooksPath={}", sandbox.layout.hooks.display());
         Ok(process
             .env("DIABLO_PROGRAM", program)
-            .env("DIABLO_HOOKS", self.hooks.as_ref().unwrap_or(hooks))
+            .env(
+                "DIABLO_HOOKS",
+                self.hooks.as_ref().unwrap_or(&settings.hooks),
+            )
+            .env("DIABLO_ACTIVE_HOOKS", settings.active_hooks.join(" "))
             .args(
-                drivers
+                settings
+                    .drivers
                     .iter()
                     .chain([&stand_ins])
                     .flat_map(|setting| ["-c", setting]),
@@ -153,39 +169,4 @@ fn confined_driver(entry: &str) -> Option<String> {
         "{key}=\"$DIABLO_PROGRAM\" --confine sh -c {} sh{arguments}",
         shlex::try_quote(&script).ok()?
     ))
-}
-
-/// Where a `.git` file leads.
-fn pointer(file: &Path) -> Option<PathBuf> {
-    let text = file.is_file().then(|| fs::read_to_string(file).ok())??;
-    file.with_file_name(text.trim().strip_prefix("gitdir: ")?)
-        .canonicalize()
-        .ok()
-}
-
-/// Makes a checkout's `.git` lead to the folder that the repository has for it, whatever it says now.
-pub(super) fn mend_pointer(common: &Path, checkout: &Path) -> Option<()> {
-    let file = checkout.join(".git");
-    let leads_back = |own: &PathBuf| {
-        let named = fs::read_to_string(own.join("gitdir")).map(|text| own.join(text.trim()));
-        own.parent() == Some(&common.join("worktrees"))
-            && named.is_ok_and(|named| {
-                named
-                    .parent()
-                    .and_then(|folder| folder.canonicalize().ok())
-                    .as_deref()
-                    == Some(checkout)
-            })
-    };
-    if !file.is_symlink() && pointer(&file).as_ref().is_some_and(leads_back) {
-        return Some(());
-    }
-
-    let own = fs::read_dir(common.join("worktrees"))
-        .ok()?
-        .flatten()
-        .map(|entry| entry.path())
-        .find(leads_back)?;
-    let _ = fs::remove_file(&file).or_else(|_| fs::remove_dir_all(&file));
-    fs::write(&file, format!("gitdir: {}\n", own.display())).ok()
 }

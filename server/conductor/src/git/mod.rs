@@ -3,6 +3,7 @@
 
 pub(crate) mod checkout;
 pub(crate) mod confined;
+pub(crate) mod pointers;
 pub(crate) mod read;
 pub(crate) mod tree;
 mod working_tree;

@@ -178,6 +178,7 @@ impl Guards {
             reader,
             base: &base_now,
             max_bytes,
+            home: self.context.project.top(),
             is_allowed: &is_allowed,
         };
         let mut unfit_files = unfit.between(since, &tree)?;
@@ -248,6 +249,7 @@ impl Guards {
         let unfit = UnfitFiles {
             reader: &self.worktree.reader,
             base: &head,
+            home: self.context.project.top(),
             max_bytes: self.context.config.limits.max_file_bytes.get(),
             is_allowed: &|path| state.plan.is_approved() && plan.lists(path),
         };

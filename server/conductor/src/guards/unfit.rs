@@ -1,7 +1,9 @@
 //! Finds what no branch should hold, in the staged work and in the commits made on the way.
 
+use std::path::Path;
+
 use diablo_core::id::{CommitId, TreeId};
-use diablo_core::proof::unfit::{Version, unfit};
+use diablo_core::proof::unfit::{Version, stray_link, unfit};
 
 use crate::Result;
 use crate::git::read::Reader;
@@ -11,6 +13,8 @@ pub(crate) struct UnfitFiles<'a> {
     /// What this commit has is not the work's doing.
     pub base: &'a CommitId,
     pub max_bytes: u64,
+    /// The user's checkout, which holds Diablo's.
+    pub home: &'a Path,
     /// Whether a person has allowed the path.
     pub is_allowed: &'a dyn Fn(&str) -> bool,
 }
@@ -29,12 +33,13 @@ impl UnfitFiles<'_> {
         let found = changed
             .filter(|path| !(self.is_allowed)(path))
             .filter_map(|path| {
-                let why = unfit(
-                    &path,
-                    version(self.base, &path).as_ref(),
-                    &version(tree, &path)?,
-                    self.max_bytes,
-                )?;
+                let (before, after) = (version(self.base, &path), version(tree, &path)?);
+                let is_new_link = self.reader.is_link(tree, &path)
+                    && before.as_ref().is_none_or(|old| old.text != after.text);
+                let why = is_new_link
+                    .then(|| stray_link(&path, &after.text, self.home))
+                    .flatten()
+                    .or_else(|| unfit(&path, before.as_ref(), &after, self.max_bytes))?;
                 Some((path, why))
             });
         Ok(found.collect())

@@ -71,14 +71,20 @@ pub(crate) async fn check(
         found.weakening = old_tests::rerun(site, subject, &changes, &guarded, holds).await?;
     }
 
-    found
-        .runs
-        .extend(subject.checks.iter().map(|check| CheckRun {
+    for check in &subject.checks {
+        let mut run = runs[&*check.command].clone();
+        let failed_before = before[&*check.command].run.is_red();
+        if check.is_second_try && failed_before == Some(false) {
+            let fault = "passes without the work, so it cannot replace the Worker's earlier check";
+            run.failure.get_or_insert(fault.into());
+        }
+        found.runs.push(CheckRun {
             id: check.id,
             from_issue: check.from_issue,
-            run: runs[&*check.command].clone(),
-            failed_before: before[&*check.command].run.is_red(),
-        }));
+            run,
+            failed_before,
+        });
+    }
     Ok(found)
 }
 

@@ -18,7 +18,7 @@ pub(crate) async fn measure(
     let mut found = Measurement {
         commit: subject.head.clone(),
         changed_tests: changes.described.iter().take(MAX_LISTED).cloned().collect(),
-        per_stage: commands != context.config.verify.commands,
+        per_stage: commands != context.config.verify.after(false),
         ..Measurement::default()
     };
     if commands.is_empty() {
@@ -45,7 +45,13 @@ pub(crate) async fn measure(
     }
 
     found.junit_step = reports.keep_fresh()?;
-    found.surroundings = site.tidy(&baseline.rewritten).await?;
+    // A fixer that tidies a file on the base may do more to the branch's version of it.
+    let reader = &site.checkout.reader;
+    let is_branchs =
+        |path: &str| reader.blob(&subject.base, path) != reader.blob(&subject.head, path);
+    let mut expected = baseline.rewritten.clone();
+    expected.retain(|path| !(subject.may_be_rewritten && is_branchs(path)));
+    found.surroundings = site.tidy(&expected).await?;
     if found.commands.iter().any(|run| !run.passed()) {
         found.surroundings.uncommitted = uncommitted::missing_from(&site, subject).await?;
     }

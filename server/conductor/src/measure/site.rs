@@ -27,6 +27,8 @@ pub(crate) struct Subject {
     pub checks: Vec<Check>,
     /// Where the work was done, if an agent did it.
     pub worktree: Option<Checkout>,
+    /// What the commands change can still be committed.
+    pub may_be_rewritten: bool,
 }
 
 impl Subject {

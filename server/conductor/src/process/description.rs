@@ -117,6 +117,14 @@ impl Process {
         self.own_folder.as_deref()
     }
 
+    /// Whether its program or an argument holds the word.
+    pub(super) fn mentions(&self, word: &str) -> bool {
+        self.arguments
+            .iter()
+            .chain([&self.program])
+            .any(|part| part.to_string_lossy().contains(word))
+    }
+
     pub(super) fn program(&self) -> &OsStr {
         &self.program
     }

@@ -72,6 +72,7 @@ impl Environment {
         if is_ours {
             self.prefer_own_programs(checkout, &mut variables);
             separate_cargo_builds(checkout, &mut variables);
+            self.stop_looking_upward(checkout, package, &mut variables);
         }
 
         let configured = self.configured.iter();
@@ -99,6 +100,32 @@ impl Environment {
             {
                 variables.prepend("PATH", &checkout.join(inner));
             }
+        }
+    }
+
+    /// Checkouts lie inside the user's, where tools would find a file that this one lacks.
+    fn stop_looking_upward(&self, checkout: &Path, package: &Path, variables: &mut Variables) {
+        let own_top = checkout
+            .ancestors()
+            .nth(package.components().count())
+            .unwrap_or(checkout);
+        let is_only_above =
+            |name: &str| self.top.join(name).exists() && !own_top.join(name).exists();
+
+        if is_only_above("go.work")
+            && !checkout.join("go.work").exists()
+            && variables.get("GOWORK").is_none()
+        {
+            variables.0.insert("GOWORK".into(), "off".into());
+        }
+        if is_only_above("conftest.py")
+            && let Ok(folder) = shlex::try_quote(&own_top.to_string_lossy())
+        {
+            let others = variables.get("PYTEST_ADDOPTS").unwrap_or_default();
+            variables.0.insert(
+                "PYTEST_ADDOPTS".into(),
+                format!("--confcutdir={folder} {others}"),
+            );
         }
     }
 

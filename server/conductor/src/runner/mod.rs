@@ -149,7 +149,7 @@ impl Runner {
         let (started, (mut child, _)) = (Stopwatch::start(), launcher.spawn(&process, streams)?);
 
         let (mut tail, mut count, mut printed) = (Tail::default(), TestCount::default(), 0);
-        let mut failures = Failures::default();
+        let (mut failures, mut ends_its_line) = (Failures::default(), true);
         let reading = each_line(reader, |line| {
             if failures.wants(line) {
                 let start = &line[..line.len().min(LONGEST_SUMMARY)];
@@ -159,7 +159,12 @@ impl Runner {
             tail.push(line);
             printed += line.len();
             if printed <= LOG_BYTES {
-                let _ = file.write_all(line);
+                // In the log, only a command that Diablo ran starts like this.
+                let indent = if line.starts_with(b"$ ") { " " } else { "" };
+                let _ = file
+                    .write_all(indent.as_bytes())
+                    .and_then(|()| file.write_all(line));
+                ends_its_line = line.ends_with(b"\n");
             }
 
             // A summary is short and has a capital or a space, so most of a flood is not read.
@@ -175,6 +180,8 @@ impl Runner {
         let tail = tail.text();
         if printed > LOG_BYTES {
             writeln!(file, "\n[… {printed} bytes in all, ending …]\n{tail}").at(&log)?;
+        } else if !ends_its_line {
+            writeln!(file).at(&log)?;
         }
 
         let tail = match ended {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::files;
 use super::sources::Known;
 use crate::git::read::Reader;
-use crate::process::sandbox::Layout;
+use crate::process::sandbox::{Layout, THREADS};
 use crate::{Error, IssueId, Problem, Result, Role, Topic};
 use diablo_core::config::{Config, FILE_NAME};
 use diablo_core::id::{CommitId, StepId};
@@ -162,6 +162,7 @@ impl Project {
         Layout {
             root: self.root.clone(),
             checkouts: self.worktrees(),
+            state: self.state_folder(),
             hooks: self.state_folder().join(".hooks"),
             protected: [self.top(), self.above_package(&self.home)]
                 .map(Path::to_owned)
@@ -318,11 +319,8 @@ impl Paths {
 
     /// Holds a role's own conversations.
     pub(crate) fn threads(&self, role: Role) -> PathBuf {
-        self.state.join(if role == Role::Architect {
-            "threads"
-        } else {
-            "worker-threads"
-        })
+        self.state
+            .join(THREADS[usize::from(role != Role::Architect)])
     }
 
     /// Holds what the hidden tests printed.

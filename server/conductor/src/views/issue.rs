@@ -82,7 +82,7 @@ pub struct IssueView {
     pub survivors: Vec<WrongVersion>,
     /// What the actors doubted.
     pub caveats: Vec<Caveat>,
-    /// Each check of the plan's that a Worker replaced, with both commands.
+    /// Each check that a Worker replaced, with both commands.
     pub replaced_checks: Vec<String>,
     pub direct: bool,
     /// What a blocked Worker asks.
@@ -209,7 +209,7 @@ impl IssueSnapshot {
                 .evidence
                 .workers_checks
                 .iter()
-                .filter(|check| check.replaces.is_some())
+                .filter(|check| check.is_replacement())
                 .map(ToString::to_string)
                 .collect(),
             direct: state.runs.is_direct(),

@@ -66,13 +66,10 @@ pub(crate) fn ask_git(reader: &Reader, id: &IssueId, state: &State) -> (bool, BT
         }
     };
 
-    let undone = |(done, target)| is_undone(reader, branch, done, target);
     let merged = merged
-        && !state
-            .lifecycle
-            .done()
-            .zip(target.as_ref())
-            .is_some_and(undone);
+        && !target
+            .as_ref()
+            .is_some_and(|target| is_undone(reader, state, target));
 
     (
         merged,
@@ -103,13 +100,21 @@ fn is_as_in(
     )
 }
 
-pub(crate) fn is_undone(
-    reader: &Reader,
-    branch: &Branch,
-    done: &CommitId,
-    target: &CommitId,
-) -> bool {
-    is_as_in(reader, branch, done, &branch.base, target) == Some(true)
+/// Whether the target has the work's files as they were before it: on the base, or just before the merge.
+pub(crate) fn is_undone(reader: &Reader, state: &State, target: &CommitId) -> bool {
+    let Some((branch, done)) = state.work.branch.as_ref().zip(state.lifecycle.done()) else {
+        return false;
+    };
+    let is_as = |version: &CommitId, at: &CommitId| {
+        is_as_in(reader, branch, done, version, at) == Some(true)
+    };
+
+    let merge = state.lifecycle.merged().filter(|merge| *merge != target);
+    is_as(&branch.base, target)
+        || merge.is_some_and(|merge| {
+            let before = reader.commit(&format!("{merge}^"));
+            before.is_some_and(|before| is_as(&before, target) && !is_as(&before, merge))
+        })
 }
 
 /// Whether a later commit says that it reverts this one, and is not reverted itself.
@@ -126,7 +131,7 @@ pub(crate) fn is_reverted(reader: &Reader, commit: &CommitId, target: &CommitId)
         .any(|(revert, _)| !is_reverted(reader, revert, target))
 }
 
-/// What the trailers say, where no log does. A stage's commit counts only if it is the last stage's,
+/// What the trailers say, where no log does. A stage's commit counts only with every other stage's,
 /// and not at all for an issue that is known to be unfinished.
 pub(crate) fn is_marked_landed(
     reader: &Reader,
@@ -138,21 +143,33 @@ pub(crate) fn is_marked_landed(
         "--grep=^ *{ISSUE_TRAILER}: {}$",
         id.as_str().replace('.', r"\.")
     );
+    let commits = reader.messages(&["--topo-order", "--basic-regexp", &trailer, target, "--"]);
+    let stage = pattern!(r"(?m)^ *Diablo-Stage: (\S+)(?:\n *Diablo-Stages: (\S+))?");
+    let present: BTreeSet<u32> = commits
+        .iter()
+        .flat_map(|(_, message)| stage.captures_iter(message))
+        .flat_map(|found| found[1].parse())
+        .collect();
+
     let is_whole = |message: &str| {
-        let mut stages = pattern!(r"(?m)^ *Diablo-Stage: (\S+)(?:\n *Diablo-Stages: (\S+))?")
-            .captures_iter(message)
-            .peekable();
+        let mut stages = stage.captures_iter(message).peekable();
+        let has_all = |total: &str| {
+            total
+                .parse()
+                .is_ok_and(|total| (1..=total).all(|number| present.contains(&number)))
+        };
 
         stages.peek().is_none()
             || (!is_unfinished
                 && stages.any(|found| {
                     &found[1] != "none"
-                        && found.get(2).is_none_or(|total| total.as_str() == &found[1])
+                        && found.get(2).is_none_or(|total| {
+                            total.as_str() == &found[1] && has_all(total.as_str())
+                        })
                 }))
     };
 
     // A revert of a merge names only the merge, so the newest decides.
-    let commits = reader.messages(&["--topo-order", "--basic-regexp", &trailer, target, "--"]);
     let newest = commits.iter().find(|(_, message)| is_whole(message));
     newest.is_some_and(|(commit, _)| !is_reverted(reader, commit, target))
 }

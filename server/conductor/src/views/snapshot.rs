@@ -206,10 +206,7 @@ impl Project {
         {
             let is_in_target = reader.is_ancestor(&tip, &target);
             snapshot.is_reverted =
-                is_in_target
-                    && snapshot.state.lifecycle.done().is_some_and(|done| {
-                        super::landed::is_undone(reader, branch, done, &target)
-                    });
+                is_in_target && super::landed::is_undone(reader, &snapshot.state, &target);
             if target != reader.base_of(branch, &tip) {
                 snapshot.is_behind = !is_in_target;
                 snapshot.conflicts = reader.conflicts(&tip, &target).unwrap_or_default();

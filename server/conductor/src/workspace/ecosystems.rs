@@ -76,7 +76,8 @@ pub(crate) fn manifest_kind(path: &str) -> Option<Kind> {
     );
     let other = pattern!(
         r"(?x)^(?: Gemfile(?:\.lock)? | .*\.gemspec | composer\.(?:json|lock) | pom\.xml
-          | .*\.gradle(?:\.kts)? | .*\.[cf]sproj | packages\.lock\.json | mix\.(?:exs|lock)
+          | .*\.gradle(?:\.kts)? | .*\.versions\.toml
+          | .*\.[cf]sproj | packages\.lock\.json | mix\.(?:exs|lock)
           | pubspec\.(?:yaml|lock) | Package\.(?:swift|resolved) | deno\.(?:jsonc?|lock)
           | environment\.ya?ml | pixi\.(?:toml|lock) | \.tool-versions | mise\.toml )$"
     );

@@ -10,8 +10,8 @@ use diablo_core::proof::measurement::CommandRun;
 use diablo_core::proof::scripts::executed_by;
 use diablo_core::proof::test_files::is_test;
 
-use super::Workspace;
 use super::ecosystems::{self, Kind, MAKE_VENV, manifest_kind};
+use super::{Workspace, removed_packages};
 use crate::git::checkout::Checkout;
 use crate::runner::Runner;
 use crate::store::files;
@@ -55,6 +55,7 @@ impl MeasuringCheckout<'_> {
     /// The checkout at this commit, with its dependencies. `base` is what the work stands on.
     pub async fn ready_at(&self, commit: &CommitId, base: &CommitId) -> Result<Prepared> {
         let checkout = self.at(commit).await?;
+        removed_packages::unblock(&checkout)?;
         self.workspace.furnish(&checkout).await?;
 
         let prepared = match self.workspace.context.config.worktree.setup.as_slice() {
@@ -64,6 +65,7 @@ impl MeasuringCheckout<'_> {
         };
         if let Ok(checkout) = &prepared {
             self.workspace.redirect_links(checkout)?;
+            removed_packages::block(checkout, commit, base)?;
         }
         Ok(prepared)
     }

@@ -4,6 +4,7 @@ pub(crate) mod ecosystems;
 mod links;
 mod measuring;
 mod provision;
+mod removed_packages;
 
 use std::cell::Cell;
 use std::fs;
@@ -16,6 +17,7 @@ use diablo_core::proof::measurement::CommandRun;
 
 use crate::context::Context;
 use crate::git::checkout::Checkout;
+use crate::git::pointers;
 use crate::runner::Runner;
 use crate::store::files;
 use crate::store::project::PLANS;
@@ -60,11 +62,7 @@ impl Workspace {
         }
 
         if self.existing_worktree(branch).is_none() && folder.join(".git").is_file() {
-            // The repository may have been moved.
-            self.context
-                .git()
-                .attempt(&["worktree", "repair", &folder.to_string_lossy()])
-                .await?;
+            pointers::rejoin(&self.context.project.reader()?.common_dir, folder);
         }
 
         let worktree = match self.existing_worktree(branch) {

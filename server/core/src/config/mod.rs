@@ -171,7 +171,7 @@ pub struct Mutation {
 impl Verify {
     /// The commands that follow a stage, or else those before final verification.
     pub fn after(&self, is_stage: bool) -> &[String] {
-        match is_stage && !self.per_stage.is_empty() {
+        match (is_stage && !self.per_stage.is_empty()) || self.commands.is_empty() {
             true => &self.per_stage,
             false => &self.commands,
         }

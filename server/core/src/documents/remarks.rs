@@ -10,7 +10,7 @@ const LONGEST_CAVEAT: usize = 400;
 
 /// The words of a `CAVEAT:` line.
 pub(super) fn caveat(line: &str) -> Option<&str> {
-    let found = pattern!(r"(?i)^[\s*_`+-]*(?:[0-9]+[.)]\s*)?[*_]*caveat[*_]*\s*:[*_]*(.*)")
+    let found = pattern!(r"(?i)^[\s*_`+-]*(?:[0-9]+[.)]\s*)?[*_]*caveats?[*_]*\s*:[*_]*(.*)")
         .captures(line)?;
     Some(found.get(1)?.as_str().trim())
 }
@@ -36,12 +36,17 @@ pub fn caveats(reply: &str, risks: bool) -> Vec<String> {
         {
             let text = joined(lines);
             if let Some(words) = caveat(&text) {
+                is_listing = words.is_empty();
                 found.push(words.to_owned());
             } else if let Some(labelled) = label.captures(&text).filter(|_| risks) {
                 let words = labelled.get(1).map_or("", |words| words.as_str());
                 is_listing = words.is_empty();
                 found.push(words.to_owned());
-            } else if is_listing && block.kind == Kind::Item {
+            } else if is_listing
+                && block.kind == Kind::Item
+                && !ends(&text)
+                && CriterionId::leading(&text, &[]).is_none()
+            {
                 found.push(text);
             } else {
                 is_listing = false;
@@ -58,7 +63,7 @@ pub fn caveats(reply: &str, risks: bool) -> Vec<String> {
 
 /// The commands under a reply's last `CHECKS:` line, which may be in a fence.
 pub fn checks(reply: &str) -> Vec<(CriterionId, String)> {
-    let Some(label) = pattern!(r"(?m)^[ #*_]*CHECKS[*_]*:[*_ \t\r]*$")
+    let Some(label) = pattern!(r"(?m)^[ #*_]*CHECKS[*_]*(?::[*_ \t]*|[ \t\r]*$)")
         .find_iter(reply)
         .last()
     else {
@@ -69,7 +74,8 @@ pub fn checks(reply: &str) -> Vec<(CriterionId, String)> {
     let listed = listed.filter(|line| !line.is_empty() && !line.starts_with("```"));
     let listed = listed.take_while(|line| {
         caveat(line).is_none()
-            && (line.starts_with(['-', '*', '+']) || CriterionId::leading(line, &[]).is_some())
+            && (pattern!(r"^(?:[-*+]|[0-9]+[.)])").is_match(line)
+                || CriterionId::leading(line, &[]).is_some())
     });
     listed
         .filter_map(|line| {
@@ -97,6 +103,28 @@ mod tests {
             ["Not tried on Windows.", "A default changes"]
         );
         assert_eq!(caveats(reply, true)[2..], ["It is slow"]);
+    }
+
+    #[test]
+    fn a_list_under_the_label_is_caveats_and_the_checklist_is_not() {
+        let reply = "CAVEATS:\n- One\n- Two\n\nCAVEAT:\n- [x] AC-001: `a`\n\nVERDICT: PASS";
+
+        assert_eq!(caveats(reply, false), ["One", "Two"]);
+    }
+
+    #[test]
+    fn checks_are_read_in_the_forms_that_models_write() {
+        for reply in [
+            "## CHECKS\n\n1. AC-001: `a`",
+            "CHECKS: AC-001: `a`",
+            "CHECKS:\r\n* AC-001: `a`\r\n",
+        ] {
+            assert_eq!(
+                checks(reply),
+                [(CriterionId::FIRST, "a".to_owned())],
+                "{reply}"
+            );
+        }
     }
 
     #[test]

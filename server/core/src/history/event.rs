@@ -82,6 +82,9 @@ pub enum Event {
     /// The branch moved while no step was at work.
     OutsideChange {
         head: CommitId,
+        /// Where the branch now leaves its target, if they have taken that in.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        base: Option<CommitId>,
     },
     Note {
         text: String,

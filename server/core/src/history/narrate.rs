@@ -191,7 +191,7 @@ fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
             ),
         ),
         Event::IntakeDone { files } => (Good, format!("Wrote {}", files.join(", "))),
-        Event::OutsideChange { head } => (
+        Event::OutsideChange { head, .. } => (
             Plain,
             format!("Took in changes made by hand, up to {}", head.short()),
         ),

@@ -11,6 +11,8 @@ pub struct Check {
     pub command: String,
     /// Written by the person, not by a model.
     pub from_issue: bool,
+    /// A Worker gave it in place of another Worker's, so it must fail without the work.
+    pub is_second_try: bool,
 }
 
 /// A check that a Worker gave, for one wording of a criterion.
@@ -21,14 +23,25 @@ pub struct WorkersCheck {
     pub command: String,
     /// The plan's check that it stands in for.
     pub replaces: Option<String>,
+    /// The first check that a Worker gave for the criterion, if this is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<String>,
+}
+
+impl WorkersCheck {
+    pub fn is_replacement(&self) -> bool {
+        self.replaces.is_some() || self.earlier.is_some()
+    }
 }
 
 impl std::fmt::Display for WorkersCheck {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}: `{}`", self.id, self.command)?;
-        self.replaces
-            .iter()
-            .try_for_each(|planned| write!(f, " in place of the plan's `{planned}`"))
+        match (&self.replaces, &self.earlier) {
+            (Some(planned), _) => write!(f, " in place of the plan's `{planned}`"),
+            (None, Some(earlier)) => write!(f, " in place of the Worker's earlier `{earlier}`"),
+            (None, None) => Ok(()),
+        }
     }
 }
 
@@ -56,6 +69,8 @@ impl Check {
                 id: criterion.id,
                 command: criterion.check.as_ref().or(models)?.clone(),
                 from_issue: criterion.check.is_some(),
+                is_second_try: criterion.check.is_none()
+                    && given.is_some_and(|check| check.earlier.is_some()),
             })
         });
         chosen.collect()

@@ -1,5 +1,7 @@
 //! Files that no branch should hold.
 
+use std::path::{Component, Path};
+
 /// A file as one commit has it.
 pub struct Version {
     pub bytes: u64,
@@ -34,6 +36,28 @@ pub fn unfit(
     }
 }
 
+/// Why a link may not be committed: in a clone it would lead nowhere. `home` is where this
+/// repository's checkouts are.
+pub fn stray_link(path: &str, target: &str, home: &Path) -> Option<String> {
+    let folder = Path::new(path).parent()?;
+    let depth = folder
+        .join(target)
+        .components()
+        .try_fold(0_usize, |depth, part| match part {
+            Component::ParentDir => depth.checked_sub(1),
+            Component::Normal(_) => Some(depth + 1),
+            _ => Some(depth),
+        });
+
+    let strays = match Path::new(target).is_absolute() {
+        true => Path::new(target).starts_with(home),
+        false => depth.is_none() && !is_test_data(path),
+    };
+    strays.then(|| {
+        "is a link that leads out of the checkout, so a clone would lack its target".into()
+    })
+}
+
 fn is_dotenv(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let is_model = pattern!(
@@ -57,7 +81,10 @@ fn is_test_data(path: &str) -> bool {
 
 /// Whole sets of markers, outside the code blocks and long strings in which people show them.
 fn conflicts(text: &str) -> usize {
-    let fence = pattern!(r#"^\s*(?:```|~~~)|^(?:----|\.\.\.\.)$|^[^"]*"""[^"]*$"#);
+    let fence = pattern!(
+        r#"(?x) ^\s*(?:```|~~~) | ^(?:----|\.\.\.\.)$ | ^[^"]*"""[^"]*$
+          | ^\s*(?:<pre[^>]*>(?:<code[^>]*>)?|(?:</code>)?</pre>)\s*$ | ^[^`]*[=(,]\s*`$ | ^\s*`[;,)]*$"#
+    );
     let (mut shown, mut expected, mut count) = (false, '<', 0);
 
     for line in text.lines() {

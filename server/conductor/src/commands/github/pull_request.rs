@@ -35,6 +35,7 @@ impl Conductor {
                 format!("Run `diablo verify {id}`."),
             ));
         }
+        crate::driver::merge::require_nothing_dropped(&reader, branch, &tip, id)?;
         let unjudged = reader.subjects(verified, &tip);
         for commit in &unjudged {
             (self.observer)(Update::Logged(Entry::warning(format!(

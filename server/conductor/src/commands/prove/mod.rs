@@ -75,6 +75,7 @@ impl Conductor {
                 plan,
                 approved,
                 worktree: None,
+                may_be_rewritten: false,
             };
             result::assemble(
                 &context,

@@ -224,6 +224,7 @@ fn findings(context: &Context, measured: &Measured, change: &Change) -> Result<V
         reader: &reader,
         base: &subject.base,
         max_bytes,
+        home: &reader.top,
         is_allowed: &is_allowed,
     };
     for (path, why) in unfit.between(

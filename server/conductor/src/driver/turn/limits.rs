@@ -89,12 +89,14 @@ impl Turn<'_> {
             return Err(Reason::ProviderDown { waited_ms, error }.into());
         }
 
+        // Started first, so that the last wait uses up all the room and none is left for a burst.
+        let began = Stopwatch::start();
         let until = Timestamp::now() + backoff.max(stated).min(room);
         self.session.record(Event::ProviderWait { until, error })?;
         step.retry_at(Some(until));
 
         // By the wall's clock, since the provider's goes on while this machine sleeps.
-        let began = Stopwatch::start();
+
         let pause = async {
             while !left_until(until).is_zero() {
                 tokio::time::sleep(left_until(until).min(Duration::from_secs(1))).await;

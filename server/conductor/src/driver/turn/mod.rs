@@ -1,6 +1,7 @@
 //! One agent turn: its conversation, its prompt, and what the person says meanwhile.
 
 mod limits;
+mod replies;
 
 use std::fs::File;
 use std::io::Write;
@@ -16,11 +17,12 @@ use diablo_core::text::{bounded, printable};
 use diablo_core::{pattern, prompts};
 use serde_json::{Value, json};
 
+use self::replies::EarlierReplies;
 use super::brief::Material;
 use super::session::Session;
 use super::stop::{Performed, Stop};
 use crate::Role;
-use crate::agents::{AgentEvent, AgentPool, Conversation, Memory, TurnEnd};
+use crate::agents::{AgentEvent, AgentPool, Conversation, Memory, TurnEnd, is_about_the_account};
 use crate::context::Context;
 use crate::git::checkout::Checkout;
 use crate::process::awake::Stopwatch;
@@ -53,6 +55,8 @@ pub(super) struct Answer {
     pub text: String,
     /// False when the model was cut off.
     pub whole: bool,
+    /// The replies that a message from the person followed.
+    pub earlier: Vec<String>,
     pub thread: Option<Thread>,
 }
 
@@ -66,6 +70,7 @@ pub(super) struct Turn<'a> {
     pub goal: Goal,
     started: Stopwatch,
     waited: &'a mut Duration,
+    replies: EarlierReplies,
 }
 
 impl<'a> Turn<'a> {
@@ -87,6 +92,7 @@ impl<'a> Turn<'a> {
             goal,
             started: Stopwatch::start(),
             waited,
+            replies: EarlierReplies::default(),
         }
     }
 
@@ -151,7 +157,8 @@ impl<'a> Turn<'a> {
         // Going on in a conversation that is too long would fail in the same way.
         let is_spent = match &end {
             TurnEnd::Failed(error) => {
-                last.is_some() || pattern!(r"(?i)context|too (?:large|long)").is_match(error)
+                (last.is_some() && !is_about_the_account(error))
+                    || pattern!(r"(?i)context|too (?:large|long)").is_match(error)
             }
             TurnEnd::Exited => last.is_some(),
             _ => false,
@@ -161,20 +168,27 @@ impl<'a> Turn<'a> {
         }
 
         let (text, whole) = match end {
-            TurnEnd::Reply(text) => (text, true),
+            TurnEnd::Reply(text) => (self.replies.standing_with(text), true),
             TurnEnd::CutOff(text) => (text, false),
             TurnEnd::Failed(error) | TurnEnd::Unavailable { error, .. } => {
                 return Err(self.blame(error).into());
             }
             TurnEnd::Exited => return Err(Reason::AgentDied { role, last_words }.into()),
         };
-        let text = bounded(&printable(&text), MAX_REPLY);
-        context
-            .step
-            .add_caveats(remarks::caveats(&text, role == Role::Architect));
+        let tidied = |reply: &String| bounded(&printable(reply), MAX_REPLY);
+        let (text, earlier) = (
+            tidied(&text),
+            Vec::from_iter(self.replies.all.iter().map(tidied)),
+        );
+        for reply in earlier.iter().chain([&text]) {
+            context
+                .step
+                .add_caveats(remarks::caveats(reply, role == Role::Architect));
+        }
         Ok(Answer {
             text,
             whole,
+            earlier,
             thread,
         })
     }
@@ -217,7 +231,7 @@ impl<'a> Turn<'a> {
                     wait = LONGEST_WAIT.min(wait * 2);
                     words.extend(agent.keeps_prompt().then(|| prompts::CARRY_ON.to_owned()));
                 }
-                TurnEnd::Reply(_) if !words.is_empty() => {}
+                TurnEnd::Reply(reply) if !words.is_empty() => self.replies.add(reply),
                 end => return Ok((end, thread)),
             }
 
@@ -268,7 +282,11 @@ impl<'a> Turn<'a> {
 
             match event {
                 AgentEvent::Text(text) => tracing::debug!(text, "the agent said"),
-                AgentEvent::ToolCall(call) => step.doing(&call),
+                AgentEvent::Finished(reply) => self.replies.add(reply),
+                AgentEvent::ToolCall(call) => {
+                    self.replies.note_work();
+                    step.doing(&call);
+                }
                 AgentEvent::Trouble(error) => step.doing(&format!("retrying after: {error}")),
                 AgentEvent::Usage { usage, more } => self.charge(usage, more)?,
                 AgentEvent::Record(line) => record(line),

@@ -157,6 +157,16 @@ impl Reader {
 
     /// Git's name for a file's content in a commit or tree.
     pub fn blob(&self, revision: &str, path: &str) -> Option<String> {
+        self.file(revision, path).map(|(blob, _)| blob)
+    }
+
+    pub fn is_link(&self, revision: &str, path: &str) -> bool {
+        self.file(revision, path)
+            .is_some_and(|(_, is_link)| is_link)
+    }
+
+    /// A file's blob, and whether it is a symbolic link.
+    fn file(&self, revision: &str, path: &str) -> Option<(String, bool)> {
         match &self.library {
             Some(repository) => {
                 let entry = repository
@@ -166,7 +176,12 @@ impl Reader {
                     .ok()?
                     .get_path(Path::new(path))
                     .ok()?;
-                (entry.kind() == Some(ObjectType::Blob)).then(|| entry.id().to_string())
+                (entry.kind() == Some(ObjectType::Blob)).then(|| {
+                    (
+                        entry.id().to_string(),
+                        entry.filemode() == i32::from(git2::FileMode::Link),
+                    )
+                })
             }
             None => {
                 let entry = self.line(&[
@@ -176,12 +191,8 @@ impl Reader {
                     "--",
                     &format!(":(literal){path}"),
                 ])?;
-                entry
-                    .split_once(" blob ")?
-                    .1
-                    .split('\t')
-                    .next()
-                    .map(str::to_owned)
+                let (mode, rest) = entry.split_once(" blob ")?;
+                Some((rest.split('\t').next()?.to_owned(), mode == "120000"))
             }
         }
     }

@@ -8,6 +8,10 @@ use std::path::{Path, PathBuf};
 
 use super::rules::Rules;
 
+pub(super) const PI_ACP: &str = ".pi/pi-acp";
+/// Holds the folders of agents whose conversations are not kept.
+const PASSING: &str = ".local/state/diablo/agents";
+
 struct Home {
     /// Moves the agent's folder.
     variable: &'static str,
@@ -73,8 +77,13 @@ pub(super) fn logins(home: &Path) -> Vec<PathBuf> {
     let pi = ["auth.json", "models.json"].map(|name| pi_folder(home).join(name));
     known
         .chain(pi)
-        .chain([".claude.json", ".gemini/.env"].map(|name| home.join(name)))
+        .chain([".claude.json", ".gemini/.env", PASSING].map(|name| home.join(name)))
         .collect()
+}
+
+pub(super) fn passing_folder(home: &Path) -> std::io::Result<tempfile::TempDir> {
+    fs::create_dir_all(home.join(PASSING))?;
+    tempfile::tempdir_in(home.join(PASSING))
 }
 
 /// Lays the agents' folders out under `own`, and returns the variables that lead there.
@@ -124,11 +133,9 @@ pub(super) fn furnish(
         let _ = login.and_then(|mut file| file.write_all(b"{}"));
         let _ = fs::create_dir(pi.join("sessions"));
     }
-    rules.write.extend([
-        pi.join("auth.json"),
-        pi.join("sessions"),
-        home.join(".pi/pi-acp"),
-    ]);
+    rules
+        .write
+        .extend([pi.join("auth.json"), pi.join("sessions"), home.join(PI_ACP)]);
     rules.lock_in.push(pi);
     Ok(variables)
 }

@@ -25,14 +25,25 @@ use super::{Process, Purpose};
 use places::real;
 use rules::Rules;
 
+/// Where an issue's kept conversations are: the Architect's, then the Worker's.
+pub(crate) const THREADS: [&str; 2] = ["threads", "worker-threads"];
+
 /// One project's sandbox.
 #[derive(Debug)]
 pub(crate) struct Sandbox {
     config: config::Sandbox,
     pub layout: Layout,
     shared: OnceLock<Rules>,
-    /// The real hooks' folder, and the settings that confine each filter and merge driver.
-    pub git_settings: OnceLock<(PathBuf, Vec<String>)>,
+    pub git_settings: OnceLock<GitSettings>,
+}
+
+/// What git would run, as it was before any confined code started.
+#[derive(Debug)]
+pub(crate) struct GitSettings {
+    pub hooks: PathBuf,
+    pub active_hooks: Vec<&'static str>,
+    /// The settings that confine each filter and merge driver.
+    pub drivers: Vec<String>,
 }
 
 /// The project's own places.
@@ -45,13 +56,15 @@ pub(crate) struct Layout {
     /// The user's checkout, git's folder and Diablo's state.
     pub protected: Vec<PathBuf>,
     pub secrets: Vec<PathBuf>,
+    /// Holds a folder for each issue, with the folders of `THREADS` in it.
+    pub state: PathBuf,
 }
 
 /// What a process needs in order to enter the sandbox. Dropping it removes the temporary folder.
 #[derive(Debug)]
 pub(super) struct Entry {
     pub variables: Vec<(&'static str, OsString)>,
-    _temporary: TempDir,
+    _temporary: Vec<TempDir>,
 }
 
 pub(crate) fn is_available() -> bool {
@@ -131,6 +144,16 @@ impl Sandbox {
         }
     }
 
+    /// An agent's own folder there can hold a copy of its login.
+    fn kept_conversations(&self) -> Vec<PathBuf> {
+        let issues = std::fs::read_dir(&self.layout.state)
+            .into_iter()
+            .flatten()
+            .flatten();
+        let folders = issues.flat_map(|issue| THREADS.map(|name| issue.path().join(name)));
+        folders.filter(|folder| folder.exists()).collect()
+    }
+
     pub(super) fn entry(&self, process: &Process, variables: &Variables) -> std::io::Result<Entry> {
         let temporary = tempfile::Builder::new().prefix("diablo-").tempdir()?;
         let (folder, purpose) = (temporary.path(), process.purpose());
@@ -144,13 +167,20 @@ impl Sandbox {
         if purpose != Purpose::HiddenTest {
             rules.hide.extend(self.paths(&self.config.hide, variables));
         }
-        if purpose == Purpose::Agent {
-            let own = process.own_folder().unwrap_or(folder);
+        let is_passing = purpose == Purpose::Agent && process.own_folder().is_none();
+        let passing = is_passing
+            .then(|| agent_homes::passing_folder(&home()))
+            .transpose()?;
+        if let Some(own) = process.own_folder().or(passing.as_ref().map(TempDir::path)) {
+            if process.mentions("pi-acp") {
+                std::fs::create_dir_all(home().join(agent_homes::PI_ACP))?;
+            }
             std::fs::create_dir_all(own)?;
             rules.write.push(own.to_owned());
             variables_set.extend(agent_homes::furnish(&home(), own, &mut rules)?);
         } else {
             rules.hide.extend(agent_homes::logins(&home()));
+            rules.hide.extend(self.kept_conversations());
         }
         rules.is_offline =
             !self.config.network && matches!(purpose, Purpose::Command | Purpose::HiddenTest);
@@ -173,7 +203,7 @@ impl Sandbox {
         variables.push((rules::VARIABLE, serde_json::to_string(&rules)?.into()));
         Ok(Entry {
             variables,
-            _temporary: temporary,
+            _temporary: passing.into_iter().chain([temporary]).collect(),
         })
     }
 }
@@ -201,7 +231,7 @@ pub(crate) fn denial(output: &str) -> Option<String> {
         .chain(above)
         .find_map(|line| path.captures_iter(line).last())?;
     Some(format!(
-        "The sandbox may have denied it {}: sandbox.write or sandbox.read allows a path",
+        "The sandbox may have denied it {}: sandbox.write or sandbox.read allows a path. If it is a file, create it first",
         &found[1]
     ))
 }

@@ -50,7 +50,12 @@ impl State {
             Event::PrdAnswer { prd } => self.answer_prd(prd.clone()),
             Event::IntakeDone { .. } | Event::IntakeDiscarded => self.dialogue.intake = None,
 
-            Event::OutsideChange { head } => self.take_outside_change(head),
+            Event::OutsideChange { head, base } => {
+                if let Some((branch, base)) = self.work.branch.as_mut().zip(base.as_ref()) {
+                    branch.base.clone_from(base);
+                }
+                self.take_outside_change(head);
+            }
             Event::Note { text } => self.take_note(text),
             Event::Steered { id, text } => self.take_message(id, text),
             Event::CommentsSent { ids, text } => self.take_comments(ids, text),

@@ -2,7 +2,7 @@
 
 use super::{Failure, Lifecycle, Phase, Rewriting, State};
 use crate::documents::conversation::Turn;
-use crate::history::event::{Topic, Update};
+use crate::history::event::{StepKind, Topic, Update};
 use crate::id::CommitId;
 use crate::proof::Acceptance;
 
@@ -12,6 +12,11 @@ impl State {
         self.dialogue.notes.push(text.to_owned());
         self.dialogue.turns.push((Topic::Note, Turn::person(text)));
         self.dialogue.unheard = self.steps.in_flight.is_none();
+
+        let flight = self.steps.in_flight.as_ref();
+        if flight.is_none_or(|flight| flight.step.kind != StepKind::Work) {
+            self.dialogue.missed_by_worker.push(text.to_owned());
+        }
     }
 
     pub(super) fn take_comments(&mut self, ids: &[u32], text: &str) {

@@ -146,9 +146,15 @@ impl State {
             let planned = standing.iter().find(|check| check.id == id);
             let is_free = planned
                 .is_none_or(|check| may_replace && !check.from_issue && check.command != command);
+            let mut own = self.evidence.workers_checks.iter();
+            let own =
+                own.find(|check| check.id == id && check.fingerprint == criterion.fingerprint());
+            let first = own.map(|check| check.earlier.as_ref().unwrap_or(&check.command));
+
             is_free.then(|| WorkersCheck {
                 id,
                 fingerprint: criterion.fingerprint(),
+                earlier: first.filter(|first| **first != command).cloned(),
                 command,
                 replaces: planned.map(|check| check.command.clone()),
             })

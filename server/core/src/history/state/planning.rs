@@ -43,6 +43,8 @@ pub struct Dialogue {
     pub steered: Vec<String>,
     /// One of them came between two steps, and no agent has been asked since.
     pub unheard: bool,
+    /// Those that no Worker has been told of.
+    pub missed_by_worker: Vec<String>,
 }
 
 /// The plan that binds, and the one that may replace it.

@@ -32,6 +32,7 @@ impl State {
 
         if step.kind == StepKind::Work {
             self.work.edits = Edits::Unguarded;
+            self.dialogue.missed_by_worker.clear();
             if self.attempt.phase != Phase::Start {
                 self.attempt.phase = Phase::Work;
             }
