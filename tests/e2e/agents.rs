@@ -90,6 +90,11 @@ fn negotiates_builds_and_is_guarded(agent: &str) {
     s.exits(0, "run greet").has("void").lacks("$0.00");
     assert_eq!(s.model.steps(), [Plan, Plan, Work, Verify, Verify, Final]);
     s.built().has("greet-1.txt").lacks("meddled");
+    let log = s.exits(0, "log greet");
+    let calls = log
+        .lines()
+        .filter(|line| line.starts_with('▸') && line.contains("greet-1.txt"));
+    assert_eq!(calls.count(), 1, "{log}");
     s.leaves_no_process();
 }
 

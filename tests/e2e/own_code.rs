@@ -157,6 +157,7 @@ fn a_package_that_the_branch_took_away(name: &str, takes_away: &str) {
 }
 
 cases! { a_package_that_the_branch_took_away:
+    a_deleted_workspace_package("two", "rm -r packages/two");
     a_removed_dependency("dep", "npm rm --package-lock-only dep");
     a_renamed_workspace_package("two", "perl -pi -e s/two/three/ packages/two/package.json; npm install --package-lock-only");
 }

@@ -10,6 +10,7 @@ use diablo_core::history::state::State;
 use diablo_core::id::StepId;
 use diablo_core::text::{fenced, markdown_with_code, printable};
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::{Entry, Follower, Paths, Result, Role};
 
@@ -67,6 +68,8 @@ struct StepFiles {
     records: Lines,
     output: Lines,
     printed: Ends,
+    /// An ACP agent repeats a call's title as the call goes on.
+    last_call: Option<(Value, String)>,
 }
 
 /// A file that is read up to its last whole line.
@@ -87,6 +90,7 @@ impl Transcript {
             records: Lines::default(),
             output: Lines::default(),
             printed: Ends::default(),
+            last_call: None,
         };
         Self {
             log: Follower::new(&paths.log()),
@@ -185,9 +189,15 @@ impl StepFiles {
             std::mem::take(&mut self.output),
         );
         records.each(|line| {
-            for (kind, text) in passages::of_record(&serde_json::from_str(line).unwrap_or_default())
-            {
-                self.show(kind, text, show);
+            let record: Value = serde_json::from_str(line).unwrap_or_default();
+            let call = &record["tool"]["toolCallId"];
+            for (kind, text) in passages::of_record(&record) {
+                let is_repeated = kind == PassageKind::Tool
+                    && !call.is_null()
+                    && self.last_call.replace((call.clone(), text.clone())) == self.last_call;
+                if !is_repeated {
+                    self.show(kind, text, show);
+                }
             }
         });
         output.each(|line| match line.strip_prefix("$ ") {

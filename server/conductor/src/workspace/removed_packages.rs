@@ -61,11 +61,13 @@ pub(super) fn unblock(checkout: &Checkout) -> Result<()> {
 
 /// The packages that a changed manifest named on the base, and that no manifest or lock file names now.
 fn removed(reader: &Reader, commit: &CommitId, base: &CommitId) -> Result<BTreeSet<String>> {
-    let (mut names, mut kept) = (BTreeSet::new(), BTreeSet::new());
+    let [mut names, mut kept, mut own] = [(); 3].map(|()| BTreeSet::new());
     for path in reader.changed_paths(base, commit)? {
         if path.rsplit('/').next() == Some("package.json") {
-            names.extend(named_in(reader.text(base, &path)));
-            kept.extend(named_in(reader.text(commit, &path)));
+            let [before, after] = [base, commit].map(|at| manifest(reader, at, &path));
+            own.extend(before["name"].as_str().map(str::to_owned));
+            names.extend(named_in(&before));
+            kept.extend(named_in(&after));
         }
     }
     // TypeScript loads every folder under `@types`, and would trip over an empty one.
@@ -87,14 +89,19 @@ fn removed(reader: &Reader, commit: &CommitId, base: &CommitId) -> Result<BTreeS
                 format!("{name}@"),
             ]
         };
-        names.retain(|name| !forms(name).iter().any(|form| text.contains(form)));
+        // A lock file can outlive a package of the workspace, and installs nothing for it.
+        let is_stale = |name: &str| own.contains(name) && !path.ends_with("package.json");
+        names.retain(|name| is_stale(name) || !forms(name).iter().any(|form| text.contains(form)));
     }
     Ok(names)
 }
 
+fn manifest(reader: &Reader, commit: &CommitId, path: &str) -> Value {
+    serde_json::from_str(&reader.text(commit, path).unwrap_or_default()).unwrap_or_default()
+}
+
 /// A manifest's own name and its dependencies.
-fn named_in(manifest: Option<String>) -> Vec<String> {
-    let manifest: Value = serde_json::from_str(&manifest.unwrap_or_default()).unwrap_or_default();
+fn named_in(manifest: &Value) -> Vec<String> {
     let lists = DEPENDENCIES
         .iter()
         .filter_map(|key| manifest[key].as_object());

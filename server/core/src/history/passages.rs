@@ -115,7 +115,12 @@ fn of_acp_tool(tool: &Value) -> Vec<Part> {
     );
     parts.extend(items(&tool["content"]).filter_map(diff));
 
-    if tool["status"] == "completed" || tool["status"] == "failed" {
+    if let Some(printed) = tool["_meta"]["terminal_output"]["data"]
+        .as_str()
+        .filter(|_| tool["rawOutput"].is_null())
+    {
+        parts.push((PassageKind::Result, ends(printed)));
+    } else if tool["status"] == "completed" || tool["status"] == "failed" {
         let raw = &tool["rawOutput"];
         let raw = [raw, &raw["formatted_output"], &raw["output"]]
             .into_iter()
