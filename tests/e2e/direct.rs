@@ -180,3 +180,20 @@ fn the_fast_commands_run_where_there_are_no_others() {
         .has("test ! -f broken")
         .lacks("is empty");
 }
+
+#[test]
+fn a_note_lets_a_worker_mend_its_check_of_what_must_still_hold() {
+    let s = Sandbox::new();
+    let gives = |check| bash("touch hello").then(format!("CHECKS:\n- AC-002: `{check}`"));
+    s.model.plays(
+        Work,
+        [
+            gives("test -f README"),
+            gives("test -f README.md"),
+            say("Done."),
+        ],
+    );
+    s.exits(1, "run greet --direct").has("a person's note");
+
+    s.exits(0, "run greet --note 'That check is right'");
+}

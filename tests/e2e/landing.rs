@@ -346,7 +346,12 @@ cases! { lands_a_commit_made_after_the_merge:
 #[test]
 fn the_last_stage_alone_unblocks_nothing_in_a_clone() {
     let s = Sandbox::new();
-    s.model.plays(Plan, [writes_plan(&plan(&["One", "Two"]))]);
+    s.model
+        .plays(Plan, [writes_plan(&plan(&["One", "Nothing", "Three"]))]);
+    s.model.plays(
+        Work,
+        [bash("touch greet-1.txt"), say("Done."), bash("touch three")],
+    );
     s.exits(0, "run greet");
     s.sh("git cherry-pick diablo/greet; rm -r .diablo");
     assert!(is_blocked(&s));
@@ -369,4 +374,14 @@ fn a_run_in_a_copy_of_the_repository_leaves_the_original_alone() {
     s.built().has("more");
     s.exits(0, "clean greet --force");
     assert_eq!(s.sh(original), before);
+}
+
+#[test]
+fn work_that_the_target_held_for_a_while_stays_the_branchs_own() {
+    let s = Sandbox::new();
+    s.exits(0, "run greet");
+    s.sh("git merge -q --ff-only diablo/greet; cd .worktrees/greet; touch fix; git add fix; git commit -qm Fix");
+    s.sh("diablo verify greet; git reset -q --keep HEAD~; diablo update greet");
+
+    s.built().has("greet-1.txt").has("fix");
 }

@@ -33,6 +33,7 @@ fn is_never_committed(makes: &str, path: &str, words: &str) {
 
 cases! { is_never_committed:
     conflict_markers(CONFLICT, "merged.py", "conflict markers");
+    markers_after_a_template(&format!("{{ echo 'a = b.div`'; echo '`;'; {CONFLICT}; }}"), "a.js", "conflict markers");
     local_secrets("echo KEY=1", ".env", "secrets");
     a_private_key(
         r#"node -p 'crypto.generateKeyPairSync("ed25519").privateKey

@@ -308,3 +308,19 @@ fn a_path_that_cannot_be_hidden_is_a_warning() {
         .has("cannot hide a.env")
         .lacks("b.env");
 }
+
+#[test]
+fn a_kill_during_a_hook_leaves_the_worktree_on_its_branch() {
+    let s = Sandbox::new();
+    confined(&s, json!({}));
+    s.write_script(".git/hooks/pre-commit", "touch in-hook; sleep 500");
+    let mut run = s.start("run greet --direct");
+    s.reached("repo/.worktrees/greet/in-hook");
+
+    run.kill().unwrap();
+    run.wait().unwrap();
+    s.leaves_no_process();
+
+    s.sh("git -C .worktrees/greet rev-parse --git-dir")
+        .has("repo/.git/worktrees/greet");
+}

@@ -12,6 +12,7 @@ fi
 set -e
 
 scratch=$(mktemp -d)
+own=$(git rev-parse --absolute-git-dir)
 common=$(git rev-parse --path-format=absolute --git-common-dir)
 index=$(git rev-parse --path-format=absolute --git-path index)
 format=$(git rev-parse --show-object-format)
@@ -29,13 +30,13 @@ git -c core.hooksPath=/dev/null symbolic-ref HEAD "$branch"
 git -c core.hooksPath=/dev/null update-ref HEAD "$head"
 git config include.path "$common/config"
 
-# Some tools, such as lint-staged, drop GIT_DIR and follow the .git file. It is written from inside,
+# Some tools, such as lint-staged, drop GIT_DIR and follow the .git file. It is made anew each time,
 # in case it has become a link.
-point_at() { printf '%s\n' "$1" | "$DIABLO_PROGRAM" --confine tee .git >/dev/null 2>&1 || true; }
-if [ -f .git ]; then
-  pointer=$("$DIABLO_PROGRAM" --confine cat .git)
-  trap 'point_at "$pointer"' EXIT
-  point_at "gitdir: $GIT_DIR"
+point_at() { rm -f .git && (set -C && echo "gitdir: $1" >.git); }
+if [ "$own" = "$DIABLO_OWN_GIT_DIR" ]; then
+  trap 'trap "" TERM INT HUP PIPE; point_at "$DIABLO_OWN_GIT_DIR"' EXIT
+  trap 'exit 143' TERM INT HUP PIPE
+  point_at "$GIT_DIR"
 fi
 
 case $0 in

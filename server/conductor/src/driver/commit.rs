@@ -2,13 +2,14 @@
 
 use diablo_core::config::commit_message::{self, Subject};
 use diablo_core::history::event::{Event, Step, StepOutcome};
-use diablo_core::id::TreeId;
+use diablo_core::id::{CommitId, TreeId};
 use diablo_core::text::fenced;
 
 use super::session::Session;
 use crate::context::Context;
 use crate::git::checkout::Checkout;
 use crate::git::failed;
+use crate::git::read::Reader;
 use crate::guards::{Guards, Inspection};
 use crate::store::files;
 use crate::{Error, Issue, Result};
@@ -53,7 +54,7 @@ pub(super) async fn commit(
         )?;
     }
 
-    let message = message(session, step, issue);
+    let message = message(session, step, issue) + &earlier_stages(session, &worktree.reader, step);
     if let Some(feedback) = commit_tree(worktree, tree, &message).await? {
         return Ok(StepOutcome::Rejected { feedback });
     }
@@ -104,6 +105,27 @@ fn message(session: &Session, step: &Step, issue: &Issue) -> String {
         "",
     );
     format!("{message}\nDiablo-Stage: {place}")
+}
+
+/// A trailer for the stages that made commits before this one. With it, a clone tells a branch that
+/// was merged from one stage that was picked.
+fn earlier_stages(session: &Session, reader: &Reader, step: &Step) -> String {
+    let (state, Some(own)) = (session.state(), step.stage.filter(|number| number.0 > 1)) else {
+        return String::new();
+    };
+    let range = format!(
+        "{}..{}",
+        reader.base_under(state, &state.work.head),
+        state.work.head
+    );
+    let commits = reader.messages(&[&range, "--"]);
+
+    let stages = commit_message::stages_in(commits.iter().map(|(_, message)| message.as_str()));
+    let earlier: Vec<_> = stages.range(..own.0).map(ToString::to_string).collect();
+    match earlier.is_empty() {
+        true => String::new(),
+        false => format!("\nDiablo-Earlier-Stages: {}", earlier.join(",")),
+    }
 }
 
 /// For a commit that no Worker stands behind. `usual` serves when the config has no template.
@@ -225,8 +247,15 @@ pub(super) async fn take_in_changes_by_hand(
         return Ok(());
     }
 
-    let base = work.branch.as_ref().and_then(|branch| {
-        Some(worktree.reader.base_of(branch, &head)).filter(|base| *base != branch.base)
-    });
+    // A target that holds any of the issue's own commits is no base: `update` would drop them.
+    let reader = &worktree.reader;
+    let is_the_targets_own = |base: &CommitId| {
+        !reader.is_ancestor(base, &work.head) && !reader.is_ancestor(&work.head, base)
+    };
+    let base = work
+        .branch
+        .as_ref()
+        .map(|branch| reader.base_of(branch, &head));
+    let base = base.filter(is_the_targets_own);
     session.record(Event::OutsideChange { head, base })
 }

@@ -95,9 +95,12 @@ impl Git {
             true => PathBuf::from(format!("/proc/{}/exe", std::process::id())),
             false => crate::process::own_program()?,
         };
+        let is_ours = self.folder.starts_with(&sandbox.layout.checkouts);
+        let own = self.folders.clone().filter(|_| is_ours).map(|(own, _)| own);
         let stand_ins = format!("core.hooksPath={}", sandbox.layout.hooks.display());
         Ok(process
             .env("DIABLO_PROGRAM", program)
+            .env("DIABLO_OWN_GIT_DIR", own.unwrap_or_default())
             .env(
                 "DIABLO_HOOKS",
                 self.hooks.as_ref().unwrap_or(&settings.hooks),

@@ -127,7 +127,15 @@ impl Git {
             .iter()
             .fold(process, |process, file| process.env("GIT_INDEX_FILE", file));
 
-        let ended = self.launcher.output(&process).await?;
+        let ended = self.launcher.output(&process).await;
+        if let Some((_, common)) = &self.folders
+            && purpose == Purpose::GitWithHooks
+            && self.launcher.sandbox.is_some()
+        {
+            // A hook that was killed has left it leading to the throwaway folder.
+            pointers::mend_pointer(common, &self.folder);
+        }
+        let ended = ended?;
         if !ONLY_READ.contains(&arguments[0]) {
             crate::process::crash::crash_point();
         }

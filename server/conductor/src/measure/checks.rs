@@ -75,7 +75,7 @@ pub(crate) async fn check(
         let mut run = runs[&*check.command].clone();
         let failed_before = before[&*check.command].run.is_red();
         if check.is_second_try && failed_before == Some(false) {
-            let fault = "passes without the work, so it cannot replace the Worker's earlier check";
+            let fault = "passes without the work, so it replaces the check that failed only after a person's note";
             run.failure.get_or_insert(fault.into());
         }
         found.runs.push(CheckRun {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use diablo_core::config::commit_message::ISSUE_TRAILER;
+use diablo_core::config::commit_message::{ISSUE_TRAILER, stages_in};
 use diablo_core::history::event::Branch;
 use diablo_core::history::state::State;
 use diablo_core::id::CommitId;
@@ -113,7 +113,11 @@ pub(crate) fn is_undone(reader: &Reader, state: &State, target: &CommitId) -> bo
     is_as(&branch.base, target)
         || merge.is_some_and(|merge| {
             let before = reader.commit(&format!("{merge}^"));
-            before.is_some_and(|before| is_as(&before, target) && !is_as(&before, merge))
+            before.is_some_and(|before| {
+                !reader.is_ancestor(done, &before)
+                    && is_as(&before, target)
+                    && !is_as(&before, merge)
+            })
         })
 }
 
@@ -131,7 +135,7 @@ pub(crate) fn is_reverted(reader: &Reader, commit: &CommitId, target: &CommitId)
         .any(|(revert, _)| !is_reverted(reader, revert, target))
 }
 
-/// What the trailers say, where no log does. A stage's commit counts only with every other stage's,
+/// What the trailers say, where no log does. A stage's commit counts only if it is the last, with those before it,
 /// and not at all for an issue that is known to be unfinished.
 pub(crate) fn is_marked_landed(
     reader: &Reader,
@@ -144,28 +148,26 @@ pub(crate) fn is_marked_landed(
         id.as_str().replace('.', r"\.")
     );
     let commits = reader.messages(&["--topo-order", "--basic-regexp", &trailer, target, "--"]);
-    let stage = pattern!(r"(?m)^ *Diablo-Stage: (\S+)(?:\n *Diablo-Stages: (\S+))?");
-    let present: BTreeSet<u32> = commits
-        .iter()
-        .flat_map(|(_, message)| stage.captures_iter(message))
-        .flat_map(|found| found[1].parse())
-        .collect();
+    let stage = pattern!(
+        r"(?m)^ *Diablo-Stage: (\S+)(?:\n *Diablo-Stages: (\S+))?(?:\n *Diablo-Earlier-Stages: (\S+))?"
+    );
+    let present = stages_in(commits.iter().map(|(_, message)| message.as_str()));
 
     let is_whole = |message: &str| {
         let mut stages = stage.captures_iter(message).peekable();
-        let has_all = |total: &str| {
-            total
-                .parse()
-                .is_ok_and(|total| (1..=total).all(|number| present.contains(&number)))
+        let has_all = |earlier: &str| {
+            earlier
+                .split(',')
+                .flat_map(str::parse)
+                .all(|number| present.contains(&number))
         };
 
         stages.peek().is_none()
             || (!is_unfinished
                 && stages.any(|found| {
                     &found[1] != "none"
-                        && found.get(2).is_none_or(|total| {
-                            total.as_str() == &found[1] && has_all(total.as_str())
-                        })
+                        && found.get(2).is_none_or(|total| total.as_str() == &found[1])
+                        && found.get(3).is_none_or(|earlier| has_all(earlier.as_str()))
                 }))
     };
 

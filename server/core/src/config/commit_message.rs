@@ -74,3 +74,10 @@ pub(super) fn fault(template: &str) -> Option<String> {
             .then(|| "it is empty or holds a NUL.".into()),
     }
 }
+
+/// The stages whose commits have these messages.
+pub fn stages_in<'a>(messages: impl Iterator<Item = &'a str>) -> std::collections::BTreeSet<usize> {
+    let trailers = messages
+        .flat_map(|message| pattern!(r"(?m)^ *Diablo-Stage: ([0-9]+)$").captures_iter(message));
+    trailers.flat_map(|found| found[1].parse()).collect()
+}

@@ -11,7 +11,7 @@ pub struct Check {
     pub command: String,
     /// Written by the person, not by a model.
     pub from_issue: bool,
-    /// A Worker gave it in place of another Worker's, so it must fail without the work.
+    /// A Worker gave it in place of its own that failed, so it must fail without the work.
     pub is_second_try: bool,
 }
 
@@ -26,6 +26,9 @@ pub struct WorkersCheck {
     /// The first check that a Worker gave for the criterion, if this is another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub earlier: Option<String>,
+    /// One of those had failed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_failure: bool,
 }
 
 impl WorkersCheck {
@@ -70,7 +73,7 @@ impl Check {
                 command: criterion.check.as_ref().or(models)?.clone(),
                 from_issue: criterion.check.is_some(),
                 is_second_try: criterion.check.is_none()
-                    && given.is_some_and(|check| check.earlier.is_some()),
+                    && given.is_some_and(|check| check.follows_failure),
             })
         });
         chosen.collect()

@@ -83,16 +83,19 @@ fn is_test_data(path: &str) -> bool {
 fn conflicts(text: &str) -> usize {
     let fence = pattern!(
         r#"(?x) ^\s*(?:```|~~~) | ^(?:----|\.\.\.\.)$ | ^[^"]*"""[^"]*$
-          | ^\s*(?:<pre[^>]*>(?:<code[^>]*>)?|(?:</code>)?</pre>)\s*$ | ^[^`]*[=(,]\s*`$ | ^\s*`[;,)]*$"#
+          | ^\s*(?:<pre[^>]*>(?:<code[^>]*>)?|(?:</code>)?</pre>)\s*$"#
     );
-    let (mut shown, mut expected, mut count) = (false, '<', 0);
+    let (mut shown, mut in_template, mut expected, mut count) = (false, false, '<', 0);
 
     for line in text.lines() {
         let marks =
             pattern!(r"^(?:<{7} |={7}$|>{7} )").is_match(line) && line.starts_with(expected);
         match expected {
             '<' if fence.is_match(line) => shown = !shown,
-            '<' if marks && !shown => expected = '=',
+            '<' if !shown && line.matches('`').count() % 2 == 1 => {
+                in_template = !in_template && pattern!(r"(?:[=(,]|return)\s*\w*`$").is_match(line);
+            }
+            '<' if marks && !shown && !in_template => expected = '=',
             '=' if marks => expected = '>',
             '>' if marks => (expected, count) = ('<', count + 1),
             _ => {}

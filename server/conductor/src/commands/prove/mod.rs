@@ -130,7 +130,7 @@ fn begin(context: &Context, label: &str) {
 }
 
 async fn on_base(context: &Context, range: &range::Range) -> Result<Baseline> {
-    let commands = &context.config.verify.commands;
+    let commands = context.config.verify.after(false);
     if commands.is_empty() {
         return Ok(Baseline::default());
     }

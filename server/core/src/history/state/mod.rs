@@ -118,12 +118,18 @@ impl State {
             .frozen
             .as_ref()
             .map_or(&[][..], |plan| &plan.criteria);
-        Check::choose(
+        let mut checks = Check::choose(
             criteria,
             &self.evidence.workers_checks,
             &self.plan.parsed(),
             planned_for,
-        )
+        );
+
+        // As with a plan's check, a person's note lets the Worker replace it freely.
+        for check in &mut checks {
+            check.is_second_try &= self.dialogue.notes.is_empty();
+        }
+        checks
     }
 
     /// Which of a Worker's checks count. The person's own are never replaced, nor those of a plan
@@ -151,10 +157,16 @@ impl State {
                 own.find(|check| check.id == id && check.fingerprint == criterion.fingerprint());
             let first = own.map(|check| check.earlier.as_ref().unwrap_or(&check.command));
 
+            let mut runs = self.evidence.checks.iter().flat_map(|checks| &checks.runs);
+            let has_failed = runs.any(|check| check.id == id && !check.run.holds());
+            let earlier = first.filter(|first| **first != command).cloned();
+
             is_free.then(|| WorkersCheck {
+                follows_failure: earlier.is_some()
+                    && (has_failed || own.is_some_and(|own| own.follows_failure)),
                 id,
                 fingerprint: criterion.fingerprint(),
-                earlier: first.filter(|first| **first != command).cloned(),
+                earlier,
                 command,
                 replaces: planned.map(|check| check.command.clone()),
             })
