@@ -161,3 +161,24 @@ fn a_package_has_its_own_config_issues_scripts_and_branch() {
         "diablo/api+greet"
     );
 }
+
+#[test]
+fn packages_whose_paths_read_alike_get_a_branch_each() {
+    let mut s = Sandbox::new();
+    let packages = ["ui-kit", "ui/kit", "ui kit", "包"];
+    for package in packages {
+        s.write(&format!("{package}/diablo.config.json"), "{}");
+        s.write(&format!("{package}/{ISSUE_PATH}"), ISSUE);
+    }
+    s.configure(json!({}));
+
+    for package in packages {
+        s.root = s.folder.join("repo").join(package);
+        s.exits(3, "plan greet");
+    }
+
+    assert_eq!(
+        s.sh("git branch --list 'diablo/*+greet'").lines().count(),
+        4
+    );
+}

@@ -128,12 +128,20 @@ impl Project {
 
     /// An issue's name in branches and commits, which all of a repository's packages share.
     pub(crate) fn qualified(&self, id: &IssueId) -> IssueId {
-        let package = IssueId::from_title(&self.package)
-            .ok()
-            .filter(|_| !self.package.is_empty());
-        package
-            .and_then(|package| IssueId::new(&format!("{package}+{id}")).ok())
-            .unwrap_or_else(|| id.clone())
+        let folder = self.package.trim_end_matches('/');
+        if folder.is_empty() {
+            return id.clone();
+        }
+
+        // A folder that cannot be spelled in a name goes by its hash.
+        let spelled = IssueId::new(&format!("{}+{id}", folder.replace('/', "+")));
+        let hashed = || {
+            IssueId::new(&format!(
+                "{:.8}+{id}",
+                diablo_core::text::fingerprint(folder)
+            ))
+        };
+        spelled.or_else(|_| hashed()).unwrap_or_else(|_| id.clone())
     }
 
     /// Holds what all of a repository's packages share.

@@ -364,12 +364,23 @@ fn is_section_title(text: &str) -> bool {
         .is_match(text)
 }
 
-/// The criteria sections. One runs to the next heading of its own level or above.
+/// Whether the words introduce a list of something else than what must hold.
+pub(super) fn is_aside_label(text: &str) -> bool {
+    let label = pattern!(
+        r"(?ix)^\W*(?: out.of.scope | not\ (?:in\ scope|included|needed|required) | non.?goals? | excluded
+          | (?:\w+\ )?(?:notes?|questions|context) | background | references | links | related | see\ also
+          | future\ work | follow.?ups? | nice.to.haves? | steps\ to\ reproduce )\W*$"
+    );
+    label.is_match(text)
+}
+
+/// The criteria sections. One runs to the next heading of its own level or above. Under a label, it
+/// also ends at plain bullets that are labelled as something else.
 fn sections(outline: &Outline, source: &Source) -> Vec<Range<usize>> {
     const UNDER_ANY_HEADING: usize = 7;
     let mut sections: Vec<Range<usize>> = Vec::new();
     let mut open_level = None;
-    for block in &outline.blocks {
+    for (at, block) in outline.blocks.iter().enumerate() {
         let (level, title) = match block.kind {
             Kind::Heading(level) => (level, block.text()),
             Kind::Paragraph => (
@@ -379,8 +390,11 @@ fn sections(outline: &Outline, source: &Source) -> Vec<Range<usize>> {
             Kind::Item => continue,
         };
 
+        let next = outline.blocks.get(at + 1);
+        let is_aside =
+            is_aside_label(&title) && next.is_some_and(|next| !next.text().starts_with('['));
         if let Some(section) = sections.last_mut()
-            && block.kind != Kind::Paragraph
+            && (block.kind != Kind::Paragraph || is_aside)
             && open_level.take_if(|open| level <= *open).is_some()
         {
             section.end = block.span.start;

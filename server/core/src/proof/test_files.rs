@@ -9,7 +9,7 @@ pub fn is_test(path: &str) -> bool {
           | (?:^|/)(?:test_[^/]*|tests?\.[a-z]+|conftest\.py)$
           | [._-](?:tests?|spec)\.[a-z]+$ | (?:Tests?|Spec)\.(?:java|kt|cs|php|swift|scala)$"
     );
-    form.is_match(path) && !path.starts_with(".scratch/")
+    form.is_match(path) && !path.starts_with(".scratch/") && !path.ends_with("/tasks.md")
 }
 
 /// Whether a test file holds tests itself, as opposed to their helpers, settings or data.

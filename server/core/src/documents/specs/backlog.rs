@@ -1,13 +1,18 @@
 //! Backlog.md: a task's criteria and its definition of done, with its front matter.
 
-use super::{Reader, is_acceptance_label};
+use super::{Layout, Reader, is_acceptance_label};
 use crate::documents::markdown::Kind;
 
 pub(super) fn read(reader: &mut Reader) {
     let text = &reader.source.normal;
     let marked = |name: &str| {
-        text.find(&format!("<!-- {name}:BEGIN"))
-            .zip(text.find(&format!("<!-- {name}:END")))
+        let place = |end| {
+            let mark = format!("<!-- {name}:{end}");
+            text.match_indices(&mark)
+                .map(|(at, _)| at)
+                .find(|at| !text[..*at].ends_with('`'))
+        };
+        place("BEGIN").zip(place("END"))
     };
     let (mut heading, mut counts): (Option<&str>, _) = (None, [0_u32; 2]);
 
@@ -16,6 +21,9 @@ pub(super) fn read(reader: &mut Reader) {
         let is_between = |name: &&str| {
             marked(name).is_some_and(|(start, end)| (start..end).contains(&block.span.start))
         };
+        // A nested box with no number is a step of the criterion above it, and takes no other's id.
+        let is_own_box = words.starts_with('[')
+            && (block.parent.is_none() || pattern!(r"^\[.?\]\s*#[0-9]").is_match(&words));
         let by_marks = ["AC", "DOD"].into_iter().find(is_between);
 
         match (
@@ -29,7 +37,7 @@ pub(super) fn read(reader: &mut Reader) {
                     .contains("definition of done")
                     .then_some("DOD")
             }
-            (Kind::Item, Some(prefix)) if words.starts_with('[') || !reader.take_detail(at) => {
+            (Kind::Item, Some(prefix)) if is_own_box || !reader.take_detail(at) => {
                 let count = &mut counts[usize::from(prefix == "DOD")];
                 let written = pattern!(r"^\[.?\]\s*#([0-9]{1,6})").captures(&words);
                 *count = written
@@ -69,10 +77,17 @@ fn front_matter(reader: &mut Reader) {
                 reader.label = Some(value)
             }
             "dependencies" => {
-                let ids = pattern!(r"[A-Za-z]+-[0-9.]*[0-9]").find_iter(&value);
-                reader
-                    .blocked_by
-                    .extend(ids.map(|id| (field.get_match().start(), id.as_str().to_lowercase())));
+                let own =
+                    Layout::of(&reader.source.name).and_then(|layout| layout.name.rsplit_once('-'));
+                for id in pattern!(r"([A-Za-z]+-)?([0-9.]*[0-9])").captures_iter(&value) {
+                    let name = match id.get(1) {
+                        Some(_) => id[0].to_owned(),
+                        None => format!("{}-{}", own.map_or("task", |(prefix, _)| prefix), &id[2]),
+                    };
+                    reader
+                        .blocked_by
+                        .push((field.get_match().start(), name.to_lowercase()));
+                }
             }
             _ => {}
         }

@@ -1,8 +1,8 @@
 //! Kiro: the numbered criteria of each requirement, which its tasks cite as `N.M`.
 
 use super::{Reader, is_acceptance_label};
+use crate::documents::issue_file::is_aside_label;
 use crate::documents::markdown::{Kind, joined};
-use crate::text::headline;
 
 #[derive(Default)]
 struct Requirement {
@@ -33,6 +33,9 @@ pub(super) fn read(reader: &mut Reader) {
             let number = pattern!(r"^[^0-9]{0,24}([0-9]+(?:\.[0-9]+)*)")
                 .captures(&text)
                 .filter(|_| level > 1);
+            if let Some(open) = open.as_mut().filter(|_| is_aside_label(&text)) {
+                open.is_listing = false;
+            }
             let ended = open
                 .take_if(|open| level <= open.level || (number.is_some() && open.criteria == 0));
             if let Some(ended) = ended.filter(|ended| ended.criteria == 0 && level <= ended.level) {
@@ -53,13 +56,13 @@ pub(super) fn read(reader: &mut Reader) {
         } else if reader.take_detail(at) {
             continue;
         } else if let Some(requirement) = &mut open {
+            let found_before = reader.found.len();
             take(reader, requirement, at);
-        } else if reader.number(at).is_some() {
-            reader.context.push(format!(
-                "line {}, {}",
-                reader.source.line_at(block.span.start),
-                headline(&text, 50)
-            ));
+            if reader.found.len() == found_before && reader.sounds_required(at) {
+                reader.pass_over(at);
+            }
+        } else if reader.number(at).is_some() || reader.sounds_required(at) {
+            reader.pass_over(at);
         }
     }
 }

@@ -11,6 +11,7 @@ mod tests;
 use super::issue_file::{Entry, IssueFile, Label};
 use super::markdown::{Block, Kind, Outline, Verbatim};
 use super::problem::Source;
+use crate::text::headline;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -127,12 +128,38 @@ impl Reader<'_> {
             self.found.last().map_or(&[][..], |last| &last.blocks),
         );
         let is_check = block.lines.first().is_some_and(super::issue_file::is_check);
-        let belongs = block.parent.is_some_and(|parent| last.contains(&parent))
-            || (is_check && !self.found.is_empty());
+        let is_last = |other: usize| {
+            last.contains(&other)
+                || self.found.last().is_some_and(|last| {
+                    last.blocks.is_empty() && self.blocks[other].span.contains(&last.offset)
+                })
+        };
+        let belongs = match block.parent {
+            Some(parent) => last.contains(&parent),
+            None => is_check && at > 0 && is_last(at - 1),
+        };
+
         if belongs {
             self.extend_last(at);
+        } else if is_check {
+            let words = "this check is under no criterion, so it is not run.";
+            self.warnings.push((self.offset(at), words.into()));
         }
-        belongs || block.parent.is_some()
+        belongs || is_check || block.parent.is_some()
+    }
+
+    /// Lists a block that counts for nothing, so that the person can see that.
+    fn pass_over(&mut self, at: usize) {
+        let line = self.source.line_at(self.offset(at));
+        self.context.push(format!(
+            "line {line}, {}",
+            headline(&self.blocks[at].text(), 50)
+        ));
+    }
+
+    fn sounds_required(&self, at: usize) -> bool {
+        pattern!(r"(?s)\b(?:MUST|SHALL)\b|^\W*FR\W?[0-9]|\bGiven\b.*\bThen\b")
+            .is_match(&self.blocks[at].text())
     }
 
     fn offset(&self, at: usize) -> usize {
@@ -249,7 +276,7 @@ fn fill(file: &mut IssueFile, reader: Reader) {
             .iter()
             .for_each(|at| file.add_item(owner, &reader.blocks[*at]));
         let lead = pattern!(
-            r"^(?:\[[ xX]?\]\s*)?(?:#[0-9]+\s+|FR-[A-Za-z0-9.-]*[A-Za-z0-9]\s*[:：–—-]?\s*)?"
+            r"^(?:\[[ xX]?\]\s*)?(?:#[0-9]+\s+|[`\[]?FR-[A-Za-z0-9.-]*[A-Za-z0-9][`\]]?\s*[:：–—-]?\s*)?"
         );
         let text = &mut file.entries[owner].text;
         *text = lead.replace(text, "").into_owned();

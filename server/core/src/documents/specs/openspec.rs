@@ -1,11 +1,12 @@
 //! OpenSpec: each scenario of a change, and each requirement that it removes.
 
 use super::Reader;
+use crate::documents::issue_file::is_check;
 use crate::documents::markdown::Kind;
 
 pub(super) fn read(reader: &mut Reader) {
     let (mut section, mut requirement) = (String::new(), String::new());
-    // A requirement stands for itself until a scenario of its own comes.
+    // A requirement stands for itself until a scenario of its own comes, or if it has a check.
     let (mut is_open, mut is_bare) = (false, false);
 
     for (at, block) in reader.blocks.iter().enumerate() {
@@ -48,7 +49,10 @@ pub(super) fn read(reader: &mut Reader) {
                 );
                 is_open = true;
             }
-            _ if is_open => reader.extend_last(at),
+            _ if is_open => {
+                is_bare &= !block.lines.iter().any(is_check);
+                reader.extend_last(at);
+            }
             Kind::Item if is_removed => reader.add(
                 format!("removed-{}", slug(&name, "requirement")),
                 reader.offset(at),

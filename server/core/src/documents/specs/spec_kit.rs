@@ -21,6 +21,7 @@ pub(super) fn read(reader: &mut Reader) {
 
     for (at, block) in reader.blocks.iter().enumerate() {
         let text = block.text();
+        let found_before = reader.found.len();
         let is_requirement = requirements(reader, at);
         if let Kind::Heading(level) = block.kind {
             let number = story_number
@@ -74,15 +75,26 @@ pub(super) fn read(reader: &mut Reader) {
                     || (open.is_listing && text.contains("Scenario"));
             }
         }
+
+        let is_unread = !is_requirement
+            && !matches!(block.kind, Kind::Heading(_))
+            && reader.found.len() == found_before;
+        if is_unread && reader.sounds_required(at) {
+            reader.pass_over(at);
+        }
     }
     end(reader, story);
 
     let status = pattern!(
         r"(?im)^\W*status\W+(completed?|done|implemented|shipped|archived|superseded|abandoned)"
     );
-    reader.label = status
-        .captures(&reader.source.normal)
-        .map(|found| found[1].to_lowercase());
+    let header = reader
+        .source
+        .normal
+        .split("\n## ")
+        .next()
+        .unwrap_or_default();
+    reader.label = status.captures(header).map(|found| found[1].to_lowercase());
 }
 
 fn end(reader: &mut Reader, story: Option<Story>) {
@@ -97,7 +109,7 @@ fn end(reader: &mut Reader, story: Option<Story>) {
 /// Takes the requirements and the outcomes that start a block's lines, be it a list or a table.
 fn requirements(reader: &mut Reader, at: usize) -> bool {
     let form = pattern!(
-        r"^[|\s]*(?:\[.\]\s*)?((FR|SC|NFR)-(?:[A-Z]+-?)?[0-9]+(?:[a-z]|[.-][0-9a-z]+)?)(?:$|[^A-Za-z0-9])[\s:：|–—-]*"
+        r"^[|\s]*(?:\[.\]\s*)?[`\[]?((FR|SC|NFR)-(?:[A-Z]+-?)?[0-9]+(?:[a-z]|[.-][0-9a-z]+)?)(?:$|[^A-Za-z0-9])[\s:：|–—-]*"
     );
     let block = &reader.blocks[at];
     let parts: Vec<_> = block

@@ -140,3 +140,82 @@ fn plain_markdown_elsewhere_needs_no_ids() {
         ["5 AC-001 It boils"]
     );
 }
+
+fn warnings(issue: &Issue) -> Vec<&str> {
+    issue
+        .problems
+        .iter()
+        .map(|problem| problem.message.as_str())
+        .collect()
+}
+
+#[test]
+fn spec_kit_drops_no_requirement_and_lends_no_check() {
+    let issue = read(
+        "specs/001-a/spec.md",
+        "# Feature Specification: A\n\n**Status**: Draft\n\n## Requirements\n\n- Status: completed orders go\n\
+         - `FR-001`: It MUST save\n- check: `saves`\n- **[FR-002]** It MUST log\n- It MUST audit\n\n\
+         ## Outcomes\n\n- SC-001: Faster\n  - check: `fast`\n",
+    );
+
+    assert_eq!(
+        lines(&issue),
+        ["8 FR-001 It MUST save [saves]", "10 FR-002 It MUST log"]
+    );
+    assert_eq!(issue.files[0].context, ["line 11, It MUST audit", "SC-001"]);
+    assert_eq!(
+        warnings(&issue),
+        ["this check is under no criterion, so it is not run."]
+    );
+    assert!(issue.files[0].status.is_none());
+}
+
+#[test]
+fn kiro_lists_what_it_passes_over_and_takes_no_notes() {
+    let issue = read(
+        ".kiro/specs/a/requirements.md",
+        "# A\n\n### Requirement 1\n\n#### Acceptance Criteria\n\n1. It SHALL save\n\n#### Notes\n\n- Later\n\n\
+         ### Speed\n\n- It SHALL be fast\n",
+    );
+
+    assert_eq!(lines(&issue), ["7 1.1 It SHALL save"]);
+    assert_eq!(issue.files[0].context, ["line 15, It SHALL be fast"]);
+}
+
+#[test]
+fn an_openspec_requirement_with_a_check_counts() {
+    let issue = read(
+        "openspec/changes/a/specs/a/spec.md",
+        "## ADDED Requirements\n\n### Requirement: Save\n\n- check: `saves`\n\n#### Scenario: Empty\n\n- It works\n",
+    );
+
+    assert_eq!(
+        lines(&issue),
+        ["3 save Save: [saves]", "7 empty Save, Empty: It works"]
+    );
+}
+
+#[test]
+fn backlog_keeps_its_numbers_and_its_marks() {
+    let issue = read(
+        "backlog/tasks/shop-3 - A.md",
+        "---\ndependencies: ['2']\n---\n\nKeep `<!-- AC:BEGIN -->` and `<!-- AC:END -->`.\n\n## Acceptance Criteria\n\
+         <!-- AC:BEGIN -->\n- [ ] #1 One\n  - [ ] A step\n- [ ] #2 Two\n<!-- AC:END -->\n",
+    );
+
+    assert_eq!(lines(&issue), ["9 AC-001 One [ ] A step", "11 AC-002 Two"]);
+    assert_eq!(issue.files[0].blocked_by[0].value, "shop-2");
+}
+
+#[test]
+fn bullets_that_are_labelled_as_something_else_are_no_criteria() {
+    let entries = |label| {
+        let text = format!("# A\n\n**Acceptance criteria**\n- One\n\n{label}\n- Two\n");
+        read(".scratch/a.md", &text).files[0].entries.len()
+    };
+
+    assert_eq!(
+        ["**Out of scope**", "Notes:", "**Frontend**"].map(entries),
+        [1, 1, 2]
+    );
+}
