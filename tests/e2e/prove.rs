@@ -151,3 +151,46 @@ cases! { in_each_language:
         "f(NaN)",
     );
 }
+
+fn with_a_check_of_a_document(work: &[&str], code: i32) {
+    let s = branch(&format!("echo half >> README.md; {}", work.join("; ")));
+
+    let output = s.exits(code, "prove --check 'grep -q half README.md'");
+
+    assert_eq!(output.contains("no test noticed"), code == 1, "{output}");
+}
+
+cases! { with_a_check_of_a_document:
+    beside_untested_source(&[ADDS], 1);
+    beside_tested_source(&[ADDS, TESTS], 0);
+}
+
+#[test]
+fn a_file_that_was_only_moved_needs_no_test() {
+    let s = branch("git switch -q main; cp money.py spare.py; git add .; git commit -qm Spare");
+    s.sh("git switch -qc moves; git mv spare.py other.py");
+
+    s.exits(0, "prove");
+}
+
+#[test]
+fn a_check_that_the_branch_took_out_of_its_issue_is_named() {
+    let s = branch("git switch -q main");
+    s.write(ISSUE_PATH, format!("{ISSUE}  - check: `false`\n"));
+    s.sh("git commit -qam Check; git switch -qc loosens");
+    s.write(ISSUE_PATH, ISSUE);
+
+    s.exits(0, "prove --issue greet")
+        .has("AC-002 has the check `false`");
+}
+
+#[test]
+fn a_module_that_cannot_be_loaded_is_no_catch() {
+    let s = branch(
+        "echo 'sub fee { 15 } 1;' > Fee.pm; mkdir tests; echo 'use lib q(.); use Fee;' > tests/fee.t",
+    );
+
+    s.exits(0, "prove --check 'perl tests/fee.t'")
+        .has("no wrong version of it could be tried")
+        .lacks("pinned");
+}

@@ -1,5 +1,7 @@
 //! A branch's changed files as text, parted into its tests and the rest.
 
+use std::collections::BTreeSet;
+
 use diablo_core::id::CommitId;
 use diablo_core::proof::scripts::whole_script;
 use diablo_core::proof::test_files::{is_runner_setting, is_test};
@@ -33,11 +35,20 @@ impl Change {
             .collect();
         let mut change = Self::default();
 
-        for path in reader
-            .changed_paths(base, head)?
-            .into_iter()
-            .take(MOST_FILES)
-        {
+        let mut paths = reader.changed_paths(base, head)?;
+        paths.truncate(MOST_FILES);
+        let deleted = paths.iter().filter(|path| !reader.holds(head, path));
+        let deleted: BTreeSet<_> = deleted.filter_map(|path| reader.blob(base, path)).collect();
+        // A file that was only moved has no new line.
+        paths.retain(|path| {
+            is_test(path)
+                || reader.holds(base, path)
+                || reader
+                    .blob(head, path)
+                    .is_none_or(|blob| !deleted.contains(&blob))
+        });
+
+        for path in paths {
             let is_text = |text: &String| !text.is_empty() && !text.contains(['\0', '\u{fffd}']);
             let Some(after) = reader.text(head, &path).filter(is_text) else {
                 continue;

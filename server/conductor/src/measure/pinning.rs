@@ -112,6 +112,7 @@ pub(crate) async fn pin(
         found.survivors = search.survivors().await?;
     }
     found.caught_since = search.caught_among(survivors).await?;
+    found.noticed_code = search.noticed_code();
     (found.tried, found.out_of_time) = (search.tried(), search.out_of_time);
     site.build(&builders).await?;
     measurer.mark_spoiled(&site, false)?;
@@ -296,6 +297,15 @@ impl Search<'_> {
                 .map(|(pin, reaction)| ((place, *pin), *reaction)),
         );
         Ok(answers)
+    }
+
+    fn noticed_code(&self) -> Option<bool> {
+        let of_code = self.seen.iter().filter(|(((line, _), _), reaction)| {
+            self.lines[*line].file.is_code() && **reaction != Reaction::Void
+        });
+        of_code
+            .map(|(_, reaction)| *reaction == Reaction::Caught)
+            .max()
     }
 
     fn tried(&self) -> u32 {

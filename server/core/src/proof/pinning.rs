@@ -45,6 +45,9 @@ pub struct Pinning {
     pub caught_since: Vec<WrongVersion>,
     pub tried: u32,
     pub out_of_time: bool,
+    /// Whether a probe caught a version of code, as opposed to prose or data. None if none was tried.
+    #[serde(skip)]
+    pub noticed_code: Option<bool>,
 }
 
 /// What a probe made of one wrong version.
@@ -190,7 +193,7 @@ impl Reaction {
     }
 }
 
-/// Whether a trace shows the file failing at its top level while something imported it.
+/// Whether a trace shows the file missing, or failing at its top level, while something imported it.
 fn broke_loading(output: &str, path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     let python = pattern!(
@@ -199,6 +202,17 @@ fn broke_loading(output: &str, path: &str) -> bool {
     let node =
         pattern!(r"(?m)^\W*at (?:Object\.<anonymous> \(|file://)\S*/([^/\s]+?):[0-9]+:[0-9]+\)?$");
     let at_start = pattern!(r"\.init(?:\.[0-9]+)?\(\)\n|ExceptionInInitializerError");
+
+    let not_found = pattern!(
+        r"(?m)^.*(?:Can't locate .* in @INC|cannot load such file|Failed opening required|module '.*' not found|fatal error: .*No such file).*$"
+    );
+    let stem = name.split('.').next().unwrap_or(name);
+    if not_found
+        .find_iter(output)
+        .any(|line| line.as_str().contains(stem))
+    {
+        return true;
+    }
 
     let mut frames = python
         .captures_iter(output)

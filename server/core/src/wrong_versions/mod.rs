@@ -104,7 +104,7 @@ impl ChangedFile {
     /// Source in any language, as opposed to prose, data and settings.
     pub fn is_code(&self) -> bool {
         let others = pattern!(
-            r"\.(?:c|h|cc|cpp|hpp|cs|rb|php|kt|swift|scala|exs?|lua|pl|dart|zig|hs|ml|vue|svelte)$"
+            r"\.(?:c|h|cc|cpp|hpp|cs|rb|php|kt|swift|scala|exs?|lua|p[lm]|dart|zig|hs|ml|vue|svelte)$"
         );
         (self.is_source() || others.is_match(&self.path))
             && !self.is_document()

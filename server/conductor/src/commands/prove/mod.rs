@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use diablo_core::id::StepId;
 use diablo_core::proof::checks::Check;
-use diablo_core::proof::measurement::{Baseline, Checks, Measurement};
+use diablo_core::proof::measurement::{Baseline, Checks, CommandRun, Measurement};
 use diablo_core::proof::pinning::{Pin, Pinning, Probe};
 
 use crate::context::Context;
@@ -42,6 +42,8 @@ struct Measured {
     measurement: Measurement,
     checks: Checks,
     pinning: Pinning,
+    /// Nothing would notice a mistake in changed source.
+    is_untested: bool,
 }
 
 impl Conductor {
@@ -153,48 +155,75 @@ async fn measure(context: &Context, subject: Subject) -> Result<Measured> {
     begin(context, "The checks");
     let checks = checks::check(&measurer, &subject, &measurement.commands).await?;
 
+    begin(context, "Wrong versions");
     let holding = checks.runs.iter().filter(|check| check.run.holds());
-    let mut clean: Vec<_> = holding.clone().map(|check| check.run.clone()).collect();
-    let mut pins =
+    let clean: Vec<_> = holding.clone().map(|check| check.run.clone()).collect();
+    let pins =
         Pin::for_each(holding.map(|check| (check.id, Probe::Command(check.run.command.clone()))));
-    if subject.checks.is_empty() && measurement.commands.iter().all(|run| run.passed()) {
+    let mut pinning = try_wrong_versions(context, &measurer, &subject, pins, &clean, &[]).await?;
+
+    // Checks of a document alone leave the source to the commands.
+    let is_left = subject.checks.is_empty()
+        || (pinning.noticed_code == Some(false)
+            && pinning.pins.iter().all(|pin| pin.pinned == Some(true)));
+    let mut is_untested = is_left && measurement.commands.is_empty();
+    if is_left && measurement.commands.iter().all(CommandRun::passed) {
         // A linter notices many a wrong version, and is no test.
         let any_tests = measurement.commands.iter().any(|run| run.tests > Some(0));
-        clean.extend(
-            measurement
-                .commands
-                .iter()
-                .filter(|run| !any_tests || run.tests > Some(0))
-                .cloned(),
-        );
-        pins.extend(
-            clean
-                .iter()
-                .map(|run| Pin::untried(Probe::Command(run.command.clone()), Vec::new())),
-        );
+        let mut tests = measurement.commands.clone();
+        tests.retain(|run| !any_tests || run.tests > Some(0));
+
+        let pins = tests
+            .iter()
+            .map(|run| Pin::untried(Probe::Command(run.command.clone()), Vec::new()));
+        let mut later = try_wrong_versions(
+            context,
+            &measurer,
+            &subject,
+            pins.collect(),
+            &tests,
+            &pinning.survivors,
+        )
+        .await?;
+        is_untested |=
+            !later.pins.is_empty() && later.pins.iter().all(|pin| pin.pinned == Some(false));
+        later
+            .survivors
+            .retain(|version| !pinning.survivors.contains(version));
+        pinning.extend(&later);
     }
 
-    begin(context, "Wrong versions");
-    let pinning = match pins.is_empty() {
-        true => Pinning::default(),
-        false => {
-            pinning::pin(
-                &measurer,
-                &subject,
-                Request {
-                    pins,
-                    clean: &clean,
-                    thorough: context.config.workflow.tier != crate::Tier::Quick,
-                    survivors: &[],
-                },
-            )
-            .await?
-        }
-    };
     Ok(Measured {
+        is_untested,
         subject,
         measurement,
         checks,
         pinning,
     })
+}
+
+async fn try_wrong_versions(
+    context: &Context,
+    measurer: &Measurer,
+    subject: &Subject,
+    pins: Vec<Pin>,
+    clean: &[CommandRun],
+    survivors: &[crate::WrongVersion],
+) -> Result<Pinning> {
+    if pins.is_empty() {
+        return Ok(Pinning::default());
+    }
+
+    let thorough = context.config.workflow.tier != crate::Tier::Quick;
+    pinning::pin(
+        measurer,
+        subject,
+        Request {
+            pins,
+            clean,
+            thorough,
+            survivors,
+        },
+    )
+    .await
 }

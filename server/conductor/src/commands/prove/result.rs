@@ -1,7 +1,10 @@
 //! What `prove` found. This is also the shape of its JSON.
 
+use std::path::Path;
+
 use diablo_core::config::FILE_NAME;
 use diablo_core::globs::PathSet;
+use diablo_core::id::CommitId;
 use diablo_core::proof::measurement::{CheckRun, Weakening};
 use diablo_core::proof::pinning::Probe;
 use serde::Serialize;
@@ -12,7 +15,8 @@ use crate::guards::unfit::UnfitFiles;
 use crate::measure::change::Change;
 use crate::views::markdown;
 use crate::{
-    Criterion, CriterionState, CriterionView, Issue, Result, WrongVersion, fenced, markdown_text,
+    Criterion, CriterionState, CriterionView, Issue, IssueFile, Result, WrongVersion, fenced,
+    markdown_text,
 };
 
 #[derive(Debug, Clone, Serialize)]
@@ -90,6 +94,15 @@ pub(super) fn assemble(
     });
 
     let mut warnings = context.step.take_warnings();
+    if let Some(issue) = issue {
+        warnings.extend(loosened_checks(context, &subject.base, issue)?);
+    }
+    if pinning.tried == 0
+        && !pinning.pins.is_empty()
+        && change.product.iter().any(|file| file.is_code())
+    {
+        warnings.push("Source changed, and no wrong version of it could be tried".into());
+    }
     if pinning.out_of_time {
         warnings.push("verify.mutation.budgetMs ran out before every line was tried".into());
     }
@@ -184,7 +197,8 @@ fn findings(context: &Context, measured: &Measured, change: &Change) -> Result<V
         subject,
         measurement,
         checks,
-        pinning,
+        is_untested,
+        ..
     } = measured;
     let (reader, mut found) = (context.project.reader()?, Vec::new());
     let mut add = |kind, text| found.push(Finding { kind, text });
@@ -234,19 +248,45 @@ fn findings(context: &Context, measured: &Measured, change: &Change) -> Result<V
         add("unfit-file", format!("{path} {why}."));
     }
 
-    if subject.checks.is_empty() && change.product.iter().any(|file| file.is_code()) {
-        if measurement.commands.is_empty() {
-            add("untested", "Source changed, and there is no test command. Give --check, or set verify.commands.".into());
-        } else if !pinning.pins.is_empty()
-            && pinning.pins.iter().all(|pin| pin.pinned == Some(false))
-        {
-            add(
-                "untested",
-                "Source changed, and no test noticed any wrong version of it.".into(),
-            );
-        }
+    if *is_untested && change.product.iter().any(|file| file.is_code()) {
+        let words = match measurement.commands.is_empty() && subject.checks.is_empty() {
+            true => {
+                "Source changed, and there is no test command. Give --check, or set verify.commands."
+            }
+            false => "Source changed, and no test noticed any wrong version of it.",
+        };
+        add("untested", words.into());
     }
     Ok(found)
+}
+
+/// The issue is read as it is now, so a branch could have taken a check out of it.
+fn loosened_checks(context: &Context, base: &CommitId, issue: &Issue) -> Result<Vec<String>> {
+    let (reader, project) = (context.project.reader()?, &context.project);
+    let package = project
+        .root()
+        .strip_prefix(project.top())
+        .unwrap_or(Path::new(""));
+    let on_base = issue.files.iter().filter_map(|file| {
+        let path = package.join(file.name().trim_start_matches("./"));
+        Some(IssueFile::parse(
+            file.name(),
+            &reader.text(base, &path.to_string_lossy())?,
+        ))
+    });
+
+    let now = issue.contract();
+    let gone = Issue::assemble(on_base.map(Into::into).collect())
+        .contract()
+        .into_iter()
+        .filter_map(|was| {
+            let is_kept = now.iter().any(|criterion| criterion.check == was.check);
+            let (id, check) = (was.id, was.check.filter(|_| !is_kept)?);
+            Some(format!(
+                "On the base, {id} has the check `{check}`. The issue no longer does"
+            ))
+        });
+    Ok(gone.collect())
 }
 
 impl BranchProof {
