@@ -425,9 +425,13 @@ fn ceremony(
 fn warn_of_late_words(session: &mut Session) -> Result<()> {
     session.take_messages()?;
     let missed = session.state().dialogue.missed_by_worker.clone();
+    let id = session.context.id.clone();
     missed.iter().try_for_each(|words| {
-        let words = diablo_core::text::headline(words, 120);
-        session.warn(format!("Your message came after the last Worker, so nothing was built for it. `--note` on a new run would: {words}"))
+        session.warn(format!(
+            "“{}” came after the last Worker, so none saw it. `diablo run {id} --note` \
+         asks for changes",
+            diablo_core::text::headline(words, 120)
+        ))
     })
 }
 

@@ -64,12 +64,17 @@ impl Conductor {
             .hide
             .iter()
             .filter(|_| config.sandbox.is_on());
-        hidden.filter(is_in_checkouts).map(|path| format!("sandbox.hide cannot hide {path}: git or worktree.copy puts it in the agent's checkout")).collect()
+        let why = "git or worktree.copy puts it in the agent's checkout";
+        hidden
+            .filter(is_in_checkouts)
+            .map(|path| format!("sandbox.hide cannot hide {path}: {why}"))
+            .collect()
     }
 
     fn sparse_checkout(&self) -> Option<String> {
         let is_sparse = self.project.reader().ok()?.setting("core.sparseCheckout")? == "true";
-        is_sparse.then(|| "Your checkout is sparse, so the commands run without the tests and files outside it".into())
+        let words = "Your checkout is sparse, so the commands run without the files outside it";
+        is_sparse.then(|| words.into())
     }
 
     pub(super) async fn warnings(

@@ -100,7 +100,8 @@ fn is_as_in(
     )
 }
 
-/// Whether the target has the work's files as they were before it: on the base, or just before the merge.
+/// Whether the target has the work's files as they were before it: on the base, or just before
+/// the merge.
 pub(crate) fn is_undone(reader: &Reader, state: &State, target: &CommitId) -> bool {
     let Some((branch, done)) = state.work.branch.as_ref().zip(state.lifecycle.done()) else {
         return false;
@@ -135,8 +136,8 @@ pub(crate) fn is_reverted(reader: &Reader, commit: &CommitId, target: &CommitId)
         .any(|(revert, _)| !is_reverted(reader, revert, target))
 }
 
-/// What the trailers say, where no log does. A stage's commit counts only if it is the last, with those before it,
-/// and not at all for an issue that is known to be unfinished.
+/// What the trailers say, where no log does. A stage's commit counts only if it is the last, with
+/// those before it, and not at all for an issue that is known to be unfinished.
 pub(crate) fn is_marked_landed(
     reader: &Reader,
     id: &IssueId,

@@ -231,7 +231,8 @@ pub(crate) fn denial(output: &str) -> Option<String> {
         .chain(above)
         .find_map(|line| path.captures_iter(line).last())?;
     Some(format!(
-        "The sandbox may have denied it {}: sandbox.write or sandbox.read allows a path. If it is a file, create it first",
+        "The sandbox may have denied it {}: sandbox.write or sandbox.read allows a path. \
+         If it is a file, create it first",
         &found[1]
     ))
 }
