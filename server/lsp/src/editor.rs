@@ -53,8 +53,7 @@ impl Editor {
 
     /// The text is made printable, and cut short. An editor with no buttons gets only the text.
     pub fn offer(&self, kind: MessageType, text: &str, button: Option<Command>) {
-        // VS Code turns `[text](command:…)` in a message into a link that runs the command.
-        let text = diablo_conductor::printable(text.trim()).replace("](", "] (");
+        let text = without_links(&diablo_conductor::printable(text.trim()));
         let text = text[..text.floor_char_boundary(2000)].to_owned();
 
         self.send(match button.filter(|_| self.abilities.buttons) {
@@ -103,4 +102,9 @@ impl Editor {
             self.send(Outgoing::Plugin(notice, params));
         }
     }
+}
+
+/// VS Code turns `[text](command:…)` in a message into a link that runs the command.
+pub fn without_links(text: &str) -> String {
+    text.replace("](", "] (")
 }

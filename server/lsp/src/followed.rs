@@ -18,7 +18,7 @@ use crate::actions::Verb;
 use crate::commands::refusal::{Refusal, refuse};
 use crate::conversation::PendingEdit;
 use crate::document::Key;
-use crate::editor::{Editor, Outgoing, PluginNotice};
+use crate::editor::{Editor, Outgoing, PluginNotice, without_links};
 use crate::transcript::LiveTranscript;
 
 /// A commit made by hand touches none of the files that are polled.
@@ -213,7 +213,7 @@ impl Followed {
                 .collect::<Vec<_>>()
                 .join(" · ");
             let report = WorkDoneProgressReport {
-                message: Some(message.replace("](", "] (")),
+                message: Some(without_links(&message)),
                 cancellable: Some(true),
                 percentage: None,
             };
@@ -232,7 +232,7 @@ impl Followed {
         if let Some((_, reports)) = self.progress.take() {
             // This may arrive after the message below, and an end with no words makes Helix clear that.
             let headline = self.view().map_or("Ended".into(), |view| view.headline);
-            let message = Some(headline.replace("](", "] ("));
+            let message = Some(without_links(&headline));
             let _ = reports.send(WorkDoneProgress::End(WorkDoneProgressEnd { message }));
         }
 

@@ -37,6 +37,10 @@ impl Conductor {
 
     /// The sandbox hides a path, and not the copy of it that a checkout gets.
     fn hidden_in_vain(&self, config: &Config) -> Vec<String> {
+        if !config.sandbox.is_on() || config.sandbox.hide.is_empty() {
+            return Vec::new();
+        }
+
         let copied: Vec<_> = config
             .worktree
             .copy
@@ -59,11 +63,7 @@ impl Conductor {
                     .is_some_and(|reader| reader.holds("HEAD", &inner.to_string_lossy()))
         };
 
-        let hidden = config
-            .sandbox
-            .hide
-            .iter()
-            .filter(|_| config.sandbox.is_on());
+        let hidden = config.sandbox.hide.iter();
         let why = "git or worktree.copy puts it in the agent's checkout";
         hidden
             .filter(is_in_checkouts)

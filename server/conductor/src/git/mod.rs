@@ -247,10 +247,14 @@ impl Git {
             Some(0) => Ok(()),
             Some(127) => Err(Error::refused(
                 "git is not installed",
-                "Install git, and put it on PATH.", ).about(Topic::Setup)),
+                "Install git, and put it on PATH.",
+            )
+            .about(Topic::Setup)),
             _ => Err(Error::refused(
                 "git has no identity to commit with",
-                "Run `git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`.", ).about(Topic::Setup)),
+                "Run `git config --global user.name \"Your Name\"` and `git config --global user.email you@example.com`.",
+            )
+            .about(Topic::Setup)),
         }
     }
 }

@@ -252,7 +252,10 @@ impl Project {
             return with_tip(name.clone()).ok_or_else(|| {
                 let hint = format!("Create it with `git branch {name}`, or correct {FILE_NAME}.");
                 Error::refused(
-                    format!("integration.targetBranch is `{name}`, and there is no such branch with a commit"), hint, ).about(Topic::Config)
+                    format!("integration.targetBranch is `{name}`, and there is no such branch with a commit"),
+                    hint,
+                )
+                .about(Topic::Config)
             });
         }
         let remote = reader

@@ -1,7 +1,5 @@
 //! What `prove` found. This is also the shape of its JSON.
 
-use std::path::Path;
-
 use diablo_core::config::FILE_NAME;
 use diablo_core::globs::PathSet;
 use diablo_core::id::CommitId;
@@ -262,17 +260,10 @@ fn findings(context: &Context, measured: &Measured, change: &Change) -> Result<V
 
 /// The issue is read as it is now, so a branch could have taken a check out of it.
 fn loosened_checks(context: &Context, base: &CommitId, issue: &Issue) -> Result<Vec<String>> {
-    let (reader, project) = (context.project.reader()?, &context.project);
-    let package = project
-        .root()
-        .strip_prefix(project.top())
-        .unwrap_or(Path::new(""));
+    let (reader, package) = (context.project.reader()?, context.project.package());
     let on_base = issue.files.iter().filter_map(|file| {
-        let path = package.join(file.name().trim_start_matches("./"));
-        Some(IssueFile::parse(
-            file.name(),
-            &reader.text(base, &path.to_string_lossy())?,
-        ))
+        let path = format!("{package}{}", file.name().trim_start_matches("./"));
+        Some(IssueFile::parse(file.name(), &reader.text(base, &path)?))
     });
 
     let now = issue.contract();

@@ -96,7 +96,6 @@ impl Turn<'_> {
         step.retry_at(Some(until));
 
         // By the wall's clock, since the provider's goes on while this machine sleeps.
-
         let pause = async {
             while !left_until(until).is_zero() {
                 tokio::time::sleep(left_until(until).min(Duration::from_secs(1))).await;

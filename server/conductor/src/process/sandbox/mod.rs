@@ -144,16 +144,6 @@ impl Sandbox {
         }
     }
 
-    /// An agent's own folder there can hold a copy of its login.
-    fn kept_conversations(&self) -> Vec<PathBuf> {
-        let issues = std::fs::read_dir(&self.layout.state)
-            .into_iter()
-            .flatten()
-            .flatten();
-        let folders = issues.flat_map(|issue| THREADS.map(|name| issue.path().join(name)));
-        folders.filter(|folder| folder.exists()).collect()
-    }
-
     pub(super) fn entry(&self, process: &Process, variables: &Variables) -> std::io::Result<Entry> {
         let temporary = tempfile::Builder::new().prefix("diablo-").tempdir()?;
         let (folder, purpose) = (temporary.path(), process.purpose());
@@ -180,7 +170,7 @@ impl Sandbox {
             variables_set.extend(agent_homes::furnish(&home(), own, &mut rules)?);
         } else {
             rules.hide.extend(agent_homes::logins(&home()));
-            rules.hide.extend(self.kept_conversations());
+            rules.hide_threads_in = Some(self.layout.state.clone());
         }
         rules.is_offline =
             !self.config.network && matches!(purpose, Purpose::Command | Purpose::HiddenTest);

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,9 @@ pub(super) struct Rules {
     /// Empty folders may be made and removed here, as locks.
     pub lock_in: Vec<PathBuf>,
     pub hide: Vec<PathBuf>,
+    /// Each issue's kept conversations under this folder are hidden too. They are listed on entry,
+    /// which most calls of git never make, so the rules do not grow with the issues.
+    pub hide_threads_in: Option<PathBuf>,
     /// Can be read, although they lie under one of those.
     pub reveal: Vec<PathBuf>,
     /// The checkout in this folder that the process starts in is writable too.
@@ -38,6 +41,9 @@ pub(crate) fn enter(command: &[OsString]) -> std::io::Error {
             .ancestors()
             .find(|above| above.parent() == Some(&rules.checkouts));
         rules.write.extend(own.map(PathBuf::from));
+        if let Some(state) = &rules.hide_threads_in {
+            rules.hide.extend(kept_conversations(state));
+        }
 
         #[cfg(target_os = "linux")]
         let mut process =
@@ -48,4 +54,11 @@ pub(crate) fn enter(command: &[OsString]) -> std::io::Error {
         Ok(process)
     };
     entered().map_or_else(|error| error, |mut process| process.exec())
+}
+
+/// An agent's own folder there can hold a copy of its login.
+fn kept_conversations(state: &Path) -> Vec<PathBuf> {
+    let issues = std::fs::read_dir(state).into_iter().flatten().flatten();
+    let folders = issues.flat_map(|issue| super::THREADS.map(|name| issue.path().join(name)));
+    folders.flat_map(|folder| folder.canonicalize()).collect()
 }
