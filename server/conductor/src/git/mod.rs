@@ -37,6 +37,9 @@ const RUN_HOOKS: [&str; 8] = [
     "push",
 ];
 
+/// These run no hook and no filter.
+const START_NOTHING: [&str; 4] = ["clean", "config", "ls-files", "check-ignore"];
+
 /// These have no effect after which a crash would differ from one before it.
 const ONLY_READ: [&str; 7] = [
     "status",
@@ -101,6 +104,8 @@ impl Git {
             .chain(hooks);
         let purpose = if RUN_HOOKS.contains(&arguments[0]) {
             Purpose::GitWithHooks
+        } else if START_NOTHING.contains(&arguments[0]) && self.folders.is_some() {
+            Purpose::GitAlone
         } else {
             Purpose::Git
         };

@@ -36,6 +36,9 @@ pub(crate) enum Purpose {
     Setup,
     HiddenTest,
     Git,
+    /// Git, for a subcommand that starts no hook or filter. It needs no keeper, which would take
+    /// longer to start than git does.
+    GitAlone,
     /// Git, for a subcommand that may run the user's hooks.
     GitWithHooks,
     /// A program that Diablo asks one question, such as `gh`.

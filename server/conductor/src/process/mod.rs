@@ -9,8 +9,9 @@ pub(crate) mod output;
 pub(crate) mod sandbox;
 
 use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{ExitStatus, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -58,7 +59,7 @@ impl Launcher {
         }
     }
 
-    /// Starts the process under a keeper.
+    /// Starts the process, under a keeper if it can start others.
     pub fn spawn(&self, process: &Process, streams: Streams) -> Result<(Child, Pipes)> {
         static STARTED: AtomicU64 = AtomicU64::new(0);
         let mark = format!(
@@ -68,34 +69,18 @@ impl Launcher {
         );
         let folder = process.folder();
 
-        let mut keeper = std::process::Command::new(own_program()?);
-        keeper
-            .arg(keeper::ARGUMENT)
-            .arg(std::process::id().to_string());
-        let (purpose, is_confined) = (process.purpose(), process.is_project_code());
-        let variables = if is_confined || purpose == Purpose::GitWithHooks {
-            self.environment.variables(folder)
-        } else {
-            Default::default()
+        let (command, entry) = match process.purpose() {
+            Purpose::GitAlone => {
+                let mut git = Command::new(process.program());
+                // Ctrl-C is for the conductor.
+                git.process_group(0);
+                (git, None)
+            }
+            _ => self.keeper_of(process)?,
         };
 
-        // Git stays outside, and its hooks and filters enter by themselves.
-        let sandbox = self
-            .sandbox
-            .as_ref()
-            .filter(|_| is_confined || matches!(purpose, Purpose::Git | Purpose::GitWithHooks));
-        let entry = sandbox
-            .map(|sandbox| sandbox.entry(process, &self.environment.variables(folder)))
-            .transpose()
-            .at(folder)?;
-        if entry.is_some() && is_confined {
-            keeper.arg(own_program()?).arg(sandbox::rules::ARGUMENT);
-        }
-        keeper.arg(process.program()).envs(variables.0);
-        keeper.envs(entry.iter().flat_map(|entry| entry.variables.clone()));
-
-        let mut command = tokio::process::Command::from(process.configure(keeper));
-        command.arg0("diablo").env(keeper::MARK, mark);
+        let mut command = tokio::process::Command::from(process.configure(command));
+        command.env(keeper::MARK, mark);
         match streams {
             Streams::Separate => command.stdout(Stdio::piped()).stderr(Stdio::piped()),
             Streams::Dialogue => command
@@ -123,6 +108,38 @@ impl Launcher {
         ))
     }
 
+    /// The command for a keeper, up to the program's name, and the way into the sandbox.
+    fn keeper_of(&self, process: &Process) -> Result<(Command, Option<sandbox::Entry>)> {
+        let (folder, purpose) = (process.folder(), process.purpose());
+        let is_confined = process.is_project_code();
+
+        let mut keeper = Command::new(own_program()?);
+        keeper
+            .arg0("diablo")
+            .arg(keeper::ARGUMENT)
+            .arg(std::process::id().to_string());
+        if is_confined || purpose == Purpose::GitWithHooks {
+            keeper.envs(self.environment.variables(folder).0);
+        }
+
+        // Git stays outside, and its hooks and filters enter by themselves.
+        let sandbox = self
+            .sandbox
+            .as_ref()
+            .filter(|_| is_confined || matches!(purpose, Purpose::Git | Purpose::GitWithHooks));
+        let entry = sandbox
+            .map(|sandbox| sandbox.entry(process, &self.environment.variables(folder)))
+            .transpose()
+            .at(folder)?;
+        if entry.is_some() && is_confined {
+            keeper.arg(own_program()?).arg(sandbox::rules::ARGUMENT);
+        }
+        keeper.envs(entry.iter().flat_map(|entry| entry.variables.clone()));
+
+        keeper.arg(process.program());
+        Ok((keeper, entry))
+    }
+
     /// Runs the process to its end. None means that its time ran out.
     pub async fn output(&self, process: &Process) -> Result<Option<Output>> {
         let (mut child, pipes) = self.spawn(process, Streams::Separate)?;
@@ -146,7 +163,7 @@ pub(crate) fn own_program() -> Result<PathBuf> {
     }
 }
 
-/// A running keeper. Dropping it ends everything below it.
+/// A running keeper, or git by itself. Dropping it ends everything below it.
 #[derive(Debug)]
 pub(crate) struct Child {
     inner: tokio::process::Child,
