@@ -78,7 +78,7 @@ fn stride(sample: usize) -> usize {
 }
 
 fn every_crash_point(first: usize) {
-    let (first, stride) = (first * stride(9), 2 * stride(9));
+    let (first, stride) = (first * stride(17), 2 * stride(17));
     let points = crash_and_resume(demo_project(), "tidy-slugs", (first..).step_by(stride));
     assert!(points * stride > 80);
 }

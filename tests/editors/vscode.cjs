@@ -65,12 +65,13 @@ async function startComment(page, words) {
 }
 
 function gutter(page, expected) {
-  return page.waitForFunction((expected) => {
+  const shows = (expected) => {
     const icons = [...document.querySelectorAll(".glyph-margin-widgets > *")].sort((a, b) => a.offsetTop - b.offsetTop);
     return (
       icons.flatMap((icon) => getComputedStyle(icon).backgroundImage.match(/[a-z]+(?=\.svg)/) ?? []).join() === expected
     );
-  }, expected);
+  };
+  return page.waitForFunction(shows, expected, { polling: 200 });
 }
 
 async function shoot(page, name, arrange = () => {}) {

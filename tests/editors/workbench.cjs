@@ -37,7 +37,12 @@ function configure(settings) {
 function launchBrowser() {
   return chromium.launch({
     executablePath: process.env.CHROMIUM,
-    args: ["--no-proxy-server", "--disable-background-networking", "--disable-gpu"],
+    args: [
+      "--no-proxy-server",
+      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+      "--disable-background-networking",
+      "--disable-gpu",
+    ],
   });
 }
 
@@ -55,11 +60,9 @@ async function withEditor(file, steps) {
   page.setDefaultTimeout(120_000);
   const payload = JSON.stringify([["openFile", `vscode-remote://${host}${process.cwd()}/${file}`]]);
   try {
-    await page.route(
-      (url) => url.hostname !== "127.0.0.1",
-      (route) => route.abort(),
-    );
     await page.goto(`http://${host}/?${new URLSearchParams({ folder: process.cwd(), payload })}`);
+    // Spinners turn in spite of reduceMotion.
+    await page.addStyleTag({ content: "*, *::before { animation: none !important }" });
     await steps(page);
   } catch (failure) {
     await page.screenshot({ path: `${process.env.RIG}/failure.png` });

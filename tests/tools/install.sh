@@ -46,6 +46,19 @@ install_npm_tools() {
   npm ci --prefix "$DIABLO_TEST_TOOLS/npm" --ignore-scripts --no-audit --no-fund --loglevel error
 }
 
+# Writes a `pi` that answers --version as the installed one did, and is that one for all else.
+remember_pis_version() {
+  local pi=$DIABLO_TEST_TOOLS/npm/node_modules/.bin/pi version
+  version=$(env -i PATH="$PATH" HOME="$DIABLO_TEST_TOOLS/remembered" PI_OFFLINE=1 "$pi" --version)
+  mkdir -p "$DIABLO_TEST_TOOLS/remembered"
+  cat >"$DIABLO_TEST_TOOLS/remembered/pi" <<END
+#!/bin/sh
+[ "\$*" = --version ] && echo '$version' && exit
+exec '$pi' "\$@"
+END
+  chmod +x "$DIABLO_TEST_TOOLS/remembered/pi"
+}
+
 package_extension() {
   (
     cd editors/vscode || exit
@@ -93,7 +106,8 @@ install_chromium() {
 }
 
 export PATH=$PATH:$DIABLO_TEST_TOOLS/bin
-from_conda programs 'nodejs=24' nvim helix tmux actionlint jq perl pytest setuptools go-nocgo cargo-nextest
+# pytest starts a quarter faster on this Python than on 3.15.
+from_conda programs 'nodejs=24' nvim helix tmux actionlint jq perl 'python=3.13' pytest setuptools go-nocgo cargo-nextest
 # The machine's own git starts in half the time, and the tests start it some 20,000 times.
 has_recent_git || use_newest_git
 from_conda installers uv bun
@@ -101,6 +115,7 @@ from_conda installers uv bun
 from_conda code-server code-server
 export PATH=$DIABLO_TEST_TOOLS/npm/node_modules/.bin:$DIABLO_TEST_TOOLS/programs/bin:$PATH:$DIABLO_TEST_TOOLS/installers/bin
 once npm "$(cksum <tests/tools/package-lock.json)" install_npm_tools
+once pi-version "$(cksum <tests/tools/package-lock.json)" remember_pis_version
 
 find_chromium >/dev/null || install_chromium
 DIABLO_TEST_CHROMIUM=$(find_chromium)

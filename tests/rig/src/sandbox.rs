@@ -66,12 +66,19 @@ impl Sandbox {
     /// For a test that is about Pi in one role.
     pub fn with_real_pi_as(role: &str) -> Self {
         let mut sandbox = Self::new();
+        sandbox.remember_pis_version();
         sandbox.usual_config = json!({
             "agents": {"real-pi": {"protocol": "pi", "command": ["pi"]}},
             "models": {role: {"agent": "real-pi"}},
         });
         sandbox.configure(json!({}));
         sandbox
+    }
+
+    /// Pi takes as long to print its version as to start. The rest of it stays the real one.
+    pub fn remember_pis_version(&mut self) {
+        let path = format!("{}:{}", tools("remembered").display(), self.env["PATH"]);
+        self.set("PATH", path);
     }
 
     /// With a name for the repository's folder, and flags for `git init`.
@@ -191,7 +198,7 @@ impl Sandbox {
         }
 
         self.write("diablo.config.json", config.to_string());
-        self.sh("git add -A && git commit -q --allow-empty --no-verify -m 'Set up'");
+        self.sh("git add -A && git -c maintenance.auto=false commit -q --allow-empty --no-verify -m 'Set up'");
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
