@@ -2,6 +2,7 @@
 
 use diablo_rig::Step::*;
 use diablo_rig::*;
+use rustix::process::Signal;
 use serde_json::json;
 
 fn done() -> Sandbox {
@@ -228,9 +229,13 @@ fn a_landing_that_is_killed_between_two_files_is_finished() {
 
     let mut merge = s.start("merge greet");
     s.reached("landing");
-    s.processes()
-        .iter()
-        .for_each(|(process, _)| s.signal(*process, rustix::process::Signal::KILL));
+    // Stopped first, so that git does not go on when its filter dies.
+    let processes = s.processes();
+    for signal in [Signal::STOP, Signal::KILL] {
+        processes
+            .iter()
+            .for_each(|(process, _)| s.signal(*process, signal));
+    }
     merge.wait().unwrap();
     assert!(s.exists("a.txt") && !s.exists("z.txt"));
     s.write("../go", "");
@@ -384,4 +389,26 @@ fn work_that_the_target_held_for_a_while_stays_the_branchs_own() {
     s.sh("diablo verify greet; git reset -q --keep HEAD~; diablo update greet");
 
     s.built().has("greet-1.txt").has("fix");
+}
+
+#[test]
+fn a_comment_made_during_the_run_holds_auto_merge_back() {
+    let s = Sandbox::new();
+    s.configure(json!({"integration": {"autoMerge": true}}));
+    let waits = "touch hello $RIG/working; until test -f $RIG/go; do sleep 0.1; done";
+    s.model.plays(Work, [bash(waits), bash("touch louder")]);
+    let mut run = s.start("run greet --direct");
+    s.reached("working");
+
+    s.exits(0, "comment greet README.md:1 Louder");
+    s.write("../go", "");
+
+    assert!(run.wait().unwrap().success() && !s.exists("hello"));
+    assert!(
+        json!(s.events("warning"))
+            .to_string()
+            .contains("is not merged")
+    );
+    s.exits(0, "run greet");
+    assert!(s.exists("hello") && s.exists("louder"));
 }

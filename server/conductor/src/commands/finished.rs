@@ -1,14 +1,31 @@
 //! What happens to a branch afterwards: merging it and cleaning it away.
 
 use crate::driver::merge::integrate;
+use crate::driver::session::Session;
 use crate::store::comments::Comments;
 use crate::store::files;
 use crate::views::landed;
 use crate::workspace::Workspace;
-use crate::{Conductor, Entry, Error, IssueId, IssueSnapshot, IssueView, Outcome, Result, Update};
+use crate::{
+    Conductor, Entry, Error, Issue, IssueId, IssueSnapshot, IssueView, Outcome, Result, Update,
+};
 use diablo_core::config::{Config, Strategy};
 use diablo_core::history::event::{Branch, Event};
 use diablo_core::id::CommitId;
+
+/// `autoMerge`. A comment that was made during the run holds it back, since a merged issue takes none.
+pub(super) async fn merge_unasked(session: &mut Session, issue: &Issue) -> Result<Outcome> {
+    if !Comments::of(&session.context.paths).has_unsent(session.state())? {
+        return integrate(session, issue).await;
+    }
+
+    let id = session.context.id.clone();
+    session.warn(format!(
+        "{id} is not merged: it has comments that no Worker has seen. \
+         `diablo run {id}` hands them over, and `diablo merge {id}` leaves them undone"
+    ))?;
+    Ok(Outcome::Done)
+}
 
 pub(super) fn require_proven(snapshot: &IssueSnapshot, view: &IssueView) -> Result<()> {
     let (id, unproven) = (&snapshot.id, view.unproven());
@@ -54,8 +71,7 @@ impl Conductor {
         self.require_sandbox(&config).await?;
         config.integration.strategy = strategy.unwrap_or(config.integration.strategy);
         self.git(&config).require_identity().await?;
-        let comments = Comments::of(&self.project.paths(id)).standing(&snapshot.state)?;
-        if comments.iter().any(|comment| !comment.sent) {
+        if Comments::of(&self.project.paths(id)).has_unsent(&snapshot.state)? {
             let words =
                 format!("{id} has comments that no Worker has seen. The merge leaves them undone.");
             (self.observer)(Update::Logged(Entry::warning(words)));

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::checked_message;
+use super::finished::merge_unasked;
 use super::phone::{alert, serve_chat};
 use crate::driver::brief::Material;
-use crate::driver::merge::integrate;
+
 use crate::driver::session::Session;
 use crate::driver::{drive, freeze};
 use crate::git::checkout::Checkout;
@@ -89,7 +90,7 @@ impl Conductor {
             if state.runs.open.is_some() || is_owed || self.project.landing_mark().exists() {
                 let mut session = self.session(snapshot, config.clone()).await?;
                 if is_owed {
-                    return integrate(&mut session, issue).await;
+                    return merge_unasked(&mut session, issue).await;
                 }
             }
             return Ok(Outcome::Done);
@@ -277,7 +278,7 @@ impl Conductor {
             outcome = chat => outcome,
         };
         if matches!(outcome, Ok(Outcome::Done)) && session.context.config.integration.auto_merge {
-            outcome = integrate(&mut session, &issue).await;
+            outcome = merge_unasked(&mut session, &issue).await;
         }
         let is_done = matches!(outcome, Ok(Outcome::Done));
         let told = if is_done {

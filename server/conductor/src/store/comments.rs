@@ -66,6 +66,10 @@ impl Comments {
         Ok(comments)
     }
 
+    pub fn has_unsent(&self, state: &State) -> Result<bool> {
+        Ok(self.standing(state)?.iter().any(|comment| !comment.sent))
+    }
+
     pub async fn edit<T>(&self, change: impl FnOnce(&mut Stored) -> T) -> Result<T> {
         let busy = || Error::refused("another command is writing the comments", "Try again.");
         let _lock = Lock::take(&self.0.with_extension("lock"))
