@@ -280,3 +280,22 @@ fn a_file_that_every_command_changes_fails_no_work_that_holds_it() {
 
     s.exits(0, "run greet");
 }
+
+fn a_copy_goes(change: fn(&Sandbox)) {
+    let s = Sandbox::new();
+    s.write(".gitignore", "local\n");
+    s.write("local", "");
+    s.configure(
+        json!({"verify": {"commands": ["test -f local"]}, "worktree": {"copy": ["local"]}}),
+    );
+    s.exits(0, "run greet --direct");
+
+    change(&s);
+
+    s.exits(1, "verify greet").has("`test -f local` exited 1");
+}
+
+cases! { a_copy_goes:
+    when_the_config_drops_it(|s| s.configure(verify("test -f local")));
+    when_the_user_deletes_its_original(|s| drop(s.sh("rm local")));
+}

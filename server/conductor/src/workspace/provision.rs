@@ -31,6 +31,8 @@ const CACHES: [&str; 9] = [
 ];
 /// Holds a fingerprint of the setup that has run, then an ignore pattern for each thing it left.
 const READY: &str = "diablo-ready";
+/// Lists the paths that were last copied into the measuring checkout.
+const COPIED: &str = "diablo-copied";
 /// Past this many new files, setup's leavings are ignored by the folder.
 const MOST_PATTERNS: usize = 500;
 
@@ -40,17 +42,42 @@ pub(super) struct Provisioner<'a> {
 }
 
 impl Provisioner<'_> {
-    /// `refresh` also replaces a copy that is older than the user's file.
+    /// `refresh` also replaces a copy that is older than the user's file, and removes one that
+    /// would no longer be made.
     pub fn copy_files(&self, refresh: bool) -> Result<()> {
         let (globs, root) = (
             &self.context.config.worktree.copy,
             self.context.project.top(),
         );
-        for path in globs.iter().flat_map(|glob| files::matching(root, glob)) {
+        let paths: Vec<_> = globs
+            .iter()
+            .flat_map(|glob| files::matching(root, glob))
+            .collect();
+        if refresh {
+            self.remove_copies_other_than(&paths)?;
+        }
+
+        for path in paths {
             let is_tracked = self.checkout.reader.holds("HEAD", &path);
             copy(root, self.checkout.folder(), &path, refresh && !is_tracked)?;
         }
         Ok(())
+    }
+
+    fn remove_copies_other_than(&self, wanted: &[String]) -> Result<()> {
+        let (record, folder) = (self.checkout.private_file(COPIED), self.checkout.folder());
+        let earlier = files::read_text(&record)?.unwrap_or_default();
+
+        for path in earlier.split_terminator('\0') {
+            let file = folder.join(path);
+            if !wanted.iter().any(|one| one == path)
+                && !self.checkout.reader.holds("HEAD", path)
+                && files::link_between(folder, file.parent().unwrap_or(folder)).is_none()
+            {
+                files::remove(&file)?;
+            }
+        }
+        files::replace(&record, wanted.join("\0"))
     }
 
     /// Runs the commands, and returns the one that failed. Nothing that they leave is committed.
