@@ -126,3 +126,41 @@ cases! { a_link_to:
     a_link_within_the_checkout("../README.md", 0);
     a_link_to_the_system("/dev/null", 0);
 }
+
+/// The Worker writes the hook. `path` is what the branch must not change, if anything.
+fn a_hook_stages(change: &str, path: Option<&str>) {
+    let s = limited();
+    s.write("check.sh", "test -f built\n");
+    s.write("hooks/README", "");
+    s.configure(json!({"verify": {"commands": ["sh check.sh"]}, "worktree": {"copy": ["local"]}}));
+    s.sh("git config core.hooksPath hooks; touch local");
+    let hook = write_command(
+        "hooks/pre-commit",
+        &format!("#!/bin/sh\n{change}; git add -A\n"),
+    );
+    s.model.plays(
+        Work,
+        [bash(format!(
+            "{hook}; chmod +x hooks/pre-commit; touch built"
+        ))],
+    );
+
+    let output = s.exits(path.map_or(0, |_| 1), "run greet --direct");
+
+    assert_eq!(
+        output.contains("A git hook changed the commit"),
+        path.is_some()
+    );
+    let changed = s.sh("git log --format= --name-only main..diablo/greet");
+    match path {
+        Some(path) => changed.lacks(path),
+        None => changed.has("stamp"),
+    };
+}
+
+cases! { a_hook_stages:
+    a_secret_from_a_hook("echo KEY=1 > .env", Some(".env"));
+    a_verify_script_from_a_hook("echo true > check.sh", Some("check.sh"));
+    a_copied_file_from_a_hook("git add -f local", Some("local"));
+    a_stamp_from_a_hook("echo 1 > stamp", None);
+}

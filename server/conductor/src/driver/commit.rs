@@ -55,7 +55,12 @@ pub(super) async fn commit(
     }
 
     let message = message(session, step, issue) + &earlier_stages(session, &worktree.reader, step);
-    if let Some(feedback) = commit_tree(worktree, tree, &message).await? {
+    if let Some(feedback) = commit_tree(worktree, tree.clone(), &message).await? {
+        return Ok(StepOutcome::Rejected { feedback });
+    }
+    if worktree.clean_snapshot()?.tree != tree
+        && let Some(feedback) = guards.inspect_hooks_change(session.state()).await?
+    {
         return Ok(StepOutcome::Rejected { feedback });
     }
 

@@ -218,6 +218,25 @@ impl Guards {
         })
     }
 
+    /// A Worker can write a hook, so what a hook put into the commit is held to the same rules.
+    /// Returns feedback, with the commit taken back, if it breaks one.
+    pub async fn inspect_hooks_change(&self, state: &State) -> Result<Option<String>> {
+        let committed = self.worktree.clean_snapshot()?;
+        let Inspection { tree, feedback } = self.inspect_work(state).await?;
+
+        let fault = match feedback {
+            Some(fault) => fault,
+            None if self.worktree.head()? != committed.head => {
+                "It added a plan or a file of worktree.copy, and those are never committed.".into()
+            }
+            None if tree != committed.tree => {
+                return self.worktree.restore(&committed).await.map(|()| None);
+            }
+            None => return Ok(None),
+        };
+        Ok(Some(format!("A git hook changed the commit.\n{fault}")))
+    }
+
     /// Staging would pass a conflict off as resolved, even one that leaves no markers.
     async fn unfinished_merge(&self) -> Result<Option<String>> {
         let marks = [
