@@ -57,12 +57,20 @@ fn with_no_check(work: &[&str], code: i32, words: &str) {
     s.exits(code, "prove --head mine").has(words);
 }
 
+const RENAMES: &str = "perl -pi -e s/cents/pence/ *.py";
 const BREAKS: &str = "perl -pi -e s/100/10/ money.py";
 
 cases! { with_no_check:
     tested(&[ADDS, TESTS], 0, "noticed a wrong version");
     hollow(&[ADDS, HOLLOW], 1, "no test noticed any wrong version");
     a_refactor(&["perl -pi -e 's/amount . 100/100 * amount/' money.py"], 0, "Proven");
+    a_renamed_function(&[RENAMES], 0, "test_money.py (follows a rename)");
+    a_renamed_module(
+        &["mv money.py cash.py; mv test_money.py test_cash.py; perl -pi -e s/money/cash/ *.py"],
+        0,
+        "Proven",
+    );
+    a_rename_that_hides_a_break(&[RENAMES, "perl -pi -e 's/100/10/; s/150/15/' *.py"], 1, "With the base's version");
     documents_alone(&["echo More >> README.md"], 0, "Proven");
     its_own_config(&[BREAKS, "echo {} > diablo.config.json"], 1, "`sh all.sh` exited 1");
     its_own_script(&[BREAKS, "echo true > all.sh"], 1, "With the base's version");
@@ -166,11 +174,16 @@ cases! { with_a_check_of_a_document:
 }
 
 #[test]
-fn a_file_that_was_only_moved_needs_no_test() {
+fn a_file_that_was_only_moved_or_commented_needs_no_test() {
     let s = branch("git switch -q main; cp money.py spare.py; git add .; git commit -qm Spare");
     s.sh("git switch -qc moves; git mv spare.py other.py");
-
     s.exits(0, "prove");
+
+    s.sh("git mv other.py spare.py; perl -pi -e 's/100.$/100)  # Cents./' spare.py");
+    s.exits(0, "prove").lacks("could be tried");
+
+    s.sh("perl -pi -e s/100/10/ spare.py");
+    s.exits(1, "prove").has("no test noticed");
 }
 
 #[test]

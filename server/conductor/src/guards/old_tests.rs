@@ -1,12 +1,16 @@
 //! What a branch did to the tests of its base.
 
 use diablo_core::id::CommitId;
+use diablo_core::proof::renames::{File, Renames};
 use diablo_core::proof::scripts::{executed_by, whole_script};
 use diablo_core::proof::test_blocks::only_gained_tests;
 use diablo_core::proof::test_files::{inline_changes, is_named_like_a_judge, is_test, weakening};
 
 use crate::git::read::Reader;
 use crate::{Plan, Result};
+
+/// Looking for renames holds every changed file in memory.
+const MOST_RENAMED_FILES: usize = 500;
 
 #[derive(Default)]
 pub(crate) struct TestChanges {
@@ -42,8 +46,10 @@ impl TestChanges {
             .collect();
         let scripts = executed_by(checks, &|path| reader.text(base, path));
         let mut changes = Self::default();
+        let paths = reader.changed_paths(base, head)?;
+        let renamed = following_renames(reader, base, head, &paths);
 
-        for path in reader.changed_paths(base, head)? {
+        for path in paths {
             let (before, after) = (reader.text(base, &path), reader.text(head, &path));
             let is_test = is_test(&path) || (before.is_none() && new_scripts.contains(&path));
             let decides_a_check =
@@ -56,6 +62,10 @@ impl TestChanges {
 
             let how = weakened.or((is_test && before.is_some()).then_some("changed"));
             changes.old.extend(how.map(|_| path.clone()));
+            let (weakened, how) = match renamed.contains(&path) {
+                true => (None, Some("follows a rename")),
+                false => (weakened, how),
+            };
 
             // A longer list of imports looks like a lost line.
             let gained = || {
@@ -91,4 +101,43 @@ impl TestChanges {
         }
         Ok(changes)
     }
+}
+
+/// The old tests among the changed paths that only follow a rename, in place or in a file of a new name.
+fn following_renames(
+    reader: &Reader,
+    base: &CommitId,
+    head: &CommitId,
+    paths: &[String],
+) -> Vec<String> {
+    let has_old_test = paths
+        .iter()
+        .any(|path| is_test(path) && reader.holds(base, path));
+    if !has_old_test || paths.len() > MOST_RENAMED_FILES {
+        return Vec::new();
+    }
+
+    let files_at = |commit: &CommitId| -> Vec<_> {
+        let texts = paths
+            .iter()
+            .map(|path| Some((path.as_str(), reader.text(commit, path)?)));
+        texts.flatten().collect()
+    };
+    let (before, after) = (files_at(base), files_at(head));
+    let before = before.iter().map(|(path, text)| (*path, text.as_str()));
+    let after = after.iter().map(|(path, text)| (*path, text.as_str()));
+    let renames = Renames::between(before.clone(), after.clone());
+
+    let follows = |old: &File| {
+        let is_deleted = !reader.holds(head, old.0);
+        let mut successors = after
+            .clone()
+            .filter(|new| new.0 == old.0 || (is_deleted && is_test(new.0)));
+        successors.any(|new| renames.explain(*old, new))
+    };
+    let old_tests = before.filter(|(path, _)| is_test(path));
+    old_tests
+        .filter(follows)
+        .map(|(path, _)| path.to_owned())
+        .collect()
 }

@@ -66,7 +66,7 @@ impl Change {
                 || file.path.ends_with(diablo_core::config::FILE_NAME);
             if is_test(&file.path) || (file.before.is_none() && scripts.contains(&file.path)) {
                 change.tests.push(file);
-            } else if !sets_up {
+            } else if !sets_up && !file.is_same_code() {
                 change.product.push(file);
             }
         }

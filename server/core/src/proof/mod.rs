@@ -9,6 +9,7 @@ pub mod measurement;
 pub mod pinning;
 pub mod programs;
 pub mod protected;
+pub mod renames;
 pub mod runners;
 pub mod scripts;
 pub mod test_blocks;

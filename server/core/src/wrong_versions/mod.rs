@@ -121,6 +121,16 @@ impl ChangedFile {
         by_name.is_match(&self.path) || pattern!(r"DO NOT EDIT|@generated").is_match(start)
     }
 
+    /// Whether it is source in which only comments and layout changed, so no test could notice.
+    pub fn is_same_code(&self) -> bool {
+        let structure = |text| {
+            let source = Source::parse(&self.path, text).filter(Source::is_sound)?;
+            Some(source.structure())
+        };
+        let before = self.before.as_deref().and_then(structure);
+        before.is_some() && before == structure(&self.after)
+    }
+
     /// The lines, counted from 0, that are new or differ from the base.
     fn changed_lines(&self) -> BTreeSet<usize> {
         hunks::between(self)

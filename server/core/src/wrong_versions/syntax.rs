@@ -24,6 +24,14 @@ pub(super) fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     std::iter::successors(node.parent(), Node::parent)
 }
 
+/// A statement that is only a string documents, or is a directive such as "use strict".
+fn is_prose(node: Node) -> bool {
+    node.kind() == "expression_statement"
+        && node
+            .named_child(0)
+            .is_some_and(|only| only.kind().ends_with("string"))
+}
+
 impl<'a> Source<'a> {
     /// None for a language that has no table.
     pub fn parse(path: &str, text: &'a str) -> Option<Self> {
@@ -124,6 +132,25 @@ impl<'a> Source<'a> {
         code + &self.text[done..]
     }
 
+    /// What is left of the code without its comments, prose and layout: each node's kind and
+    /// number of parts, and each leaf with its text.
+    pub fn structure(&self) -> Vec<(u16, usize, &'a str)> {
+        let counts = |node: &Node| !node.kind().ends_with("comment") && !is_prose(*node);
+        let (mut waiting, mut found) = (vec![self.tree.root_node()], Vec::new());
+
+        while let Some(node) = waiting.pop() {
+            // Not all of a string's or a heredoc's text is in its parts.
+            if node.child_count() == 0 || self.is_literal(node) || node.kind() == "heredoc_body" {
+                found.push((node.kind_id(), 0, self.of(node)));
+                continue;
+            }
+            let parts: Vec<_> = node.children(&mut node.walk()).filter(counts).collect();
+            found.push((node.kind_id(), parts.len(), ""));
+            waiting.extend(parts);
+        }
+        found
+    }
+
     fn is_literal(&self, node: Node) -> bool {
         node.is_named()
             && (lists(self.language.numbers, node.kind())
@@ -131,16 +158,11 @@ impl<'a> Source<'a> {
     }
 
     fn is_inert(&self, node: Node) -> bool {
-        // A statement that is only a string documents, or is a directive such as "use strict".
-        let is_prose = node.kind() == "expression_statement"
-            && node
-                .named_child(0)
-                .is_some_and(|only| only.kind().ends_with("string"));
         let names_exports =
             node.kind() == "expression_statement" && self.of(node).starts_with("__");
 
         lists(self.language.untouched, node.kind())
-            || is_prose
+            || is_prose(node)
             || names_exports
             || self.is_inline_test(node)
             || self.only_logs_or_loads(node)

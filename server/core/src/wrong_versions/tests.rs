@@ -225,3 +225,43 @@ fn literals_that_source_and_tests_share_are_found() {
         ["`42` at a.rs:1"]
     );
 }
+
+#[test]
+fn comments_and_layout_are_told_from_code() {
+    let python = "def f(x):\n    if x:\n        g('a b')\n    h()\n";
+    let shell = "cat <<END\nto $USER\nEND\n";
+    for (path, before, after, is_same) in [
+        ("a.py", python, python.replace("h()", "h( )  # Why."), true),
+        (
+            "a.py",
+            python,
+            python.replace("    if", "    'Does it.'\n    if"),
+            true,
+        ),
+        ("a.py", python, python.replace("    h", "        h"), false),
+        ("a.py", python, python.replace("a b", "a  b"), false),
+        (
+            "a.rs",
+            "fn f() { g(1) }",
+            "/// Why.\nfn f() {\n    g(1)\n}\n".into(),
+            true,
+        ),
+        (
+            "a.rs",
+            "fn f() { g(1) }",
+            "fn f() { /* g(1) */ }".into(),
+            false,
+        ),
+        ("a.js", "f(`a ${b}`);", "f(`c ${b}`);".into(), false),
+        ("a.sh", shell, shell.replace("to", "from"), false),
+        ("a.c", "int a;", "int a; // Why.".into(), false),
+    ] {
+        let (path, before) = (path.into(), Some(before.into()));
+        let file = ChangedFile {
+            path,
+            before,
+            after,
+        };
+        assert_eq!(file.is_same_code(), is_same, "{}", file.after);
+    }
+}
