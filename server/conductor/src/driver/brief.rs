@@ -24,7 +24,7 @@ impl Material {
                 .iter()
                 .map(|file| Document::new(file.name(), file.text()))
                 .collect(),
-            commands: config.verify.after(false).to_vec(),
+            commands: config.verify.final_commands().to_vec(),
             protect: config.verify.protect.clone(),
             package: project.package().to_owned(),
             ..Brief::default()

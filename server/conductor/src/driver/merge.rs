@@ -226,7 +226,7 @@ impl Merge<'_> {
 
     /// It commits nothing, so a command that changes tracked files fails it.
     async fn measure(&self, before: &CommitId, merged: &CommitId) -> Result<()> {
-        if self.context.config.verify.after(false).is_empty() && self.checks.is_empty() {
+        if self.context.config.verify.final_commands().is_empty() && self.checks.is_empty() {
             return Ok(());
         }
         let fail = |what: String| {
@@ -268,7 +268,7 @@ impl Merge<'_> {
 
     /// Runs the commands and then the checks, all of them.
     async fn first_failure(&self, site: &Site) -> Result<Option<CommandRun>> {
-        let (commands, checks) = (self.context.config.verify.after(false), &self.checks);
+        let (commands, checks) = (self.context.config.verify.final_commands(), &self.checks);
         let mut failure = None;
 
         for command in commands

@@ -18,7 +18,7 @@ pub(crate) async fn measure(
     let mut found = Measurement {
         commit: subject.head.clone(),
         changed_tests: changes.described.iter().take(MAX_LISTED).cloned().collect(),
-        per_stage: commands != context.config.verify.after(false),
+        per_stage: commands != context.config.verify.final_commands(),
         ..Measurement::default()
     };
     if commands.is_empty() {

@@ -50,7 +50,11 @@ pub(crate) async fn pin(
     let probed = |run: &&CommandRun| {
         found.pins.iter().any(|pin| match &pin.probe {
             Probe::Command(command) => *command == run.command,
-            Probe::Test(_) => context.config.verify.after(false).contains(&run.command),
+            Probe::Test(_) => context
+                .config
+                .verify
+                .final_commands()
+                .contains(&run.command),
         })
     };
     let commands: Vec<_> = clean

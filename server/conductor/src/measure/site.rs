@@ -135,7 +135,7 @@ impl Measurer {
                 .of(command)
                 .is_some_and(|run| run.tests.is_some())
         };
-        let building = config.verify.after(false).iter().filter(|command| {
+        let building = config.verify.final_commands().iter().filter(|command| {
             !commands.contains(&command.as_str())
                 && (uses_a_build || (copies_code(command) && !runs_tests(command)))
         });
@@ -166,7 +166,7 @@ impl Measurer {
             .collect();
         // A Worker's change to a verify script is undone before this. Anyone else's is tried here.
         let gates = if subject.worktree.is_none() {
-            self.context.config.verify.after(false)
+            self.context.config.verify.final_commands()
         } else {
             &[]
         };

@@ -118,7 +118,7 @@ impl Trials<'_> {
         let reports = Reports::before_commands(context, self.site.checkout.folder());
         let (mut tests, mut output) = (Vec::new(), String::new());
 
-        for command in context.config.verify.after(false) {
+        for command in context.config.verify.final_commands() {
             let Some(run) = self.run(command).await? else {
                 return Ok(None);
             };

@@ -169,11 +169,19 @@ pub struct Mutation {
 }
 
 impl Verify {
-    /// The commands that follow a stage, or else those before final verification.
-    pub fn after(&self, is_stage: bool) -> &[String] {
-        match (is_stage && !self.per_stage.is_empty()) || self.commands.is_empty() {
+    /// The commands that finished work must pass.
+    pub fn final_commands(&self) -> &[String] {
+        match self.commands.is_empty() {
             true => &self.per_stage,
             false => &self.commands,
+        }
+    }
+
+    /// The commands that follow a stage, or else the final ones.
+    pub fn after(&self, is_stage: bool) -> &[String] {
+        match is_stage && !self.per_stage.is_empty() {
+            true => &self.per_stage,
+            false => self.final_commands(),
         }
     }
 

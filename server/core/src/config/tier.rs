@@ -51,7 +51,7 @@ impl Tier {
     #[doc(hidden)]
     pub fn admit(self, config: &Config, issue: &IssueId, plan_approved: bool) -> Result<()> {
         match self {
-            Self::Strict if config.verify.commands.is_empty() => Err(Error::refused(
+            Self::Strict if config.verify.final_commands().is_empty() => Err(Error::refused(
                 "tier strict needs measured verification, and verify.commands is empty",
                 "Add your test command to verify.commands in diablo.config.json.",
             )

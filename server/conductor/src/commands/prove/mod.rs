@@ -132,7 +132,7 @@ fn begin(context: &Context, label: &str) {
 }
 
 async fn on_base(context: &Context, range: &range::Range) -> Result<Baseline> {
-    let commands = context.config.verify.after(false);
+    let commands = context.config.verify.final_commands();
     if commands.is_empty() {
         return Ok(Baseline::default());
     }
