@@ -40,7 +40,7 @@ pub fn on(agent: &str) -> Sandbox {
             });
             s.write("../home/.gemini/settings.json", settings.to_string());
         }
-        _ => s.remember_pis_version(),
+        _ => {}
     }
     // Gemini CLI refuses command substitution.
     s.model.plays(

@@ -42,6 +42,7 @@ function launchBrowser() {
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
       "--disable-background-networking",
       "--disable-gpu",
+      `--js-flags=${process.env.QUICK_V8_FLAGS ?? ""}`,
     ],
   });
 }

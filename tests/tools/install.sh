@@ -46,17 +46,22 @@ install_npm_tools() {
   npm ci --prefix "$DIABLO_TEST_TOOLS/npm" --ignore-scripts --no-audit --no-fund --loglevel error
 }
 
-# Writes a `pi` that answers --version as the installed one did, and is that one for all else.
-remember_pis_version() {
-  local pi=$DIABLO_TEST_TOOLS/npm/node_modules/.bin/pi version
-  version=$(env -i PATH="$PATH" HOME="$DIABLO_TEST_TOOLS/remembered" PI_OFFLINE=1 "$pi" --version)
-  mkdir -p "$DIABLO_TEST_TOOLS/remembered"
-  cat >"$DIABLO_TEST_TOOLS/remembered/pi" <<END
+# Writes a `node` and a `pi` that are the real ones with less work at the start. Optimising code and collecting garbage
+# early cost a short-lived Node a quarter of its time, and Pi takes as long to print its version as to start.
+write_quick_starters() {
+  local folder=$DIABLO_TEST_TOOLS/quick pi=$DIABLO_TEST_TOOLS/npm/node_modules/.bin/pi version
+  mkdir -p "$folder"
+  version=$(env -i PATH="$PATH" HOME="$folder" PI_OFFLINE=1 "$pi" --version)
+  cat >"$folder/pi" <<END
 #!/bin/sh
 [ "\$*" = --version ] && echo '$version' && exit
 exec '$pi' "\$@"
 END
-  chmod +x "$DIABLO_TEST_TOOLS/remembered/pi"
+  cat >"$folder/node" <<END
+#!/bin/sh
+exec '$DIABLO_TEST_TOOLS/programs/bin/node' $QUICK_V8_FLAGS "\$@"
+END
+  chmod +x "$folder/pi" "$folder/node"
 }
 
 package_extension() {
@@ -115,7 +120,8 @@ from_conda installers uv bun
 from_conda code-server code-server
 export PATH=$DIABLO_TEST_TOOLS/npm/node_modules/.bin:$DIABLO_TEST_TOOLS/programs/bin:$PATH:$DIABLO_TEST_TOOLS/installers/bin
 once npm "$(cksum <tests/tools/package-lock.json)" install_npm_tools
-once pi-version "$(cksum <tests/tools/package-lock.json)" remember_pis_version
+export QUICK_V8_FLAGS='--no-maglev --no-opt --single-threaded-gc --initial-old-space-size=512'
+once quick "$QUICK_V8_FLAGS $(cksum <tests/tools/package-lock.json)" write_quick_starters
 
 find_chromium >/dev/null || install_chromium
 DIABLO_TEST_CHROMIUM=$(find_chromium)

@@ -111,7 +111,11 @@ impl Sandbox {
         );
         self.write_script(
             "../bin/code",
-            &format!("exec '{}' '{}' \"$@\"", node.display(), entry.display()),
+            &format!(
+                "exec '{}' $QUICK_V8_FLAGS '{}' \"$@\"",
+                node.display(),
+                entry.display()
+            ),
         );
         self.set(
             "PATH",
@@ -122,6 +126,7 @@ impl Sandbox {
             "../home/.profile",
             format!("export PATH='{}'", self.env["PATH"]),
         );
+        self.set("QUICK_V8_FLAGS", std::env::var("QUICK_V8_FLAGS").unwrap());
         self.set("EXTENSIONS_GALLERY", "{}");
         self.set("NODE_PATH", tools("npm/node_modules").display());
         self.set("CHROMIUM", std::env::var("DIABLO_TEST_CHROMIUM").unwrap());

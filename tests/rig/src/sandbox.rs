@@ -56,29 +56,25 @@ impl Sandbox {
         Self::default()
     }
 
-    /// For a test that is about Pi. The others use a native stand-in, which starts much faster.
+    /// For a test that is about Pi, started just as a user starts it. The others use a native stand-in, which starts much faster.
     pub fn with_real_pi() -> Self {
         let mut sandbox = Self::new();
         sandbox.env.remove("DIABLO_PI_BIN");
+        let quick = format!("{}:", tools("quick").display());
+        sandbox.set("PATH", sandbox.env["PATH"].replace(&quick, ""));
         sandbox
     }
 
     /// For a test that is about Pi in one role.
     pub fn with_real_pi_as(role: &str) -> Self {
         let mut sandbox = Self::new();
-        sandbox.remember_pis_version();
+
         sandbox.usual_config = json!({
             "agents": {"real-pi": {"protocol": "pi", "command": ["pi"]}},
             "models": {role: {"agent": "real-pi"}},
         });
         sandbox.configure(json!({}));
         sandbox
-    }
-
-    /// Pi takes as long to print its version as to start. The rest of it stays the real one.
-    pub fn remember_pis_version(&mut self) {
-        let path = format!("{}:{}", tools("remembered").display(), self.env["PATH"]);
-        self.set("PATH", path);
     }
 
     /// With a name for the repository's folder, and flags for `git init`.
@@ -96,6 +92,7 @@ impl Sandbox {
         let ours = [
             binary.parent().unwrap(),
             Path::new(env!("CARGO")).parent().unwrap(),
+            &tools("quick"),
             &tools("programs/bin"),
         ]
         .map(|folder| folder.display().to_string());
