@@ -375,12 +375,23 @@ pub(super) fn is_aside_label(text: &str) -> bool {
 }
 
 /// The criteria sections. One runs to the next heading of its own level or above. Under a label, it
-/// also ends at plain bullets that are labelled as something else.
+/// leaves out plain bullets that are labelled as something else, up to the next label or box.
 fn sections(outline: &Outline, source: &Source) -> Vec<Range<usize>> {
     const UNDER_ANY_HEADING: usize = 7;
     let mut sections: Vec<Range<usize>> = Vec::new();
-    let mut open_level = None;
+    let (mut open_level, mut is_in_aside) = (None, false);
+    let is_box = |block: &Block| {
+        block.kind == Kind::Item && pattern!(r"(?i)^\[\s*x?\s*\]").is_match(&block.text())
+    };
+
     for (at, block) in outline.blocks.iter().enumerate() {
+        let is_label =
+            block.kind == Kind::Paragraph && at > 0 && outline.blocks[at - 1].kind == Kind::Item;
+        if is_in_aside && (is_label || is_box(block)) {
+            (open_level, is_in_aside) = (Some(UNDER_ANY_HEADING), false);
+            sections.push(block.span.start..source.text.len() + 1);
+        }
+
         let (level, title) = match block.kind {
             Kind::Heading(level) => (level, block.text()),
             Kind::Paragraph => (
@@ -391,17 +402,18 @@ fn sections(outline: &Outline, source: &Source) -> Vec<Range<usize>> {
         };
 
         let next = outline.blocks.get(at + 1);
-        let is_aside =
-            is_aside_label(&title) && next.is_some_and(|next| !next.text().starts_with('['));
+        let is_aside = is_aside_label(&title) && next.is_some_and(|next| !is_box(next));
+        is_in_aside &= block.kind == Kind::Paragraph;
         if let Some(section) = sections.last_mut()
             && (block.kind != Kind::Paragraph || is_aside)
             && open_level.take_if(|open| level <= *open).is_some()
         {
             section.end = block.span.start;
+            is_in_aside = block.kind == Kind::Paragraph;
         }
 
         if open_level.is_none() && is_section_title(&title) {
-            open_level = Some(level);
+            (open_level, is_in_aside) = (Some(level), false);
             sections.push(block.span.start..source.text.len() + 1);
         }
     }

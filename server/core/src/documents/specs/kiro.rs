@@ -11,6 +11,8 @@ struct Requirement {
     offset: usize,
     criteria: u32,
     is_listing: bool,
+    /// Under a heading such as "Notes", which holds until the next.
+    is_aside: bool,
 }
 
 pub(super) fn read(reader: &mut Reader) {
@@ -27,14 +29,15 @@ pub(super) fn read(reader: &mut Reader) {
                 ..Requirement::default()
             };
             let is_new = open.is_none();
-            open.get_or_insert_with(next).is_listing = true;
+            let requirement = open.get_or_insert_with(next);
+            (requirement.is_listing, requirement.is_aside) = (true, false);
             count += u32::from(is_new);
         } else if let Kind::Heading(level) = block.kind {
             let number = pattern!(r"^[^0-9]{0,24}([0-9]+(?:\.[0-9]+)*)")
                 .captures(&text)
                 .filter(|_| level > 1);
-            if let Some(open) = open.as_mut().filter(|_| is_aside_label(&text)) {
-                open.is_listing = false;
+            if let Some(open) = &mut open {
+                open.is_aside = is_aside_label(&text);
             }
             let ended = open
                 .take_if(|open| level <= open.level || (number.is_some() && open.criteria == 0));
@@ -69,7 +72,8 @@ pub(super) fn read(reader: &mut Reader) {
 
 fn take(reader: &mut Reader, requirement: &mut Requirement, at: usize) {
     let block = &reader.blocks[at];
-    if block.kind == Kind::Item && (requirement.is_listing || reader.number(at).is_some()) {
+    let is_listing = requirement.is_listing && !requirement.is_aside;
+    if block.kind == Kind::Item && (is_listing || reader.number(at).is_some()) {
         requirement.criteria = reader.number(at).unwrap_or(0).max(requirement.criteria + 1);
         return reader.add_block(
             format!("{}.{}", requirement.number, requirement.criteria),

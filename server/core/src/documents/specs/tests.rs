@@ -219,3 +219,28 @@ fn bullets_that_are_labelled_as_something_else_are_no_criteria() {
         [1, 1, 2]
     );
 }
+
+#[test]
+fn criteria_go_on_after_an_aside() {
+    for (rest, count) in [
+        ("**Notes**\n- A remark\n\n**Backend**\n- Two", 2),
+        ("Note:\n\nSome prose.\n\n- [ ] Two", 2),
+        ("**Notes**\n- A remark\n\n**Links**\n- [A page](a.md)", 1),
+        ("**Notes**\n- A remark\n\n## Tasks\n- [ ] A task", 1),
+    ] {
+        let text = format!("# A\n\n**Acceptance criteria**\n- [ ] One\n\n{rest}\n");
+        assert_eq!(
+            read(".scratch/a.md", &text).files[0].entries.len(),
+            count,
+            "{rest}"
+        );
+    }
+
+    let kiro = "### Requirement 1\n#### Acceptance Criteria\n- One\n##### Notes\n- A remark\n##### Errors\n- Two\n";
+    assert_eq!(
+        read(".kiro/specs/a/requirements.md", kiro).files[0]
+            .entries
+            .len(),
+        2
+    );
+}
