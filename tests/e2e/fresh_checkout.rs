@@ -281,21 +281,39 @@ fn a_file_that_every_command_changes_fails_no_work_that_holds_it() {
     s.exits(0, "run greet");
 }
 
-fn a_copy_goes(change: fn(&Sandbox)) {
+/// A run that is done with the help of a copied file.
+fn done_with_a_copy(setup: &[&str]) -> Sandbox {
     let s = Sandbox::new();
     s.write(".gitignore", "local\n");
-    s.write("local", "");
-    s.configure(
-        json!({"verify": {"commands": ["test -f local"]}, "worktree": {"copy": ["local"]}}),
-    );
+    s.write("conf/tracked", "");
+    s.write("conf/local", "");
+    s.configure(json!({
+        "verify": {"commands": ["test -f conf/local"]},
+        "worktree": {"copy": ["conf"], "setup": setup},
+    }));
     s.exits(0, "run greet --direct");
+    s
+}
+
+fn a_copy_goes(change: fn(&Sandbox)) {
+    let s = done_with_a_copy(&[]);
 
     change(&s);
 
-    s.exits(1, "verify greet").has("`test -f local` exited 1");
+    s.exits(1, "verify greet")
+        .has("`test -f conf/local` exited 1");
 }
 
 cases! { a_copy_goes:
-    when_the_config_drops_it(|s| s.configure(verify("test -f local")));
-    when_the_user_deletes_its_original(|s| drop(s.sh("rm local")));
+    when_the_config_drops_it(|s| s.configure(verify("test -f conf/local")));
+    when_the_user_deletes_its_original(|s| drop(s.sh("rm conf/local")));
+}
+
+#[test]
+fn setup_may_make_what_is_no_longer_copied() {
+    let s = done_with_a_copy(&["touch conf/local"]);
+
+    s.sh("rm conf/local");
+
+    s.exits(0, "verify greet");
 }

@@ -3,6 +3,7 @@
 pub(crate) mod ecosystems;
 mod links;
 mod measuring;
+mod originals;
 mod provision;
 mod removed_packages;
 

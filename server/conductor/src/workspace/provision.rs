@@ -1,14 +1,16 @@
 //! Makes a checkout ready to work in: submodules, copied files and setup commands.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Component, Path};
 
 use diablo_core::config::{Config, Worktree};
-use diablo_core::error::At;
+
 use diablo_core::proof::measurement::CommandRun;
 use diablo_core::text::fingerprint;
 use serde_json::json;
 
+use super::originals::Original;
 use crate::Result;
 use crate::context::Context;
 use crate::git::checkout::{Change, Checkout, exact_pattern};
@@ -31,7 +33,7 @@ const CACHES: [&str; 9] = [
 ];
 /// Holds a fingerprint of the setup that has run, then an ignore pattern for each thing it left.
 const READY: &str = "diablo-ready";
-/// Lists the paths that were last copied into the measuring checkout.
+/// Lists the files that were last copied into the measuring checkout.
 const COPIED: &str = "diablo-copied";
 /// Past this many new files, setup's leavings are ignored by the folder.
 const MOST_PATTERNS: usize = 500;
@@ -49,35 +51,43 @@ impl Provisioner<'_> {
             &self.context.config.worktree.copy,
             self.context.project.top(),
         );
-        let paths: Vec<_> = globs
-            .iter()
-            .flat_map(|glob| files::matching(root, glob))
+        let matches = globs.iter().flat_map(|glob| files::matching(root, glob));
+        let originals: Vec<_> = matches
+            .flat_map(|path| Original::all_in(root, &path))
             .collect();
         if refresh {
-            self.remove_copies_other_than(&paths)?;
+            self.remove_copies_other_than(&originals)?;
         }
 
-        for path in paths {
-            let is_tracked = self.checkout.reader.holds("HEAD", &path);
-            copy(root, self.checkout.folder(), &path, refresh && !is_tracked)?;
+        for original in &originals {
+            let is_tracked = || self.checkout.reader.holds("HEAD", &original.name());
+            original.copy_into(self.checkout.folder(), || refresh && !is_tracked())?;
         }
         Ok(())
     }
 
-    fn remove_copies_other_than(&self, wanted: &[String]) -> Result<()> {
+    /// Setup may make such a file where there is none, so it must then run again.
+    fn remove_copies_other_than(&self, originals: &[Original]) -> Result<()> {
         let (record, folder) = (self.checkout.private_file(COPIED), self.checkout.folder());
-        let earlier = files::read_text(&record)?.unwrap_or_default();
+        let wanted: BTreeSet<_> = originals.iter().map(Original::name).collect();
+        let earlier: BTreeSet<String> =
+            serde_json::from_slice(&fs::read(&record).unwrap_or_default()).unwrap_or_default();
 
-        for path in earlier.split_terminator('\0') {
+        for path in earlier.difference(&wanted) {
             let file = folder.join(path);
-            if !wanted.iter().any(|one| one == path)
+            // The commands can write the record.
+            let is_inside = Path::new(path)
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)));
+            if is_inside
                 && !self.checkout.reader.holds("HEAD", path)
                 && files::link_between(folder, file.parent().unwrap_or(folder)).is_none()
             {
+                self.forget()?;
                 files::remove(&file)?;
             }
         }
-        files::replace(&record, wanted.join("\0"))
+        files::replace(&record, json!(wanted).to_string())
     }
 
     /// Runs the commands, and returns the one that failed. Nothing that they leave is committed.
@@ -230,43 +240,6 @@ fn format_1_fingerprint(wanted: &Worktree) -> String {
         "Worktree {{ copy: {:?}, setup: {:?} }}",
         wanted.copy, wanted.setup
     ))
-}
-
-/// A link inside a copied folder stays a link.
-fn copy(from: &Path, to: &Path, path: &str, refresh: bool) -> Result<()> {
-    let entries = walkdir::WalkDir::new(from.join(path)).into_iter().flatten();
-    for entry in entries.filter(|entry| !entry.file_type().is_dir()) {
-        let target = to.join(entry.path().strip_prefix(from).unwrap_or(Path::new(path)));
-        if files::link_between(to, target.parent().unwrap_or(to)).is_some() {
-            continue;
-        }
-
-        let saved = |path: &Path| {
-            fs::symlink_metadata(path)
-                .and_then(|found| found.modified())
-                .ok()
-        };
-        match saved(&target) {
-            Some(copied) if refresh && Some(copied) < saved(entry.path()) => {
-                files::remove(&target)?
-            }
-            Some(_) => continue,
-            None => {}
-        }
-
-        target
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .at(&target)?;
-        match fs::read_link(entry.path())
-            .ok()
-            .filter(|_| entry.depth() > 0)
-        {
-            Some(link) => std::os::unix::fs::symlink(link, &target).at(&target)?,
-            None => fs::copy(entry.path(), &target).map(drop).at(entry.path())?,
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]
