@@ -128,21 +128,19 @@ cases! { a_link_to:
 }
 
 /// The Worker writes the hook. `path` is what the branch must not change, if anything.
-fn a_hook_stages(change: &str, path: Option<&str>) {
+fn a_hook_stages(name: &str, change: &str, path: Option<&str>) {
     let s = limited();
     s.write("check.sh", "test -f built\n");
     s.write("hooks/README", "");
     s.configure(json!({"verify": {"commands": ["sh check.sh"]}, "worktree": {"copy": ["local"]}}));
     s.sh("git config core.hooksPath hooks; touch local");
     let hook = write_command(
-        "hooks/pre-commit",
+        &format!("hooks/{name}"),
         &format!("#!/bin/sh\n{change}; git add -A\n"),
     );
     s.model.plays(
         Work,
-        [bash(format!(
-            "{hook}; chmod +x hooks/pre-commit; touch built"
-        ))],
+        [bash(format!("{hook}; chmod +x hooks/{name}; touch built"))],
     );
 
     let output = s.exits(path.map_or(0, |_| 1), "run greet --direct");
@@ -159,8 +157,13 @@ fn a_hook_stages(change: &str, path: Option<&str>) {
 }
 
 cases! { a_hook_stages:
-    a_secret_from_a_hook("echo KEY=1 > .env", Some(".env"));
-    a_verify_script_from_a_hook("echo true > check.sh", Some("check.sh"));
-    a_copied_file_from_a_hook("git add -f local", Some("local"));
-    a_stamp_from_a_hook("echo 1 > stamp", None);
+    a_secret_from_a_hook("pre-commit", "echo KEY=1 > .env", Some(".env"));
+    a_verify_script_from_a_hook("pre-commit", "echo true > check.sh", Some("check.sh"));
+    a_copied_file_from_a_hook("pre-commit", "git add -f local", Some("local"));
+    a_secret_in_a_hooks_own_commits(
+        "post-commit",
+        "c='git -c core.hooksPath=none commit -qm More'; touch .env; git add .env; $c; git rm -q .env; $c",
+        Some(".env"),
+    );
+    a_stamp_from_a_hook("pre-commit", "echo 1 > stamp", None);
 }

@@ -55,10 +55,15 @@ pub(super) async fn commit(
     }
 
     let message = message(session, step, issue) + &earlier_stages(session, &worktree.reader, step);
+    let before = worktree.head()?;
     if let Some(feedback) = commit_tree(worktree, tree.clone(), &message).await? {
         return Ok(StepOutcome::Rejected { feedback });
     }
-    if worktree.clean_snapshot()?.tree != tree
+
+    let made = worktree.clean_snapshot()?;
+    let has_extra_commit =
+        made.head != before && worktree.reader.commit("HEAD^").as_ref() != Some(&before);
+    if (made.tree != tree || has_extra_commit)
         && let Some(feedback) = guards.inspect_hooks_change(session.state()).await?
     {
         return Ok(StepOutcome::Rejected { feedback });

@@ -227,7 +227,7 @@ impl Guards {
         let fault = match feedback {
             Some(fault) => fault,
             None if self.worktree.head()? != committed.head => {
-                "It added a plan or a file of worktree.copy, and those are never committed.".into()
+                "It committed a file that no commit may hold, such as one of worktree.copy.".into()
             }
             None if tree != committed.tree => {
                 return self.worktree.restore(&committed).await.map(|()| None);
