@@ -160,8 +160,13 @@ cases! { in_each_language:
     );
 }
 
-fn with_a_check_of_a_document(work: &[&str], code: i32) {
-    let s = branch(&format!("echo half >> README.md; {}", work.join("; ")));
+fn with_a_check_of_a_document(tier: &str, work: &[&str], code: i32) {
+    let s = branch("git switch -q main");
+    s.configure(json!({"verify": {"commands": ["sh all.sh"]}, "workflow": {"tier": tier}}));
+    s.sh(&format!(
+        "git switch -qc later; echo half >> README.md; {}",
+        work.join("; ")
+    ));
 
     let output = s.exits(code, "prove --check 'grep -q half README.md'");
 
@@ -169,8 +174,9 @@ fn with_a_check_of_a_document(work: &[&str], code: i32) {
 }
 
 cases! { with_a_check_of_a_document:
-    beside_untested_source(&[ADDS], 1);
-    beside_tested_source(&[ADDS, TESTS], 0);
+    beside_untested_source("standard", &[ADDS], 1);
+    beside_untested_source_at_quick("quick", &[ADDS], 1);
+    beside_tested_source("standard", &[ADDS, TESTS], 0);
 }
 
 #[test]

@@ -4,7 +4,9 @@ use diablo_core::id::CommitId;
 use diablo_core::proof::renames::{File, Renames};
 use diablo_core::proof::scripts::{executed_by, whole_script};
 use diablo_core::proof::test_blocks::only_gained_tests;
-use diablo_core::proof::test_files::{inline_changes, is_named_like_a_judge, is_test, weakening};
+use diablo_core::proof::test_files::{
+    holds_test_cases, inline_changes, is_named_like_a_judge, is_test, weakening,
+};
 
 use crate::git::read::Reader;
 use crate::{Plan, Result};
@@ -126,7 +128,9 @@ fn following_renames(
     let (before, after) = (files_at(base), files_at(head));
     let before = before.iter().map(|(path, text)| (*path, text.as_str()));
     let after = after.iter().map(|(path, text)| (*path, text.as_str()));
-    let renames = Renames::between(before.clone(), after.clone());
+    let Some(renames) = Renames::between(before.clone(), after.clone()) else {
+        return Vec::new();
+    };
 
     let follows = |old: &File| {
         let is_deleted = !reader.holds(head, old.0);
@@ -135,7 +139,8 @@ fn following_renames(
             .filter(|new| new.0 == old.0 || (is_deleted && is_test(new.0)));
         successors.any(|new| renames.explain(*old, new))
     };
-    let old_tests = before.filter(|(path, _)| is_test(path));
+    // In a snapshot or a file of data, any word may be an expected value.
+    let old_tests = before.filter(|(path, _)| is_test(path) && holds_test_cases(path));
     old_tests
         .filter(follows)
         .map(|(path, _)| path.to_owned())

@@ -304,12 +304,12 @@ impl Search<'_> {
     }
 
     fn noticed_code(&self) -> Option<bool> {
-        let of_code = self.seen.iter().filter(|(((line, _), _), reaction)| {
-            self.lines[*line].file.is_code() && **reaction != Reaction::Void
-        });
-        of_code
-            .map(|(_, reaction)| *reaction == Reaction::Caught)
-            .max()
+        let has_code = self.lines.iter().any(|line| line.file.is_code());
+        has_code.then(|| {
+            self.seen.iter().any(|(((line, _), _), reaction)| {
+                *reaction == Reaction::Caught && self.lines[*line].file.is_code()
+            })
+        })
     }
 
     fn tried(&self) -> u32 {

@@ -45,7 +45,7 @@ pub struct Pinning {
     pub caught_since: Vec<WrongVersion>,
     pub tried: u32,
     pub out_of_time: bool,
-    /// Whether a probe caught a version of code, as opposed to prose or data. None if none was tried.
+    /// Whether a probe caught a version of code, as opposed to prose or data. None if there is none.
     #[serde(skip)]
     pub noticed_code: Option<bool>,
 }

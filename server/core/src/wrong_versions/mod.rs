@@ -203,6 +203,11 @@ impl Candidate {
     }
 }
 
+/// Source with its comments and strings blanked out. None for a language that has no table.
+pub(crate) fn code_without_words(path: &str, text: &str) -> Option<String> {
+    Source::parse(path, text).map(|source| source.without_words())
+}
+
 /// Every changed line that has a wrong version, the likeliest to matter first. `mentions` is the
 /// text of the checks and the new tests: what they name is tried before the rest.
 pub fn lines_of<'a>(files: &'a [ChangedFile], mentions: &str) -> Vec<Line<'a>> {

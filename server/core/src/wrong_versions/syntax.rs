@@ -135,7 +135,14 @@ impl<'a> Source<'a> {
     /// What is left of the code without its comments, prose and layout: each node's kind and
     /// number of parts, and each leaf with its text.
     pub fn structure(&self) -> Vec<(u16, usize, &'a str)> {
-        let counts = |node: &Node| !node.kind().ends_with("comment") && !is_prose(*node);
+        // These look like comments or prose, and something obeys them.
+        let directive = pattern!(
+            r#"(?m)\A(?:#!|["']use |(?i:r?fr?)["'])|^//(?:go:|export | ?\+build)|#(?:cgo|include) |coding[:=]"#
+        );
+        let counts = |node: &Node| {
+            !(node.kind().ends_with("comment") || is_prose(*node))
+                || directive.is_match(self.of(*node))
+        };
         let (mut waiting, mut found) = (vec![self.tree.root_node()], Vec::new());
 
         while let Some(node) = waiting.pop() {

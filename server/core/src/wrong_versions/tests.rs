@@ -254,6 +254,15 @@ fn comments_and_layout_are_told_from_code() {
         ),
         ("a.js", "f(`a ${b}`);", "f(`c ${b}`);".into(), false),
         ("a.sh", shell, shell.replace("to", "from"), false),
+        ("a.sh", "#!/bin/bash\nf\n", "#!/bin/sh\nf\n".into(), false),
+        (
+            "a.go",
+            "package a\n",
+            "//go:build ignore\npackage a\n".into(),
+            false,
+        ),
+        ("a.js", "'use server';", "'use client';".into(), false),
+        ("a.py", "g()\n", "g()\nf'{h()}'\n".into(), false),
         ("a.c", "int a;", "int a; // Why.".into(), false),
     ] {
         let (path, before) = (path.into(), Some(before.into()));
