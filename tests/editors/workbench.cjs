@@ -57,6 +57,8 @@ async function withEditor(file, steps) {
   const page = await browser.newPage({
     viewport: { width: 1360, height: 560 },
     deviceScaleFactor: process.env.SHOTS ? 1.5 : 1,
+    // Or the server would compress each of its scripts anew.
+    extraHTTPHeaders: { "Accept-Encoding": "identity" },
   });
   page.setDefaultTimeout(120_000);
   const payload = JSON.stringify([["openFile", `vscode-remote://${host}${process.cwd()}/${file}`]]);
