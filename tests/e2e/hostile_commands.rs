@@ -51,6 +51,15 @@ cases! { as_hook:
 }
 
 #[test]
+fn a_filter_that_an_agent_sets_up_and_that_hangs() {
+    let s = Sandbox::new();
+    s.write(".gitattributes", "slow.txt filter=slow\n");
+    let sets_up = "git config filter.slow.clean 'sleep 500; cat'; echo a > slow.txt";
+    s.model.plays(Work, [bash(sets_up)]);
+    run(&s, &[], 1).has("limits.stepTimeoutMs");
+}
+
+#[test]
 fn an_agent_that_hangs() {
     let s = Sandbox::new();
     s.model.plays(Work, [bash("sleep 500")]);

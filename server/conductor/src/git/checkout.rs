@@ -58,6 +58,7 @@ impl Checkout {
 
         let git = Git {
             hooks,
+            is_plain: launcher.sandbox.is_none() && reader.is_plain(),
             folders: Some((reader.git_dir.clone(), reader.common_dir.clone())),
             excludes: Some(reader.git_dir.join("diablo-exclude")),
             ..Git::new(launcher, folder)

@@ -37,8 +37,20 @@ const RUN_HOOKS: [&str; 8] = [
     "push",
 ];
 
-/// These run no hook and no filter.
-const START_NOTHING: [&str; 4] = ["clean", "config", "ls-files", "check-ignore"];
+/// These run only filters, and the hooks of the index and of refs.
+const PLUMBING: [&str; 11] = [
+    "add",
+    "check-ignore",
+    "clean",
+    "config",
+    "diff",
+    "ls-files",
+    "reset",
+    "restore",
+    "rm",
+    "status",
+    "write-tree",
+];
 
 /// These have no effect after which a crash would differ from one before it.
 const ONLY_READ: [&str; 7] = [
@@ -65,6 +77,8 @@ pub(crate) struct Git {
     pub hooks: Option<PathBuf>,
     /// For one of Diablo's checkouts, its own git folder and the common one.
     pub folders: Option<(PathBuf, PathBuf)>,
+    /// The repository gives `PLUMBING` no program to run.
+    pub is_plain: bool,
 }
 
 impl Git {
@@ -76,6 +90,7 @@ impl Git {
             index: None,
             hooks: None,
             folders: None,
+            is_plain: false,
         }
     }
 
@@ -104,7 +119,7 @@ impl Git {
             .chain(hooks);
         let purpose = if RUN_HOOKS.contains(&arguments[0]) {
             Purpose::GitWithHooks
-        } else if START_NOTHING.contains(&arguments[0]) && self.folders.is_some() {
+        } else if self.is_plain && PLUMBING.contains(&arguments[0]) {
             Purpose::GitAlone
         } else {
             Purpose::Git

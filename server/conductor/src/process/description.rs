@@ -36,8 +36,8 @@ pub(crate) enum Purpose {
     Setup,
     HiddenTest,
     Git,
-    /// Git, for a subcommand that starts no hook or filter. It needs no keeper, which would take
-    /// longer to start than git does.
+    /// Git, where it has no hook or filter to start. It needs no keeper, which would take longer
+    /// to start than git does.
     GitAlone,
     /// Git, for a subcommand that may run the user's hooks.
     GitWithHooks,

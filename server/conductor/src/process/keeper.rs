@@ -68,7 +68,7 @@ pub fn serve_as_keeper_if_asked() {
 }
 
 /// Returns the child's exit code as a shell would give it, once nothing of it is left alive.
-/// It needs no runtime, and a keeper starts for most calls of git.
+/// It has no runtime, so that it starts quickly.
 fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i32> {
     let must_stop = Arc::new(AtomicBool::new(false));
     let (mut signals, bell) = UnixStream::pair()?;

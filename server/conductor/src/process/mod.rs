@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use diablo_core::error::At;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio_util::sync::CancellationToken;
 
@@ -101,6 +101,7 @@ impl Launcher {
             Child {
                 inner,
                 _sandbox: entry,
+                has_keeper: process.purpose() != Purpose::GitAlone,
                 time_limit,
                 cancel: self.cancel.clone(),
             },
@@ -168,6 +169,7 @@ pub(crate) fn own_program() -> Result<PathBuf> {
 pub(crate) struct Child {
     inner: tokio::process::Child,
     _sandbox: Option<sandbox::Entry>,
+    has_keeper: bool,
     pub time_limit: Duration,
     cancel: CancellationToken,
 }
@@ -212,7 +214,10 @@ impl Child {
     fn terminate(&self) {
         // An id is only given while the child is not reaped, so it cannot be another process's.
         if let Some(pid) = self.inner.id().and_then(|id| Pid::from_raw(id as i32)) {
-            let _ = kill_process(pid, Signal::TERM);
+            let _ = match self.has_keeper {
+                true => kill_process(pid, Signal::TERM),
+                false => kill_process_group(pid, Signal::TERM),
+            };
         }
     }
 }

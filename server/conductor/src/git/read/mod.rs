@@ -144,6 +144,23 @@ impl Reader {
         }
     }
 
+    /// Whether it is known to have no filter, and no hook of the index or of refs.
+    pub fn is_plain(&self) -> bool {
+        let has_no_setting = || {
+            let config = self.library.as_ref()?.config().ok()?;
+            let mut found = config
+                .entries(Some(r"^(filter\.|hook\.|core\.hookspath)"))
+                .ok()?;
+            Some(found.next().is_none())
+        };
+        let hooks = self.common_dir.join("hooks");
+        let has_hook = ["post-index-change", "reference-transaction"]
+            .iter()
+            .any(|name| hooks.join(name).exists());
+
+        !has_hook && has_no_setting() == Some(true)
+    }
+
     pub fn current_branch(&self) -> Option<String> {
         self.symbolic("HEAD")?
             .strip_prefix("refs/heads/")
