@@ -7,7 +7,6 @@ use super::checked_message;
 use super::finished::merge_unasked;
 use super::phone::{alert, serve_chat};
 use crate::driver::brief::Material;
-
 use crate::driver::session::Session;
 use crate::driver::{drive, freeze};
 use crate::git::checkout::Checkout;
