@@ -19,7 +19,7 @@ pub(super) async fn serve_chat(board: &Switchboard) {
     let since = Timestamp::now().as_second() - LEEWAY_SECONDS;
     loop {
         tokio::time::sleep(PAUSE).await;
-        let Some(_turn) = board.take_turn() else {
+        let Some(_lock) = board.lock_polling() else {
             continue;
         };
 

@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Component, Path};
 
 use diablo_core::config::{Config, Worktree};
-
 use diablo_core::proof::measurement::CommandRun;
 use diablo_core::text::fingerprint;
 use serde_json::json;

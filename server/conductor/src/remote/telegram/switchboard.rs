@@ -106,7 +106,7 @@ impl Switchboard {
     }
 
     /// The turn to ask Telegram, unless another process has it.
-    pub fn take_turn(&self) -> Option<Lock> {
+    pub fn lock_polling(&self) -> Option<Lock> {
         std::fs::create_dir_all(&self.folder).ok()?;
         Lock::try_take(&self.folder.join("turn.lock")).ok()?
     }
