@@ -4,21 +4,21 @@ use diablo_rig::Step::*;
 use diablo_rig::*;
 use serde_json::{Value, json};
 
-const ISSUES: [&str; 7] = [
-    "merged", "done", "at-gate", "halted", "killed", "draft", "idea",
-];
-
-fn format_1() -> Sandbox {
+fn stored(fixture: &str) -> Sandbox {
     let s = Sandbox::new();
     s.sh(&format!(
         "from='{}'
         rm -rf .git .scratch *; git init -q -b main; git fast-import --quiet < \"$from/history.fi\"; git reset -q --hard
-        for name in done at-gate halted killed draft idea; do git worktree add -q .worktrees/$name diablo/$name; done
+        for name in $(ls \"$from/checkout/.worktrees\" | grep -v gitignore); do git worktree add -q .worktrees/$name diablo/$name; done
         cp -R \"$from/checkout/.\" .; cp -R \"$from/answers\" $RIG
         for file in $(find . -name dot-gitignore); do mv $file ${{file%/*}}/.gitignore; done",
-        source("tests/fixtures/format-1").display()
+        source("tests/fixtures").join(fixture).display()
     ));
     s
+}
+
+fn format_1() -> Sandbox {
+    stored("format-1")
 }
 
 /// A later release may add fields and reword a headline, and nothing else.
@@ -42,22 +42,47 @@ fn assert_kept(then: &Value, now: &Value, place: &str) {
     }
 }
 
-#[test]
-fn format_1_gives_the_same_status_and_reports() {
-    let s = format_1();
-    for (issue, command) in ISSUES
-        .into_iter()
-        .flat_map(|issue| [(issue, "status"), (issue, "report")])
-    {
-        let then =
-            serde_json::from_str(&s.read(&format!("../answers/{issue}-{command}.json"))).unwrap();
-        assert_kept(
-            &then,
-            &s.json(&format!("{command} {issue}")),
-            &format!("{command} {issue}"),
-        );
+fn gives_the_same_status_and_reports(fixture: &str, tier: &str) {
+    let s = stored(fixture);
+    let answers = s.sh("ls $RIG/answers");
+    assert!(answers.lines().count() >= 14);
+
+    for file in answers.lines() {
+        let (issue, command) = file.trim_end_matches(".json").rsplit_once('-').unwrap();
+        let then = serde_json::from_str(&s.read(&format!("../answers/{file}"))).unwrap();
+        let asked = format!("{command} {issue}");
+        assert_kept(&then, &s.json(&asked), &asked);
     }
-    s.exits(0, "report --tiers").has("strict");
+    s.exits(0, "report --tiers").has(tier);
+}
+
+cases! { gives_the_same_status_and_reports:
+    format_1_opens_whole("format-1", "strict");
+    format_1_with_its_later_events_opens_whole("format-1-92e3557", "standard");
+}
+
+fn goes_on_to_done(command: &str, steps: &[Step]) {
+    let s = stored("format-1-92e3557");
+    s.sh(r#"sed -i 's/"id":"second"/"id":"planner"},{"id":"worker"},{"id":"verifier"/' ~/.pi/agent/models.json"#);
+    let builds = "n=$(basename $PWD); echo 'echo hello' > $n.sh; \
+        echo \"sh $n.sh | grep -x hello\" > tests/$n.sh; [ $n != conflicted ] || echo Both > NOTES.md";
+    s.model.plays(Work, [bash(builds)]);
+
+    s.exits(0, command);
+
+    let issue = command.split(' ').nth(1).unwrap();
+    assert_eq!(s.json(&format!("status {issue}"))["status"], "done");
+    assert_eq!(s.model.steps(), steps);
+}
+
+cases! { goes_on_to_done:
+    with_an_unsent_comment("run updated", &[Work, Final]);
+    from_a_question("run blocked --note Informal", &[Work, Final]);
+    from_a_conflict("run conflicted", &[Work, Final]);
+    from_a_gate("approve at-gate", &[Final]);
+    from_a_denial("run denied", &[Final]);
+    from_a_kill("run killed", &[Work, Final]);
+    from_a_failed_verdict("run halted", &[Work, Final]);
 }
 
 fn goes_on(command: &str, input: &str, steps: &[Step]) -> Sandbox {
