@@ -43,7 +43,8 @@ fn main() {
     let for_editor = arguments.for_editor;
     let code = run(arguments).unwrap_or_else(|error| {
         if for_editor {
-            let _ = writeln!(std::io::stderr(), "{}", diablo_lsp::error_line(&error));
+            let line = diablo_lsp::error_line(&error);
+            let _ = writeln!(std::io::stderr(), "{}", terminal::masked(&line));
         } else {
             terminal::error(&error);
         }

@@ -17,6 +17,9 @@ pub use groups::*;
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
+    /// Run the project's code with your own rights and secrets, whatever the config says
+    #[arg(long, global = true)]
+    pub no_sandbox: bool,
     /// Set on the process that `--detach` starts.
     #[arg(long, hide = true)]
     pub detached: bool,

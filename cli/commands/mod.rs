@@ -31,10 +31,14 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(project: Project, format: Format) -> Self {
+    pub fn new(project: Project, format: Format, no_sandbox: bool) -> Self {
+        terminal::conceal(project.secrets());
         let progress = Progress::new(format);
         let shown = progress.clone();
-        let conductor = Conductor::new(project, move |update| shown.show(update));
+        let mut conductor = Conductor::new(project, move |update| shown.show(update));
+        if no_sandbox {
+            conductor = conductor.without_sandbox();
+        }
         let interrupted = conductor.clone();
         Self {
             input: Input::listen(move || interrupted.interrupt()),
@@ -149,7 +153,9 @@ pub async fn dispatch(arguments: Arguments) -> Result<Exit> {
         } else {
             Exit::Failed
         }),
-        Command::Demo { folder, live } => crate::demo::run(folder, live).await,
+        Command::Demo { folder, live } => {
+            crate::demo::run(folder, live, arguments.no_sandbox).await
+        }
         Command::DemoAgent { arguments } => crate::demo::agent::serve(&arguments),
         Command::Editor(Editor::Install { editor, vsix }) => {
             crate::editors::install(editor, vsix.as_deref()).map(|()| Exit::Done)
@@ -168,7 +174,8 @@ pub async fn dispatch(arguments: Arguments) -> Result<Exit> {
                     "Change to the repository.",
                 )
             })?;
-            let mut context = Context::new(Project::discover(&folder)?, format);
+            let mut context =
+                Context::new(Project::discover(&folder)?, format, arguments.no_sandbox);
             let exit = in_repository(&mut context, command).await;
             context.progress.clear();
             exit

@@ -27,7 +27,11 @@ pub async fn diff(context: &Context, named: &Named, scope: DiffScope, stat: bool
             .for_each(|line| terminal::diff_line(&String::from_utf8_lossy(&line)));
     } else {
         // Byte for byte, so that `git apply` takes it.
-        let _ = std::io::copy(&mut patch, &mut std::io::stdout());
+        let mut line = Vec::new();
+        while let Ok(1..) = patch.read_until(b'\n', &mut line) {
+            terminal::raw(&line);
+            line.clear();
+        }
     }
     Ok(Exit::Done)
 }

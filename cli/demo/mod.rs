@@ -28,7 +28,7 @@ const FILES: [(&str, &str); 5] = [
 ];
 
 /// Refuses a folder that holds anything, and leaves the project there to be looked at.
-pub async fn run(folder: Option<PathBuf>, live: bool) -> Result<Exit> {
+pub async fn run(folder: Option<PathBuf>, live: bool, no_sandbox: bool) -> Result<Exit> {
     if let Some(folder) = folder.as_ref().filter(|folder| {
         folder.exists() && fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_some())
     }) {
@@ -59,7 +59,7 @@ pub async fn run(folder: Option<PathBuf>, live: bool) -> Result<Exit> {
     crate::terminal::quote(FILES[4].1);
     blank();
 
-    let exit = Context::new(Project::discover(&folder)?, Format::default())
+    let exit = Context::new(Project::discover(&folder)?, Format::default(), no_sandbox)
         .run(&IssueId::new(ISSUE)?, &RunFlags::default())
         .await;
 

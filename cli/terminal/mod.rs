@@ -7,11 +7,13 @@ pub mod issue;
 pub mod progress;
 pub mod report;
 
+use std::borrow::Cow;
 use std::io::Write;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
-use diablo_conductor::{Error, printable};
+use diablo_conductor::{Error, Secrets, printable};
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -21,6 +23,30 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
 static READER_LEFT: AtomicBool = AtomicBool::new(false);
+
+static SECRETS: OnceLock<Secrets> = OnceLock::new();
+
+/// From now on, nothing that is printed holds one of these.
+pub fn conceal(secrets: Secrets) {
+    let _ = SECRETS.set(secrets);
+}
+
+pub fn masked(text: &str) -> Cow<'_, str> {
+    SECRETS
+        .get()
+        .map_or(text.into(), |secrets| secrets.mask(text))
+}
+
+/// Prints bytes as they are, but for any secret in them.
+pub fn raw(bytes: &[u8]) {
+    let bytes = SECRETS
+        .get()
+        .map_or(bytes.into(), |secrets| secrets.mask_bytes(bytes));
+    READER_LEFT.fetch_or(
+        std::io::stdout().write_all(&bytes).is_err(),
+        Ordering::Relaxed,
+    );
+}
 
 /// Styled text whose only control sequences are Diablo's own.
 #[derive(Debug, Clone, Default)]
@@ -32,7 +58,7 @@ impl Line {
     }
 
     pub fn styled(mut self, style: Style, text: impl AsRef<str>) -> Self {
-        self.0 += &format!("{style}{}{style:#}", printable(text.as_ref()));
+        self.0 += &format!("{style}{}{style:#}", printable(&masked(text.as_ref())));
         self
     }
 
@@ -117,11 +143,7 @@ pub fn quote(text: &str) {
 }
 
 pub fn json(value: &impl serde::Serialize) {
-    let line = serde_json::to_string(value).unwrap_or_default();
-    READER_LEFT.fetch_or(
-        writeln!(std::io::stdout(), "{line}").is_err(),
-        Ordering::Relaxed,
-    );
+    raw((serde_json::to_string(value).unwrap_or_default() + "\n").as_bytes());
 }
 
 /// Whether the other end of standard output has closed.

@@ -14,6 +14,7 @@ const CORE: &[&str] = &[
     "wrong_versions",
     "config",
     "documents",
+    "secrets",
     "definitions",
     "globs",
     "shell",

@@ -75,6 +75,24 @@ fn connected(server: &Server) -> Sandbox {
 }
 
 #[test]
+fn a_pre_push_hook_is_confined_to_a_checkout_of_what_is_pushed() {
+    let server = rest_api();
+    let s = connected(&server);
+    crate::sandbox::confined(&s, json!({}));
+    s.exits(0, "run greet --direct");
+
+    s.write_script(".git/hooks/pre-push", "touch $RIG/escaped");
+    s.exits(1, "pr greet").has("/escaped: sandbox.write");
+    s.write_script(
+        ".git/hooks/pre-push",
+        "grep -q diablo/greet && cp greet-final.txt built",
+    );
+    s.exits(0, "pr greet").has("pull-1");
+
+    assert!(!s.exists("../escaped") && !s.exists("built"));
+}
+
+#[test]
 fn an_imported_issue_gets_ids_and_no_commands() {
     let server = rest_api();
     let mut s = connected(&server);

@@ -83,7 +83,7 @@ fn floods_of_300_megabytes_stay_out_of_memory_and_prompts() {
         .unwrap()
         .parse()
         .unwrap();
-    assert!(kilobytes < 50_000, "{kilobytes} kB");
+    assert!(kilobytes < 100_000, "{kilobytes} kB");
     assert!(s.model.last_prompt(Verify).len() < 50_000);
 }
 

@@ -32,7 +32,7 @@ fn each_command_is_documented_with_exactly_its_flags() {
             r"(?m)^ {6}(--[a-z-]+)",
             &s.exits(0, &format!("{} -h", &row[1])),
         );
-        flags.remove("--help");
+        flags.retain(|flag| !["--help", "--no-sandbox"].contains(&&**flag));
         assert_eq!(all("(--[a-z-]+)", &row[2]), flags, "{command}");
     }
 }

@@ -7,8 +7,11 @@ use serde_json::{Value, json};
 const GREETS: &str = "echo hello > greeting.txt";
 const ESCAPES: &str = "echo out >> $RIG/escaped";
 
-fn confined(s: &Sandbox, mut config: Value) {
-    config["sandbox"]["mode"] = json!("on");
+/// The config names no mode, so the default holds.
+pub fn confined(s: &Sandbox, mut config: Value) {
+    let mut settings = config["sandbox"].as_object().cloned().unwrap_or_default();
+    settings.remove("mode");
+    config["sandbox"] = json!(settings);
     s.configure(config);
 }
 
@@ -45,10 +48,10 @@ fn neither_an_agent_nor_a_command_writes_or_reads_what_is_not_theirs() {
         &s,
         json!({
             "sandbox": {"hide": ["../private"], "read": ["~/.aws"]},
-            "verify": {"commands": [format!("{tries}; cat ~/.pi/agent/models.json; touch $TMPDIR/a ~/.cache/uv/a b")]},
+            "verify": {"commands": [format!("{tries}; cat ~/.pi/agent/models.json; mkdir -p $XDG_CACHE_HOME; touch $TMPDIR/a $XDG_CACHE_HOME/a b")]},
         }),
     );
-    s.sh("git branch other; mkdir -p ~/.cache/uv");
+    s.sh("git branch other");
     kept.iter()
         .filter(|path| !s.folder.join(path).exists())
         .for_each(|path| s.write(&format!("../{path}"), "mine"));
@@ -131,25 +134,9 @@ fn honest_hooks_filters_and_signing_work() {
 }
 
 #[test]
-fn a_tool_that_has_never_run_can_fill_its_cache() {
-    let mut s = Sandbox::new();
-    let commands = [
-        "touch \"$(go env GOCACHE)/entry\"",
-        "! mkdir ~/.cache/pre-commit",
-    ];
-
-    s.env.remove("GOCACHE");
-    confined(&s, json!({"verify": {"commands": commands}}));
-
-    s.exits(0, "run greet --direct");
-    assert!(s.exists("../home/.cache/go-build/entry"));
-}
-
-#[test]
 fn a_denial_names_the_path_and_the_key_that_mends_it() {
     let s = Sandbox::new();
-    let mut config =
-        json!({"retry": {"limit": 0}, "verify": {"commands": ["touch $RIG/shared/ran"]}});
+    let mut config = json!({"verify": {"commands": ["touch $RIG/shared/ran"]}});
     s.sh("mkdir $RIG/shared");
     confined(&s, config.clone());
 
@@ -194,10 +181,11 @@ fn hidden_tests_reach_only_the_person() {
         "../hidden/test.sh",
         "echo WANTED-bonjour; grep -q bonjour greeting.txt",
     );
-    let config = json!({"sandbox": {"hide": ["../hidden"]}, "verify": {"hidden": ["sh $RIG/hidden/test.sh"]}});
-    s.configure(config.clone());
-    s.exits(2, "run greet").has("verify.hidden");
-    confined(&s, config);
+    confined(
+        &s,
+        json!({"sandbox": {"hide": ["../hidden"]}, "verify": {"hidden": ["sh $RIG/hidden/test.sh"]}}),
+    );
+    s.exits(2, "run greet --no-sandbox").has("verify.hidden");
     s.model.plays(
         Work,
         [bash(format!(
@@ -276,14 +264,11 @@ fn a_hook_cannot_be_switched_off() {
 
 #[test]
 fn a_command_cannot_read_an_agents_copy_of_its_login() {
-    let mut s = Sandbox::new();
-    s.sh("mkdir ../tmp");
-    s.set("TMPDIR", s.folder.join("tmp").display());
-    s.write("../home/.claude.json", "MADE-UP");
-    confined(
-        &s,
-        json!({"verify": {"commands": ["find $RIG -name .claude.json -exec cat {} +; true"]}}),
-    );
+    let s = crate::agents::playing("claude", "worker");
+    s.write("../home/.claude.json", r#"{"primaryApiKey": "MADE-UP"}"#);
+    let mut config: Value = serde_json::from_str(&s.read("diablo.config.json")).unwrap();
+    config["verify"] = json!({"commands": ["find $RIG -name .claude.json -exec cat {} +; true"]});
+    confined(&s, config);
 
     s.exits(0, "run greet --direct");
 

@@ -116,9 +116,11 @@ from_conda programs 'nodejs=24' nvim helix tmux actionlint jq perl 'python=3.13'
 # The machine's own git starts in half the time, and the tests start it some 20,000 times.
 has_recent_git || use_newest_git
 from_conda installers uv bun
+from_conda toolchains pre-commit openjdk openssl
 # code-server needs the Node that it was built for.
 from_conda code-server code-server
 export PATH=$DIABLO_TEST_TOOLS/npm/node_modules/.bin:$DIABLO_TEST_TOOLS/programs/bin:$PATH:$DIABLO_TEST_TOOLS/installers/bin
+export PATH=$PATH:$DIABLO_TEST_TOOLS/toolchains/bin
 once npm "$(cksum <tests/tools/package-lock.json)" install_npm_tools
 export QUICK_V8_FLAGS='--no-maglev --no-opt --single-threaded-gc --initial-old-space-size=512'
 once quick "$QUICK_V8_FLAGS $(cksum <tests/tools/package-lock.json)" write_quick_starters

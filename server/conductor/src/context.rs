@@ -1,8 +1,11 @@
 //! What every part needs to know about the command that it works for.
 
+use std::borrow::Cow;
+use std::path::Path;
 use std::sync::Arc;
 
 use diablo_core::config::Config;
+use diablo_core::secrets::Secrets;
 
 use crate::git::Git;
 use crate::process::Launcher;
@@ -19,11 +22,19 @@ pub(crate) struct Context {
     pub paths: Paths,
     pub config: Arc<Config>,
     pub launcher: Launcher,
+    /// Masked in all that is stored, shown, posted or handed to an agent.
+    pub secrets: Arc<Secrets>,
     pub step: CurrentStep,
 }
 
 impl Context {
-    pub fn new(project: &Project, id: &IssueId, config: Config, launcher: Launcher) -> Self {
+    pub fn new(
+        project: &Project,
+        id: &IssueId,
+        config: Config,
+        launcher: Launcher,
+        secrets: Secrets,
+    ) -> Self {
         let paths = project.paths(id);
         Self {
             project: project.clone(),
@@ -32,6 +43,7 @@ impl Context {
             paths,
             config: Arc::new(config),
             launcher,
+            secrets: Arc::new(secrets),
         }
     }
 
@@ -56,9 +68,22 @@ impl Context {
         Ok(())
     }
 
-    /// Git in the user's checkout.
+    /// Masks the secrets in a file that a model or git has written.
+    pub fn mask_file(&self, path: &Path) -> Result<()> {
+        let is_plain = path.symlink_metadata().is_ok_and(|found| found.is_file());
+        let bytes = is_plain
+            .then(|| std::fs::read(path).ok())
+            .flatten()
+            .unwrap_or_default();
+        match self.secrets.mask_bytes(&bytes) {
+            Cow::Owned(masked) => files::replace_in_checkout(path, masked),
+            Cow::Borrowed(_) => Ok(()),
+        }
+    }
+
+    /// Git in the repository that the checkouts belong to.
     pub fn git(&self) -> Git {
-        Git::new(&self.launcher, self.project.top())
+        Git::new(&self.launcher, self.project.repository())
     }
 
     /// Waits for a lock that all of the repository's runs share.

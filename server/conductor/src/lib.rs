@@ -40,6 +40,7 @@ pub use diablo_core::history::report::{
 pub use diablo_core::history::usage::Usage;
 pub use diablo_core::id::{CriterionId, IssueId};
 pub use diablo_core::proof::{Citation, CriterionState};
+pub use diablo_core::secrets::Secrets;
 #[doc(hidden)]
 pub use diablo_core::text::markdown_with_code;
 pub use diablo_core::text::{duration, fenced, markdown_text, printable};

@@ -11,7 +11,7 @@ if [ ! -x "$hook" ]; then
 fi
 set -e
 
-scratch=$(mktemp -d)
+scratch=$(mktemp -d "$TMPDIR/git.XXXXXX")
 own=$(git rev-parse --absolute-git-dir)
 common=$(git rev-parse --path-format=absolute --git-common-dir)
 index=$(git rev-parse --path-format=absolute --git-path index)
@@ -25,6 +25,9 @@ git init --quiet --template= --object-format="$format" "$scratch"
 export GIT_DIR="$scratch/.git" GIT_WORK_TREE="$PWD"
 echo "$common/objects" >"$GIT_DIR/objects/info/alternates"
 [ ! -f "$index" ] || cp -p "$index" "$GIT_DIR/index"
+for part in "$common/shallow" "$common/info" "$own"/sharedindex.*; do
+  [ ! -e "$part" ] || cp -pRL "$part" "$GIT_DIR/"
+done
 echo "$refs" | git -c core.hooksPath=/dev/null update-ref --stdin
 git -c core.hooksPath=/dev/null symbolic-ref HEAD "$branch"
 git -c core.hooksPath=/dev/null update-ref HEAD "$head"
@@ -40,6 +43,8 @@ if [ "$own" = "$DIABLO_OWN_GIT_DIR" ]; then
 fi
 
 case $0 in
+  # Diablo has sent the large files, which takes the user's login.
+  *pre-push) GIT_LFS_SKIP_PUSH=1 "$DIABLO_PROGRAM" --confine "$hook" "$@" ;;
   *commit-msg)
     message=$1
     shift

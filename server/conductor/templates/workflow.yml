@@ -93,11 +93,13 @@ jobs:
         if: failure() || cancelled()
         env:
           GH_TOKEN: ${{ github.token }}
+          # Diablo masks the secrets that it knows of, so name the same as for the run.
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: |
           if git show-ref --quiet "refs/heads/BRANCH_PREFIX$ISSUE"; then
-            git push origin "refs/heads/BRANCH_PREFIX$ISSUE"
-            git -C ".worktrees/$ISSUE" add --all
-            git -C ".worktrees/$ISSUE" diff --cached --binary > ".diablo/$ISSUE/uncommitted.patch"
+            diablo diff "$ISSUE" > ".diablo/$ISSUE/work.patch"
+            git push --no-verify origin "refs/heads/BRANCH_PREFIX$ISSUE"
           fi
       - name: Keep the log
         if: always()

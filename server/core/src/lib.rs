@@ -22,6 +22,7 @@ pub mod history;
 pub mod id;
 pub mod prompts;
 pub mod proof;
+pub mod secrets;
 pub mod shell;
 pub mod text;
 pub mod wrong_versions;

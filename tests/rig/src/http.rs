@@ -11,6 +11,8 @@ pub struct Request {
     pub url: String,
     /// By lower-case name.
     pub headers: HashMap<String, String>,
+    pub text: String,
+    /// The same, if it is JSON.
     pub body: Value,
 }
 
@@ -54,6 +56,7 @@ impl Server {
             for mut incoming in inner.incoming_requests() {
                 let (seen, answer) = (seen.clone(), answer.clone());
                 std::thread::spawn(move || {
+                    let text = std::io::read_to_string(incoming.as_reader()).unwrap_or_default();
                     let headers = incoming.headers().iter();
                     let request = Request {
                         method: incoming.method().to_string(),
@@ -61,10 +64,8 @@ impl Server {
                         headers: headers
                             .map(|h| (h.field.to_string().to_lowercase(), h.value.to_string()))
                             .collect(),
-                        body: serde_json::from_reader(std::io::BufReader::new(
-                            incoming.as_reader(),
-                        ))
-                        .unwrap_or_default(),
+                        body: serde_json::from_str(&text).unwrap_or_default(),
+                        text,
                     };
                     seen.lock().unwrap().push(request.clone());
                     let Response {

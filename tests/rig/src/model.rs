@@ -242,7 +242,8 @@ fn answer(state: &Mutex<State>, request: &Request) -> Response {
         return Response::json(404, json!({}));
     }
     let (started, text) = (Instant::now(), strings(&request.body));
-    let has_tools = request.body["tools"]
+    let asked = request.body.get("request").unwrap_or(&request.body);
+    let has_tools = asked["tools"]
         .as_array()
         .is_some_and(|tools| !tools.is_empty());
     let Some((_, step)) = OPENINGS

@@ -184,8 +184,12 @@ impl Sandbox {
         self.root.join(path).exists()
     }
 
-    /// Writes the config and commits everything.
+    /// Writes the config and commits everything. The sandbox is off unless the config has that key,
+    /// since scripts leave their marks in `$RIG`.
     pub fn configure(&self, mut config: Value) {
+        if config["sandbox"].is_null() {
+            config["sandbox"] = json!({"mode": "off"});
+        }
         for (key, usual) in self.usual_config.as_object().unwrap() {
             config
                 .as_object_mut()

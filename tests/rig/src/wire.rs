@@ -17,6 +17,12 @@ pub fn respond(request: &Request, part: Part) -> Response {
         url if url.contains("count") => {
             return Response::json(200, json!({"input_tokens": 1000, "totalTokens": 1000}));
         }
+        // Gemini CLI asks here when it is logged in with Google.
+        url if url.contains("v1internal:stream") => vec![json!({"response": gemini(part)})],
+        url if url.contains("v1internal:") => {
+            let account = json!({"currentTier": {"id": "free-tier"}, "cloudaicompanionProject": "rig", "response": gemini(part)});
+            return Response::json(200, account);
+        }
         url if url.contains(":generateContent") => return Response::json(200, gemini(part)),
         url if url.contains(":streamGenerateContent") => vec![gemini(part)],
         url if url.contains("/messages") => anthropic(&request.body["model"], part),

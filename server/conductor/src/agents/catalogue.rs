@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::conversation::{Conversation, Link, PROBE_LIMIT};
 use super::events::TurnEnd;
 use super::spec::{INSTALL_PI, Spec};
-use crate::process::{Launcher, Process, Purpose};
+use crate::process::Launcher;
 use crate::{Error, Result, Role, Topic};
 
 const OLDEST_PI: (u32, u32) = (1, 10);
@@ -26,6 +26,7 @@ impl Catalogue {
     pub async fn of(spec: &Spec, launcher: &Launcher, root: &Path) -> Result<Self> {
         let bare = Spec {
             assignment: Assignment {
+                provider: None,
                 model: None,
                 ..spec.assignment.clone()
             },
@@ -139,10 +140,7 @@ impl Catalogue {
 
 /// An older Pi never says that a turn has settled, so a step would hang.
 async fn require_recent(spec: &Spec, launcher: &Launcher, root: &Path) -> Result<()> {
-    let command = &spec.launch.command;
-    let process = Process::new(Purpose::Agent, &command[0], root)
-        .args(&command[1..])
-        .args(["--version"]);
+    let process = spec.process(root, None).args(["--version"]);
     let output = launcher.output(&process.within(PROBE_LIMIT)).await?;
     let printed = output
         .map(|output| format!("{}\n{}", output.stdout, output.stderr))

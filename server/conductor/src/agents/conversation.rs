@@ -10,7 +10,7 @@ use super::events::{AgentEvent, Ready, TurnEnd};
 use super::spec::{INSTALL_PI, Memory, Spec};
 use super::{acp, pi};
 use crate::process::output::Tail;
-use crate::process::{Child, Launcher, Pipes, Process, Purpose, Streams, failure, sandbox};
+use crate::process::{Child, Launcher, Pipes, Streams, failure};
 use crate::{Error, Result, Topic};
 
 pub(super) const PROBE_LIMIT: Duration = Duration::from_secs(90);
@@ -23,7 +23,6 @@ pub(super) enum Link {
 pub(crate) struct Conversation {
     pub(super) link: Link,
     child: Child,
-    is_confined: bool,
     stderr: JoinHandle<String>,
 }
 
@@ -36,11 +35,9 @@ impl Conversation {
         memory: Memory,
     ) -> Result<Self> {
         let Spec { launch, assignment } = spec;
-        let process =
-            Process::new(Purpose::Agent, &launch.command[0], folder).args(&launch.command[1..]);
         let process = match memory {
-            Memory::Kept { folder, .. } => process.keeping_files_in(folder),
-            Memory::None => process,
+            Memory::Kept { folder: own, .. } => spec.process(folder, Some(own)),
+            Memory::None => spec.process(folder, None),
         };
         let process = match launch.protocol {
             Protocol::Pi => process.args(pi::arguments(assignment, memory)),
@@ -71,7 +68,6 @@ impl Conversation {
         Ok(Self {
             link,
             child,
-            is_confined: launcher.sandbox.is_some(),
             stderr: tokio::spawn(Tail::of(stderr)),
         })
     }
@@ -178,9 +174,8 @@ impl Conversation {
         // A process that escaped its keeper could hold the pipe open.
         let words = tokio::time::timeout(Duration::from_secs(2), self.stderr).await;
         let words = words.ok().and_then(Result::ok).unwrap_or_default();
-        let denial = sandbox::denial(&words)
-            .filter(|_| self.is_confined)
-            .unwrap_or_default();
+        let denial = self.child.denials().and_then(|all| all.found_in(&words));
+        let denial = denial.map(|one| one.to_string()).unwrap_or_default();
         format!("The agent {how} before it finished.\n{words}\n{denial}")
             .trim()
             .to_owned()

@@ -8,6 +8,7 @@ use diablo_core::prompts::Brief;
 use diablo_core::text::fingerprint;
 use serde_json::json;
 
+use crate::process::{Agent, Family, Process, Purpose};
 use crate::{Error, Result, Topic};
 
 pub(super) const INSTALL_PI: &str = "npm install -g @earendil-works/pi-coding-agent";
@@ -80,6 +81,46 @@ impl Spec {
         })?;
         *program = found.to_string_lossy().into_owned();
         Ok(Self { launch, assignment })
+    }
+
+    /// The agent's program, with no arguments but its own. `own_folder` keeps its conversation.
+    pub(super) fn process(&self, folder: &Path, own_folder: Option<&Path>) -> Process {
+        let Assignment {
+            provider, model, ..
+        } = &self.assignment;
+        let family = self.family();
+        let in_model = model.as_deref().and_then(|model| model.split_once('/'));
+        let in_model = in_model
+            .filter(|_| family != Family::Pi)
+            .map(|(provider, _)| provider.to_owned());
+
+        let command = &self.launch.command;
+        let process = Process::new(Purpose::Agent, &command[0], folder).args(&command[1..]);
+        process.for_agent(Agent {
+            family,
+            provider: provider.clone().or(in_model),
+            own_folder: own_folder.map(Path::to_owned),
+        })
+    }
+
+    /// An agent of the user's own is known by the program or the package that its command names.
+    fn family(&self) -> Family {
+        let known = [
+            ("pi-acp", Family::PiOverAcp),
+            ("claude", Family::Claude),
+            ("codex", Family::Codex),
+            ("gemini", Family::Gemini),
+        ];
+        let words = self.launch.command.iter();
+        let mut names = words.filter_map(|word| word.rsplit('/').next());
+        let family_of = |name: &str| known.into_iter().find(|(start, _)| name.starts_with(start));
+
+        match self.launch.protocol {
+            Protocol::Pi => Family::Pi,
+            Protocol::Acp => names
+                .find_map(family_of)
+                .map_or(Family::Other, |(_, family)| family),
+        }
     }
 
     /// A thread that began from another issue, other rules or another model is not continued. The

@@ -43,7 +43,7 @@ impl Conductor {
             approved: false,
             note: note.map(checked_message).transpose()?,
         };
-        self.session(&snapshot, self.project.config()?)
+        self.session(&snapshot, self.config()?)
             .await?
             .record(answer)
     }
@@ -88,7 +88,7 @@ impl Conductor {
             fingerprint,
             note: note.map(checked_message).transpose()?,
         };
-        self.session(&snapshot, self.project.config()?)
+        self.session(&snapshot, self.config()?)
             .await?
             .record(Event::Accepted(acceptance))
     }

@@ -92,7 +92,7 @@ pub(super) fn blocker_problems(
 impl Conductor {
     /// A label, a run at work, a wait for a person or an unmerged blocker holds an issue back.
     pub async fn queue(&self) -> Result<Queue> {
-        let (config, project) = (self.project.config()?, &self.project);
+        let (config, project) = (self.config()?, &self.project);
         let (mut queue, mut issues) = (Queue::default(), BTreeMap::new());
         for name in project.issue_names() {
             match IssueId::new(&name).and_then(|id| project.issue(&id)) {
@@ -165,7 +165,7 @@ impl Conductor {
         arguments: impl Fn(&IssueId) -> Vec<String>,
         mut report: impl FnMut(Job),
     ) -> Result<()> {
-        let config = self.project.config()?;
+        let config = self.config()?;
         let mut waiting = self.queue().await?.ready;
         let (mut started, mut running) = (BTreeSet::new(), FuturesUnordered::new());
 
@@ -208,6 +208,7 @@ impl Conductor {
         issue: IssueId,
     ) -> Result<Job> {
         let process = Process::new(Purpose::Conductor, own_program()?, self.project.root())
+            .args(self.is_unconfined.then_some("--no-sandbox"))
             .args(arguments)
             .within(Duration::MAX);
         let (mut child, pipes) = launcher

@@ -6,13 +6,14 @@ use std::time::Duration;
 use crate::agents::AgentPool;
 use crate::context::Context;
 use crate::driver::brief::Material;
-use crate::measure::{Measurer, baseline};
+use crate::measure::{Measurer, Site, baseline};
 use crate::process::sandbox;
 use crate::remote::telegram::Credentials;
 use crate::runner::Runner;
 use crate::workspace::Workspace;
-use crate::{Conductor, Error, Issue, Result, Role};
+use crate::{Conductor, Error, Issue, IssueId, Result, Role};
 use diablo_core::config::Config;
+use diablo_core::config::commit_message::Subject;
 use diablo_core::text::bounded;
 
 /// Commands that are still running after this have started, which is what is asked.
@@ -28,6 +29,13 @@ pub struct Diagnosis {
     pub optional: bool,
 }
 
+/// What happened in a fresh checkout.
+#[derive(Default)]
+struct Trial {
+    commands: Option<Result<String>>,
+    hooks: Vec<(&'static str, Result<String>)>,
+}
+
 impl Conductor {
     pub async fn doctor(&self, mut report: impl FnMut(Diagnosis)) {
         let mut tell = |subject: &str, optional, finding| {
@@ -37,8 +45,11 @@ impl Conductor {
                 optional,
             })
         };
-        let read = self.project.config();
-        let config = read.clone().unwrap_or_default();
+        let read = self.config();
+        let config = read
+            .clone()
+            .or_else(|_| self.overruled(Config::default()))
+            .unwrap_or_default();
         tell("git", false, self.git_version(&config).await);
         tell(
             "identity",
@@ -76,30 +87,34 @@ impl Conductor {
             }),
         );
 
-        let is_on = config.sandbox.is_on();
-        let off = Error::refused(
-            "off, so an agent can write wherever you can",
-            if sandbox::is_available() {
-                "Set sandbox.mode to on in diablo.config.json."
-            } else {
-                "It needs Linux 6.2 with Landlock, or macOS."
-            },
-        );
-        let on = if cfg!(target_os = "linux") {
-            "on (Landlock)"
+        let enforced = self.require_sandbox(&config).await;
+        if !config.sandbox.is_on() {
+            let cause = "off, so an agent can write wherever you can, and gets all your secrets";
+            let hint = "Remove sandbox.mode from diablo.config.json to have it on.";
+            tell("sandbox", true, Err(Error::refused(cause, hint)));
+        } else if let Err(error) = enforced {
+            // All that follows would start a command or an agent.
+            return tell("sandbox", false, Err(error));
         } else {
-            "on (Seatbelt, which is untried)"
-        };
-        tell(
-            "sandbox",
-            !is_on,
-            self.require_sandbox(&config)
-                .await
-                .and(is_on.then(|| on.into()).ok_or(off)),
-        );
+            tell("sandbox", false, Ok("on".into()));
+            for gap in sandbox::support::gaps() {
+                tell("sandbox", true, Err(Error::failed(gap)));
+            }
+        }
 
-        let (optional, finding) = self.commands(&config).await;
-        tell("commands", optional, finding);
+        let Trial { commands, hooks } = match self.try_in_a_checkout(&config).await {
+            Ok(trial) => trial,
+            Err(error) => {
+                tell("commands", false, Err(error));
+                Trial::default()
+            }
+        };
+        commands
+            .into_iter()
+            .for_each(|finding| tell("commands", true, finding));
+        for (name, finding) in hooks {
+            tell(name, true, finding);
+        }
 
         let mut by_agent: BTreeMap<String, Vec<Role>> = config
             .agents
@@ -133,34 +148,40 @@ impl Conductor {
         );
     }
 
-    /// Tries the commands in a fresh checkout of the target. Also says whether runs can do without.
-    async fn commands(&self, config: &Config) -> (bool, Result<String>) {
-        let tried = async {
-            let (context, _lock) = self.without_issue("doctor", config.clone()).await?;
-            let tried = try_commands(&context).await;
-            let _ = Workspace::new(&context).remove_measuring_checkout().await;
-            tried
+    /// Tries the commands and the commit hooks in a fresh checkout of the target. An error is what
+    /// would halt a run.
+    async fn try_in_a_checkout(&self, config: &Config) -> Result<Trial> {
+        let hooks = self.project.reader()?.hooks(&["pre-commit", "commit-msg"]);
+        let mut trial = Trial {
+            commands: Some(Err(Error::refused(
+                "verify.commands is empty, so models alone judge each stage",
+                "Add your test command to diablo.config.json.",
+            ))),
+            hooks: Vec::new(),
         };
         let has_commands = !config.verify.all().is_empty();
-        let tried = match has_commands || !config.worktree.setup.is_empty() {
-            true => tried.await,
-            false => Ok(Ok(String::new())),
-        };
-
-        match tried {
-            Ok(finding) if has_commands => (true, finding),
-            Ok(_) => {
-                let cause = "verify.commands is empty, so models alone judge each stage";
-                (
-                    true,
-                    Err(Error::refused(
-                        cause,
-                        "Add your test command to diablo.config.json.",
-                    )),
-                )
-            }
-            Err(error) => (false, Err(error)),
+        if !has_commands && config.worktree.setup.is_empty() && hooks.is_empty() {
+            return Ok(trial);
         }
+
+        let (context, _lock) = self.without_issue("doctor", config.clone()).await?;
+        let tried = async {
+            let measurer = Measurer::new(&context);
+            let (target, tip) = self.project.target(config)?;
+            let site = baseline::prepare(&measurer, &tip).await??;
+            if has_commands {
+                trial.commands = Some(try_commands(&context, &measurer, &site, &target).await?);
+            }
+            for (name, _) in hooks {
+                trial
+                    .hooks
+                    .push((name, try_hook(&context, &site, name).await));
+            }
+            Ok(trial)
+        };
+        let tried = tried.await;
+        let _ = Workspace::new(&context).remove_measuring_checkout().await;
+        tried
     }
 
     async fn git_version(&self, config: &Config) -> Result<String> {
@@ -210,10 +231,13 @@ impl Conductor {
 }
 
 /// The outer error would halt a run. The inner one is a red base, which a run only warns of.
-async fn try_commands(context: &Context) -> Result<Result<String>> {
-    let (commands, measurer) = (&context.config.verify.all(), Measurer::new(context));
-    let (target, tip) = context.project.target(&context.config)?;
-    let site = baseline::prepare(&measurer, &tip).await??;
+async fn try_commands(
+    context: &Context,
+    measurer: &Measurer,
+    site: &Site,
+    target: &str,
+) -> Result<Result<String>> {
+    let commands = &context.config.verify.all();
     for command in commands {
         Runner::new(context)
             .require_own_code(command, site.checkout.folder())
@@ -221,7 +245,7 @@ async fn try_commands(context: &Context) -> Result<Result<String>> {
     }
 
     let listed = commands.join("; ");
-    let Ok(found) = tokio::time::timeout(PATIENCE, baseline::run(&measurer, &site)).await else {
+    let Ok(found) = tokio::time::timeout(PATIENCE, baseline::run(measurer, site)).await else {
         return Ok(Ok(format!(
             "{listed} (started in a fresh checkout; stopped after a minute)"
         )));
@@ -234,4 +258,39 @@ async fn try_commands(context: &Context) -> Result<Result<String>> {
         ))
         .hint("If it passes in yours, it needs worktree.setup or worktree.copy.")),
     })
+}
+
+/// With nothing staged, and a message as a run would write it.
+async fn try_hook(context: &Context, site: &Site, name: &str) -> Result<String> {
+    let words = "try the hooks";
+    let subject = Subject {
+        issue: &IssueId::new("doctor")?,
+        title: words,
+        stage: words,
+        summary: words,
+    };
+    let template = context.config.integration.commit_message.as_deref();
+    let message = subject.message(template, &subject.conventional("chore", words), "");
+
+    let running = async {
+        match name {
+            "commit-msg" => site.checkout.run_message_hook(&message).await,
+            _ => site.checkout.run_hook(name, &[]).await,
+        }
+    };
+    let Ok(output) = tokio::time::timeout(PATIENCE, running).await else {
+        return Ok("started; stopped after a minute".into());
+    };
+    let output = output?;
+    if output.succeeded() {
+        return Ok("passed".into());
+    }
+
+    let denial = output.denial().map(|denial| format!(". {denial}"));
+    Err(Error::failed(format!(
+        "fails in a fresh checkout{}\n{}{}",
+        denial.unwrap_or_default(),
+        bounded(&output.stderr, 1500),
+        output.withheld()
+    )))
 }

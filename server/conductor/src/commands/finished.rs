@@ -60,7 +60,7 @@ impl Conductor {
 
     async fn land(&self, id: &IssueId, strategy: Option<Strategy>) -> Result<Outcome> {
         let (mut config, issue, snapshot) = (
-            self.project.config()?,
+            self.config()?,
             self.project.sound_issue(id)?,
             self.idle(id).await?,
         );
@@ -81,11 +81,8 @@ impl Conductor {
 
     /// Removes the worktree and, unless it is kept, the branch. The log stays. Returns whether there was anything to remove.
     pub async fn clean(&self, id: &IssueId, force: bool, keep_branch: bool) -> Result<bool> {
-        let (config, snapshot, reader) = (
-            self.project.config()?,
-            self.idle(id).await?,
-            self.project.reader()?,
-        );
+        let (config, snapshot, reader) =
+            (self.config()?, self.idle(id).await?, self.project.reader()?);
         let target = snapshot.state.work.branch.as_ref().map_or_else(
             || self.project.target(&config).map(|(name, _)| name),
             |b| Ok(b.target.clone()),

@@ -75,7 +75,7 @@ impl Project {
     }
 
     /// The usual files of local settings that the user's checkout has and git does not.
-    pub(super) fn local_settings(&self) -> Vec<String> {
+    fn local_settings(&self) -> Vec<String> {
         let reader = self.reader().ok();
         let is_local = |name: &&str| {
             self.root().join(name).is_file()
@@ -109,9 +109,6 @@ impl Project {
         let sources = self.spec_folders();
         if !sources.is_empty() {
             config["issues"] = json!({"sources": sources});
-        }
-        if crate::process::sandbox::is_available() {
-            config["sandbox"] = json!({"mode": "on"});
         }
         format!("{config:#}\n")
     }

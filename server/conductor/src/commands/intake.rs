@@ -42,7 +42,7 @@ impl Conductor {
             return Ok(false);
         }
 
-        let mut session = self.session(&snapshot, self.project.config()?).await?;
+        let mut session = self.session(&snapshot, self.config()?).await?;
         session.record(Event::IntakeDiscarded).map(|()| true)
     }
 
@@ -88,7 +88,7 @@ impl Conductor {
         snapshot: &IssueSnapshot,
         events: Vec<Event>,
     ) -> Result<Outcome> {
-        let config = self.project.config()?;
+        let config = self.config()?;
         let mut material =
             Material::gather(&self.project, &config, self.project.issue(&snapshot.id)?)?;
         // The PRD changes from turn to turn, so each step hands over the version that it needs.

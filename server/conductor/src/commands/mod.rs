@@ -22,7 +22,7 @@ mod warnings;
 use std::sync::Arc;
 use std::time::Duration;
 
-use diablo_core::config::Config;
+use diablo_core::config::{Config, SandboxMode};
 use tokio_util::sync::CancellationToken;
 
 use crate::agents::AgentPool;
@@ -32,10 +32,10 @@ use crate::git::Git;
 use crate::process::environment::Environment;
 use crate::process::sandbox::Sandbox;
 use crate::process::{Launcher, Process, Purpose};
-use crate::store::files;
 use crate::store::journal::{already_running, new_id};
 use crate::store::lock::Lock;
-use crate::{Error, IssueId, IssueSnapshot, Project, Result, Role};
+use crate::store::{files, secrets};
+use crate::{Error, ErrorKind, Issue, IssueId, IssueSnapshot, Project, Result, Role, Topic};
 
 /// Acts on a project. Its futures need a tokio runtime.
 #[derive(Clone)]
@@ -43,6 +43,8 @@ pub struct Conductor {
     project: Project,
     observer: Observer,
     cancel: CancellationToken,
+    /// The person has switched the sandbox off for this command.
+    is_unconfined: bool,
 }
 
 impl Conductor {
@@ -51,6 +53,15 @@ impl Conductor {
             project,
             observer: Arc::new(observer),
             cancel: CancellationToken::new(),
+            is_unconfined: false,
+        }
+    }
+
+    /// The same, with the sandbox off whatever the config says.
+    pub fn without_sandbox(self) -> Self {
+        Self {
+            is_unconfined: true,
+            ..self
         }
     }
 
@@ -84,6 +95,23 @@ impl Conductor {
             Error::failed(format!("{id} has not stopped after 30 seconds"))
                 .hint("Its process may be suspended. It stops once it runs again."),
         )
+    }
+
+    fn config(&self) -> Result<Config> {
+        self.overruled(self.project.config()?)
+    }
+
+    /// A config, with what the command line says in its place.
+    fn overruled(&self, mut config: Config) -> Result<Config> {
+        if self.is_unconfined && !config.verify.hidden.is_empty() {
+            return Err(Error::refused(
+                "nothing hides verify.hidden while the sandbox is off",
+                "Leave out --no-sandbox.",
+            ));
+        } else if self.is_unconfined {
+            config.sandbox.mode = SandboxMode::Off;
+        }
+        Ok(config)
     }
 
     /// Each has a run id of its own, and is cancelled with the conductor.
@@ -123,7 +151,12 @@ impl Conductor {
     /// If another command has acted since, this one is refused.
     async fn session(&self, seen: &IssueSnapshot, config: Config) -> Result<Session> {
         let launcher = self.launcher(&config);
-        let context = Context::new(&self.project, &seen.id, config, launcher);
+        let issue = self
+            .project
+            .issue(&seen.id)
+            .unwrap_or_else(|_| Issue::assemble(Vec::new()));
+        let secrets = secrets::for_issue(&self.project, &config, &issue);
+        let context = Context::new(&self.project, &seen.id, config, launcher, secrets);
         Session::open(context, self.observer.clone(), seen.state.updated).await
     }
 
@@ -135,8 +168,11 @@ impl Conductor {
     ) -> Result<(Context, Lock)> {
         self.require_sandbox(&config).await?;
         let launcher = self.launcher(&config);
-        let mut context =
-            Context::new(&self.project, &IssueId::reserved(command), config, launcher);
+        let (id, secrets) = (
+            IssueId::reserved(command),
+            secrets::gather(&self.project, &config),
+        );
+        let mut context = Context::new(&self.project, &id, config, launcher, secrets);
         files::create_ignored_folder(&self.project.state_folder())?;
 
         let lock = context.lock_repository(command).await?;
@@ -151,16 +187,17 @@ impl Conductor {
         }
 
         let trial = Process::new(Purpose::Command, "true", self.project.root());
-        match self.launcher(config).output(&trial).await? {
-            Some(output) if !output.succeeded() => Err(Error::refused(
-                format!(
-                    "sandbox.mode is on, and it cannot be enforced here\n{}",
-                    output.stderr
-                ),
-                "Mend that, or set sandbox.mode to off to run with no sandbox.",
-            )),
-            _ => Ok(()),
-        }
+        let cause = match self.launcher(config).output(&trial).await {
+            Ok(Some(output)) if !output.succeeded() => output.stderr,
+            Err(error) if error.kind == ErrorKind::Failed => error.cause,
+            other => return other.map(drop),
+        };
+        Err(Error::refused(
+            format!("the sandbox cannot be enforced here, so nothing was run\n{cause}"),
+            "To run the project's code with your own rights, pass --no-sandbox, or set sandbox.mode \
+             to off in diablo.config.json.",
+        )
+        .about(Topic::Config))
     }
 
     /// The last checks before anything is spent or written.

@@ -8,7 +8,7 @@ impl Conductor {
     /// Whether it holds on the branch, or on the target before there is one, and what it printed.
     pub async fn run_check(&self, id: &IssueId, criterion: CriterionId) -> Result<(bool, String)> {
         let (config, issue, snapshot) = (
-            self.project.config()?,
+            self.config()?,
             self.project.sound_issue(id)?,
             self.idle(id).await?,
         );

@@ -20,7 +20,7 @@ impl Conductor {
         model: Option<&str>,
     ) -> Result<Outcome> {
         let (mut config, issue, snapshot) = (
-            self.project.config()?,
+            self.config()?,
             self.project.sound_issue(id)?,
             self.idle(id).await?,
         );
@@ -153,7 +153,7 @@ impl Conductor {
         }
 
         freeze(
-            &mut self.session(&snapshot, self.project.config()?).await?,
+            &mut self.session(&snapshot, self.config()?).await?,
             text,
             &issue,
             true,
@@ -171,7 +171,7 @@ impl Conductor {
             ));
         }
 
-        let mut session = self.session(&snapshot, self.project.config()?).await?;
+        let mut session = self.session(&snapshot, self.config()?).await?;
         if let Some(plan) = &snapshot.plan {
             files::replace(
                 &session.context.paths.state().join("discarded-plan.md"),

@@ -226,7 +226,7 @@ impl Conductor {
     ) -> Result<()> {
         let (mut from, mut to) = self.project.range_of(id, scope)?;
         let (config, state) = (
-            self.project.config().unwrap_or_else(|_| Config::default()),
+            self.config().unwrap_or_else(|_| Config::default()),
             self.project.snapshot(id)?.state,
         );
         let git = self.git(&config);
@@ -239,7 +239,12 @@ impl Conductor {
                 .unwrap_or_default();
             to = worktree
                 .git
-                .commit_working_tree(&worktree.reader, &CommitId::new(to), &[ignored])
+                .commit_working_tree(
+                    &worktree.reader,
+                    &CommitId::new(to),
+                    &[ignored],
+                    &worktree.reader,
+                )
                 .await?
                 .to_string();
         }

@@ -169,7 +169,7 @@ impl Conductor {
         id: &IssueId,
         options: &RunOptions,
     ) -> Result<Request> {
-        let (mut config, issue) = (self.project.config()?, self.project.sound_issue(id)?);
+        let (mut config, issue) = (self.config()?, self.project.sound_issue(id)?);
         let snapshot = self.idle(id).await?;
         let state = &snapshot.state;
         let unfinished = state.lifecycle.done().is_none();

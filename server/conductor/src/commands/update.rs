@@ -9,7 +9,7 @@ impl Conductor {
     /// that is not built yet is only updated, and goes on with its next run.
     pub async fn update(&self, id: &IssueId, resolve: bool) -> Result<Outcome> {
         let (config, issue, snapshot) = (
-            self.project.config()?,
+            self.config()?,
             self.project.sound_issue(id)?,
             self.idle(id).await?,
         );
@@ -24,6 +24,7 @@ impl Conductor {
                 run,
             ));
         }
+        self.require_sandbox(&config).await?;
         self.require_settled_worktree(&snapshot, &config).await?;
         self.git(&config).require_identity().await?;
 

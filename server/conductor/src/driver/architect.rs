@@ -71,6 +71,7 @@ pub(super) async fn draft_plan(mut turn: Turn<'_>) -> Performed {
         files::replace_in_checkout(&path, format!("{}\n", unfenced.trim_end()))?;
     }
 
+    turn.context().mask_file(&path)?;
     let written = files::read_text(&path);
     if let Ok(Some(text)) = &written {
         turn.context()
@@ -206,6 +207,7 @@ pub(super) async fn interview(mut turn: Turn<'_>) -> Performed {
         })
         .await?;
 
+    turn.context().mask_file(&draft)?;
     let is_new = |text: &String| !text.trim().is_empty() && Some(text) != before.as_ref();
     let prd = files::read_text(&draft)?.filter(|text| answer.whole && is_new(text));
     if let Some(text) = &prd {

@@ -6,6 +6,7 @@ use diablo_core::text::{bounded, headline};
 use std::collections::HashSet;
 
 use crate::store::files::read_text;
+use crate::store::secrets;
 use crate::{Error, Issue, Project, Result, Topic};
 use diablo_core::config::{Config, FILE_NAME};
 use diablo_core::prompts::{Brief, Document, SKILLS};
@@ -17,6 +18,7 @@ pub(crate) struct Material {
 
 impl Material {
     pub fn gather(project: &Project, config: &Config, issue: Issue) -> Result<Self> {
+        secrets::require_none_in(project, config, &issue)?;
         let mut brief = Brief {
             constitution: constitution(project, config)?,
             issue: issue

@@ -114,7 +114,7 @@ fn message(session: &Session, step: &Step, issue: &Issue) -> String {
         &subject.conventional(kind, &words),
         "",
     );
-    format!("{message}\nDiablo-Stage: {place}")
+    format!("{}\nDiablo-Stage: {place}", context.secrets.mask(&message))
 }
 
 /// A trailer for the stages that made commits before this one. With it, a clone tells a branch that
@@ -153,11 +153,9 @@ pub(super) fn plain_message(
         stage: what,
         summary: what,
     };
-    subject.message(
-        context.config.integration.commit_message.as_deref(),
-        &usual(&subject),
-        body,
-    )
+    let template = context.config.integration.commit_message.as_deref();
+    let message = subject.message(template, &usual(&subject), body);
+    context.secrets.mask(&message).into_owned()
 }
 
 /// Commits the staged tree and leaves the worktree clean. Returns feedback if that was turned down.
@@ -203,13 +201,18 @@ async fn commit_tree(
         }
     }
 
-    if rejection.is_some() {
+    if let Some(output) = &rejection {
+        // Only a person can mend that, and the next run goes on from this commit.
+        if output.denial().is_some() {
+            return Err(failed("commit", output));
+        }
         worktree.require_fit_message(message).await?;
     }
     match rejection {
         Some(output) => Ok(Some(format!(
-            "A git hook rejected the commit.\n{}",
-            fenced(&output.stderr)
+            "A git hook rejected the commit.\n{}{}",
+            fenced(&output.stderr),
+            output.withheld()
         ))),
         // A hook that rewrites a file on every commit never settles.
         None => worktree

@@ -22,6 +22,7 @@ impl Heartbeat {
             paths,
             launcher,
             step,
+            secrets,
             ..
         } = context.clone();
 
@@ -33,7 +34,7 @@ impl Heartbeat {
                     launcher.cancel.cancel();
                 }
 
-                let now = step.live();
+                let now = secrets.mask_inside(step.live()).unwrap_or_default();
                 if now != published || (beat % BEATS_PER_WRITE == 0 && now != Live::default()) {
                     let _ =
                         files::replace(&paths.live(), serde_json::to_vec(&now).unwrap_or_default());

@@ -103,7 +103,7 @@ impl Driver<'_> {
             match context.config.worktree.setup.is_empty() {
                 true => {
                     self.workspace
-                        .make_ready(&self.worktree, self.runner)
+                        .make_ready(&self.worktree, &self.base(), self.runner)
                         .await?
                 }
                 false => self.step(StepKind::Setup).await?,
@@ -204,7 +204,7 @@ impl Driver<'_> {
         let outcome = match step.kind {
             StepKind::Setup => {
                 self.workspace
-                    .make_ready(&self.worktree, self.runner)
+                    .make_ready(&self.worktree, &self.base(), self.runner)
                     .await?;
                 StepOutcome::Ready
             }

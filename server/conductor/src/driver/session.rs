@@ -195,7 +195,9 @@ impl Session {
     }
 
     fn append(&mut self, event: Event) -> Result<()> {
-        let entry = self.journal.append(event)?;
+        let entry = self
+            .journal
+            .append(self.context.secrets.mask_inside(event)?)?;
         tracing::info!(event = entry.kind(), text = entry.text, "recorded");
 
         if let Some(notifier) = &self.notifier {

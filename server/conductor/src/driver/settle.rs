@@ -21,7 +21,14 @@ pub(crate) fn freeze(
     issue: &Issue,
     approved: bool,
 ) -> Result<()> {
-    let Context { project, paths, .. } = &session.context;
+    let Context {
+        project,
+        paths,
+        secrets,
+        ..
+    } = &session.context;
+    let text = &*secrets.mask(text);
+    session.context.mask_file(&paths.plan())?;
     let plan = Plan::of(issue, &project.display(&paths.plan()), text);
     files::replace(&paths.state().join("frozen-plan.md"), text)?;
 

@@ -36,6 +36,7 @@ pub(super) async fn design(mut turn: Turn<'_>) -> Performed {
         })
         .await?;
 
+    turn.context().mask_file(&path)?;
     let written = files::read_text(&path)
         .ok()
         .flatten()

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 
 use super::Git;
 use super::read::Reader;
+use crate::process::output::Output;
 use crate::process::{Launcher, Process, Purpose};
 use crate::{Error, Result};
 use diablo_core::history::event::Snapshot;
@@ -34,7 +35,7 @@ impl Checkout {
     pub fn open(launcher: &Launcher, folder: &Path, branch: Option<&str>) -> Option<Self> {
         if let Some(sandbox) = &launcher.sandbox {
             super::pointers::mend_pointer(
-                &Reader::discover(&sandbox.layout.root)?.common_dir,
+                &Reader::discover(&sandbox.layout.repository)?.common_dir,
                 folder,
             )?;
         }
@@ -58,7 +59,7 @@ impl Checkout {
 
         let git = Git {
             hooks,
-            is_plain: launcher.sandbox.is_none() && reader.is_plain(),
+            is_plain: reader.is_plain(),
             folders: Some((reader.git_dir.clone(), reader.common_dir.clone())),
             excludes: Some(reader.git_dir.join("diablo-exclude")),
             ..Git::new(launcher, folder)
@@ -126,19 +127,11 @@ impl Checkout {
 
     /// Fails if it is the `commit-msg` hook that turns this message down, which no Worker can mend.
     pub async fn require_fit_message(&self, message: &str) -> Result<()> {
-        let file = self.private_file("COMMIT_EDITMSG");
-        fs::write(&file, format!("{message}\n")).at(&file)?;
-        let asked = [
-            "hook",
-            "run",
-            "--ignore-missing",
-            "commit-msg",
-            "--",
-            &file.to_string_lossy(),
-        ];
-        let output = self.git.attempt(&asked).await?;
+        let output = self.run_message_hook(message).await?;
         if output.succeeded() {
             return Ok(());
+        } else if output.denial().is_some() {
+            return Err(super::failed("commit", &output));
         }
 
         let subject = message.lines().next().unwrap_or_default();
@@ -146,6 +139,19 @@ impl Checkout {
             "The commit-msg hook refuses Diablo's message; set integration.commitMessage\nIt was: {subject}\n{}",
             output.stderr
         )))
+    }
+
+    /// It succeeds if there is no such hook.
+    pub async fn run_hook(&self, name: &str, arguments: &[&str]) -> Result<Output> {
+        let asked = ["hook", "run", "--ignore-missing", name, "--"];
+        self.git.attempt(&[&asked, arguments].concat()).await
+    }
+
+    pub async fn run_message_hook(&self, message: &str) -> Result<Output> {
+        let file = self.private_file("COMMIT_EDITMSG");
+        fs::write(&file, format!("{message}\n")).at(&file)?;
+        self.run_hook("commit-msg", &[&file.to_string_lossy()])
+            .await
     }
 
     /// The paths that a merge has left unresolved.

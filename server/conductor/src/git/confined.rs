@@ -14,7 +14,7 @@ use crate::Result;
 use crate::process::sandbox::{GitSettings, Sandbox};
 use crate::process::{Process, Purpose};
 
-const HOOKS: [&str; 9] = [
+const HOOKS: [&str; 10] = [
     "pre-commit",
     "prepare-commit-msg",
     "commit-msg",
@@ -22,6 +22,7 @@ const HOOKS: [&str; 9] = [
     "pre-merge-commit",
     "post-merge",
     "post-checkout",
+    "pre-push",
     "pre-rebase",
     "post-rewrite",
 ];
@@ -60,7 +61,7 @@ impl Git {
         }
 
         let read = |arguments: &[&str]| {
-            Process::new(Purpose::Git, "git", &sandbox.layout.root)
+            Process::new(Purpose::Git, "git", &sandbox.layout.repository)
                 .args(arguments)
                 .read()
                 .unwrap_or_default()

@@ -5,6 +5,7 @@ pub(crate) mod checkout;
 pub(crate) mod confined;
 pub(crate) mod pointers;
 pub(crate) mod read;
+pub(crate) mod scratch;
 pub(crate) mod tree;
 mod working_tree;
 
@@ -71,8 +72,8 @@ pub(crate) struct Git {
     pub folder: PathBuf,
     /// Stands in for the user's global ignore file.
     pub excludes: Option<PathBuf>,
-    /// Stands in for the checkout's own index.
-    pub index: Option<PathBuf>,
+    /// Variables that name another index, or another folder for new objects.
+    pub stand_ins: Vec<(&'static str, PathBuf)>,
     /// Stands in for `core.hooksPath`.
     pub hooks: Option<PathBuf>,
     /// For one of Diablo's checkouts, its own git folder and the common one.
@@ -87,7 +88,7 @@ impl Git {
             launcher: launcher.clone(),
             folder: folder.to_owned(),
             excludes: None,
-            index: None,
+            stand_ins: Vec::new(),
             hooks: None,
             folders: None,
             is_plain: false,
@@ -117,35 +118,27 @@ impl Git {
             .into_iter()
             .chain(excludes)
             .chain(hooks);
-        let purpose = if RUN_HOOKS.contains(&arguments[0]) {
+        let subcommand = subcommand_of(arguments);
+        let purpose = if RUN_HOOKS.contains(&subcommand) {
             Purpose::GitWithHooks
-        } else if self.is_plain && PLUMBING.contains(&arguments[0]) {
+        } else if self.is_plain && PLUMBING.contains(&subcommand) {
             Purpose::GitAlone
         } else {
             Purpose::Git
         };
         let process = Process::new(purpose, "git", &self.folder)
             .args(settings.flat_map(|setting| ["-c".to_owned(), setting]));
-        // A push runs its hook on the user's own checkout.
-        let process = match (
-            self.launcher
-                .sandbox
-                .as_ref()
-                .filter(|_| arguments[0] != "push"),
-            &self.folders,
-        ) {
-            (Some(sandbox), None) => self.confining(sandbox, process, arguments[0])?,
+        let process = match (&self.launcher.sandbox, &self.folders) {
+            (Some(sandbox), None) => self.confining(sandbox, process, subcommand)?,
             (Some(sandbox), Some((own, _))) => self
-                .confining(sandbox, process, arguments[0])?
+                .confining(sandbox, process, subcommand)?
                 .env("GIT_DIR", own)
                 .env("GIT_WORK_TREE", &self.folder),
             (None, _) => process,
         };
         let process = process.args(arguments).env("GIT_EDITOR", "true");
-        let process = self
-            .index
-            .iter()
-            .fold(process, |process, file| process.env("GIT_INDEX_FILE", file));
+        let stand_ins = self.stand_ins.iter();
+        let process = stand_ins.fold(process, |process, (name, path)| process.env(name, path));
 
         let ended = self.launcher.output(&process).await;
         if let Some((_, common)) = &self.folders
@@ -156,14 +149,13 @@ impl Git {
             pointers::mend_pointer(common, &self.folder);
         }
         let ended = ended?;
-        if !ONLY_READ.contains(&arguments[0]) {
+        if !ONLY_READ.contains(&subcommand) {
             crate::process::crash::crash_point();
         }
 
         ended.ok_or_else(|| {
             Error::failed(format!(
-                "`git {}` was stopped at limits.stepTimeoutMs",
-                arguments[0]
+                "`git {subcommand}` was stopped at limits.stepTimeoutMs"
             ))
             .hint("A hook, filter or signing program may hang, or wait for a terminal.")
         })
@@ -174,7 +166,7 @@ impl Git {
         let output = self.attempt(arguments).await?;
         match output.code {
             Some(0) => Ok(output.stdout.trim_end_matches('\n').to_owned()),
-            _ => Err(failed(arguments[0], &output)),
+            _ => Err(failed(subcommand_of(arguments), &output)),
         }
     }
 
@@ -279,13 +271,21 @@ impl Git {
     }
 }
 
+/// It follows any settings, each of which is `-c` and one more word.
+fn subcommand_of<'a>(arguments: &[&'a str]) -> &'a str {
+    let mut words = arguments.iter().step_by(2);
+    words.find(|word| **word != "-c").unwrap_or(&"")
+}
+
 /// The error for a subcommand that did not succeed, in git's own words.
 pub(crate) fn failed(subcommand: &str, output: &Output) -> Error {
     let words = match output.stderr.as_str() {
         "" => diablo_core::text::bounded(&output.stdout, 2000),
         stderr => stderr.to_owned(),
     };
-    let error = Error::failed(format!("`git {subcommand}` failed\n{}", words.trim_end()));
+    let denial = output.denial().map(|denial| format!(". {denial}"));
+    let cause = format!("`git {subcommand}` failed{}", denial.unwrap_or_default());
+    let error = Error::failed(format!("{cause}\n{}", words.trim_end()));
     match diablo_core::pattern!(r"'([^']+\.lock)': File exists").captures(&words) {
         Some(lock) => error.hint(format!(
             "If no git is at work, remove {}, then repeat the command.",

@@ -8,12 +8,14 @@ use super::read::Reader;
 use crate::Result;
 
 impl Git {
-    /// `head` itself if nothing differs from it. `ignored` are patterns to leave out.
+    /// `head` itself if nothing differs from it. `ignored` are patterns to leave out. The new
+    /// objects go to the repository `into`, which must be able to read this one's.
     pub async fn commit_working_tree(
         &self,
         reader: &Reader,
         head: &CommitId,
         ignored: &[String],
+        into: &Reader,
     ) -> Result<CommitId> {
         let folder = tempfile::tempdir().at(&std::env::temp_dir())?;
         let (index, excludes) = (folder.path().join("index"), folder.path().join("excludes"));
@@ -29,12 +31,18 @@ impl Git {
         }
 
         let git = Git {
-            index: Some(index),
+            stand_ins: vec![
+                ("GIT_INDEX_FILE", index),
+                ("GIT_OBJECT_DIRECTORY", into.common_dir.join("objects")),
+            ],
             excludes: Some(excludes),
             ..self.clone()
         };
-        git.run(&["add", "--all", "--sparse"]).await?;
-        let tree = git.run(&["write-tree"]).await?;
+        let large_files = format!("lfs.storage={}", into.common_dir.join("lfs").display());
+        let apart = ["-c", "core.splitIndex=false", "-c", &large_files];
+        git.run(&[&apart[..], &["add", "--all", "--sparse"]].concat())
+            .await?;
+        let tree = git.run(&[&apart[..], &["write-tree"]].concat()).await?;
         if reader.tree(head).is_some_and(|known| *known == tree) {
             return Ok(head.clone());
         }

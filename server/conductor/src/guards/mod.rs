@@ -75,6 +75,7 @@ impl Guards {
                 .git
                 .write_diff(&["--binary", &snapshot.tree, &tree], &patch)
                 .await?;
+            self.context.mask_file(&patch)?;
             saved = Some(self.context.project.display(&patch));
         }
 
@@ -102,6 +103,8 @@ impl Guards {
             &patch,
             diff.unified_diff().header(&before, &after).to_string(),
         )?;
+
+        self.context.mask_file(&patch)?;
 
         files::remove(&path)?;
         files::create_ignored_folder(path.parent().unwrap_or(&path))?;
@@ -179,6 +182,7 @@ impl Guards {
             base: &base_now,
             max_bytes,
             home: self.context.project.top(),
+            secrets: &self.context.secrets,
             is_allowed: &is_allowed,
         };
         let mut unfit_files = unfit.between(since, &tree)?;
@@ -269,6 +273,7 @@ impl Guards {
             reader: &self.worktree.reader,
             base: &head,
             home: self.context.project.top(),
+            secrets: &self.context.secrets,
             max_bytes: self.context.config.limits.max_file_bytes.get(),
             is_allowed: &|path| state.plan.is_approved() && plan.lists(path),
         };
@@ -293,6 +298,7 @@ impl Guards {
         let mut options = vec!["--binary", since, tree, "--"];
         options.extend(specs.iter().map(String::as_str));
         self.worktree.git.write_diff(&options, &patch).await?;
+        self.context.mask_file(&patch)?;
 
         self.worktree.lay_over(since, paths).await?;
         Ok(Some(undone(paths, &self.context.project.display(&patch))))

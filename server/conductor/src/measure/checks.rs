@@ -177,6 +177,10 @@ async fn on_head(
 
     // The second run had nothing to build, which a run on other code will have.
     second.wall_ms = second.wall_ms.max(first.wall_ms);
+    second.footprint = second
+        .footprint
+        .or_more(first.footprint)
+        .or_more(before.run.footprint);
     second.tail.clear();
     match &before.persons_test {
         Some(test) => Ok(test.failure(site, subject).await?.unwrap_or(second)),

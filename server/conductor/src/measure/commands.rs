@@ -39,6 +39,7 @@ pub(crate) async fn measure(
         let mut run = site.run(command).await?;
         if let Some(on_base) = baseline.of(command) {
             run.require_tests_of(on_base);
+            run.discount_denial_of(on_base);
             run.fails_on_base = (!run.passed() && !on_base.timed_out).then_some(!on_base.passed());
         }
         found.commands.push(run);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use diablo_core::proof::measurement::CommandRun;
+use diablo_core::proof::measurement::{CommandRun, Footprint};
 use diablo_core::proof::pinning::{Pin, Pinning, Probe, Reaction};
 use diablo_core::wrong_versions::{self, Candidate, Line, WrongVersion};
 
@@ -84,7 +84,15 @@ pub(crate) async fn pin(
 
     let site = measurer.sound_site(&subject.head, &subject.base).await?;
     let builders = measurer.builders(&site, subject, &commands).await?;
+    // Only the runs on the base may have had everything to build.
+    let honest = clean
+        .iter()
+        .chain(&subject.baseline.commands)
+        .map(|run| run.footprint);
     let trials = Trials {
+        allowance: honest
+            .fold(Footprint::default(), Footprint::or_more)
+            .allowance(),
         measurer,
         site: &site,
         clean,

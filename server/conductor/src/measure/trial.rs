@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use diablo_core::proof::junit::{TestCase, TestName, TestResult};
-use diablo_core::proof::measurement::CommandRun;
+use diablo_core::proof::measurement::{CommandRun, Footprint};
 use diablo_core::proof::pinning::{Probe, Reaction};
 use diablo_core::wrong_versions::{Candidate, ChangedFile};
 
@@ -12,6 +12,7 @@ use super::reports::Reports;
 use super::site::{Measurer, Site};
 use crate::Result;
 use crate::process::awake::Stopwatch;
+use crate::runner::Limits;
 use crate::store::files;
 
 /// A command hangs once it takes this many times as long as it did on the right code.
@@ -33,6 +34,8 @@ pub(super) struct Trials<'a> {
     pub builders: &'a [String],
     pub started: Stopwatch,
     pub budget: Duration,
+    /// A command that takes more is stopped, as one that hangs is.
+    pub allowance: Footprint,
 }
 
 impl Trials<'_> {
@@ -163,12 +166,15 @@ impl Trials<'_> {
             return Ok(None);
         }
 
-        let run = self
-            .site
-            .runner
-            .run_within(command, self.site.checkout.folder(), hang.min(left))
-            .await?;
-        Ok((!run.timed_out || hang <= left).then_some(run))
+        let limits = Limits {
+            time: hang.min(left),
+            footprint: Some(self.allowance),
+        };
+        let folder = self.site.checkout.folder();
+        let run = self.site.runner.run_within(command, folder, limits).await?;
+        let is_out_of_budget =
+            run.timed_out && hang > left && !run.footprint.exceeds(self.allowance);
+        Ok((!is_out_of_budget).then_some(run))
     }
 }
 

@@ -34,6 +34,8 @@ pub(crate) enum Purpose {
     Command,
     /// A command that installs, and so keeps the network.
     Setup,
+    /// The same, where all that it runs is the base's. It may read the logins to registries.
+    TrustedSetup,
     HiddenTest,
     Git,
     /// Git, where it has no hook or filter to start. It needs no keeper, which would take longer
@@ -47,6 +49,33 @@ pub(crate) enum Purpose {
     Conductor,
 }
 
+/// Which program an agent is. That decides where its login is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Family {
+    Pi,
+    PiOverAcp,
+    Claude,
+    Codex,
+    Gemini,
+    Other,
+}
+
+impl Family {
+    /// An agent that Diablo does not know may be a wrapper of any that it does.
+    pub(super) fn may_run(self, other: Self) -> bool {
+        self == other || self == Self::Other || (self, other) == (Self::PiOverAcp, Self::Pi)
+    }
+}
+
+/// What the sandbox must know of an agent.
+#[derive(Debug, Clone)]
+pub(crate) struct Agent {
+    pub family: Family,
+    pub provider: Option<String>,
+    /// Where it keeps its conversation.
+    pub own_folder: Option<PathBuf>,
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Process {
     purpose: Purpose,
@@ -56,8 +85,7 @@ pub(crate) struct Process {
     /// Changes to Diablo's own, in order. None removes a variable.
     environment: Vec<(OsString, Option<OsString>)>,
     time_limit: Option<Duration>,
-    /// Where an agent keeps its conversation.
-    own_folder: Option<PathBuf>,
+    agent: Option<Agent>,
 }
 
 impl Process {
@@ -69,7 +97,7 @@ impl Process {
             folder: folder.to_owned(),
             environment: Vec::new(),
             time_limit: None,
-            own_folder: None,
+            agent: None,
         }
     }
 
@@ -97,9 +125,9 @@ impl Process {
         }
     }
 
-    pub fn keeping_files_in(self, folder: &Path) -> Self {
+    pub fn for_agent(self, agent: Agent) -> Self {
         Self {
-            own_folder: Some(folder.to_owned()),
+            agent: Some(agent),
             ..self
         }
     }
@@ -108,7 +136,11 @@ impl Process {
     pub(super) fn is_project_code(&self) -> bool {
         matches!(
             self.purpose,
-            Purpose::Agent | Purpose::Command | Purpose::Setup | Purpose::HiddenTest
+            Purpose::Agent
+                | Purpose::Command
+                | Purpose::Setup
+                | Purpose::TrustedSetup
+                | Purpose::HiddenTest
         )
     }
 
@@ -116,16 +148,8 @@ impl Process {
         self.purpose
     }
 
-    pub(super) fn own_folder(&self) -> Option<&Path> {
-        self.own_folder.as_deref()
-    }
-
-    /// Whether its program or an argument holds the word.
-    pub(super) fn mentions(&self, word: &str) -> bool {
-        self.arguments
-            .iter()
-            .chain([&self.program])
-            .any(|part| part.to_string_lossy().contains(word))
+    pub(super) fn agent(&self) -> Option<&Agent> {
+        self.agent.as_ref()
     }
 
     pub(super) fn program(&self) -> &OsStr {

@@ -19,11 +19,19 @@ pub(crate) struct Environment {
 
 /// Changes to Diablo's own environment.
 #[derive(Debug, Default)]
-pub(crate) struct Variables(pub BTreeMap<String, String>);
+pub(crate) struct Variables {
+    pub values: BTreeMap<String, String>,
+    /// The names that the config's `env` sets.
+    configured: Vec<String>,
+}
 
 impl Variables {
+    pub fn is_configured(&self, name: &str) -> bool {
+        self.configured.iter().any(|one| one == name)
+    }
+
     pub fn get(&self, name: &str) -> Option<String> {
-        self.0
+        self.values
             .get(name)
             .cloned()
             .or_else(|| std::env::var(name).ok())
@@ -35,7 +43,8 @@ impl Variables {
     }
 
     fn set(&mut self, name: &str, value: &Path) {
-        self.0.insert(name.to_owned(), value.display().to_string());
+        self.values
+            .insert(name.to_owned(), value.display().to_string());
     }
 
     fn prepend(&mut self, list: &str, folder: &Path) {
@@ -43,7 +52,7 @@ impl Variables {
             .get(list)
             .filter(|rest| !rest.is_empty())
             .map(|rest| format!(":{rest}"));
-        self.0.insert(
+        self.values.insert(
             list.to_owned(),
             format!("{}{}", folder.display(), rest.unwrap_or_default()),
         );
@@ -60,10 +69,13 @@ impl Environment {
             folder.join(package)
         };
 
-        let mut variables = Variables::default();
+        let mut variables = Variables {
+            configured: self.configured.keys().cloned().collect(),
+            ..Variables::default()
+        };
         variables.set("DIABLO_ROOT", &self.root);
         variables.set("DIABLO_CHECKOUT", checkout);
-        variables.0.extend(
+        variables.values.extend(
             self.port
                 .map(|port| ("DIABLO_PORT".into(), port.to_string())),
         );
@@ -79,7 +91,7 @@ impl Environment {
         let expanded: Vec<_> = configured
             .map(|(name, value)| (name.clone(), variables.expand(value)))
             .collect();
-        variables.0.extend(expanded);
+        variables.values.extend(expanded);
 
         if is_ours {
             self.prefer_own_python(checkout, &mut variables);
@@ -116,13 +128,13 @@ impl Environment {
             && !checkout.join("go.work").exists()
             && variables.get("GOWORK").is_none()
         {
-            variables.0.insert("GOWORK".into(), "off".into());
+            variables.values.insert("GOWORK".into(), "off".into());
         }
         if is_only_above("conftest.py")
             && let Ok(folder) = shlex::try_quote(&own_top.to_string_lossy())
         {
             let others = variables.get("PYTEST_ADDOPTS").unwrap_or_default();
-            variables.0.insert(
+            variables.values.insert(
                 "PYTEST_ADDOPTS".into(),
                 format!("--confcutdir={folder} {others}"),
             );

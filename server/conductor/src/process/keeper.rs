@@ -17,7 +17,8 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process};
 use signal_hook::consts::{SIGCHLD, SIGTERM};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::sandbox::rules;
+use super::sandbox::logins::Logins;
+use super::sandbox::{rules, support};
 
 pub(crate) const ARGUMENT: &str = "--keep";
 pub(crate) const MARK: &str = "DIABLO_PROCESS";
@@ -33,6 +34,9 @@ pub fn serve_as_keeper_if_asked() {
     let mut arguments = std::env::args_os().skip(1);
     match arguments.next() {
         Some(first) if first == ARGUMENT => {}
+        Some(first) if first == support::TRY_COVERING => {
+            std::process::exit(i32::from(!support::can_cover()))
+        }
         Some(first) if first == rules::ARGUMENT => {
             let command: Vec<_> = arguments.collect();
             eprintln!(
@@ -84,6 +88,7 @@ fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i32> {
     let (program, arguments) = command
         .split_first()
         .ok_or(std::io::ErrorKind::InvalidInput)?;
+    let logins = Logins::open()?;
     // Its own group, so that a script's `kill 0` spares the keeper.
     let mut child = std::process::Command::new(program)
         .args(arguments)
@@ -94,9 +99,11 @@ fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i32> {
     let status = loop {
         let status = child.try_wait()?;
         let is_orphan = rustix::process::getppid() != conductor;
-        if status.is_some() || is_orphan || must_stop.load(Ordering::Relaxed) {
+        let is_unwanted = is_orphan || must_stop.load(Ordering::Relaxed);
+        if status.is_some() || (is_unwanted && !logins.is_being_renewed()) {
             break status;
         }
+        logins.keep_in_step();
         let _ = signals.read(&mut [0; 16]);
     };
 
@@ -117,6 +124,7 @@ fn keep(conductor: Option<Pid>, command: &[OsString]) -> std::io::Result<i32> {
         let _ = rustix::process::kill_process_group(group, Signal::KILL);
     }
 
+    logins.close();
     Ok(status.map_or(143, |status| {
         status
             .code()

@@ -4,6 +4,7 @@ pub(crate) mod awake;
 pub(crate) mod crash;
 mod description;
 pub(crate) mod environment;
+pub(crate) mod footprint;
 pub(crate) mod keeper;
 pub(crate) mod output;
 pub(crate) mod sandbox;
@@ -21,10 +22,10 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use description::{Process, Purpose};
+pub(crate) use description::{Agent, Family, Process, Purpose};
 use environment::Environment;
 use output::{Output, Tail};
-use sandbox::Sandbox;
+use sandbox::{Denials, Sandbox};
 
 use crate::{Error, Result};
 
@@ -100,7 +101,7 @@ impl Launcher {
         Ok((
             Child {
                 inner,
-                _sandbox: entry,
+                sandbox: entry,
                 has_keeper: process.purpose() != Purpose::GitAlone,
                 time_limit,
                 cancel: self.cancel.clone(),
@@ -120,7 +121,7 @@ impl Launcher {
             .arg(keeper::ARGUMENT)
             .arg(std::process::id().to_string());
         if is_confined || purpose == Purpose::GitWithHooks {
-            keeper.envs(self.environment.variables(folder).0);
+            keeper.envs(self.environment.variables(folder).values);
         }
 
         // Git stays outside, and its hooks and filters enter by themselves.
@@ -151,6 +152,7 @@ impl Launcher {
             code: status.code(),
             stdout,
             stderr,
+            denials: child.denials(),
         }))
     }
 }
@@ -168,7 +170,7 @@ pub(crate) fn own_program() -> Result<PathBuf> {
 #[derive(Debug)]
 pub(crate) struct Child {
     inner: tokio::process::Child,
-    _sandbox: Option<sandbox::Entry>,
+    sandbox: Option<sandbox::Entry>,
     has_keeper: bool,
     pub time_limit: Duration,
     cancel: CancellationToken,
@@ -199,6 +201,15 @@ impl Child {
         let status = status.map_err(|error| Error::failed(error.to_string()))?;
         tracing::debug!(%status, "process ended");
         Ok(Some((status, output)))
+    }
+
+    /// For reading its output, if it is confined.
+    pub fn denials(&self) -> Option<Denials> {
+        self.sandbox.as_ref().map(|entry| entry.denials.clone())
+    }
+
+    pub fn id(&self) -> Option<u32> {
+        self.inner.id()
     }
 
     pub fn is_alive(&mut self) -> bool {

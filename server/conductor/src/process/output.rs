@@ -2,8 +2,11 @@
 
 use std::collections::VecDeque;
 
+use diablo_core::proof::measurement::withheld_note;
 use diablo_core::text::printable;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+
+use super::sandbox::{Denial, Denials};
 
 pub(crate) const TAIL_BYTES: usize = 6000;
 const MAX_OUTPUT: u64 = 256 * 1024 * 1024;
@@ -14,11 +17,25 @@ pub(crate) struct Output {
     pub stdout: String,
     /// The end of it.
     pub stderr: String,
+    /// Some if it, or the hooks that it may have run, were confined.
+    pub denials: Option<Denials>,
 }
 
 impl Output {
     pub fn succeeded(&self) -> bool {
         self.code == Some(0)
+    }
+
+    /// What the sandbox may have kept from it.
+    pub fn denial(&self) -> Option<Denial> {
+        self.denials.as_ref()?.found_in(&self.stderr)
+    }
+
+    /// A line on the secret variables that it did not get, or nothing.
+    pub fn withheld(&self) -> String {
+        let denials = self.denials.as_ref();
+        let note = denials.and_then(|denials| withheld_note(&denials.withheld));
+        note.map(|note| format!("\n{note}.")).unwrap_or_default()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod company;
 mod leaks;
+mod printout;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -9,20 +10,23 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use diablo_core::error::At;
-use diablo_core::proof::failures::Failures;
-use diablo_core::proof::measurement::CommandRun;
-use diablo_core::proof::runners::TestCount;
-use diablo_core::text::{duration, printable};
+use diablo_core::proof::measurement::{CommandRun, Footprint};
+use diablo_core::text::duration;
 
 use crate::Result;
 use crate::context::Context;
 use crate::process::awake::Stopwatch;
-use crate::process::output::{TAIL_BYTES, Tail, each_line};
-use crate::process::{Process, Purpose, Streams, failure, sandbox};
+use crate::process::output::each_line;
+use crate::process::{Process, Purpose, Streams, failure, footprint};
 use company::Company;
+use printout::Printout;
 
-const LOG_BYTES: usize = 4 * 1024 * 1024;
-const LONGEST_SUMMARY: usize = 600;
+/// Past either of these, a command is stopped.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits {
+    pub time: Duration,
+    pub footprint: Option<Footprint>,
+}
 
 #[derive(Clone)]
 pub(crate) struct Runner {
@@ -38,9 +42,14 @@ impl Runner {
         }
     }
 
-    pub fn for_setup(&self) -> Self {
+    /// `is_bases` is whether all that the commands run is as the base has it.
+    pub fn for_setup(&self, is_bases: bool) -> Self {
         Self {
-            purpose: Purpose::Setup,
+            purpose: if is_bases {
+                Purpose::TrustedSetup
+            } else {
+                Purpose::Setup
+            },
             ..self.clone()
         }
     }
@@ -59,8 +68,11 @@ impl Runner {
 
     /// Runs it through `sh -c`, for as long as one step may take.
     pub async fn run(&self, script: &str, checkout: &Path) -> Result<CommandRun> {
-        self.run_within(script, checkout, self.context.launcher.time_limit)
-            .await
+        let limits = Limits {
+            time: self.context.launcher.time_limit,
+            footprint: None,
+        };
+        self.run_within(script, checkout, limits).await
     }
 
     /// A failure beside another issue's commands counts only once it has happened alone.
@@ -68,10 +80,10 @@ impl Runner {
         &self,
         script: &str,
         checkout: &Path,
-        limit: Duration,
+        limits: Limits,
     ) -> Result<CommandRun> {
         let company = Company::join(&self.context).await?;
-        let run = self.run_once(script, checkout, limit).await?;
+        let run = self.run_once(script, checkout, limits).await?;
         if company.was_alone() || run.passed() {
             return Ok(run);
         }
@@ -80,7 +92,7 @@ impl Runner {
             .step
             .doing(&format!("{script}: waiting to run it alone"));
         let _alone = Company::exclude(&self.context).await?;
-        self.run_once(script, checkout, limit).await
+        self.run_once(script, checkout, limits).await
     }
 
     /// Whether the shell finds a program of this name, or has it built in.
@@ -121,94 +133,60 @@ impl Runner {
             .append(true)
             .open(&log)
             .at(&log)?;
-        file.write_all(format!("$ {script}\n").as_bytes())
-            .at(&log)?;
+        let line = format!("$ {}\n", self.context.secrets.mask(script));
+        file.write_all(line.as_bytes()).at(&log)?;
         Ok((log, BufWriter::new(file)))
     }
 
-    /// The step's `output.log` gets the start and the end of the output.
-    async fn run_once(&self, script: &str, folder: &Path, limit: Duration) -> Result<CommandRun> {
+    async fn run_once(&self, script: &str, folder: &Path, limits: Limits) -> Result<CommandRun> {
         let Context {
             launcher,
             step,
             project,
+            secrets,
             ..
         } = &self.context;
         let folder = &project.within(folder);
         std::fs::create_dir_all(folder).at(folder)?;
         step.doing(script);
-        let (log, mut file) = self.log_command(script)?;
+        let (log, file) = self.log_command(script)?;
 
         // Python trusts a cached module of the same size and second, which swapping files can make.
         let process = Process::new(self.purpose, "sh", folder)
             .args(["-c", script])
             .env("PYTHONDONTWRITEBYTECODE", "1")
-            .within(limit);
+            .within(limits.time);
         let (writer, reader) = tokio::net::unix::pipe::pipe().at(folder)?;
         let streams = Streams::Joined(writer.into_blocking_fd().at(folder)?);
-        let (started, (mut child, _)) = (Stopwatch::start(), launcher.spawn(&process, streams)?);
+        let started = Stopwatch::start();
+        let (mut child, _) = launcher.spawn(&process, streams)?;
 
-        let (mut tail, mut count, mut printed) = (Tail::default(), TestCount::default(), 0);
-        let (mut failures, mut ends_its_line) = (Failures::default(), true);
+        let mut printout = Printout::new(file, child.denials());
         let reading = each_line(reader, |line| {
-            if failures.wants(line) {
-                let start = &line[..line.len().min(LONGEST_SUMMARY)];
-                failures.read(printed, &printable(&String::from_utf8_lossy(start)));
-            }
-
-            tail.push(line);
-            printed += line.len();
-            if printed <= LOG_BYTES {
-                // In the log, only a command that Diablo ran starts like this.
-                let indent = if line.starts_with(b"$ ") { " " } else { "" };
-                let _ = file
-                    .write_all(indent.as_bytes())
-                    .and_then(|()| file.write_all(line));
-                ends_its_line = line.ends_with(b"\n");
-            }
-
-            // A summary is short and has a capital or a space, so most of a flood is not read.
-            let is_telling = |byte: &u8| *byte == b' ' || byte.is_ascii_uppercase();
-            if line.len() < LONGEST_SUMMARY && line.iter().any(is_telling) {
-                let line = printable(&String::from_utf8_lossy(line));
-                count.read(&line);
-                step.doing(&format!("{script}: {line}"));
+            if let Some(words) = printout.take(&secrets.mask_bytes(line)) {
+                step.doing(&format!("{script}: {words}"));
             }
         });
-        let ended = child.finish(reading).await?;
-
-        let tail = tail.text();
-        if printed > LOG_BYTES {
-            writeln!(file, "\n[… {printed} bytes in all, ending …]\n{tail}").at(&log)?;
-        } else if !ends_its_line {
-            writeln!(file).at(&log)?;
-        }
-
-        let tail = match ended {
-            Some((status, ())) if status.success() => tail,
-            _ => failures.before(printed.saturating_sub(TAIL_BYTES), &tail),
-        };
-        let limit = duration(limit.as_millis() as u64);
-        let has_failed = ended.is_some_and(|(status, ())| !status.success());
-        Ok(CommandRun {
-            command: script.to_owned(),
-            denial: launcher
-                .sandbox
-                .as_ref()
-                .filter(|_| has_failed)
-                .and_then(|_| sandbox::denial(&tail)),
-            failure: match ended {
-                Some((status, ())) => failure(status),
-                None => Some(format!("was stopped at limits.stepTimeoutMs ({limit})")),
+        let mut peak = Footprint::default();
+        let overgrown = footprint::watch(child.id(), limits.footprint, &mut peak);
+        let time = duration(limits.time.as_millis() as u64);
+        let ended = tokio::select! {
+            ended = child.finish(reading) => match ended? {
+                Some((status, ())) => Ok(status),
+                None => Err(format!("was stopped at limits.stepTimeoutMs ({time})")),
             },
-            timed_out: ended.is_none(),
-            ran_no_test: count.ran() == Some(0),
-            tests: count.ran(),
-            quiet_when_green: count.is_quiet_when_green(),
-            unbuilt: count.is_unbuilt(),
+            () = overgrown => Err("was stopped for the memory or the disk that it took".into()),
+        };
+        child.stop().await;
+
+        let run = CommandRun {
+            command: script.to_owned(),
+            timed_out: ended.is_err(),
+            failure: ended.map_or_else(Some, failure),
             wall_ms: started.elapsed().as_millis() as u64,
-            tail,
+            footprint: peak,
             ..CommandRun::default()
-        })
+        };
+        printout.complete(run).at(&log)
     }
 }

@@ -10,5 +10,6 @@ pub(crate) mod lock;
 pub(crate) mod log;
 mod ports;
 pub(crate) mod project;
+pub(crate) mod secrets;
 mod sources;
 pub(crate) mod step;

@@ -9,6 +9,7 @@ use crate::process::sandbox::{Layout, THREADS};
 use crate::{Error, IssueId, Problem, Result, Role, Topic};
 use diablo_core::config::{Config, FILE_NAME};
 use diablo_core::id::{CommitId, StepId};
+use diablo_core::secrets::Secrets;
 
 /// The folder of the issues.
 pub const SCRATCH: &str = ".scratch";
@@ -28,6 +29,8 @@ pub struct Project {
     /// folders above are then the package's.
     package: String,
     pub(super) sources: Known,
+    /// Stands in for the user's repository.
+    scratch: Option<PathBuf>,
 }
 
 impl Project {
@@ -98,6 +101,7 @@ impl Project {
             home: folder.to_owned(),
             package: String::new(),
             sources: Known::default(),
+            scratch: None,
         }
     }
 
@@ -108,6 +112,24 @@ impl Project {
     /// The top of the checkout that the root is in.
     pub(crate) fn top(&self) -> &Path {
         self.above_package(&self.root)
+    }
+
+    /// The same project, with its commits and checkouts in the repository at this folder.
+    pub(crate) fn with_repository(&self, folder: &Path) -> Self {
+        Self {
+            scratch: Some(folder.to_owned()),
+            ..self.clone()
+        }
+    }
+
+    /// Where git is run.
+    pub(crate) fn repository(&self) -> &Path {
+        self.scratch.as_deref().unwrap_or(self.top())
+    }
+
+    /// What a front end must mask in whatever it shows.
+    pub fn secrets(&self) -> Secrets {
+        super::secrets::gather(self, &self.config().unwrap_or_default())
     }
 
     fn above_package<'a>(&self, folder: &'a Path) -> &'a Path {
@@ -166,9 +188,10 @@ impl Project {
     }
 
     pub(crate) fn sandbox_layout(&self) -> Layout {
-        let git = self.reader().map(|reader| reader.common_dir);
+        let git = Reader::discover(&self.root).map(|reader| reader.common_dir);
         Layout {
             root: self.root.clone(),
+            repository: self.repository().to_owned(),
             checkouts: self.worktrees(),
             state: self.state_folder(),
             hooks: self.state_folder().join(".hooks"),
@@ -213,7 +236,7 @@ impl Project {
     }
 
     pub(crate) fn reader(&self) -> Result<Reader> {
-        Reader::discover(&self.root).ok_or_else(|| {
+        Reader::discover(self.scratch.as_ref().unwrap_or(&self.root)).ok_or_else(|| {
             Error::refused("this is not a git repository", "Run `git init` and commit.")
         })
     }

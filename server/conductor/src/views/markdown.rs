@@ -3,7 +3,6 @@
 use diablo_core::text::{headline, markdown_with_code};
 
 use super::issue::CriterionView;
-use crate::WrongVersion;
 
 /// GitHub takes 65,536 characters, and the person may add their own.
 const MAX_TABLE: usize = 40_000;
@@ -33,7 +32,7 @@ pub(crate) fn criteria(criteria: &[CriterionView]) -> String {
     table
 }
 
-pub(crate) fn survivors(survivors: &[WrongVersion]) -> String {
+pub(crate) fn survivors(survivors: impl IntoIterator<Item = impl ToString>) -> String {
     list("Wrong versions that no check noticed", survivors)
 }
 

@@ -92,6 +92,15 @@ pub(crate) fn manifest_kind(path: &str) -> Option<Kind> {
     }
 }
 
+/// Whether a command leaves a copy of the code, which others would go on testing.
+pub(crate) fn copies_code(command: &str) -> bool {
+    let form = pattern!(
+        r#"(?x) \b(?:build|compile|make|tsc|ninja)(?:\s|$)
+          | pip3?\ install\ (?:-[^e]\S*\ )*["']?\.(?:[\[\s"']|$)"#
+    );
+    form.is_match(command)
+}
+
 pub(super) fn has_node_lock_file(folder: &Path) -> bool {
     NODE_TOOLS
         .iter()

@@ -5,12 +5,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use diablo_core::id::CommitId;
-use diablo_core::pattern;
 use diablo_core::proof::measurement::CommandRun;
 use diablo_core::proof::scripts::executed_by;
 use diablo_core::proof::test_files::is_test;
 
-use super::ecosystems::{self, Kind, MAKE_VENV, manifest_kind};
+use super::ecosystems::{self, Kind, MAKE_VENV, copies_code, manifest_kind};
 use super::{Workspace, removed_packages};
 use crate::git::checkout::Checkout;
 use crate::runner::Runner;
@@ -61,7 +60,7 @@ impl MeasuringCheckout<'_> {
         let prepared = match self.workspace.context.config.worktree.setup.as_slice() {
             [] => self.install_unasked(checkout, commit, base).await?,
             setup if self.is_installed(&checkout, commit, setup) => Ok(checkout),
-            setup => self.install(checkout, commit, setup).await?,
+            setup => self.install(checkout, commit, base, setup).await?,
         };
         if let Ok(checkout) = &prepared {
             self.workspace.redirect_links(checkout)?;
@@ -106,6 +105,7 @@ impl MeasuringCheckout<'_> {
         &self,
         mut checkout: Checkout,
         commit: &CommitId,
+        base: &CommitId,
         commands: &[String],
     ) -> Result<Prepared> {
         let record = checkout.private_file(INSTALLED);
@@ -115,7 +115,7 @@ impl MeasuringCheckout<'_> {
         let mut failure = self
             .workspace
             .provisioner(&checkout)
-            .set_up(commands, self.runner)
+            .set_up(commands, base, self.runner)
             .await?;
         if failure.is_some() && is_repeat {
             checkout = self.furnished_afresh(commit).await?;
@@ -123,7 +123,7 @@ impl MeasuringCheckout<'_> {
             failure = self
                 .workspace
                 .provisioner(&checkout)
-                .set_up(commands, self.runner)
+                .set_up(commands, base, self.runner)
                 .await?;
         }
 
@@ -157,7 +157,7 @@ impl MeasuringCheckout<'_> {
             return Ok(Ok(checkout));
         }
 
-        let failure = match self.install(checkout, commit, &commands).await? {
+        let failure = match self.install(checkout, commit, base, &commands).await? {
             Ok(checkout) => return Ok(Ok(checkout)),
             Err(failure) => failure,
         };
@@ -165,7 +165,7 @@ impl MeasuringCheckout<'_> {
         // The guess is Diablo's own, so it counts against the branch only if it suits the base.
         let on_base = self.furnished_afresh(base).await?;
         let commands = installs_for(on_base.folder(), &changed);
-        if !commands.is_empty() && self.install(on_base, base, &commands).await?.is_ok() {
+        if !commands.is_empty() && self.install(on_base, base, base, &commands).await?.is_ok() {
             return Ok(Err(failure));
         }
 
@@ -177,19 +177,10 @@ impl MeasuringCheckout<'_> {
         let checkout = self.furnished_afresh(commit).await?;
         self.workspace
             .provisioner(&checkout)
-            .set_up(&[], self.runner)
+            .set_up(&[], base, self.runner)
             .await?;
         files::replace(&checkout.private_file(INSTALLED), &**commit).map(|()| Ok(checkout))
     }
-}
-
-/// Whether a command leaves a copy of the code, which others would go on testing.
-pub(crate) fn copies_code(command: &str) -> bool {
-    let form = pattern!(
-        r#"(?x) \b(?:build|compile|make|tsc|ninja)(?:\s|$)
-          | pip3?\ install\ (?:-[^e]\S*\ )*["']?\.(?:[\[\s"']|$)"#
-    );
-    form.is_match(command)
 }
 
 fn last_installed(checkout: &Checkout) -> Option<CommitId> {

@@ -24,7 +24,8 @@ use crate::store::files;
 use crate::store::project::PLANS;
 use crate::{Error, Result};
 
-pub(crate) use measuring::{MeasuringCheckout, SPOILED, copies_code};
+pub(crate) use ecosystems::copies_code;
+pub(crate) use measuring::{MeasuringCheckout, SPOILED};
 use provision::Provisioner;
 pub(crate) use provision::never_committed;
 
@@ -140,13 +141,18 @@ impl Workspace {
         self.provisioner(checkout).is_done()
     }
 
-    pub async fn make_ready(&self, worktree: &Checkout, runner: &Runner) -> Result<()> {
+    pub async fn make_ready(
+        &self,
+        worktree: &Checkout,
+        base: &CommitId,
+        runner: &Runner,
+    ) -> Result<()> {
         let provisioner = self.provisioner(worktree);
         provisioner.fill_submodules().await?;
         provisioner.copy_files(false)?;
 
         let failure = provisioner
-            .set_up(&self.context.config.worktree.setup, runner)
+            .set_up(&self.context.config.worktree.setup, base, runner)
             .await?;
         failure.map_or(Ok(()), |run| Err(setup_failed(&run)))
     }

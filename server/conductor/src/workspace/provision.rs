@@ -5,10 +5,13 @@ use std::fs;
 use std::path::{Component, Path};
 
 use diablo_core::config::{Config, Worktree};
+use diablo_core::id::CommitId;
+use diablo_core::proof::installs::runs_changed_code;
 use diablo_core::proof::measurement::CommandRun;
 use diablo_core::text::fingerprint;
 use serde_json::json;
 
+use super::ecosystems::{copies_code, manifest_kind};
 use super::originals::Original;
 use crate::Result;
 use crate::context::Context;
@@ -90,17 +93,20 @@ impl Provisioner<'_> {
     }
 
     /// Runs the commands, and returns the one that failed. Nothing that they leave is committed.
-    pub async fn set_up(&self, commands: &[String], runner: &Runner) -> Result<Option<CommandRun>> {
+    pub async fn set_up(
+        &self,
+        commands: &[String],
+        base: &CommitId,
+        runner: &Runner,
+    ) -> Result<Option<CommandRun>> {
         let mut record = vec![setup_fingerprint(&self.context.config.worktree)];
         record.extend(self.left_by_setup());
 
         if !commands.is_empty() {
             let before = self.checkout.changes().await?;
+            let runner = runner.for_setup(self.runs_only_the_bases(commands, base, &before)?);
             for command in commands {
-                let run = runner
-                    .for_setup()
-                    .run(command, self.checkout.folder())
-                    .await?;
+                let run = runner.run(command, self.checkout.folder()).await?;
                 if !run.passed() {
                     return Ok(Some(run));
                 }
@@ -110,6 +116,26 @@ impl Provisioner<'_> {
 
         files::replace(&self.checkout.private_file(READY), record.join("\n"))?;
         self.write_excludes().await.map(|()| None)
+    }
+
+    fn runs_only_the_bases(
+        &self,
+        commands: &[String],
+        base: &CommitId,
+        edits: &[Change],
+    ) -> Result<bool> {
+        let (reader, package) = (&self.checkout.reader, self.context.project.package());
+        let mut changed = reader.changed_paths(base, &self.checkout.head()?)?;
+        changed.extend(edits.iter().map(|change| change.path.clone()));
+
+        let in_package = |path: &String| path.strip_prefix(package).unwrap_or(path).to_owned();
+        let inner: Vec<_> = changed.iter().map(in_package).collect();
+        let read = |path: &str| reader.text(base, &format!("{package}{path}"));
+        let builds = commands.iter().any(|command| copies_code(command));
+        Ok(changed.is_empty()
+            || !(builds
+                || changed.iter().any(|path| manifest_kind(path).is_some())
+                || runs_changed_code(commands, &inner, &read)))
     }
 
     /// Returns an ignore pattern for each new file. Setup's edits to tracked files are undone.
@@ -157,7 +183,7 @@ impl Provisioner<'_> {
         let mut patterns = never_committed(&self.context.config, folder);
         if environment
             .variables(folder)
-            .0
+            .values
             .keys()
             .any(|name| name.starts_with("CARGO_"))
         {

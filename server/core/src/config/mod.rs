@@ -13,7 +13,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use parse::{config_problems, config_schema};
+pub use parse::{config_problems, config_schema, lenient_json};
 use roles::{AgentCommand, ModelChoice, Models};
 use tier::Tier;
 
@@ -323,12 +323,17 @@ pub struct Worktree {
 pub struct Sandbox {
     /// Whether agents, commands and hooks are confined to their checkout.
     pub mode: SandboxMode,
-    /// Further paths that they may write. Each is absolute, starts with ~, or is from the root.
+    /// Further paths that they may write, and sockets that they may reach. Each is absolute, starts
+    /// with ~, or is from the root.
     pub write: Vec<String>,
     /// Further paths that they may not read.
     pub hide: Vec<String>,
     /// Paths that they may read although they are hidden by default, such as ~/.aws.
     pub read: Vec<String>,
+    /// Variables that they get although the name looks like a secret's, or leads to a cache or a
+    /// socket. `*` stands for any characters.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub env: Vec<String>,
     /// Whether verify commands and checks reach anything but a loopback of their own.
     pub network: bool,
 }
@@ -344,15 +349,22 @@ impl Sandbox {
     pub fn is_on(&self) -> bool {
         self.mode == SandboxMode::On
     }
+
+    /// Whether `env` lists the variable.
+    pub fn passes(&self, variable: &str) -> bool {
+        let mut patterns = self.env.iter().flat_map(|name| glob::Pattern::new(name));
+        patterns.any(|pattern| pattern.matches(variable))
+    }
 }
 
 impl Default for Sandbox {
     fn default() -> Self {
         Self {
-            mode: SandboxMode::Off,
+            mode: SandboxMode::On,
             write: Vec::new(),
             hide: Vec::new(),
             read: Vec::new(),
+            env: Vec::new(),
             network: true,
         }
     }

@@ -85,6 +85,16 @@ impl Config {
             }
         }
 
+        let is_name = |name: &String| {
+            pattern!(r"^(?:[A-Za-z0-9_]+\*?|\*[A-Za-z0-9_]*)+$").is_match(name)
+                && !name.contains("**")
+        };
+        if !sandbox.env.iter().all(is_name) {
+            let cause =
+                "each entry is a variable's name, with no `$` and no value. `env` sets values.";
+            add("sandbox.env", cause.into());
+        }
+
         if self.limits.max_cost_usd.is_some_and(|limit| limit <= 0.0) {
             add(
                 "limits.maxCostUsd",

@@ -12,6 +12,7 @@ pub struct CommandRun {
     pub command: String,
     /// How it failed, such as `exited 1`. None only for exit 0.
     pub failure: Option<String>,
+    /// It was stopped, for its time or for the memory or the disk that it took.
     pub timed_out: bool,
     /// A test runner said that it ran no test.
     pub ran_no_test: bool,
@@ -35,6 +36,50 @@ pub struct CommandRun {
     /// What the sandbox seems to have denied it, and the key that mends that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub denial: Option<String>,
+    /// That denial names a path or a variable, so no Worker could mend it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub denied: bool,
+    /// The secret variables that it did not get. Kept only for a failure.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<String>,
+    #[serde(skip_serializing_if = "Footprint::is_unknown")]
+    pub footprint: Footprint,
+}
+
+/// What a command and all that it started took, in bytes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footprint {
+    /// At its peak.
+    pub memory: u64,
+    pub written: u64,
+}
+
+impl Footprint {
+    fn is_unknown(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The larger of each.
+    pub fn or_more(self, other: Self) -> Self {
+        Self {
+            memory: self.memory.max(other.memory),
+            written: self.written.max(other.written),
+        }
+    }
+
+    /// What a wrong version may take, if the right code took this.
+    pub fn allowance(self) -> Self {
+        const FACTOR: u64 = 3;
+        const MEGABYTE: u64 = 1024 * 1024;
+        Self {
+            memory: FACTOR * self.memory + 512 * MEGABYTE,
+            written: FACTOR * self.written + 256 * MEGABYTE,
+        }
+    }
+
+    pub fn exceeds(self, limit: Self) -> bool {
+        self.or_more(limit) != limit
+    }
 }
 
 impl CommandRun {
@@ -50,6 +95,13 @@ impl CommandRun {
     /// Whether it failed, and not merely for want of time or of a test. None when that is unknown.
     pub fn is_red(&self) -> Option<bool> {
         (!self.ran_no_test && !self.timed_out).then_some(!self.passed())
+    }
+
+    /// A denial that the command gets over on the base is not why it fails now.
+    pub fn discount_denial_of(&mut self, base: &Self) {
+        if base.passed() && base.denial == self.denial {
+            (self.denial, self.denied) = (None, false);
+        }
     }
 
     /// A runner that has fallen silent has been switched off, whatever its exit code says.
@@ -91,12 +143,10 @@ impl CommandRun {
             Some(false) => ". It passes on the base commit",
             None => "",
         };
-        let denial = self.denial.as_ref().map(|denial| format!(". {denial}"));
-        format!(
-            "`{}` {result}{fewer}{on_base}{}",
-            self.command,
-            denial.unwrap_or_default()
-        )
+        let denial = self.denial.clone().filter(|_| !self.passed());
+        let notes = denial.into_iter().chain(withheld_note(&self.withheld));
+        let notes: String = notes.map(|note| format!(". {note}")).collect();
+        format!("`{}` {result}{fewer}{on_base}{notes}", self.command)
     }
 
     /// For a run that passed: its summary and its last lines.
@@ -129,6 +179,12 @@ impl CommandRun {
             ),
         }
     }
+}
+
+/// Says which variables a process that failed did not get, if there were any.
+pub fn withheld_note(names: &[String]) -> Option<String> {
+    let listed = bounded(&names.join(", "), 400).replace('\n', " ");
+    (!names.is_empty()).then(|| format!("It ran without {listed}, which sandbox.env can pass"))
 }
 
 /// The verify commands on the base commit, before any work.
@@ -234,6 +290,10 @@ pub struct Measurement {
 }
 
 impl Measurement {
+    pub fn is_denied(&self) -> bool {
+        self.commands.iter().any(|run| run.denied)
+    }
+
     pub fn passed(&self) -> bool {
         self.faults().next().is_none()
     }
@@ -294,6 +354,10 @@ pub struct Checks {
 }
 
 impl Checks {
+    pub fn is_denied(&self) -> bool {
+        self.runs.iter().any(|check| check.run.denied)
+    }
+
     pub fn passed(&self) -> bool {
         self.faults().next().is_none()
     }

@@ -3,6 +3,7 @@
 pub mod checks;
 pub mod citation;
 pub mod failures;
+pub mod installs;
 pub mod judge;
 pub mod junit;
 pub mod measurement;

@@ -2,6 +2,7 @@
 
 mod import;
 mod pull_request;
+mod push;
 mod remotes;
 
 use diablo_core::config::Config;

@@ -5,6 +5,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::commands::finished::require_proven;
+use crate::store::secrets;
 use crate::views::markdown;
 use crate::{Conductor, Entry, Error, IssueId, IssueView, Result, Update};
 
@@ -15,7 +16,7 @@ impl Conductor {
     /// Pushes the branch, opens or updates its pull request, and returns its address.
     pub async fn pull_request(&self, id: &IssueId) -> Result<String> {
         let (config, issue, snapshot) = (
-            self.project.config()?,
+            self.config()?,
             self.project.sound_issue(id)?,
             self.idle(id).await?,
         );
@@ -43,6 +44,7 @@ impl Conductor {
             ))));
         }
 
+        self.require_sandbox(&config).await?;
         let git = self.git(&config);
         let remote = reader
             .setting("remote.pushDefault")
@@ -62,15 +64,11 @@ impl Conductor {
             .all_pages("pulls", &[("state", "open"), ("head", &head)])
             .await?;
 
-        git.run(&[
-            "push",
-            "--",
-            &remote,
-            &format!("{tip}:refs/heads/{}", branch.name),
-        ])
-        .await?;
+        self.push(&snapshot, &config, &remote, branch, &tip).await?;
 
+        let secrets = secrets::gather(&self.project, &config);
         let proof = proof_section(&view, &self.project.qualified(id), verified, &unjudged);
+        let proof = secrets.mask(&proof);
         let answer = match open.iter().find(|pull| {
             pull["head"]["ref"]
                 .as_str()
@@ -99,7 +97,7 @@ impl Conductor {
                         "pulls",
                         &[],
                         Some(json!({
-                            "title": title,
+                            "title": secrets.mask(title),
                             "head": from,
                             "base": branch.target,
                             "body": proof,

@@ -12,9 +12,11 @@ use diablo_core::proof::pinning::{Pin, Pinning, Probe};
 
 use crate::context::Context;
 use crate::driver::heartbeat::Heartbeat;
+use crate::git::scratch;
 use crate::measure::pinning::{self, Request};
 use crate::measure::{Measurer, Subject, baseline, checks, commands};
 use crate::runner::Runner;
+use crate::store::files;
 use crate::workspace::Workspace;
 use crate::{
     Conductor, Criterion, CriterionId, Error, Issue, IssueId, Plan, Result, Update, Usage,
@@ -46,6 +48,15 @@ struct Measured {
     is_untested: bool,
 }
 
+/// What is to be proven of a range.
+struct Asked {
+    issue: Option<Issue>,
+    criteria: Vec<Criterion>,
+    /// With whether a person approved it.
+    plan: (Plan, bool),
+    is_working_tree: bool,
+}
+
 impl Conductor {
     /// Measures a branch against its base, under the base's config. It changes nothing of the user's.
     pub async fn prove(&self, options: &ProveOptions) -> Result<BranchProof> {
@@ -55,42 +66,41 @@ impl Conductor {
             .map(|id| self.project.sound_issue(id))
             .transpose()?;
         let criteria = criteria(issue.as_ref(), &options.checks)?;
-        let range = range::resolve(self, options).await?;
-        let (plan, approved) = self.plan_of(options.issue.as_ref())?;
+        let range = range::resolve(self, options)?;
+        let plan = self.plan_of(options.issue.as_ref())?;
 
-        let (context, _lock) = self
-            .without_issue("prove", range.config.clone().unwrap_or_default())
-            .await?;
+        let config = self.overruled(range.config.clone().unwrap_or_default())?;
+        let (context, _lock) = self.without_issue("prove", config).await?;
+        let context = self.in_scratch_repository(context).await?;
         let observer = self.observer.clone();
         let _heartbeat = Heartbeat::start(&context, move |live| observer(Update::Live(live)));
 
-        let proved = async {
-            let context = match range.config {
-                Some(_) => context.clone(),
-                None => range::with_detected_config(&context, &range).await?,
-            };
-            let subject = Subject {
-                base: range.base.clone(),
-                head: range.head.clone(),
-                baseline: on_base(&context, &range).await?,
-                checks: Check::choose(&criteria, &[], &plan, &[]),
-                plan,
-                approved,
-                worktree: None,
-                may_be_rewritten: false,
-            };
-            result::assemble(
-                &context,
-                &measure(&context, subject).await?,
-                &criteria,
-                issue.as_ref(),
-            )
+        let asked = Asked {
+            issue,
+            criteria,
+            plan,
+            is_working_tree: options.head.is_none(),
         };
-        let proved = proved.await;
+        let proved = prove_range(&context, range, asked).await;
 
-        // Nobody could clean it later, and a fresh one is what a proof is for.
+        // Nobody could clean them later, and a fresh checkout is what a proof is for.
         let _ = Workspace::new(&context).remove_measuring_checkout().await;
+        let _ = files::remove(context.project.repository());
         proved
+    }
+
+    /// The working tree must become a commit, and its untracked files must stay out of the user's git.
+    async fn in_scratch_repository(&self, mut context: Context) -> Result<Context> {
+        let folder = context.paths.state().join("repository");
+        scratch::create(&context.git(), &self.project.reader()?, &folder).await?;
+
+        let inside = Self {
+            project: self.project.with_repository(&folder),
+            ..self.clone()
+        };
+        context.launcher.sandbox = inside.launcher(&context.config).sandbox;
+        context.project = inside.project;
+        Ok(context)
     }
 
     /// An issue's frozen plan says which old tests the work may change.
@@ -102,6 +112,47 @@ impl Conductor {
             .unwrap_or_default();
         Ok((state.plan.parsed(), state.plan.is_approved()))
     }
+}
+
+async fn prove_range(
+    context: &Context,
+    mut range: range::Range,
+    asked: Asked,
+) -> Result<BranchProof> {
+    if asked.is_working_tree {
+        range.take_working_tree(context).await?;
+    }
+    range.require_a_change(&context.project.reader()?)?;
+
+    let context = match range.config {
+        Some(_) => context.clone(),
+        None => range::with_detected_config(context, &range).await?,
+    };
+    let masking = Context {
+        secrets: range.secrets(&context).into(),
+        ..context.clone()
+    };
+    let (plan, approved) = asked.plan;
+    let subject = Subject {
+        base: range.base.clone(),
+        head: range.head.clone(),
+        baseline: on_base(&masking, &range).await?,
+        checks: Check::choose(&asked.criteria, &[], &plan, &[]),
+        plan,
+        approved,
+        worktree: None,
+        may_be_rewritten: false,
+    };
+
+    let mut measured = measure(&masking, subject).await?;
+    measured.pinning.survivors = masking.secrets.mask_inside(measured.pinning.survivors)?;
+    result::assemble(
+        &context,
+        &measured,
+        &asked.criteria,
+        asked.issue.as_ref(),
+        &range.uncommitted,
+    )
 }
 
 /// The issue's criteria, and then one for each `--check`.

@@ -4,23 +4,32 @@ use std::sync::Arc;
 
 use diablo_core::config::{Config, FILE_NAME};
 use diablo_core::id::CommitId;
+use diablo_core::secrets::{Secrets, is_settings_file};
 
 use super::ProveOptions;
 use crate::context::Context;
 use crate::git::Git;
 use crate::git::read::Reader;
 use crate::measure::Measurer;
+use crate::store::secrets;
 use crate::workspace::{ecosystems, never_committed};
 use crate::{Conductor, Error, Problem, Result};
 
 pub(super) struct Range {
     pub base: CommitId,
     pub head: CommitId,
+    /// The paths in which the head differs from every commit of the user's.
+    pub uncommitted: Vec<String>,
+    /// What the base was found from.
+    target: String,
+    /// The working tree that the command was given in.
+    here: Reader,
     /// The base's, so that a branch cannot loosen its own gate.
     pub config: Option<Config>,
 }
 
-pub(super) async fn resolve(conductor: &Conductor, options: &ProveOptions) -> Result<Range> {
+/// The head is a commit of the user's until [`Range::take_working_tree`].
+pub(super) fn resolve(conductor: &Conductor, options: &ProveOptions) -> Result<Range> {
     let here = options.folder.as_deref().and_then(Reader::discover);
     let reader = here.map_or_else(|| conductor.project.reader(), Ok)?;
     let commit = |flag: &str, name: &str| {
@@ -40,26 +49,53 @@ pub(super) async fn resolve(conductor: &Conductor, options: &ProveOptions) -> Re
         Error::refused(format!("the head shares no history with {name}"), hint)
     })?;
 
-    let config = config_at(conductor, &reader, &base)?;
-    let head = match &options.head {
-        Some(_) => tip,
-        None => {
-            let config = config.clone().unwrap_or_default();
-            let git = Git::new(&conductor.launcher(&config), &reader.top);
-            git.commit_working_tree(&reader, &tip, &never_committed(&config, &reader.top))
-                .await?
-        }
-    };
+    Ok(Range {
+        config: config_at(conductor, &reader, &base)?,
+        base,
+        head: tip,
+        uncommitted: Vec::new(),
+        target: name,
+        here: reader,
+    })
+}
 
-    if reader.tree(&head) == reader.tree(&base) {
-        let hint =
-            "Switch to the branch with the work, or name it with --head, or an earlier --base.";
-        return Err(Error::refused(
-            format!("there is nothing to prove: the head is the same as {name}"),
-            hint,
-        ));
+impl Range {
+    /// Makes the working tree the head, as a commit in the context's repository.
+    pub async fn take_working_tree(&mut self, context: &Context) -> Result<()> {
+        let (here, scratch) = (&self.here, context.project.reader()?);
+        let ignored = never_committed(&context.config, &here.top);
+        let git = Git::new(&context.launcher, &here.top);
+        let head = git
+            .commit_working_tree(here, &self.head, &ignored, &scratch)
+            .await?;
+
+        self.uncommitted = scratch.changed_paths(&self.head, &head)?;
+        self.head = head;
+        Ok(())
     }
-    Ok(Range { base, head, config })
+
+    pub fn require_a_change(&self, reader: &Reader) -> Result<()> {
+        if reader.tree(&self.head) != reader.tree(&self.base) {
+            return Ok(());
+        }
+        Err(Error::refused(
+            format!(
+                "there is nothing to prove: the head is the same as {}",
+                self.target
+            ),
+            "Switch to the branch with the work, or name it with --head, or an earlier --base.",
+        ))
+    }
+
+    /// Those that the context knows, and those of the settings that are not committed.
+    pub fn secrets(&self, context: &Context) -> Secrets {
+        let settings = self
+            .uncommitted
+            .iter()
+            .filter(|path| is_settings_file(path));
+        let own = settings.flat_map(|path| secrets::in_file(&self.here.top.join(path)));
+        context.secrets.iter().cloned().chain(own).collect()
+    }
 }
 
 /// Only the usual target's own config may name another, unless it has none.
@@ -106,7 +142,7 @@ fn config_at(conductor: &Conductor, reader: &Reader, commit: &CommitId) -> Resul
 
 /// What `init` would propose for the base, or for the head if the base shows no tests yet.
 pub(super) async fn with_detected_config(context: &Context, range: &Range) -> Result<Context> {
-    let mut config = Config::default();
+    let mut config = Config::clone(&context.config);
     for commit in [&range.base, &range.head] {
         let checkout = Measurer::new(context).bare(commit).await?;
         let found = ecosystems::installed(checkout.folder());
@@ -118,7 +154,6 @@ pub(super) async fn with_detected_config(context: &Context, range: &Range) -> Re
             break;
         }
     }
-    config.worktree.copy = context.project.local_settings();
 
     // The setup is only a guess, and the person may have all that it would install.
     let guessed = Context {

@@ -5,6 +5,7 @@ use diablo_core::globs::PathSet;
 use diablo_core::id::CommitId;
 use diablo_core::proof::measurement::{CheckRun, Weakening};
 use diablo_core::proof::pinning::Probe;
+use diablo_core::secrets::is_settings_file;
 use serde::Serialize;
 
 use super::Measured;
@@ -33,6 +34,9 @@ pub struct BranchProof {
     pub findings: Vec<Finding>,
     pub changed_tests: Vec<String>,
     pub warnings: Vec<String>,
+    /// Uncommitted files that may be the person's own settings. No pull request may quote one.
+    #[serde(skip)]
+    private_paths: Vec<String>,
 }
 
 /// A verify command at the head.
@@ -66,6 +70,7 @@ pub(super) fn assemble(
     measured: &Measured,
     criteria: &[Criterion],
     issue: Option<&Issue>,
+    uncommitted: &[String],
 ) -> Result<BranchProof> {
     let Measured {
         subject,
@@ -116,7 +121,11 @@ pub(super) fn assemble(
         ));
     }
 
+    let private = change.product.iter().filter(|file| {
+        uncommitted.contains(&file.path) && (is_settings_file(&file.path) || !file.is_code())
+    });
     let mut proof = BranchProof {
+        private_paths: private.map(|file| file.path.clone()).collect(),
         proven: false,
         base: subject.base.to_string(),
         head: subject.head.to_string(),
@@ -236,7 +245,8 @@ fn findings(context: &Context, measured: &Measured, change: &Change) -> Result<V
         reader: &reader,
         base: &subject.base,
         max_bytes,
-        home: &reader.top,
+        home: context.project.top(),
+        secrets: &context.secrets,
         is_allowed: &is_allowed,
     };
     for (path, why) in unfit.between(
@@ -305,7 +315,15 @@ impl BranchProof {
             parts.push(format!("**{}**\n{output}\n", markdown_text(words)));
         }
 
-        parts.push(markdown::survivors(&self.survivors));
+        parts.push(markdown::survivors(self.survivors.iter().map(|version| {
+            match self.private_paths.contains(&version.path) {
+                true => format!(
+                    "{}:{}: not shown, since it is not committed",
+                    version.path, version.line
+                ),
+                false => version.to_string(),
+            }
+        })));
         parts.push(markdown::list("Changed old tests", &self.changed_tests));
         parts.push(markdown::list("Warnings", &self.warnings));
         parts.retain(|part| !part.is_empty());

@@ -175,7 +175,7 @@ impl<'a> Turn<'a> {
             }
             TurnEnd::Exited => return Err(Reason::AgentDied { role, last_words }.into()),
         };
-        let tidied = |reply: &String| bounded(&printable(reply), MAX_REPLY);
+        let tidied = |reply: &String| bounded(&context.secrets.mask(&printable(reply)), MAX_REPLY);
         let (text, earlier) = (
             tidied(&text),
             Vec::from_iter(self.replies.all.iter().map(tidied)),
@@ -207,6 +207,7 @@ impl<'a> Turn<'a> {
 
         self.session.take_messages()?;
         let whole = super::prompt::render(self, &request, &ready)?;
+        let whole = self.context().secrets.mask(&whole).into_owned();
         files::replace(&self.context().step.file("prompt.md")?, &whole)?;
         let thread = ready
             .thread
@@ -245,7 +246,7 @@ impl<'a> Turn<'a> {
 
     /// Sends the prompt, and follows the agent's events to the end of its turn.
     async fn listen(&mut self, agent: &mut Conversation, prompt: &str) -> Performed<TurnEnd> {
-        let step = self.context().step.clone();
+        let Context { step, secrets, .. } = self.context().clone();
         let path = step.file("transcript.jsonl")?;
         let mut transcript = File::options()
             .create(true)
@@ -256,7 +257,7 @@ impl<'a> Turn<'a> {
         let mut record = |line: String| {
             written += line.len();
             if written < MAX_TRANSCRIPT {
-                let _ = transcript.write_all(format!("{line}\n").as_bytes());
+                let _ = transcript.write_all(format!("{}\n", secrets.mask(&line)).as_bytes());
             }
         };
 
@@ -274,18 +275,20 @@ impl<'a> Turn<'a> {
                     self.session.record_warnings()?;
                     for message in self.session.take_messages()? {
                         record(json!({"person": message}).to_string());
-                        agent.steer(&prompts::render("steer", [json!({"message": message})])?).await;
+                        agent.steer(&prompts::render("steer", [json!({"message": secrets.mask(&message)})])?).await;
                     }
                     continue;
                 }
             };
 
             match event {
-                AgentEvent::Text(text) => tracing::debug!(text, "the agent said"),
+                AgentEvent::Text(text) => {
+                    tracing::debug!(text = &*secrets.mask(&text), "the agent said")
+                }
                 AgentEvent::Finished(reply) => self.replies.add(reply),
                 AgentEvent::ToolCall(call) => {
                     self.replies.note_work();
-                    step.doing(&call);
+                    step.doing(&secrets.mask(&call));
                 }
                 AgentEvent::Trouble(error) => step.doing(&format!("retrying after: {error}")),
                 AgentEvent::Usage { usage, more } => self.charge(usage, more)?,

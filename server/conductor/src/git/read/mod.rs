@@ -144,6 +144,17 @@ impl Reader {
         }
     }
 
+    /// The text of each hook that git would run, by these names.
+    pub fn hooks<'a>(&self, names: &[&'a str]) -> Vec<(&'a str, String)> {
+        let folder = self.line(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"]);
+        let folder = PathBuf::from(folder.unwrap_or_default());
+        let read = |name: &&'a str| {
+            let bytes = std::fs::read(which::which(folder.join(name)).ok()?).ok()?;
+            Some((*name, String::from_utf8_lossy(&bytes).into_owned()))
+        };
+        names.iter().filter_map(read).collect()
+    }
+
     /// Whether it is known to have no filter, and no hook of the index or of refs.
     pub fn is_plain(&self) -> bool {
         let has_no_setting = || {
@@ -238,6 +249,12 @@ impl Reader {
                 _ => Some(String::new()),
             }
         })
+    }
+
+    /// The same, however large it is.
+    pub fn whole_text(&self, revision: &str, path: &str) -> Option<String> {
+        let text = self.text(revision, path).filter(|text| !text.is_empty());
+        text.or_else(|| self.git(&["cat-file", "blob", &self.blob(revision, path)?]))
     }
 
     /// A file's length in a commit or tree. For one in LFS, that is its pointer's.

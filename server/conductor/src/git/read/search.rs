@@ -29,6 +29,25 @@ impl Reader {
             .map(str::to_owned)
     }
 
+    /// Whether a file of the commit holds the text, which no other process gets to see.
+    pub fn holds_text(&self, commit: &str, text: &str) -> bool {
+        let search = || {
+            let file = tempfile::NamedTempFile::new().ok()?;
+            std::fs::write(&file, text).ok()?;
+            let patterns = file.path().to_str()?;
+            self.git(&[
+                "grep",
+                "-qF",
+                "-f",
+                patterns,
+                commit,
+                "--",
+                ":(exclude).scratch",
+            ])
+        };
+        search().is_some()
+    }
+
     /// Every file of a commit.
     pub fn paths(&self, commit: &str) -> Vec<String> {
         let all = self.git(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit]);

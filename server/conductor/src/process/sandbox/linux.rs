@@ -8,39 +8,65 @@ use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, Scope, path_beneath_rules,
 };
-use nix::sched::{CloneFlags, unshare};
-use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketType};
 
+use super::namespaces;
 use super::rules::Rules;
 
 /// The first that governs truncation, from Linux 6.2.
 const OLDEST: ABI = ABI::V3;
+/// Set to a number, it has Diablo use only what that version of Landlock has.
+const CAP: &str = "DIABLO_LANDLOCK_ABI";
 
-fn ruleset() -> Result<RulesetCreated> {
-    let required = Ruleset::default()
-        .set_compatibility(CompatLevel::HardRequirement)
-        .handle_access(AccessFs::from_all(OLDEST));
-    let unsupported = |_| Error::other("this kernel has no Landlock, or one from before Linux 6.2");
-
-    // Where the kernel can, it also keeps signals from reaching Diablo and the user's programs.
-    let scoped = required.and_then(|ruleset| {
-        ruleset
-            .set_compatibility(CompatLevel::BestEffort)
-            .scope(Scope::Signal)
-    });
-    scoped.and_then(Ruleset::create).map_err(unsupported)
+fn is_allowed(version: ABI) -> bool {
+    let cap = std::env::var(CAP).ok().and_then(|cap| cap.parse().ok());
+    cap.is_none_or(|cap: i32| version <= ABI::from(cap))
 }
 
-pub(super) fn is_available() -> bool {
-    ruleset().is_ok()
+fn required() -> Ruleset {
+    Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
+}
+
+/// Whether signals and abstract sockets can be kept inside the sandbox. From Linux 6.12.
+pub(super) fn has_scopes() -> bool {
+    is_allowed(ABI::V6) && required().scope(Scope::Signal).is_ok()
+}
+
+/// Whether a connection to a socket with a path can be refused. From Linux 7.1.
+pub(super) fn governs_sockets() -> bool {
+    is_allowed(ABI::V9) && required().handle_access(AccessFs::ResolveUnix).is_ok()
+}
+
+fn handled() -> BitFlags<AccessFs> {
+    let mut access = AccessFs::from_all(OLDEST);
+    access.set(AccessFs::ResolveUnix, governs_sockets());
+    access
+}
+
+fn ruleset() -> Result<RulesetCreated> {
+    let mut ruleset = required().handle_access(handled());
+    if has_scopes() {
+        ruleset = ruleset.and_then(|ruleset| ruleset.scope(Scope::from_all(ABI::V6)));
+    }
+
+    // A right that suits only folders is then dropped from a file's rule.
+    let created =
+        ruleset.and_then(|ruleset| ruleset.set_compatibility(CompatLevel::BestEffort).create());
+    created
+        .ok()
+        .filter(|_| is_allowed(OLDEST))
+        .ok_or_else(|| Error::other("this kernel has no Landlock, or one from before Linux 6.2"))
 }
 
 pub(super) fn confine(rules: &Rules) -> Result<()> {
     if rules.is_offline {
-        leave_network().map_err(|error| {
+        namespaces::leave_network().map_err(|error| {
             Error::other(format!("sandbox.network needs user namespaces: {error}"))
         })?;
     }
+    if !rules.cover.is_empty() {
+        namespaces::cover(&rules.cover)?;
+    }
+    namespaces::give_up_inspecting()?;
 
     let hidden: Vec<_> = rules.hide.iter().map(PathBuf::as_path).collect();
     let kept: Vec<_> = hidden
@@ -56,14 +82,15 @@ pub(super) fn confine(rules: &Rules) -> Result<()> {
         without(root, &holes, &mut writable);
     }
 
-    let grants: [(&[PathBuf], BitFlags<AccessFs>); 4] = [
+    let grants: [(&[PathBuf], BitFlags<AccessFs>); 5] = [
         (&["/".into()], AccessFs::ReadDir.into()),
         (&readable, AccessFs::from_read(OLDEST)),
-        (&writable, AccessFs::from_all(OLDEST)),
+        (&writable, handled()),
+        (&rules.connect, handled() & AccessFs::ResolveUnix),
         (&rules.lock_in, AccessFs::MakeDir | AccessFs::RemoveDir),
     ];
     let mut ruleset = ruleset()?;
-    for (paths, access) in grants {
+    for (paths, access) in grants.into_iter().filter(|(_, access)| !access.is_empty()) {
         ruleset = ruleset
             .add_rules(path_beneath_rules(paths, access))
             .map_err(Error::other)?;
@@ -85,36 +112,5 @@ fn without(root: &Path, holes: &[&Path], covering: &mut Vec<PathBuf>) {
         let children =
             children.filter(|child| child.file_type().is_ok_and(|kind| !kind.is_symlink()));
         children.for_each(|child| without(&child.path(), &inner, covering));
-    }
-}
-
-/// Moves to a network of its own, which has only a loopback.
-fn leave_network() -> Result<()> {
-    let (user, group) = (
-        rustix::process::getuid().as_raw(),
-        rustix::process::getgid().as_raw(),
-    );
-    unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
-    fs::write("/proc/self/setgroups", "deny")?;
-    fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-    fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
-
-    // RTM_NEWLINK, asking for an answer, that sets IFF_UP on interface 1. See rtnetlink(7).
-    let header = [
-        &32_u32.to_ne_bytes()[..],
-        &16_u16.to_ne_bytes(),
-        &5_u16.to_ne_bytes(),
-        &[0; 8],
-    ]
-    .concat();
-    let link = [0_u32, 1, 1, 1].map(u32::to_ne_bytes).concat();
-    let socket = rustix::net::socket(AddressFamily::NETLINK, SocketType::RAW, None)?;
-    rustix::net::send(&socket, &[header, link].concat(), SendFlags::empty())?;
-
-    let mut answer = [0; 64];
-    rustix::net::recv(&socket, &mut answer[..], RecvFlags::empty())?;
-    match i32::from_ne_bytes([answer[16], answer[17], answer[18], answer[19]]) {
-        0 => Ok(()),
-        code => Err(Error::from_raw_os_error(-code)),
     }
 }

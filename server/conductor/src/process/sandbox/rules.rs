@@ -1,10 +1,13 @@
 //! What one confined process may do, and the step that enters that.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+
+use super::places::{THREADS, real};
 
 /// Given this first, the program confines itself and becomes the command that follows.
 pub(crate) const ARGUMENT: &str = "--confine";
@@ -24,9 +27,39 @@ pub(super) struct Rules {
     pub hide_threads_in: Option<PathBuf>,
     /// Can be read, although they lie under one of those.
     pub reveal: Vec<PathBuf>,
+    /// Sockets that can be reached, beside those that lie where it may write.
+    pub connect: Vec<PathBuf>,
+    /// Sockets to mount something else over, where the kernel cannot refuse a connection.
+    pub cover: Vec<PathBuf>,
     /// The checkout in this folder that the process starts in is writable too.
     pub checkouts: PathBuf,
     pub is_offline: bool,
+    pub needs_keychain: bool,
+    /// Variables to remove, and variables to set. Git keeps its own, and its hooks get these.
+    pub withhold: Vec<String>,
+    pub set: BTreeMap<String, String>,
+}
+
+impl Rules {
+    /// The kernel knows a file by where it really is.
+    pub fn follow_links(&mut self) {
+        let lists = [
+            &mut self.write,
+            &mut self.protect,
+            &mut self.lock_in,
+            &mut self.hide,
+            &mut self.reveal,
+            &mut self.connect,
+            &mut self.cover,
+        ];
+        for path in lists.into_iter().flatten() {
+            *path = real(path);
+        }
+    }
+
+    pub fn set_path(&mut self, name: &str, path: &Path) {
+        self.set.insert(name.into(), path.display().to_string());
+    }
 }
 
 /// Returns only with the reason why the command was not started.
@@ -50,7 +83,12 @@ pub(crate) fn enter(command: &[OsString]) -> std::io::Error {
             super::linux::confine(&rules).map(|()| std::process::Command::new(program))?;
         #[cfg(not(target_os = "linux"))]
         let mut process = super::seatbelt::command(&rules, program);
-        process.args(arguments).env_remove(VARIABLE);
+
+        let own = [VARIABLE, super::logins::VARIABLE];
+        for name in rules.withhold.iter().map(String::as_str).chain(own) {
+            process.env_remove(name);
+        }
+        process.args(arguments).envs(rules.set);
         Ok(process)
     };
     entered().map_or_else(|error| error, |mut process| process.exec())
@@ -59,6 +97,6 @@ pub(crate) fn enter(command: &[OsString]) -> std::io::Error {
 /// An agent's own folder there can hold a copy of its login.
 fn kept_conversations(state: &Path) -> Vec<PathBuf> {
     let issues = std::fs::read_dir(state).into_iter().flatten().flatten();
-    let folders = issues.flat_map(|issue| super::THREADS.map(|name| issue.path().join(name)));
+    let folders = issues.flat_map(|issue| THREADS.map(|name| issue.path().join(name)));
     folders.flat_map(|folder| folder.canonicalize()).collect()
 }

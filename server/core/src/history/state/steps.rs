@@ -97,12 +97,12 @@ impl State {
             StepOutcome::Measured(found) => {
                 self.evidence.measurement = Some(found.clone());
                 self.attempt.held = None;
-                self.take_results(&found.surroundings, found.faults().collect());
+                self.take_results(&found.surroundings, found.faults(), found.is_denied());
             }
             StepOutcome::Checked(found) => {
                 self.evidence.checks = Some(found.clone());
                 (self.evidence.pinning, self.attempt.held) = (None, None);
-                self.take_results(&found.surroundings, found.faults().collect());
+                self.take_results(&found.surroundings, found.faults(), found.is_denied());
             }
             StepOutcome::Pinned(found) => self.take_pins(found),
             StepOutcome::Judged(
@@ -192,7 +192,13 @@ impl State {
     }
 
     /// Most failures go on to the judge, who can tell whose fault they are.
-    fn take_results(&mut self, surroundings: &Surroundings, faults: Vec<String>) {
+    fn take_results(
+        &mut self,
+        surroundings: &Surroundings,
+        faults: impl Iterator<Item = String>,
+        is_denied: bool,
+    ) {
+        let faults: Vec<_> = faults.collect();
         self.runs.was_done.take_if(|_| !faults.is_empty());
         let (attempt, faults) = (
             &mut self.attempt,
@@ -200,6 +206,7 @@ impl State {
         );
 
         match (&surroundings.rewrite, &attempt.rewrite) {
+            _ if is_denied => attempt.fail(Failure::Environment, faults),
             (Some(rewrite), Rewriting::Allowed) => {
                 attempt.rewrite = Rewriting::Pending(rewrite.clone())
             }
