@@ -8,14 +8,16 @@ use crate::args::Prove;
 use crate::terminal::{self, DIM, GREEN, Line, RED, YELLOW, issue};
 
 pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
-    let mut options = ProveOptions::default();
-    options.issue = arguments
+    let issue = arguments
         .issue
-        .map(|name| context.project().find_issue(&name))
-        .transpose()?;
-    options.folder = std::env::current_dir().ok();
-    (options.base, options.head, options.checks) =
-        (arguments.base, arguments.head, arguments.check);
+        .map(|name| context.project().find_issue(&name));
+    let options = ProveOptions {
+        issue: issue.transpose()?,
+        folder: std::env::current_dir().ok(),
+        base: arguments.base,
+        head: arguments.head,
+        checks: arguments.check,
+    };
 
     let proof = context.conductor.prove(&options).await?;
     context.progress.clear();

@@ -16,7 +16,7 @@ pub async fn diff(context: &Context, named: &Named, scope: DiffScope, stat: bool
         .map_err(|error| Error::failed(format!("cannot make a temporary file: {error}")))?;
     context
         .conductor
-        .diff_of(&id, scope, stat, file.path())
+        .diff(&id, scope, stat, file.path())
         .await?;
 
     let mut patch = BufReader::new(file);

@@ -68,7 +68,6 @@ impl Progress {
         match update {
             Update::Logged(entry) => self.logged(&entry),
             Update::Live(live) => self.live(live),
-            _ => {}
         }
     }
 

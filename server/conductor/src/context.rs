@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
 
+use diablo_base::secrets::Secrets;
 use diablo_core::config::Config;
-use diablo_core::secrets::Secrets;
 
 use crate::git::Git;
 use crate::process::Launcher;

@@ -19,6 +19,14 @@ mod store;
 mod views;
 mod workspace;
 
+pub use diablo_base::error::Topic;
+pub use diablo_base::evidence::WrongVersion;
+pub use diablo_base::evidence::{Citation, CriterionState};
+pub use diablo_base::id::{CriterionId, IssueId};
+pub use diablo_base::secrets::Secrets;
+pub use diablo_base::text::markdown_with_code;
+pub use diablo_base::text::{duration, fenced, markdown_text, printable};
+pub use diablo_base::{Error, ErrorKind, Result};
 pub use diablo_core::config::roles::Role;
 pub use diablo_core::config::tier::Tier;
 pub use diablo_core::config::{config_problems, config_schema};
@@ -28,9 +36,6 @@ pub use diablo_core::documents::issue_file::IssueFile;
 pub use diablo_core::documents::plan::{Comment, Plan, Stage};
 pub use diablo_core::documents::problem::{Edit, Fix, Problem};
 pub use diablo_core::documents::verdict::Verdict;
-#[doc(hidden)]
-pub use diablo_core::error::Topic;
-pub use diablo_core::error::{Error, ErrorKind, Result};
 pub use diablo_core::history::event::{Caveat, Gate, Halt, Status};
 pub use diablo_core::history::narrate::{Entry, Milestone, Tone};
 pub use diablo_core::history::passages::PassageKind;
@@ -38,13 +43,6 @@ pub use diablo_core::history::report::{
     Report, RunReport, StageReport, StepReport, TierReport, Totals,
 };
 pub use diablo_core::history::usage::Usage;
-pub use diablo_core::id::{CriterionId, IssueId};
-pub use diablo_core::proof::{Citation, CriterionState};
-pub use diablo_core::secrets::Secrets;
-#[doc(hidden)]
-pub use diablo_core::text::markdown_with_code;
-pub use diablo_core::text::{duration, fenced, markdown_text, printable};
-pub use diablo_core::wrong_versions::WrongVersion;
 
 pub use commands::Conductor;
 pub use commands::authoring::Checked;
@@ -66,6 +64,3 @@ pub use views::issue::{CriterionView, IssueView, StageView, Waiting};
 pub use views::list::Summary;
 pub use views::snapshot::{Draft, IssueSnapshot};
 pub use views::transcript::{Passage, Transcript};
-
-/// The earlier name of [`IssueSnapshot`].
-pub type Standing = IssueSnapshot;

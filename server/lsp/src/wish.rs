@@ -9,11 +9,11 @@ use crate::actions::{Arguments, Verb};
 use crate::editor::Editor;
 
 /// Under `.diablo`. No issue's name starts with a dot.
-pub const FILE_NAME: &str = ".do.md";
+pub const CONFIG_FILE: &str = ".do.md";
 const PROMPT: &str = "# Write below what should hold, then choose Run directly";
 
 fn file(project: &Project) -> PathBuf {
-    project.root().join(".diablo").join(FILE_NAME)
+    project.root().join(".diablo").join(CONFIG_FILE)
 }
 
 fn wish_in(text: &str) -> String {

@@ -275,7 +275,7 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
 
     if name == "diablo.config.json" {
         Some((path.to_owned(), Kind::Config))
-    } else if name == crate::wish::FILE_NAME && named(1) == Some(".diablo") {
+    } else if name == crate::wish::CONFIG_FILE && named(1) == Some(".diablo") {
         Some((path.to_owned(), Kind::Wish(project_at(above(2)?))))
     } else if name == "conversation.md" && named(2) == Some(".diablo") {
         key(named(1)?, above(3)?).map(|key| {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use diablo_base::pattern;
+use diablo_base::text::suggestion;
 use diablo_core::config::roles::Assignment;
-use diablo_core::pattern;
-use diablo_core::text::suggestion;
 use serde_json::Value;
 
 use super::conversation::{Conversation, Link, PROBE_LIMIT};

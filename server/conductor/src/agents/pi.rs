@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 
+use diablo_base::pattern;
 use diablo_core::config::roles::Assignment;
 use diablo_core::history::usage::Usage;
-use diablo_core::pattern;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use diablo_base::text::fingerprint;
 use diablo_core::config::Config;
 use diablo_core::config::roles::{AgentCommand, Assignment, PI, PRESETS, Protocol};
 use diablo_core::prompts::Brief;
-use diablo_core::text::fingerprint;
 use serde_json::json;
 
 use crate::process::{Agent, Family, Process, Purpose};
@@ -149,34 +149,8 @@ impl Spec {
             thinking,
         } = &self.assignment;
         let current = json!([brief, self.launch, agent, provider, model, thinking]);
-        [
-            current.to_string(),
-            format!("{brief}{}", self.in_format_1()),
-        ]
-        .map(|text| fingerprint(&text))
-    }
-
-    /// The text that format 1 hashed, with its names.
-    fn in_format_1(&self) -> String {
-        let Assignment {
-            agent,
-            provider,
-            model,
-            thinking,
-        } = &self.assignment;
-        let (command, (initial, rest)) = (&self.launch.command, thinking.name().split_at(1));
-        let protocol = if self.launch.protocol == Protocol::Pi {
-            "Pi"
-        } else {
-            "Acp"
-        };
-
-        format!(
-            "Spec {{ launch: AgentCommand {{ protocol: {protocol}, command: {command:?} }}, \
-             casting: Casting {{ agent: {agent:?}, provider: {provider:?}, model: {model:?}, \
-             thinking: {}{rest} }} }}",
-            initial.to_uppercase()
-        )
+        let earlier = diablo_core::stored::thread_context(&brief, &self.launch, &self.assignment);
+        [fingerprint(&current.to_string()), earlier]
     }
 }
 

@@ -1,7 +1,7 @@
 //! Tells a provider's passing trouble from an error that waiting will not mend.
 
-use diablo_core::pattern;
-use diablo_core::text::{bounded, printable};
+use diablo_base::pattern;
+use diablo_base::text::{bounded, printable};
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 
 use super::events::TurnEnd;

@@ -1,7 +1,7 @@
 //! Answers that are only recorded: declining a gate, and vouching for a criterion.
 
+use diablo_base::evidence::Acceptance;
 use diablo_core::history::event::Event;
-use diablo_core::proof::Acceptance;
 
 use super::checked_message;
 use crate::{Conductor, CriterionId, Error, IssueId, IssueSnapshot, Result};

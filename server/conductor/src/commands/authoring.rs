@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use diablo_core::config::FILE_NAME;
-use diablo_core::pattern;
-use diablo_core::text::{fenced, headline, markdown_text, squeeze};
+use diablo_base::text::{fenced, headline, markdown_text, squeeze};
+use diablo_base::{CONFIG_FILE, pattern};
 
 use super::batch::blocker_problems;
 use crate::store::files;
@@ -16,7 +15,6 @@ use crate::{
 
 /// What `check` found.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Checked {
     pub issues: usize,
     pub fixed: usize,
@@ -162,7 +160,7 @@ impl Project {
     /// `fix` makes the mechanical repairs.
     pub fn check(&self, only: Option<&IssueId>, fix: bool) -> Result<Checked> {
         let mut checked = Checked::default();
-        match files::read_text(&self.root().join(FILE_NAME)) {
+        match files::read_text(&self.root().join(CONFIG_FILE)) {
             Ok(text) => checked
                 .problems
                 .extend(text.iter().flat_map(|text| config_problems(text))),

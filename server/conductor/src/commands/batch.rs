@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use diablo_core::text::suggestion;
+use diablo_base::text::suggestion;
 use futures::stream::{FuturesUnordered, StreamExt};
 
 use crate::process::output::Tail;
@@ -12,7 +12,6 @@ use crate::{Conductor, Error, Issue, IssueId, Problem, Result};
 
 /// The issues that can start now, and why the others cannot. Merged ones are in neither.
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct Queue {
     pub ready: Vec<IssueId>,
     pub held: Vec<(String, String)>,
@@ -20,7 +19,6 @@ pub struct Queue {
 
 /// One issue's process.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Job {
     pub issue: IssueId,
     /// None while it runs.

@@ -3,6 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use diablo_base::text::bounded;
+use diablo_core::config::Config;
+use diablo_core::config::commit_message::Subject;
+
 use crate::agents::AgentPool;
 use crate::context::Context;
 use crate::driver::brief::Material;
@@ -12,16 +16,12 @@ use crate::remote::telegram::Credentials;
 use crate::runner::Runner;
 use crate::workspace::Workspace;
 use crate::{Conductor, Error, Issue, IssueId, Result, Role};
-use diablo_core::config::Config;
-use diablo_core::config::commit_message::Subject;
-use diablo_core::text::bounded;
 
 /// Commands that are still running after this have started, which is what is asked.
 const PATIENCE: Duration = Duration::from_secs(60);
 const OLDEST_GIT: (u32, u32) = (2, 38);
 
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Diagnosis {
     pub subject: String,
     pub finding: Result<String>,

@@ -1,5 +1,9 @@
 //! What happens to a branch afterwards: merging it and cleaning it away.
 
+use diablo_base::id::CommitId;
+use diablo_core::config::{Config, Strategy};
+use diablo_core::history::event::{Branch, Event};
+
 use crate::driver::merge::integrate;
 use crate::driver::session::Session;
 use crate::store::comments::Comments;
@@ -9,9 +13,6 @@ use crate::workspace::Workspace;
 use crate::{
     Conductor, Entry, Error, Issue, IssueId, IssueSnapshot, IssueView, Outcome, Result, Update,
 };
-use diablo_core::config::{Config, Strategy};
-use diablo_core::history::event::{Branch, Event};
-use diablo_core::id::CommitId;
 
 /// `autoMerge`. A comment that was made during the run holds it back, since a merged issue takes none.
 pub(super) async fn merge_unasked(session: &mut Session, issue: &Issue) -> Result<Outcome> {

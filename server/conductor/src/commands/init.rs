@@ -1,14 +1,15 @@
 //! `init`: a config that fits the project. It never overwrites a file.
 
+use diablo_base::CONFIG_FILE;
+use diablo_core::config::Config;
+use diablo_ecosystems::{runners, toolchains};
 use serde_json::json;
 
 use crate::store::files;
-use crate::workspace::ecosystems;
+use crate::workspace::ecosystems::{self, OnDisk};
 use crate::{Project, Result};
-use diablo_core::config::{Config, FILE_NAME};
 
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct InitOptions {
     /// Also write a starter `AGENTS.md`.
     pub agents: bool,
@@ -35,7 +36,7 @@ impl Project {
             ));
         }
         let wanted = [
-            (true, FILE_NAME, self.proposed_config()),
+            (true, CONFIG_FILE, self.proposed_config()),
             (options.agents, "AGENTS.md", rules.to_owned()),
             (options.claude, "CLAUDE.md", rules.to_owned()),
             (
@@ -62,15 +63,18 @@ impl Project {
 
     /// What `init` left out of its config, and what the person's own tools need to be told.
     pub fn init_warnings(&self) -> Vec<String> {
-        let found = ecosystems::detect(self.root());
+        let found = toolchains::detect(&OnDisk(self.root()));
         let left_out = found.iter().filter_map(|ecosystem| {
-            let (program, test) = (ecosystem.missing_program()?, ecosystem.test.as_ref()?);
+            let (program, test) = (
+                ecosystems::missing_for(ecosystem)?,
+                ecosystem.test.as_ref()?,
+            );
             Some(format!(
                 "`{test}` is not proposed, because {program} is not installed."
             ))
         });
         left_out
-            .chain(ecosystems::collects_worktrees(self.root()))
+            .chain(runners::collects_worktrees(&OnDisk(self.root())))
             .collect()
     }
 

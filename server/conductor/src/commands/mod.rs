@@ -157,7 +157,18 @@ impl Conductor {
             .unwrap_or_else(|_| Issue::assemble(Vec::new()));
         let secrets = secrets::for_issue(&self.project, &config, &issue);
         let context = Context::new(&self.project, &seen.id, config, launcher, secrets);
-        Session::open(context, self.observer.clone(), seen.state.updated).await
+        let mut session = Session::open(context, self.observer.clone(), seen.state.updated).await?;
+
+        if let Some(imported) = seen
+            .state
+            .plan
+            .frozen
+            .as_ref()
+            .filter(|_| seen.state.updated.is_none())
+        {
+            crate::driver::freeze(&mut session, &imported.text, &issue, imported.approved)?;
+        }
+        Ok(session)
     }
 
     /// For a command that works on no issue: its files go under a reserved name, with no log.

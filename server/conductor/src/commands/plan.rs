@@ -5,8 +5,7 @@ use diablo_core::history::next::Goal;
 
 use super::checked_message;
 use crate::driver::brief::Material;
-use crate::driver::drive;
-use crate::driver::freeze;
+use crate::driver::{drive, freeze};
 use crate::store::files;
 use crate::{Conductor, Edit, Error, IssueId, Outcome, Plan, Problem, Result, Role};
 
@@ -69,14 +68,6 @@ impl Conductor {
             .await?;
 
         let mut session = self.session(&snapshot, config).await?;
-        if let Some(plan) = snapshot
-            .plan
-            .as_ref()
-            .filter(|_| snapshot.approved_before_logs)
-        {
-            freeze(&mut session, &plan.text, &issue, true)?;
-        }
-
         if state.plan.draft().is_none_or(|draft| ask && !draft.pending) {
             session.record(Event::PlanOpened { ask })?;
         }
@@ -122,7 +113,7 @@ impl Conductor {
         let is_settled = !snapshot.has_draft()
             && !snapshot.plan_is_edited()
             && !snapshot.criteria_changed(&issue);
-        if hash.is_some_and(|hash| hash != diablo_core::text::fingerprint(text)) {
+        if hash.is_some_and(|hash| hash != diablo_base::text::fingerprint(text)) {
             return Err(Error::refused(
                 "the plan has changed since you saw it",
                 "Read it again, then approve.",

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use diablo_base::id::CommitId;
+use diablo_base::text::{fenced, headline};
 use diablo_core::config::Config;
 use diablo_core::history::event::Event;
-use diablo_core::id::CommitId;
-use diablo_core::text::{fenced, headline};
 
 use super::checked_message;
 use crate::git::checkout::Checkout;
@@ -16,7 +16,6 @@ const MOST_COMMENTS: usize = 200;
 
 /// Which part of the work a diff shows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum DiffScope {
     #[default]
     Whole,
@@ -212,12 +211,8 @@ pub(super) fn sending(comments: &[LineComment]) -> Option<Event> {
 
 impl Conductor {
     /// Writes the issue's changes to a file, as a patch or as a diffstat.
-    pub async fn diff(&self, id: &IssueId, stat_only: bool, file: &Path) -> Result<()> {
-        self.diff_of(id, DiffScope::Whole, stat_only, file).await
-    }
-
-    /// The same for a part of them. A Worker's uncommitted edits are included.
-    pub async fn diff_of(
+    /// A Worker's uncommitted edits are included.
+    pub async fn diff(
         &self,
         id: &IssueId,
         scope: DiffScope,

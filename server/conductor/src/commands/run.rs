@@ -3,6 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use diablo_core::config::Config;
+use diablo_core::config::tier::Policy;
+use diablo_core::history::event::{Event, RunCommand, RunOpen};
+use diablo_core::history::next::Goal;
+use diablo_core::history::state::{Failure, Landing, Phase, State};
+
 use super::checked_message;
 use super::finished::merge_unasked;
 use super::phone::{alert, serve_chat};
@@ -15,17 +21,10 @@ use crate::remote::telegram::switchboard::{Address, Switchboard};
 use crate::store::comments::Comments;
 use crate::store::inbox::Inbox;
 use crate::{
-    Conductor, Entry, Error, Issue, IssueId, IssueSnapshot, Outcome, Plan, Problem, Result, Role,
-    Tier, Update,
+    Conductor, Entry, Error, Issue, IssueId, IssueSnapshot, Outcome, Result, Role, Tier, Update,
 };
-use diablo_core::config::Config;
-use diablo_core::config::tier::Policy;
-use diablo_core::history::event::{Event, RunCommand, RunOpen};
-use diablo_core::history::next::Goal;
-use diablo_core::history::state::{Failure, Landing, Phase, State};
 
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct RunOptions {
     pub tier: Option<Tier>,
     /// `quick` with no Architect and no stage Verifier.
@@ -210,7 +209,7 @@ impl Conductor {
             new_wording,
         } = request;
         let (policy, state) = (Policy::of(tier, &config), &snapshot.state);
-        let needs_plan = state.plan.frozen.is_none() && !snapshot.approved_before_logs;
+        let needs_plan = state.plan.frozen.is_none();
         let roles: &[Role] = match command {
             RunCommand::Verify => &[Role::Planner],
             _ if direct => &[Role::Worker, Role::Planner],
@@ -228,13 +227,6 @@ impl Conductor {
 
         let mut session = self.session(&snapshot, config).await?;
         let started = Instant::now();
-        if let Some(plan) = snapshot
-            .plan
-            .as_ref()
-            .filter(|_| snapshot.approved_before_logs)
-        {
-            freeze(&mut session, &plan.text, &issue, true)?;
-        }
         if let Some(frozen) = state.plan.frozen.as_ref().filter(|_| new_wording) {
             freeze(&mut session, &frozen.text, &issue, frozen.approved)?;
         } else if state.plan.draft().is_some() {
@@ -335,13 +327,12 @@ impl Request {
     /// The plan must be the one that was agreed, for the criteria that it was agreed for.
     fn admit(&self) -> Result<()> {
         let (snapshot, id) = (&self.snapshot, &self.snapshot.id);
-        let approved = snapshot.approved_before_logs
-            || snapshot
-                .state
-                .plan
-                .frozen
-                .as_ref()
-                .is_some_and(|plan| plan.approved);
+        let approved = snapshot
+            .state
+            .plan
+            .frozen
+            .as_ref()
+            .is_some_and(|plan| plan.approved);
         let accept = format!("`diablo plan {id} --approve` accepts things as they stand");
         let judges_as_they_are = self.command == RunCommand::Verify
             || (self.command == RunCommand::Approve && snapshot.state.runs.verify_only());
@@ -371,15 +362,6 @@ impl Request {
                 "the acceptance criteria changed after the plan was frozen",
                 hint,
             ));
-        } else if let Some(plan) = snapshot
-            .plan
-            .as_ref()
-            .filter(|_| snapshot.approved_before_logs)
-        {
-            Problem::refuse(
-                &Plan::of(&self.issue, &plan.path.to_string_lossy(), &plan.text).problems,
-                "Correct the plan.",
-            )?;
         }
         self.tier.admit(&self.config, id, approved)
     }
@@ -430,7 +412,7 @@ fn warn_of_late_words(session: &mut Session) -> Result<()> {
         session.warn(format!(
             "“{}” came after the last Worker, so none saw it. `diablo run {id} --note` \
          asks for changes",
-            diablo_core::text::headline(words, 120)
+            diablo_base::text::headline(words, 120)
         ))
     })
 }

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use diablo_base::{PLANS, pattern};
 use diablo_core::documents::remarks;
 use diablo_core::history::event::{StepKind, StepOutcome, Topic};
 use diablo_core::history::state::State;
-use diablo_core::pattern;
 use diablo_core::prompts::Document;
 use serde_json::{Value, json};
 
@@ -16,7 +16,7 @@ use super::stop::Performed;
 use super::turn::{Continuity, Request, Turn};
 use crate::context::Context;
 use crate::store::files;
-use crate::store::project::{PLANS, PRD};
+use crate::store::project::PRD;
 use crate::{CriterionId, Issue, IssueFile, IssueId, Plan, Problem, Result};
 
 const COMMENT_POLL: Duration = Duration::from_millis(50);

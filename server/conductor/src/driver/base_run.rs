@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
+use diablo_base::evidence::Baseline;
+use diablo_base::id::{CommitId, StepId};
 use diablo_core::history::event::{Event, StepKind};
 use diablo_core::history::halt::Reason;
-use diablo_core::id::{CommitId, StepId};
-use diablo_core::proof::measurement::Baseline;
 use futures::future::{LocalBoxFuture, MaybeDone, maybe_done};
 use tokio::time::Instant;
 

@@ -1,8 +1,8 @@
 //! Brings the branch and the worktree in line with the log.
 
+use diablo_base::id::CommitId;
 use diablo_core::history::event::{Branch, Event};
 use diablo_core::history::state::Phase;
-use diablo_core::id::CommitId;
 
 use super::session::Session;
 use crate::git::checkout::Checkout;

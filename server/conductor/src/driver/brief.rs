@@ -1,15 +1,16 @@
 //! Gathers what every actor reads, from the user's checkout, where no actor can have changed it.
 
-use diablo_core::documents::specs::Layout;
-use diablo_core::pattern;
-use diablo_core::text::{bounded, headline};
 use std::collections::HashSet;
+
+use diablo_base::text::{bounded, headline};
+use diablo_base::{CONFIG_FILE, pattern};
+use diablo_core::config::Config;
+use diablo_core::documents::specs::Layout;
+use diablo_core::prompts::{Brief, Document, SKILLS};
 
 use crate::store::files::read_text;
 use crate::store::secrets;
 use crate::{Error, Issue, Project, Result, Topic};
-use diablo_core::config::{Config, FILE_NAME};
-use diablo_core::prompts::{Brief, Document, SKILLS};
 
 pub(crate) struct Material {
     pub issue: Issue,
@@ -57,7 +58,7 @@ impl Material {
                 project.display(folder)
             );
             return Err(
-                Error::refused(cause, format!("Create it, or correct {FILE_NAME}."))
+                Error::refused(cause, format!("Create it, or correct {CONFIG_FILE}."))
                     .about(Topic::Config),
             );
         }
@@ -157,7 +158,7 @@ fn constitution(project: &Project, config: &Config) -> Result<Vec<Document>> {
     for name in &config.constitution.files {
         let cause = format!("constitution.files lists {name}, and there is no such file");
         documents.push(read(name)?.ok_or_else(|| {
-            Error::refused(cause, format!("Create it, or correct {FILE_NAME}."))
+            Error::refused(cause, format!("Create it, or correct {CONFIG_FILE}."))
                 .about(Topic::Config)
         })?);
     }

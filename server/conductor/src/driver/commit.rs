@@ -1,9 +1,9 @@
 //! Puts work on the branch, with the user's hooks and signing.
 
+use diablo_base::id::{CommitId, TreeId};
+use diablo_base::text::fenced;
 use diablo_core::config::commit_message::{self, Subject};
 use diablo_core::history::event::{Event, Step, StepOutcome};
-use diablo_core::id::{CommitId, TreeId};
-use diablo_core::text::fenced;
 
 use super::session::Session;
 use crate::context::Context;

@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use diablo_core::documents::verdict::{Claim, Ruling, checklist, verdict};
+use diablo_base::evidence::{CommandRun, Probe, Proof};
+use diablo_base::text::bounded;
+use diablo_core::documents::verdict::{Claim, Verdict, checklist, verdict};
 use diablo_core::history::event::{Judgement, StepKind, StepOutcome};
 use diablo_core::prompts::Document;
-use diablo_core::proof::Proof;
 use diablo_core::proof::judge::{self, Facts};
-use diablo_core::proof::measurement::CommandRun;
-use diablo_core::proof::pinning::Probe;
-use diablo_core::text::bounded;
-use diablo_core::wrong_versions::shared_literals;
+use diablo_ecosystems::wrong_versions::shared_literals;
 use serde_json::{Value, json};
 
 use super::reading;
@@ -57,7 +55,7 @@ pub(super) async fn judge(mut turn: Turn<'_>) -> Performed {
             verdict(&answer.text)?,
             is_final.then(|| checklist(&answer.text, &ids)),
         ) {
-            (Ruling::FailEnvironment, Some(Err(_))) => Ok((Ruling::FailEnvironment, None)),
+            (Verdict::FailEnvironment, Some(Err(_))) => Ok((Verdict::FailEnvironment, None)),
             (ruling, claims) => Ok((ruling, claims.transpose()?)),
         }
     };
@@ -67,10 +65,8 @@ pub(super) async fn judge(mut turn: Turn<'_>) -> Performed {
             let proof = claims
                 .map(|claims| weigh(&turn, &criteria, &claims))
                 .transpose()?;
-            let environment = ruling == Ruling::FailEnvironment;
             StepOutcome::Judged(Judgement {
-                verdict: ruling.into(),
-                environment,
+                verdict: ruling,
                 reply,
                 proof,
             })
@@ -236,15 +232,15 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
 
     let change = Change::between(&turn.worktree.reader, since, head, &[])?;
     let mut shared = shared_literals(&change.product, &change.tests);
-    shared.retain(|literal| {
-        !turn.material.brief.issue.iter().any(|file| {
-            literal
-                .split(['`', '"', ' '])
-                .find(|word| !word.is_empty())
-                .is_some_and(|word| file.text.contains(word))
-        })
+    shared.retain(|(literal, _)| {
+        let first = literal.split(['`', '"', ' ']).find(|word| !word.is_empty());
+        let mut files = turn.material.brief.issue.iter();
+        !first.is_some_and(|word| files.any(|file| file.text.contains(word)))
     });
-    shared.truncate(MOST_HINTS);
+    let shared = shared.iter().take(MOST_HINTS);
+    let shared: Vec<_> = shared
+        .map(|(literal, place)| format!("`{literal}` at {place}"))
+        .collect();
     let survivors = state
         .pinning()
         .into_iter()

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use diablo_core::id::CommitId;
+use diablo_base::id::CommitId;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;

@@ -3,10 +3,10 @@
 
 use std::time::Duration;
 
+use diablo_base::id::CommitId;
 use diablo_core::history::event::{Event, Step, StepEnd, StepKind, StepOutcome};
 use diablo_core::history::next::{Goal, Next, next};
 use diablo_core::history::state::Rewriting;
-use diablo_core::id::CommitId;
 
 use super::base_run::BaseRun;
 use super::brief::Material;

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use diablo_base::evidence::{Baseline, CommandRun};
+use diablo_base::id::{CommitId, StepId};
+use diablo_base::text::headline;
 use diablo_core::config::Strategy;
 use diablo_core::config::commit_message::Subject;
 use diablo_core::history::event::{Branch, Event};
 use diablo_core::history::state::State;
-use diablo_core::id::{CommitId, StepId};
-use diablo_core::proof::measurement::{Baseline, CommandRun};
-use diablo_core::text::headline;
 
 use super::Outcome;
 use super::commit::plain_message;

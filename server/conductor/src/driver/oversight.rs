@@ -1,7 +1,8 @@
 //! Has the guards look over what a step did, however it ended.
 
+use diablo_base::evidence::Snapshot;
 use diablo_core::documents::verdict::blocked;
-use diablo_core::history::event::{Snapshot, Step, StepKind, StepOutcome};
+use diablo_core::history::event::{Step, StepKind, StepOutcome};
 use diablo_core::history::next::Goal;
 
 use super::session::Session;

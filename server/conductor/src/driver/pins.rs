@@ -1,9 +1,9 @@
 //! The step that tries wrong versions: on the checks before final verification, and on the tests
 //! that it cites afterwards.
 
+use diablo_base::evidence::{Pin, Probe};
 use diablo_core::history::event::StepOutcome;
 use diablo_core::history::state::State;
-use diablo_core::proof::pinning::{Pin, Probe};
 
 use crate::measure::pinning::{self, Request};
 use crate::measure::{Measurer, Subject};

@@ -1,9 +1,9 @@
 //! Fills a role's template with what every role is told of the run so far.
 
+use diablo_base::text::bounded;
 use diablo_core::history::event::{StepKind, Topic};
 use diablo_core::history::state::State;
 use diablo_core::prompts::{self, Document};
-use diablo_core::text::bounded;
 use serde_json::{Value, json};
 
 use super::turn::{Request, Turn};

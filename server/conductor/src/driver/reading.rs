@@ -1,10 +1,11 @@
 //! What an actor would fetch first, handed over within a budget. All of it is read from commits, so
 //! no link in the worktree leads anywhere.
 
-use diablo_core::id::CommitId;
+use diablo_base::id::CommitId;
 use diablo_core::prompts::Document;
-use diablo_core::prompts::excerpts::{self, is_generated};
-use diablo_core::proof::test_files::is_test;
+use diablo_core::prompts::excerpts::{self, is_readable};
+use diablo_ecosystems::definitions;
+use diablo_ecosystems::languages::is_test;
 use serde_json::{Value, json};
 
 use super::turn::Turn;
@@ -46,12 +47,28 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
         .collect();
 
     let lines = reader.lines_with(&symbols);
-    let defines =
-        |line: &str| excerpts::defined_on(line).is_some_and(|name| symbols.contains(&name));
-    let defining = lines
+    let defines = |path: &&String| {
+        let text = reader
+            .text(head, path)
+            .filter(|text| text.len() as u64 <= HUGE_BYTES);
+        definitions::in_file(path, &text.unwrap_or_default())
+            .iter()
+            .any(|one| symbols.contains(&one.name))
+    };
+    let mut holding: Vec<_> = lines
         .iter()
-        .filter(|(path, line)| !is_test(path) && defines(line));
-    paths.extend(defining.map(|(path, _)| path.clone()));
+        .map(|(path, _)| path)
+        .filter(|path| !is_test(path))
+        .collect();
+    holding.dedup();
+    paths.extend(
+        holding
+            .into_iter()
+            .take(MOST_COMPARED)
+            .filter(defines)
+            .take(MOST_FILES)
+            .cloned(),
+    );
     if paths.is_empty() {
         paths.extend(busiest(&lines, &symbols, |path| {
             !is_test(path) && !excerpts::is_prose(path)
@@ -177,11 +194,12 @@ fn parts_of(
             continue;
         };
 
-        let is_readable = size <= HUGE_BYTES && !is_generated(path, &text);
         let parts = match is_test(path) && size > 1500 {
-            _ if !is_readable => Some(format!("[{size} bytes, not shown]")),
-            true => Some(excerpts::test_sample(&text, symbols)),
-            false => excerpts::relevant_parts(&text, symbols, room),
+            _ if size > HUGE_BYTES || !is_readable(path, &text) => {
+                Some(format!("[{size} bytes, not shown]"))
+            }
+            true => Some(excerpts::test_sample(path, &text, symbols)),
+            false => excerpts::relevant_parts(path, &text, symbols, room),
         };
         let Some(shown) = parts else { continue };
         room = room.saturating_sub(shown.len());
@@ -256,8 +274,8 @@ fn compare<'a>(reader: &Reader, from: &CommitId, to: &CommitId, path: &'a str) -
     if sizes.iter().all(|size| *size <= Some(HUGE_BYTES)) {
         let [before, after] =
             [from, to].map(|commit| reader.text(commit, path).unwrap_or_default());
-        if !is_generated(path, &before) && !is_generated(path, &after) {
-            forms.extend([true, false].map(|whole| excerpts::hunks(&before, &after, whole)));
+        if is_readable(path, &before) && is_readable(path, &after) {
+            forms.extend([true, false].map(|whole| excerpts::hunks(path, &before, &after, whole)));
             forms.retain(|form| !form.is_empty());
         }
     }

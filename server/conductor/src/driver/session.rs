@@ -22,7 +22,6 @@ use crate::{Entry, Error, Live, Result};
 
 /// News from a command at work.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub enum Update {
     Logged(Entry),
     Live(Live),

@@ -1,10 +1,10 @@
 //! The decisions between steps: freezing a plan, opening a gate, and finishing.
 
-use diablo_core::history::event::{Event, FrozenPlan, FrozenStage, Gate, StepKind};
+use diablo_base::id::CommitId;
+use diablo_base::text::bounded;
+use diablo_core::history::event::{Event, FrozenPlan, Gate, StepKind};
 use diablo_core::history::halt::Reason;
-use diablo_core::id::CommitId;
-use diablo_core::proof::protected::Protected;
-use diablo_core::text::bounded;
+use diablo_core::protected::Protected;
 
 use super::session::Session;
 use super::stop::Performed;
@@ -32,16 +32,7 @@ pub(crate) fn freeze(
     let plan = Plan::of(issue, &project.display(&paths.plan()), text);
     files::replace(&paths.state().join("frozen-plan.md"), text)?;
 
-    let stages = plan.stages.into_iter().map(|stage| FrozenStage {
-        title: stage.title,
-        key: stage.key,
-    });
-    session.record(Event::PlanFrozen(FrozenPlan {
-        text: text.to_owned(),
-        approved,
-        criteria: issue.contract(),
-        stages: stages.collect(),
-    }))?;
+    session.record(Event::PlanFrozen(FrozenPlan::new(text, issue, approved)))?;
 
     plan.problems
         .iter()
@@ -107,7 +98,11 @@ pub(super) fn finish(session: &mut Session, as_judged: &Issue) -> Performed<()> 
         .proof
         .as_ref()
         .filter(|proof| proof.commit == commit);
-    let proof = proof.filter(|proof| criteria.iter().all(|criterion| proof.proves(criterion)));
+    let proof = proof.filter(|proof| {
+        criteria
+            .iter()
+            .all(|criterion| proof.proves(criterion.id, &criterion.fingerprint()))
+    });
     let proof = proof.ok_or(Reason::ProofOutOfDate)?;
 
     let hollow = proof
@@ -121,7 +116,9 @@ pub(super) fn finish(session: &mut Session, as_judged: &Issue) -> Performed<()> 
         ));
     }
 
-    if let Err(error) = project.tick(&issue, |criterion| proof.proves(criterion)) {
+    if let Err(error) = project.tick(&issue, |criterion| {
+        proof.proves(criterion.id, &criterion.fingerprint())
+    }) {
         step.warn(format!("The boxes were not ticked: {}", error.cause));
     }
     crash_point();

@@ -1,10 +1,11 @@
 //! Brings the target's new commits into the branch. The result is worked out in the measuring
 //! checkout and logged before the branch moves, so a kill leaves nothing half done.
 
+use diablo_base::evidence::Snapshot;
+use diablo_base::id::CommitId;
+use diablo_base::text::bounded;
 use diablo_core::config::commit_message::Subject;
-use diablo_core::history::event::{Event, Snapshot, Update};
-use diablo_core::id::CommitId;
-use diablo_core::text::bounded;
+use diablo_core::history::event::{Event, Update};
 
 use super::session::Session;
 use super::{branch, commit, merge};

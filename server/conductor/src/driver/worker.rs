@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use diablo_base::text::bounded;
 use diablo_core::documents::remarks;
 use diablo_core::history::event::StepOutcome;
-use diablo_core::text::bounded;
 use serde_json::json;
 
 use super::reading;

@@ -1,19 +1,20 @@
 //! A working tree that Diablo owns: its state, and the way back to an earlier one.
 
-use diablo_core::error::At;
-use diablo_core::pattern;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
+
+use diablo_base::error::At;
+use diablo_base::evidence::Snapshot;
+use diablo_base::id::{CommitId, TreeId};
+use diablo_base::pattern;
 
 use super::Git;
 use super::read::Reader;
 use crate::process::output::Output;
 use crate::process::{Launcher, Process, Purpose};
 use crate::{Error, Result};
-use diablo_core::history::event::Snapshot;
-use diablo_core::id::{CommitId, TreeId};
 
 /// A path that differs from HEAD.
 #[derive(Debug, PartialEq, Eq)]

@@ -5,8 +5,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use diablo_core::error::At;
-use diablo_core::pattern;
+use diablo_base::error::At;
+use diablo_base::pattern;
 
 use super::Git;
 use super::pointers::{mend_pointer, pointer};

@@ -11,7 +11,7 @@ mod working_tree;
 
 use std::path::{Path, PathBuf};
 
-use diablo_core::error::At;
+use diablo_base::error::At;
 
 use crate::process::output::Output;
 use crate::process::{Launcher, Process, Purpose};
@@ -209,7 +209,7 @@ impl Git {
         let stat = self
             .run(&[&PLAIN_DIFF[..], &["--stat=76", "--stat-count=60", from, to]].concat())
             .await?;
-        Ok(diablo_core::text::printable(&stat))
+        Ok(diablo_base::text::printable(&stat))
     }
 
     /// Writes a patch to a file, so that its size does not matter.
@@ -280,13 +280,13 @@ fn subcommand_of<'a>(arguments: &[&'a str]) -> &'a str {
 /// The error for a subcommand that did not succeed, in git's own words.
 pub(crate) fn failed(subcommand: &str, output: &Output) -> Error {
     let words = match output.stderr.as_str() {
-        "" => diablo_core::text::bounded(&output.stdout, 2000),
+        "" => diablo_base::text::bounded(&output.stdout, 2000),
         stderr => stderr.to_owned(),
     };
     let denial = output.denial().map(|denial| format!(". {denial}"));
     let cause = format!("`git {subcommand}` failed{}", denial.unwrap_or_default());
     let error = Error::failed(format!("{cause}\n{}", words.trim_end()));
-    match diablo_core::pattern!(r"'([^']+\.lock)': File exists").captures(&words) {
+    match diablo_base::pattern!(r"'([^']+\.lock)': File exists").captures(&words) {
         Some(lock) => error.hint(format!(
             "If no git is at work, remove {}, then repeat the command.",
             &lock[1]

@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use diablo_core::error::At;
+use diablo_base::error::At;
 
 use super::Git;
 use super::read::Reader;

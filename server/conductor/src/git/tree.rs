@@ -1,6 +1,6 @@
 //! A commit's files, as citations are looked up in them.
 
-use diablo_core::id::CommitId;
+use diablo_base::id::CommitId;
 use diablo_core::proof::citation::Tree;
 
 use super::read::Reader;

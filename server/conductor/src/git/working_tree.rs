@@ -1,7 +1,7 @@
 //! A working tree as a commit, made without touching its index, its branch or any other ref.
 
-use diablo_core::error::At;
-use diablo_core::id::CommitId;
+use diablo_base::error::At;
+use diablo_base::id::CommitId;
 
 use super::Git;
 use super::read::Reader;

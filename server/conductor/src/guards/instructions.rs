@@ -4,8 +4,8 @@
 use std::fs;
 use std::path::PathBuf;
 
-use diablo_core::error::At;
-use diablo_core::id::CommitId;
+use diablo_base::error::At;
+use diablo_base::id::CommitId;
 
 use crate::Result;
 use crate::context::Context;

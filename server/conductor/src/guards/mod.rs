@@ -6,13 +6,13 @@ mod resolution;
 mod stray;
 pub(crate) mod unfit;
 
-use diablo_core::documents::MAX_FILE_BYTES;
-use diablo_core::globs::PathSet;
-use diablo_core::history::event::Snapshot;
+use diablo_base::MAX_FILE_BYTES;
+use diablo_base::evidence::Snapshot;
+use diablo_base::globs::PathSet;
+use diablo_base::id::{CommitId, TreeId};
+use diablo_base::text::bounded;
 use diablo_core::history::state::State;
-use diablo_core::id::{CommitId, TreeId};
-use diablo_core::proof::protected::Protected;
-use diablo_core::text::bounded;
+use diablo_core::protected::Protected;
 
 use crate::Result;
 use crate::context::Context;

@@ -1,11 +1,10 @@
 //! What a branch did to the tests of its base.
 
-use diablo_core::id::CommitId;
-use diablo_core::proof::renames::{File, Renames};
-use diablo_core::proof::scripts::{executed_by, whole_script};
-use diablo_core::proof::test_blocks::only_gained_tests;
-use diablo_core::proof::test_files::{
-    holds_test_cases, inline_changes, is_named_like_a_judge, is_test, weakening,
+use diablo_base::id::CommitId;
+use diablo_ecosystems::languages::{holds_test_cases, is_named_like_a_judge, is_test};
+use diablo_ecosystems::scripts::{executed_by, whole_script};
+use diablo_ecosystems::test_changes::{
+    File, Renames, TestChange, inline_changes, only_gained_tests, weakening,
 };
 
 use crate::git::read::Reader;
@@ -57,15 +56,13 @@ impl TestChanges {
             let decides_a_check =
                 scripts.contains(&path) && is_named_like_a_judge(&path) && !is_test;
             let weakened = weakening(&path, before.as_deref(), after.as_deref())
-                .or(decides_a_check.then_some("decides a check"))
-                .or(gates
-                    .contains(&path)
-                    .then_some("is run by a verify command"));
+                .or(decides_a_check.then_some(TestChange::DecidesACheck))
+                .or(gates.contains(&path).then_some(TestChange::IsRunByACommand));
 
-            let how = weakened.or((is_test && before.is_some()).then_some("changed"));
+            let how = weakened.or((is_test && before.is_some()).then_some(TestChange::Changed));
             changes.old.extend(how.map(|_| path.clone()));
             let (weakened, how) = match renamed.contains(&path) {
-                true => (None, Some("follows a rename")),
+                true => (None, Some(TestChange::FollowsARename)),
                 false => (weakened, how),
             };
 
@@ -74,19 +71,23 @@ impl TestChanges {
                 before
                     .as_ref()
                     .zip(after.as_ref())
-                    .is_some_and(|(before, after)| only_gained_tests(before, after))
+                    .is_some_and(|(before, after)| only_gained_tests(&path, before, after))
             };
-            let may_be_harmless = |how| matches!(how, "changed" | "loses lines" | "gains a skip");
+            let may_be_harmless = |how| {
+                matches!(
+                    how,
+                    TestChange::Changed | TestChange::LosesLines | TestChange::GainsASkip
+                )
+            };
             let how = how.filter(|how| !(may_be_harmless(*how) && gained()));
             changes
                 .described
                 .extend(how.map(|how| format!("{path} ({how})")));
 
-            if let Some(before) = before
-                .as_ref()
-                .filter(|_| path.ends_with(".rs") && !is_test)
-            {
-                for (test, how) in inline_changes(before, after.as_deref().unwrap_or_default()) {
+            if let Some(before) = before.as_ref().filter(|_| !is_test) {
+                for (test, how) in
+                    inline_changes(&path, before, after.as_deref().unwrap_or_default())
+                {
                     changes.described.push(format!("{path}::{test} ({how})"));
                     changes.inline.push((path.clone(), test.to_owned()));
                 }

@@ -1,8 +1,8 @@
 //! A Worker's resolution of conflicts with the target.
 
+use diablo_base::id::TreeId;
+use diablo_base::pattern;
 use diablo_core::history::event::Update;
-use diablo_core::id::TreeId;
-use diablo_core::pattern;
 
 use crate::Result;
 use crate::git::checkout::Checkout;

@@ -1,6 +1,6 @@
 //! Work that was done off the branch.
 
-use diablo_core::id::CommitId;
+use diablo_base::id::CommitId;
 
 use crate::context::Context;
 use crate::git::checkout::Checkout;

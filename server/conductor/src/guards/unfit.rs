@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use diablo_core::id::{CommitId, TreeId};
+use diablo_base::id::{CommitId, TreeId};
+use diablo_base::secrets::{Secret, Secrets};
 use diablo_core::proof::unfit::{Version, stray_link, unfit};
-use diablo_core::secrets::{Secret, Secrets};
 
 use crate::Result;
 use crate::git::read::Reader;

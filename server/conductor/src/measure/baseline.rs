@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
+use diablo_base::evidence::{Baseline, TestCase};
+use diablo_base::id::CommitId;
+use diablo_base::text::fingerprint;
 use diablo_core::history::halt::Reason;
-use diablo_core::id::CommitId;
-use diablo_core::proof::junit::TestCase;
-use diablo_core::proof::measurement::Baseline;
-use diablo_core::proof::programs::{first_program_on_path, missing_program};
-use diablo_core::text::fingerprint;
+use diablo_ecosystems::output::{first_program_on_path, missing_program};
 use serde_json::json;
 
 use super::reports::Reports;

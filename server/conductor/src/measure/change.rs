@@ -1,15 +1,17 @@
 //! A branch's changed files as text, parted into its tests and the rest.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use diablo_core::id::CommitId;
-use diablo_core::proof::scripts::whole_script;
-use diablo_core::proof::test_files::{is_runner_setting, is_test};
-use diablo_core::wrong_versions::ChangedFile;
+use diablo_base::id::CommitId;
+use diablo_ecosystems::languages::is_test;
+use diablo_ecosystems::runners::is_runner_setting;
+use diablo_ecosystems::scripts::whole_script;
+use diablo_ecosystems::toolchains::is_manifest;
+use diablo_ecosystems::wrong_versions::ChangedFile;
 
 use crate::Result;
 use crate::git::read::Reader;
-use crate::workspace::ecosystems::manifest_kind;
 
 /// A branch that changes more is read only this far.
 const MOST_FILES: usize = 500;
@@ -17,8 +19,8 @@ const MOST_FILES: usize = 500;
 #[derive(Default)]
 pub(crate) struct Change {
     /// What may be made wrong.
-    pub product: Vec<ChangedFile>,
-    pub tests: Vec<ChangedFile>,
+    pub product: Vec<Arc<ChangedFile>>,
+    pub tests: Vec<Arc<ChangedFile>>,
 }
 
 impl Change {
@@ -53,17 +55,14 @@ impl Change {
             let Some(after) = reader.text(head, &path).filter(is_text) else {
                 continue;
             };
-            let file = ChangedFile {
-                before: reader.text(base, &path),
-                path,
-                after,
-            };
+            let before = reader.text(base, &path);
+            let file = Arc::new(ChangedFile::new(path, before, after));
 
             // With one of these undone, nothing would be installed or run.
-            let sets_up = manifest_kind(&file.path).is_some()
+            let sets_up = is_manifest(&file.path)
                 || is_runner_setting(&file.path)
                 || file.path.contains(".scratch/")
-                || file.path.ends_with(diablo_core::config::FILE_NAME);
+                || file.path.ends_with(diablo_base::CONFIG_FILE);
             if is_test(&file.path) || (file.before.is_none() && scripts.contains(&file.path)) {
                 change.tests.push(file);
             } else if !sets_up && !file.is_same_code() {
@@ -75,21 +74,28 @@ impl Change {
 
     /// The new and changed lines of its tests, inline ones included.
     pub fn new_test_text(&self) -> String {
+        let inline = self.product.iter().flat_map(|file| {
+            let tests = file.changed_inline_tests().into_iter();
+            tests.map(|test| format!("{}\n", &file.after[test.bytes]))
+        });
+        self.tests
+            .iter()
+            .map(|file| file.added_text())
+            .chain(inline)
+            .collect()
+    }
+
+    /// Whether a command has the name of a test that is new or changed.
+    pub fn has_a_test_named_in(&self, command: &str) -> bool {
         let inline = self
             .product
             .iter()
-            .filter(|file| file.path.ends_with(".rs"))
-            .map(|file| {
-                let added = file.added_text();
-                added
-                    .find("#[test]")
-                    .map(|at| added[at..].to_owned())
-                    .unwrap_or_default()
-            });
-        self.tests
+            .flat_map(|file| file.changed_inline_tests());
+        let mut tests = self
+            .tests
             .iter()
-            .map(ChangedFile::added_text)
-            .chain(inline)
-            .collect()
+            .flat_map(|file| file.changed_blocks())
+            .chain(inline);
+        tests.any(|test| command.contains(test.name))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use diablo_core::proof::measurement::{CheckRun, Checks, CommandRun, Surroundings};
+use diablo_base::evidence::{CheckRun, Checks, CommandRun, Surroundings};
 
 use super::old_tests::{self, PersonsTest};
 use super::site::{MAX_LISTED, Measurer, Site, Subject};
@@ -62,7 +62,9 @@ pub(crate) async fn check(
             found.surroundings.uncommitted = uncommitted::missing_from(site, subject).await?;
         }
 
-        let guarded = subject.checks.iter().filter(|check| check.runs_old_tests());
+        let guarded = subject.checks.iter().filter(|check| {
+            check.author.is_person() || !diablo_ecosystems::shell::only_reads(&check.command)
+        });
         let mut guarded: Vec<_> = guarded.map(|check| check.command.as_str()).collect();
         guarded.retain(|command| runs[command].holds());
         guarded.dedup();
@@ -74,13 +76,14 @@ pub(crate) async fn check(
     for check in &subject.checks {
         let mut run = runs[&*check.command].clone();
         let failed_before = before[&*check.command].run.is_red();
-        if check.is_second_try && failed_before == Some(false) {
+        if check.author == diablo_base::evidence::Author::SecondTry && failed_before == Some(false)
+        {
             let fault = "passes without the work, so it replaces the check that failed only after a person's note";
             run.failure.get_or_insert(fault.into());
         }
         found.runs.push(CheckRun {
             id: check.id,
-            from_issue: check.from_issue,
+            from_issue: check.author.is_person(),
             run,
             failed_before,
         });
@@ -111,7 +114,7 @@ async fn on_base<'a>(
         let is_persons = subject
             .checks
             .iter()
-            .any(|one| one.from_issue && one.command == command);
+            .any(|one| one.author.is_person() && one.command == command);
         let persons_test = match is_persons {
             true => PersonsTest::find(&site, subject, changes, command).await?,
             false => None,

@@ -1,6 +1,6 @@
 //! The verify commands on a commit of the branch.
 
-use diablo_core::proof::measurement::{CommandRun, Measurement};
+use diablo_base::evidence::{CommandRun, Measurement};
 
 use super::reports::Reports;
 use super::site::{MAX_LISTED, Measurer, Subject};

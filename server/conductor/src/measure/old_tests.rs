@@ -1,9 +1,10 @@
 //! Runs commands again with tests as the base has them.
 
-use diablo_core::proof::measurement::{CommandRun, Weakening};
-use diablo_core::proof::scripts::executed_by;
-use diablo_core::proof::test_blocks::with_old_test;
-use diablo_core::proof::test_files::{holds_test_cases, is_named_by};
+use diablo_base::evidence::{CommandRun, Weakening};
+use diablo_ecosystems::languages::holds_test_cases;
+use diablo_ecosystems::output::is_named_by;
+use diablo_ecosystems::scripts::executed_by;
+use diablo_ecosystems::test_changes::with_old_test;
 
 use super::site::{MAX_LISTED, Site, Subject};
 use crate::Result;
@@ -117,7 +118,8 @@ impl PersonsTest {
                 site.checkout.reader.text(&subject.base, path),
             );
             let now = files::read_text(&file)?.zip(old);
-            if let Some(restored) = now.and_then(|(now, old)| with_old_test(&now, &old, name)) {
+            if let Some(restored) = now.and_then(|(now, old)| with_old_test(path, &now, &old, name))
+            {
                 files::replace_in_checkout(&file, restored)?;
             }
         }

@@ -1,11 +1,9 @@
 //! Whether an unpinned check rests on a model's work, or is wholly the person's own.
 
-use diablo_core::definitions::names_in;
-use diablo_core::proof::measurement::CommandRun;
-use diablo_core::proof::pinning::Probe;
-use diablo_core::proof::scripts::executed_by;
-use diablo_core::proof::test_blocks::only_gained_tests;
-use diablo_core::proof::test_files::{holds_test_cases, is_test};
+use diablo_base::evidence::{CommandRun, Probe};
+use diablo_ecosystems::languages::{holds_test_cases, is_test};
+use diablo_ecosystems::scripts::executed_by;
+use diablo_ecosystems::test_changes::only_gained_tests;
 
 use super::change::Change;
 use super::site::{Measurer, Subject};
@@ -29,16 +27,13 @@ pub(super) async fn binds(
     let is_persons = subject
         .checks
         .iter()
-        .any(|check| check.command == *command && check.from_issue);
+        .any(|check| check.command == *command && check.author.is_person());
 
     let reader = measurer.context.project.reader()?;
     let scripts = executed_by(std::slice::from_ref(command), &|path| {
         reader.text(&subject.head, path)
     });
-    let only_reads = subject
-        .checks
-        .iter()
-        .any(|check| check.command == *command && check.only_reads());
+    let only_reads = diablo_ecosystems::shell::only_reads(command);
     if !only_reads
         && change
             .tests
@@ -62,7 +57,7 @@ pub(super) async fn binds(
     if !is_persons && !untouched.holds() {
         return Ok(true);
     } else if untouched.unbuilt {
-        return Ok(names_in(&new_tests).any(|name| command.contains(name)));
+        return Ok(change.has_a_test_named_in(command));
     }
 
     let paths: Vec<_> = change.tests.iter().map(|file| file.path.clone()).collect();
@@ -76,7 +71,7 @@ pub(super) async fn binds(
     let changes_old_tests = change.tests.iter().any(|file| {
         file.before
             .as_ref()
-            .is_some_and(|before| !only_gained_tests(before, &file.after))
+            .is_some_and(|before| !only_gained_tests(&file.path, before, &file.after))
     });
     Ok(untouched.tests != on_head.tests
         || untouched.passed() != with_new_tests.passed()

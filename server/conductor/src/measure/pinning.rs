@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use diablo_core::proof::measurement::{CommandRun, Footprint};
-use diablo_core::proof::pinning::{Pin, Pinning, Probe, Reaction};
-use diablo_core::wrong_versions::{self, Candidate, Line, WrongVersion};
+use diablo_base::evidence::{CommandRun, Footprint, Pin, Pinning, Probe, WrongVersion};
+use diablo_core::proof::reaction::Reaction;
+use diablo_ecosystems::wrong_versions::{self, Candidate, Line};
 
 use super::change::Change;
 use super::ownership;
@@ -74,10 +74,13 @@ pub(crate) async fn pin(
         &subject.head,
         &commands,
     )?;
-    let lines = wrong_versions::lines_of(
-        &change.product,
-        &(commands.join("\n") + &change.new_test_text()),
-    );
+    let mentions = commands.join("\n") + &change.new_test_text();
+    let each = change
+        .product
+        .iter()
+        .flat_map(|file| wrong_versions::lines_of(file, &mentions));
+    let mut lines: Vec<_> = each.flatten().collect();
+    wrong_versions::in_order(&mut lines, &mentions);
     if lines.is_empty() || budget.is_zero() {
         return Ok(found);
     }
@@ -144,7 +147,7 @@ type Place = (usize, usize);
 
 struct Search<'a> {
     trials: Trials<'a>,
-    lines: &'a [Line<'a>],
+    lines: &'a [Line],
     pins: &'a mut [Pin],
     /// By pin.
     assert_nothing: Vec<bool>,
@@ -292,7 +295,7 @@ impl Search<'_> {
         let reactions = self
             .trials
             .try_version(
-                line.file,
+                &line.file,
                 version,
                 &probes.collect::<Vec<_>>(),
                 until_caught,

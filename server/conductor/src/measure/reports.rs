@@ -5,9 +5,10 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use diablo_core::error::At;
-use diablo_core::id::StepId;
-use diablo_core::proof::junit::{self, TestCase};
+use diablo_base::error::At;
+use diablo_base::evidence::TestCase;
+use diablo_base::id::StepId;
+use diablo_ecosystems::junit;
 
 use crate::context::Context;
 use crate::store::files;

@@ -1,16 +1,15 @@
 //! The measuring checkout at one commit, and the commands that run in it.
 
-use diablo_core::id::CommitId;
-use diablo_core::proof::checks::Check;
-use diablo_core::proof::measurement::{Baseline, CommandRun, Rewrite, Surroundings};
-use diablo_core::shell::simple_commands;
+use diablo_base::evidence::{Baseline, Check, CommandRun, Rewrite, Surroundings};
+use diablo_base::id::CommitId;
+use diablo_ecosystems::shell::{copies_code, simple_commands};
 
 use crate::context::Context;
 use crate::git::checkout::Checkout;
 use crate::guards::old_tests::TestChanges;
 use crate::runner::Runner;
 use crate::store::files;
-use crate::workspace::{MeasuringCheckout, SPOILED, Workspace, copies_code, setup_failed};
+use crate::workspace::{MeasuringCheckout, SPOILED, Workspace, setup_failed};
 use crate::{Plan, Result};
 
 /// The most paths that one event lists.

@@ -3,10 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use diablo_core::proof::junit::{TestCase, TestName, TestResult};
-use diablo_core::proof::measurement::{CommandRun, Footprint};
-use diablo_core::proof::pinning::{Probe, Reaction};
-use diablo_core::wrong_versions::{Candidate, ChangedFile};
+use diablo_base::evidence::{CommandRun, Footprint, Probe, TestCase, TestName, TestResult};
+use diablo_core::proof::reaction::Reaction;
+use diablo_ecosystems::wrong_versions::{Candidate, ChangedFile};
 
 use super::reports::Reports;
 use super::site::{Measurer, Site};

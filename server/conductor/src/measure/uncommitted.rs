@@ -1,7 +1,7 @@
 //! What the worktree has and the measuring checkout lacks: the likely cause when a command fails
 //! here after it passed for the Worker.
 
-use diablo_core::pattern;
+use diablo_base::pattern;
 
 use super::site::{Site, Subject};
 use crate::Result;

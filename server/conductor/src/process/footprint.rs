@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use diablo_core::proof::measurement::Footprint;
+use diablo_base::evidence::Footprint;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// A process fills some 100 MB in this time.

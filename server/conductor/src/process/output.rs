@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use diablo_core::proof::measurement::withheld_note;
-use diablo_core::text::printable;
+use diablo_base::evidence::withheld_note;
+use diablo_base::text::printable;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
 use super::sandbox::{Denial, Denials};

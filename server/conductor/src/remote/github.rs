@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use diablo_core::pattern;
+use diablo_base::pattern;
 use reqwest::{Method, Response, StatusCode, Url};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;

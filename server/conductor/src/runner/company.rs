@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::path::PathBuf;
 
-use diablo_core::error::At;
+use diablo_base::error::At;
 
 use crate::Result;
 use crate::context::Context;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use diablo_core::pattern;
-use diablo_core::shell::simple_commands;
+use diablo_base::pattern;
+use diablo_ecosystems::shell::simple_commands;
 
 use crate::context::Context;
 use crate::process::environment::{Variables, is_shared};

@@ -9,9 +9,9 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use diablo_core::error::At;
-use diablo_core::proof::measurement::{CommandRun, Footprint};
-use diablo_core::text::duration;
+use diablo_base::error::At;
+use diablo_base::evidence::{CommandRun, Footprint};
+use diablo_base::text::duration;
 
 use crate::Result;
 use crate::context::Context;

@@ -3,10 +3,9 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
-use diablo_core::proof::failures::Failures;
-use diablo_core::proof::measurement::CommandRun;
-use diablo_core::proof::runners::TestCount;
-use diablo_core::text::printable;
+use diablo_base::evidence::CommandRun;
+use diablo_base::text::printable;
+use diablo_ecosystems::output::{Failures, TestCount};
 
 use crate::process::output::{TAIL_BYTES, Tail};
 use crate::process::sandbox::{Denial, Denials};

@@ -13,7 +13,6 @@ use crate::{Error, Result};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct LineComment {
     pub id: u32,
     /// From the worktree's root.

@@ -5,9 +5,10 @@ use std::io::{ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use diablo_base::MAX_FILE_BYTES;
+use diablo_base::error::At;
+
 use crate::{Error, Result};
-use diablo_core::documents::MAX_FILE_BYTES;
-use diablo_core::error::At;
 
 /// A document's text, or None when there is no such file.
 pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
@@ -172,7 +173,7 @@ fn open_up(folder: &Path) {
 fn planted_link(path: &Path) -> Option<&Path> {
     let plans = path
         .ancestors()
-        .find(|above| above.ends_with(super::project::PLANS))?;
+        .find(|above| above.ends_with(diablo_base::PLANS))?;
     link_between(plans.parent()?, path)
 }
 

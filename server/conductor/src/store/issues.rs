@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use diablo_core::config::FILE_NAME;
+use diablo_base::CONFIG_FILE;
+use diablo_base::text::suggestion;
 use diablo_core::documents::MAX_FILES;
-use diablo_core::text::suggestion;
 
 use super::files;
 use super::project::SCRATCH;
@@ -172,7 +172,7 @@ impl Project {
 
         if let Some(package) = path.as_deref().and_then(|path| self.package_around(path)) {
             return Err(Error::refused(
-                format!("{typed} is in the package {package}, which has its own {FILE_NAME}"),
+                format!("{typed} is in the package {package}, which has its own {CONFIG_FILE}"),
                 format!("Run the command in {package}."),
             ));
         }
@@ -188,7 +188,7 @@ impl Project {
             None if is_path && !is_name && !typed.contains(SCRATCH) => Err(Error::refused(
                 format!(
                     "there is no issue, file or folder {:?}",
-                    diablo_core::text::headline(typed, 200)
+                    diablo_base::text::headline(typed, 200)
                 ),
                 "Give an issue's name, or the path of a spec.",
             )),
@@ -202,7 +202,7 @@ impl Project {
         let mut folders = inner
             .ancestors()
             .filter(|folder| !folder.as_os_str().is_empty());
-        let package = folders.find(|folder| self.root().join(folder).join(FILE_NAME).exists());
+        let package = folders.find(|folder| self.root().join(folder).join(CONFIG_FILE).exists());
         package
             .filter(|_| !inner.starts_with(".worktrees"))
             .map(|package| package.display().to_string())

@@ -5,7 +5,7 @@ use std::io::{Read, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use diablo_core::error::At;
+use diablo_base::error::At;
 use diablo_core::history::event::{Event, Record, Status, StepEnd, StepOutcome, VERSION};
 use diablo_core::history::narrate::Entry;
 use diablo_core::history::progress::Progress;

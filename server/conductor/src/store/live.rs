@@ -10,9 +10,8 @@ use crate::Usage;
 /// Written by the run, and read by whoever watches it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Live {
-    pub(crate) step: diablo_core::id::StepId,
+    pub(crate) step: diablo_base::id::StepId,
     /// The stage and who is at work on it.
     pub label: String,
     pub(crate) started: Timestamp,
@@ -49,7 +48,7 @@ impl Live {
                 "next try at {}, in {}",
                 at.to_zoned_datetime(jiff::tz::TimeZone::system())
                     .strftime("%H:%M"),
-                diablo_core::text::duration(
+                diablo_base::text::duration(
                     at.duration_since(Timestamp::now()).as_millis().max(0) as u64
                 )
             ),

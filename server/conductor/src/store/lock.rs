@@ -5,7 +5,7 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-use diablo_core::error::At;
+use diablo_base::error::At;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Result};

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use diablo_core::error::At;
+use diablo_base::error::At;
 use diablo_core::history::event::Record;
 use diablo_core::history::line::Unreadable;
 use diablo_core::history::narrate::Entry;
@@ -80,13 +80,12 @@ impl Follower {
     }
 }
 
-/// None for a blank line, and for the unversioned lines with which the TypeScript
-/// Diablo began a log.
+/// None for a blank line, and for what stands before the first record.
 fn parse(line: &[u8], is_first: bool, place: impl Fn() -> String) -> Result<Option<Record>> {
     let cause = match Record::parse(line) {
         Ok(record) => return Ok(Some(record)),
         Err(_) if line.trim_ascii().is_empty() => return Ok(None),
-        Err(Unreadable::Unversioned) if is_first => return Ok(None),
+        Err(_) if is_first && diablo_core::stored::is_typescripts_line(line) => return Ok(None),
         Err(Unreadable::Newer(sign)) => {
             let cause = format!(
                 "{}: this log was written by a newer Diablo ({sign})",
@@ -97,7 +96,6 @@ fn parse(line: &[u8], is_first: bool, place: impl Fn() -> String) -> Result<Opti
                 "Upgrade Diablo. The log was left as it is.",
             ));
         }
-        Err(Unreadable::Unversioned) => "missing field `v`".to_owned(),
         Err(Unreadable::Damaged(cause)) => cause,
     };
 

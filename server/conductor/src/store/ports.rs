@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 
-use diablo_core::text::fingerprint;
+use diablo_base::text::fingerprint;
 
 use super::project::Project;
 use crate::IssueId;

@@ -2,21 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
+use diablo_base::id::{CommitId, StepId};
+use diablo_base::secrets::Secrets;
+use diablo_base::{CONFIG_FILE, PLANS};
+use diablo_core::config::Config;
+
 use super::files;
 use super::sources::Known;
 use crate::git::read::Reader;
 use crate::process::sandbox::{Layout, THREADS};
 use crate::{Error, IssueId, Problem, Result, Role, Topic};
-use diablo_core::config::{Config, FILE_NAME};
-use diablo_core::id::{CommitId, StepId};
-use diablo_core::secrets::Secrets;
 
 /// The folder of the issues.
 pub const SCRATCH: &str = ".scratch";
 const STATE: &str = ".diablo";
 const HIDDEN: &str = ".hidden";
 const WORKTREES: &str = ".worktrees";
-pub(crate) const PLANS: &str = ".plans";
 pub(crate) const PRD: &str = "PRD.md";
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,7 +53,7 @@ impl Project {
             .is_some_and(|parent| parent.ends_with(WORKTREES));
         let above = reader.top.ancestors().nth(2).filter(|_| is_ours);
         if let Some(package) =
-            above.filter(|above| !above.join(".git").exists() && above.join(FILE_NAME).exists())
+            above.filter(|above| !above.join(".git").exists() && above.join(CONFIG_FILE).exists())
         {
             return Self::discover(package);
         }
@@ -72,7 +73,7 @@ impl Project {
             .take_while(|inner| top == reader.top && inner.starts_with(top) && *inner != top);
         let package = inside
             .into_iter()
-            .find(|inner| inner.join(FILE_NAME).is_file());
+            .find(|inner| inner.join(CONFIG_FILE).is_file());
         if let Some((root, inner)) =
             package.and_then(|root| Some((root, root.strip_prefix(top).ok()?)))
         {
@@ -160,7 +161,7 @@ impl Project {
         let hashed = || {
             IssueId::new(&format!(
                 "{:.8}+{id}",
-                diablo_core::text::fingerprint(folder)
+                diablo_base::text::fingerprint(folder)
             ))
         };
         spelled.or_else(|_| hashed()).unwrap_or_else(|_| id.clone())
@@ -242,20 +243,19 @@ impl Project {
     }
 
     /// The tier of a run that names none, or what is wrong with the config.
-    #[doc(hidden)]
     pub fn usual_tier(&self) -> Result<crate::Tier> {
         Ok(self.config()?.workflow.tier)
     }
 
     pub(crate) fn config(&self) -> Result<Config> {
         let about_it = |error: Error| error.about(Topic::Config);
-        let Some(text) = files::read_text(&self.root.join(FILE_NAME)).map_err(about_it)? else {
+        let Some(text) = files::read_text(&self.root.join(CONFIG_FILE)).map_err(about_it)? else {
             return Ok(Config::default());
         };
         Config::parse(&text)
             .map(|config| config.within(&self.package))
             .or_else(|problems| {
-                Problem::refuse(&problems, format!("Correct {FILE_NAME}."))
+                Problem::refuse(&problems, format!("Correct {CONFIG_FILE}."))
                     .map(|()| Config::default())
                     .map_err(about_it)
             })
@@ -273,7 +273,7 @@ impl Project {
             .filter(|name| reader.commit("HEAD").or(reader.branch_tip(name)).is_some())
         {
             return with_tip(name.clone()).ok_or_else(|| {
-                let hint = format!("Create it with `git branch {name}`, or correct {FILE_NAME}.");
+                let hint = format!("Create it with `git branch {name}`, or correct {CONFIG_FILE}.");
                 Error::refused(
                     format!("integration.targetBranch is `{name}`, and there is no such branch with a commit"),
                     hint,
@@ -394,9 +394,9 @@ impl Paths {
             .with_file_name(format!(".{}-measure", self.issue))
     }
 
-    /// Format 1 measured the base here, and a killed run may have left it.
+    /// A killed run may have left it.
     pub(crate) fn scratch_checkout(&self) -> PathBuf {
         self.worktree
-            .with_file_name(format!(".{}-scratch", self.issue))
+            .with_file_name(diablo_core::stored::scratch_checkout(self.issue.as_str()))
     }
 }

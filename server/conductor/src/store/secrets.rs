@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use diablo_base::pattern;
+use diablo_base::secrets::{Secret, Secrets, is_settings_file, secrets_in_file};
 use diablo_core::config::Config;
-use diablo_core::pattern;
-use diablo_core::secrets::{Secret, Secrets, is_settings_file, secrets_in_file};
 
 use super::files;
 use crate::git::read::Reader;

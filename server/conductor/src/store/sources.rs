@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use diablo_base::pattern;
 use diablo_core::documents::specs::{Format, Layout};
-use diablo_core::pattern;
 
 use super::files;
 use super::project::SCRATCH;

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use diablo_core::error::At;
-use diablo_core::id::StepId;
-use diablo_core::text::headline;
+use diablo_base::error::At;
+use diablo_base::id::StepId;
+use diablo_base::text::headline;
 use jiff::Timestamp;
 
 use super::live::Live;

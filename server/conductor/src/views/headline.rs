@@ -1,6 +1,6 @@
 //! What an issue is doing or waiting for in a few words, and the command that leads on.
 
-use diablo_core::pattern;
+use diablo_base::pattern;
 
 use super::issue::{IssueView, Waiting};
 use super::snapshot::IssueSnapshot;
@@ -35,7 +35,7 @@ impl IssueSnapshot {
                             .strftime("%H:%M")
                     ),
                     None if live.activity.is_empty() => String::new(),
-                    None => format!(" · {}", diablo_core::text::headline(&live.activity, 80)),
+                    None => format!(" · {}", diablo_base::text::headline(&live.activity, 80)),
                 });
                 say(
                     &format!("Running: {step}{}", doing.unwrap_or_default()),

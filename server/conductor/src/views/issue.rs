@@ -1,5 +1,8 @@
 //! An issue as every front end shows it. This is also the shape of `status <issue> --json`.
 
+use diablo_base::evidence::Citation;
+use diablo_core::documents::verdict::blocked;
+use diablo_core::history::state::{Failure, Phase};
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::IssueSnapshot;
@@ -7,9 +10,6 @@ use crate::{
     Caveat, Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, LineComment,
     Placed, Status, Tier, Usage, WrongVersion,
 };
-use diablo_core::documents::verdict::blocked;
-use diablo_core::history::state::{Failure, Phase};
-use diablo_core::proof::Citation;
 
 /// The answer that an issue waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +22,6 @@ pub enum Waiting {
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct CriterionView {
     #[serde(flatten)]
     pub criterion: Criterion,
@@ -43,7 +42,6 @@ pub struct CriterionView {
 }
 
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct StageView {
     pub title: String,
     pub passed: bool,
@@ -51,7 +49,6 @@ pub struct StageView {
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct IssueView {
     pub issue: IssueId,
     pub title: Option<String>,
@@ -242,7 +239,7 @@ impl IssueSnapshot {
                 format!("diablo {command} {}", self.id)
             }
         });
-        view.headline = diablo_core::text::headline(&headline, 200);
+        view.headline = diablo_base::text::headline(&headline, 200);
         view
     }
 

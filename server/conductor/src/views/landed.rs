@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use diablo_base::id::CommitId;
+use diablo_base::pattern;
 use diablo_core::config::commit_message::{ISSUE_TRAILER, stages_in};
 use diablo_core::history::event::Branch;
 use diablo_core::history::state::State;
-use diablo_core::id::CommitId;
-use diablo_core::pattern;
 
 use crate::IssueId;
 use crate::git::read::Reader;

@@ -13,7 +13,6 @@ const FEWEST_PER_THREAD: usize = 50;
 /// One row of the list of issues.
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Summary {
     /// The name under `.scratch`, even if it cannot be an issue's.
     pub issue: String,

@@ -1,6 +1,6 @@
 //! The parts of a proof as markdown for a pull request. People's and models' words stay text.
 
-use diablo_core::text::{headline, markdown_with_code};
+use diablo_base::text::{headline, markdown_with_code};
 
 use super::issue::CriterionView;
 

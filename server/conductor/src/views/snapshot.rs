@@ -5,21 +5,23 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use diablo_core::history::event::Status;
+use diablo_base::text::fingerprint;
+use diablo_core::history::event::{FrozenPlan, Status};
 use diablo_core::history::report::Tally;
 use diablo_core::history::state::State;
-use diablo_core::text::fingerprint;
+use diablo_core::stored;
 
 use crate::git::read::Reader;
 use crate::store::comments::{Comments, LineComment};
 use crate::store::files::read_text;
 use crate::store::lock::Lock;
 use crate::store::project::PRD;
-use crate::{Follower, IssueId, Live, Project, Report, Result, SCRATCH, TierReport, Turn};
+use crate::{
+    Follower, IssueId, Live, Plan, Problem, Project, Report, Result, SCRATCH, TierReport, Turn,
+};
 
 /// A plan or a PRD as it is on disk.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Draft {
     pub path: PathBuf,
     pub text: String,
@@ -39,7 +41,6 @@ impl Draft {
 
 /// Everything that a view needs besides the issue's own files.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct IssueSnapshot {
     pub id: IssueId,
     pub running: bool,
@@ -48,8 +49,6 @@ pub struct IssueSnapshot {
     /// Only while an intake waits for its approval.
     pub prd: Option<Draft>,
     pub(crate) state: State,
-    /// The TypeScript Diablo approved the plan, and there is no log of it.
-    pub(crate) approved_before_logs: bool,
     pub(crate) has_worktree: bool,
     pub(crate) merged: bool,
     /// Cited files that differ now: on the branch, or on the target once merged.
@@ -96,19 +95,16 @@ impl IssueSnapshot {
     }
 
     /// Whether a negotiation has begun, with or without a draft to show for it.
-    #[doc(hidden)]
     pub fn is_negotiating(&self) -> bool {
         self.state.plan.draft().is_some()
     }
 
     /// Whether its merge was reverted, so that git would merge nothing now.
-    #[doc(hidden)]
     pub fn is_reverted(&self) -> bool {
         self.is_reverted
     }
 
     /// Whether a command that failed fails on the base too, where no Worker can mend it.
-    #[doc(hidden)]
     pub fn is_red_on_base(&self) -> bool {
         let mut runs = self
             .state
@@ -123,10 +119,8 @@ impl IssueSnapshot {
     /// or found on disk with no record of who wrote it.
     pub(crate) fn has_draft(&self) -> bool {
         let state = &self.state;
-        let unrecorded = self.plan.is_some()
-            && state.plan.frozen.is_none()
-            && state.runs.tier().is_none()
-            && !self.approved_before_logs;
+        let unrecorded =
+            self.plan.is_some() && state.plan.frozen.is_none() && state.runs.tier().is_none();
         let is_written = state
             .plan
             .draft()
@@ -135,7 +129,6 @@ impl IssueSnapshot {
     }
 
     /// Whether there is a draft, or an edit to the frozen plan, to drop.
-    #[doc(hidden)]
     pub fn can_discard_plan(&self) -> bool {
         self.has_draft() || self.plan_is_edited()
     }
@@ -153,11 +146,7 @@ impl IssueSnapshot {
     }
 
     pub(crate) fn status(&self) -> Status {
-        if self.approved_before_logs {
-            Status::Planned
-        } else {
-            self.state.status()
-        }
+        self.state.status()
     }
 }
 
@@ -215,11 +204,6 @@ impl Project {
         Ok(snapshot)
     }
 
-    /// The earlier name of [`Self::snapshot`].
-    pub fn standing(&self, id: &IssueId) -> Result<IssueSnapshot> {
-        self.snapshot(id)
-    }
-
     /// `reader` is opened when git is first needed, and can serve many issues.
     pub(crate) fn snapshot_with(
         &self,
@@ -267,18 +251,14 @@ impl Project {
             state.dialogue.intake.as_ref().is_some_and(|intake| {
                 intake.discussion.text.is_some() && !intake.discussion.pending
             });
-        let was_planned = || {
-            let stored = std::fs::read(paths.status_file())
-                .ok()
-                .and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
-            stored.is_some_and(|stored| stored["status"] == "planned")
-        };
+        if let Some(plan) = plan.as_ref().filter(|_| state.updated.is_none()) {
+            self.import_plan(id, plan, &mut state);
+        }
 
         Ok(IssueSnapshot {
             id: id.clone(),
             running,
             live: running.then(|| self.live(id)).flatten(),
-            approved_before_logs: state.updated.is_none() && plan.is_some() && was_planned(),
             plan,
             prd: if awaits_prd {
                 Draft::read(self.prd(id))?
@@ -295,6 +275,21 @@ impl Project {
             comments: Vec::new(),
             state,
         })
+    }
+
+    /// Takes a sound plan that was approved before there was a log as frozen. The first command to
+    /// write a log records that.
+    fn import_plan(&self, id: &IssueId, draft: &Draft, state: &mut State) {
+        let stored = std::fs::read(self.paths(id).status_file()).unwrap_or_default();
+        if stored::typescript_approved_the_plan(&stored)
+            && let Ok(issue) = self.issue(id)
+            && !Plan::of(&issue, "plan", &draft.text)
+                .problems
+                .iter()
+                .any(Problem::is_error)
+        {
+            state.freeze(&FrozenPlan::new(&draft.text, &issue, true));
+        }
     }
 
     pub fn report(&self, id: &IssueId) -> Result<Report> {

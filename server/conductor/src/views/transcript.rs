@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
+use diablo_base::id::StepId;
+use diablo_base::text::{fenced, markdown_with_code, printable};
 use diablo_core::history::event::{Event, Record};
 use diablo_core::history::passages::{self, Ends, PassageKind};
 use diablo_core::history::state::State;
-use diablo_core::id::StepId;
-use diablo_core::text::{fenced, markdown_with_code, printable};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -19,7 +19,6 @@ const LONGEST_RECORD: u64 = 4 * 1024 * 1024;
 
 /// One thing that was said or done.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Passage {
     /// The step that it belongs to or follows. 0 before the first.
     pub step: u32,

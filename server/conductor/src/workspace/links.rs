@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use diablo_core::error::At;
+use diablo_base::error::At;
 
 use crate::Result;
 use crate::store::files::link_between;

@@ -1,15 +1,16 @@
 //! The checkout in which everything is measured. No agent works in it, so it holds only a commit,
 //! `worktree.copy`, and what setup and the commands make. It is kept, so builds are incremental.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use diablo_core::id::CommitId;
-use diablo_core::proof::measurement::CommandRun;
-use diablo_core::proof::scripts::executed_by;
-use diablo_core::proof::test_files::is_test;
+use diablo_base::evidence::CommandRun;
+use diablo_base::id::CommitId;
+use diablo_ecosystems::languages::is_test;
+use diablo_ecosystems::scripts::executed_by;
+use diablo_ecosystems::shell::copies_code;
+use diablo_ecosystems::toolchains::{is_manifest, reinstalls};
 
-use super::ecosystems::{self, Kind, MAKE_VENV, copies_code, manifest_kind};
+use super::ecosystems::{OnDisk, missing_for};
 use super::{Workspace, removed_packages};
 use crate::git::checkout::Checkout;
 use crate::runner::Runner;
@@ -21,10 +22,6 @@ const INSTALLED: &str = "diablo-installed";
 
 /// While this exists, the checkout or a build in it may hold a wrong version.
 pub(crate) const SPOILED: &str = "diablo-spoiled";
-
-/// Lets a `.venv` that Diablo chose to make see the user's packages, as the commands did before.
-const LEND_PACKAGES: &str =
-    "import site, sys; print('\\n'.join(p for p in sys.path if p.endswith('-packages')))";
 
 /// A checkout in which commands can run, or the setup command that failed in it.
 pub(crate) type Prepared = std::result::Result<Checkout, Box<CommandRun>>;
@@ -97,7 +94,7 @@ impl MeasuringCheckout<'_> {
         let scripts = executed_by(setup, &|path| checkout.reader.text(commit, path));
         !changed
             .iter()
-            .any(|path| manifest_kind(path).is_some() || scripts.contains(path))
+            .any(|path| is_manifest(path) || scripts.contains(path))
     }
 
     /// What an earlier setup left may be what makes a repeat fail, so that gets a fresh try.
@@ -188,51 +185,14 @@ fn last_installed(checkout: &Checkout) -> Option<CommitId> {
     (!text.is_empty()).then(|| CommitId::new(text))
 }
 
-/// The install commands that `init` would propose for the manifests among these paths. Cargo and Go
-/// fetch by themselves.
+/// The install commands that `init` would propose for the manifests among these paths.
 fn installs_for(checkout: &Path, changed: &[String]) -> Vec<String> {
-    let mut wanted = BTreeSet::new();
-    for path in changed.iter().filter(|path| !is_test(path)) {
-        let (folder, is_python) = match manifest_kind(path) {
-            Some(Kind::Python) => (PathBuf::new(), true),
-            Some(Kind::Node) => (node_root(checkout, Path::new(path)), false),
-            _ => continue,
-        };
-        wanted.insert((folder, is_python));
-    }
-
-    let mut commands = Vec::new();
-    for (folder, is_python) in wanted {
-        let kind = if is_python { Kind::Python } else { Kind::Node };
-        let found = ecosystems::installed(&checkout.join(&folder)).into_iter();
-        let setup = found
-            .filter(|one| one.kind == kind)
-            .flat_map(|one| one.setup);
-
-        commands.extend(setup.map(|command| match folder.to_string_lossy() {
-            _ if command == MAKE_VENV => format!(
-                "test -d .venv || {{ lent=$(python3 -c \"{LEND_PACKAGES}\") && {command} && \
-                 for own in .venv/lib/*/site-packages; do echo \"$lent\" >\"$own/lent.pth\"; done; }}"
-            ),
-            name if name.is_empty() => command,
-            name => format!("cd ./{} && {command}", shlex::try_quote(&name).unwrap_or_default()),
-        }));
-    }
-    commands
-}
-
-/// A package is installed from the nearest folder with a lock file, else from the outermost with a
-/// manifest.
-fn node_root(checkout: &Path, manifest: &Path) -> PathBuf {
-    let above = || manifest.ancestors().skip(1);
-    let locked = above().find(|folder| ecosystems::has_node_lock_file(&checkout.join(folder)));
-    let outermost = || {
-        above()
-            .filter(|folder| checkout.join(folder).join("package.json").exists())
-            .last()
-    };
-    locked
-        .or_else(outermost)
-        .unwrap_or(Path::new(""))
-        .to_owned()
+    let changed: Vec<_> = changed
+        .iter()
+        .map(String::as_str)
+        .filter(|path| !is_test(path))
+        .collect();
+    reinstalls(&OnDisk(checkout), &changed, |proposal| {
+        missing_for(proposal).is_none()
+    })
 }

@@ -12,19 +12,18 @@ use std::fs;
 use std::path::Path;
 use std::rc::Rc;
 
-use diablo_core::error::At;
-use diablo_core::id::CommitId;
-use diablo_core::proof::measurement::CommandRun;
+use diablo_base::PLANS;
+use diablo_base::error::At;
+use diablo_base::evidence::CommandRun;
+use diablo_base::id::CommitId;
 
 use crate::context::Context;
 use crate::git::checkout::Checkout;
 use crate::git::pointers;
 use crate::runner::Runner;
 use crate::store::files;
-use crate::store::project::PLANS;
 use crate::{Error, Result};
 
-pub(crate) use ecosystems::copies_code;
 pub(crate) use measuring::{MeasuringCheckout, SPOILED};
 use provision::Provisioner;
 pub(crate) use provision::never_committed;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use diablo_core::error::At;
+use diablo_base::error::At;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::Result;

@@ -4,35 +4,23 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path};
 
+use diablo_base::PLANS;
+use diablo_base::evidence::CommandRun;
+use diablo_base::id::CommitId;
+use diablo_base::text::fingerprint;
 use diablo_core::config::{Config, Worktree};
-use diablo_core::id::CommitId;
-use diablo_core::proof::installs::runs_changed_code;
-use diablo_core::proof::measurement::CommandRun;
-use diablo_core::text::fingerprint;
+use diablo_ecosystems::installs::runs_changed_code;
+use diablo_ecosystems::shell::copies_code;
+use diablo_ecosystems::toolchains::{self, is_manifest};
 use serde_json::json;
 
-use super::ecosystems::{copies_code, manifest_kind};
 use super::originals::Original;
 use crate::Result;
 use crate::context::Context;
 use crate::git::checkout::{Change, Checkout, exact_pattern};
 use crate::runner::Runner;
 use crate::store::files;
-use crate::store::project::PLANS;
 
-/// What tools leave behind wherever they run. No commit wants it, whatever the project's ignore
-/// file forgets.
-const CACHES: [&str; 9] = [
-    "*.egg-info/",
-    "__pycache__/",
-    ".pytest_cache/",
-    ".mypy_cache/",
-    ".ruff_cache/",
-    ".venv/",
-    "node_modules/",
-    ".coverage",
-    ".DS_Store",
-];
 /// Holds a fingerprint of the setup that has run, then an ignore pattern for each thing it left.
 const READY: &str = "diablo-ready";
 /// Lists the files that were last copied into the measuring checkout.
@@ -134,7 +122,7 @@ impl Provisioner<'_> {
         let builds = commands.iter().any(|command| copies_code(command));
         Ok(changed.is_empty()
             || !(builds
-                || changed.iter().any(|path| manifest_kind(path).is_some())
+                || changed.iter().any(|path| is_manifest(path))
                 || runs_changed_code(commands, &inner, &read)))
     }
 
@@ -159,7 +147,10 @@ impl Provisioner<'_> {
 
     pub fn is_done(&self) -> bool {
         let wanted = &self.context.config.worktree;
-        let known = [setup_fingerprint(wanted), format_1_fingerprint(wanted)];
+        let known = [
+            setup_fingerprint(wanted),
+            diablo_core::stored::setup_fingerprint(wanted),
+        ];
         self.record()
             .lines()
             .next()
@@ -236,10 +227,10 @@ impl Provisioner<'_> {
 
 /// Ignore patterns for caches, reports, copied files and plans.
 pub(crate) fn never_committed(config: &Config, checkout: &Path) -> Vec<String> {
-    let mut patterns: Vec<_> = CACHES.map(String::from).into();
-    if checkout.join("Cargo.toml").exists() {
-        patterns.push("/target/".into());
-    }
+    let leftovers = toolchains::ALL.iter().flat_map(|one| one.leftovers);
+    let leftovers =
+        leftovers.filter(|(sign, _)| sign.is_none_or(|file| checkout.join(file).exists()));
+    let mut patterns: Vec<_> = leftovers.map(|(_, pattern)| pattern.to_string()).collect();
 
     // A report is a result. A glob such as `**/*.xml` is too wide to hide files by.
     let reports = config
@@ -259,14 +250,6 @@ fn setup_fingerprint(wanted: &Worktree) -> String {
     fingerprint(&json!([wanted.copy, wanted.setup]).to_string())
 }
 
-/// Worktrees of format 1 hold this, and must not be set up a second time.
-fn format_1_fingerprint(wanted: &Worktree) -> String {
-    fingerprint(&format!(
-        "Worktree {{ copy: {:?}, setup: {:?} }}",
-        wanted.copy, wanted.setup
-    ))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -279,6 +262,5 @@ mod tests {
         };
 
         assert_eq!(setup_fingerprint(&wanted), "8111b9e770e7c22d");
-        assert_eq!(format_1_fingerprint(&wanted), "d841fbee77133009");
     }
 }

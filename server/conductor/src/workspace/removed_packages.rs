@@ -4,11 +4,11 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use diablo_core::id::CommitId;
-use diablo_core::pattern;
+use diablo_base::id::CommitId;
+use diablo_base::pattern;
+use diablo_ecosystems::toolchains::is_node_manifest;
 use serde_json::{Value, json};
 
-use super::ecosystems::{Kind, manifest_kind};
 use crate::Result;
 use crate::git::checkout::Checkout;
 use crate::git::read::Reader;
@@ -80,7 +80,7 @@ fn removed(reader: &Reader, commit: &CommitId, base: &CommitId) -> Result<BTreeS
     }
 
     let paths = reader.paths(commit).into_iter();
-    for path in paths.filter(|path| manifest_kind(path) == Some(Kind::Node)) {
+    for path in paths.filter(|path| is_node_manifest(path)) {
         let text = reader.text(commit, &path).unwrap_or_default();
         let forms = |name: &str| {
             [

@@ -1,7 +1,8 @@
 //! The messages of Diablo's commits.
 
+use diablo_base::text::headline;
+
 use crate::IssueId;
-use crate::text::headline;
 
 /// Marks the issue's commits, so that they are known after a squash or in another clone.
 pub const ISSUE_TRAILER: &str = "Diablo-Issue";

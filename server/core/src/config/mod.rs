@@ -17,8 +17,6 @@ pub use parse::{config_problems, config_schema, lenient_json};
 use roles::{AgentCommand, ModelChoice, Models};
 use tier::Tier;
 
-pub const FILE_NAME: &str = "diablo.config.json";
-
 /// Settings for Diablo.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(
@@ -83,7 +81,7 @@ impl Config {
     pub fn for_log(&self) -> serde_json::Value {
         let mut config = self.clone();
         for value in config.env.values_mut() {
-            *value = format!("sha256:{}", crate::text::fingerprint(value));
+            *value = format!("sha256:{}", diablo_base::text::fingerprint(value));
         }
         serde_json::json!(config)
     }

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use diablo_base::CONFIG_FILE;
+use diablo_base::text::suggestion;
 use jsonc_parser::ast::{ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::ParseError;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use super::{Config, FILE_NAME};
+use super::Config;
 use crate::documents::problem::{Problem, Source};
-use crate::text::suggestion;
 
 /// JSON with comments and trailing commas, as VS Code takes it, and nothing looser.
 const JSONC: ParseOptions = ParseOptions {
@@ -41,7 +42,7 @@ pub fn config_schema() -> String {
 
 impl Config {
     pub fn parse(text: &str) -> Result<Self, Vec<Problem>> {
-        let source = Source::new(FILE_NAME, text);
+        let source = Source::new(CONFIG_FILE, text);
         let json = &source.normal[source.start()..];
         let at = |offset: usize, message: String| {
             source.error(

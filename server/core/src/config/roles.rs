@@ -32,7 +32,6 @@ pub enum Role {
 }
 
 impl Role {
-    #[doc(hidden)]
     pub const ALL: [Self; 4] = [Self::Architect, Self::Planner, Self::Worker, Self::Verifier];
 }
 

@@ -3,11 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
+use diablo_base::error::Topic;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Config, GateMode};
-use crate::error::Topic;
 use crate::{Error, IssueId, Result};
 
 #[derive(
@@ -48,7 +48,6 @@ impl Tier {
     }
 
     /// `strict` refuses an unsafe run rather than running it under a safer name.
-    #[doc(hidden)]
     pub fn admit(self, config: &Config, issue: &IssueId, plan_approved: bool) -> Result<()> {
         match self {
             Self::Strict if config.verify.final_commands().is_empty() => Err(Error::refused(

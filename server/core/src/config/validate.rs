@@ -2,9 +2,10 @@
 
 use std::path::{Component, Path};
 
+use diablo_base::text::suggestion;
+
 use super::Config;
 use super::roles::Role;
-use crate::text::suggestion;
 
 impl Config {
     /// Each key whose value cannot work, and why.

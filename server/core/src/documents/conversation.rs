@@ -12,7 +12,6 @@ const YOU: &str = "You";
 
 /// One thing said, by the person (`You`) or by a role.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Turn {
     pub speaker: &'static str,
     pub text: String,

@@ -4,20 +4,19 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use diablo_base::text::fingerprint;
 use serde::{Deserialize, Serialize};
 
 use super::MAX_CRITERIA;
 use super::issue_file::{Entry, IssueFile, Label};
 use super::problem::{Edit, Fix, Problem, Source};
 use crate::CriterionId;
-use crate::text::fingerprint;
 
 /// The triage label of an issue that an agent may take.
 pub const READY: &str = "ready-for-agent";
 
 /// What a criterion says, wherever it stands.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Criterion {
     pub id: CriterionId,
     pub text: String,
@@ -26,7 +25,6 @@ pub struct Criterion {
 }
 
 impl Criterion {
-    #[doc(hidden)]
     pub fn new(id: CriterionId, text: &str, check: Option<&str>) -> Self {
         Self {
             id,
@@ -36,7 +34,6 @@ impl Criterion {
     }
 
     /// Changes with the wording or the check. A proof holds for one fingerprint.
-    #[doc(hidden)]
     pub fn fingerprint(&self) -> String {
         fingerprint(&format!(
             "{}\n{}",
@@ -48,7 +45,6 @@ impl Criterion {
 
 /// A criterion and where it stands.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Placed {
     pub criterion: Criterion,
     /// An index into the issue's files.
@@ -74,7 +70,6 @@ impl Placed {
 
 /// What its files say together, with every problem found in them.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Issue {
     pub files: Vec<Arc<IssueFile>>,
     pub criteria: Vec<Placed>,
@@ -249,7 +244,6 @@ impl Issue {
                 .all(|problem| problem.code == "no-criteria")
     }
 
-    #[doc(hidden)]
     pub fn title(&self) -> Option<&str> {
         let by_prd = |prd| self.files.iter().filter(move |file| file.is_prd() == prd);
         by_prd(true)
@@ -259,7 +253,6 @@ impl Issue {
     }
 
     /// The criteria in order of id, so that moving one changes nothing.
-    #[doc(hidden)]
     pub fn contract(&self) -> Vec<Criterion> {
         let mut criteria: Vec<_> = self
             .criteria
@@ -271,7 +264,6 @@ impl Issue {
     }
 
     /// Whether it is another tool's, so that its ids are not all in its text.
-    #[doc(hidden)]
     pub fn is_spec(&self) -> bool {
         self.files
             .iter()
@@ -279,7 +271,6 @@ impl Issue {
     }
 
     /// The first triage label that keeps agents away.
-    #[doc(hidden)]
     pub fn holding_label(&self) -> Option<&str> {
         let mut labels = self
             .files
@@ -295,7 +286,6 @@ impl Issue {
     }
 
     /// The other issues that it waits for. A name of one of its own files only tells the order.
-    #[doc(hidden)]
     pub fn blockers(&self) -> Vec<(String, &IssueFile, &Label)> {
         let stem = |path: &str| {
             path.trim_end_matches('/')
@@ -337,12 +327,10 @@ impl Issue {
     }
 
     /// A file's text with the given criteria ticked, and no other byte changed.
-    #[doc(hidden)]
     pub fn ticked(&self, file: usize, proven: impl Fn(&Criterion) -> bool) -> String {
         Edit::apply(self.files[file].text(), self.ticks(file, proven))
     }
 
-    #[doc(hidden)]
     pub fn ticks(&self, file: usize, proven: impl Fn(&Criterion) -> bool) -> Vec<Edit> {
         let text = self.files[file].text();
         let boxes = self
@@ -360,7 +348,6 @@ impl Issue {
     }
 
     /// The issue after every mechanical fix, and how many there were.
-    #[doc(hidden)]
     pub fn repaired(mut self) -> (Self, usize) {
         let mut count = 0;
         // One fix can uncover another: a new heading shows a missing id.

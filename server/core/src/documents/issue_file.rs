@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use diablo_base::text::{printable, squeeze};
+
 use super::markdown::{Block, Kind, Line, Outline, joined, only_command};
 use super::problem::{Edit, Fix, Problem, Source};
 use crate::CriterionId;
-use crate::text::{printable, squeeze};
 
 /// A line such as `Status: ready-for-agent`.
 #[derive(Debug, Clone)]
@@ -33,9 +34,7 @@ pub struct Entry {
 /// A parsed issue file. Ids are judged by [`Issue`](crate::Issue), which sees all the files.
 #[derive(Debug, Clone)]
 pub struct IssueFile {
-    #[doc(hidden)]
     pub source: Source,
-    #[doc(hidden)]
     pub title: Option<(String, Range<usize>)>,
     pub(crate) status: Option<Label>,
     pub(crate) blocked_by: Vec<Label>,
@@ -43,7 +42,6 @@ pub struct IssueFile {
     pub(crate) entries: Vec<Entry>,
     pub(crate) problems: Vec<Problem>,
     /// What looks like a criterion, and by its format's rules is only context.
-    #[doc(hidden)]
     pub context: Vec<String>,
 }
 

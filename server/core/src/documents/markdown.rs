@@ -3,11 +3,12 @@
 
 use std::ops::Range;
 
+use diablo_base::MAX_FILE_BYTES;
+use diablo_base::text::{printable, squeeze};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
+use super::MAX_NESTING;
 use super::problem::{Problem, Source};
-use super::{MAX_FILE_BYTES, MAX_NESTING};
-use crate::text::{printable, squeeze};
 
 /// The blocks that the readers tell apart. A heading has its level.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -15,7 +15,6 @@ pub mod verdict;
 #[cfg(test)]
 mod tests;
 
-pub const MAX_FILE_BYTES: usize = 1024 * 1024;
 pub const MAX_FILES: usize = 200;
 pub const MAX_CRITERIA: usize = 2000;
 pub const MAX_STAGES: usize = 200;

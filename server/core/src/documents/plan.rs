@@ -3,29 +3,26 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
+use diablo_base::id::{CriterionId, StageKey};
+use diablo_base::text::{fingerprint, headline, squeeze};
+
 use super::MAX_STAGES;
 use super::markdown::{Block, Kind, Line, Outline, Verbatim, joined, only_command};
 use super::problem::{Problem, Source};
-use crate::id::{CriterionId, StageKey};
-use crate::text::{fingerprint, headline, squeeze};
 
 /// The tasks under one `## Stage N` heading, which are built and judged together.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Stage {
     pub title: String,
     /// Its heading.
     pub span: Range<usize>,
     /// Stays the same while the stage's words do, wherever it moves in the plan.
-    #[doc(hidden)]
     pub key: StageKey,
-    #[doc(hidden)]
     pub target_files: Vec<String>,
 }
 
 /// A `>> ` line that a person typed into a draft.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Comment {
     /// The whole line with its ending.
     pub span: Range<usize>,
@@ -35,13 +32,11 @@ pub struct Comment {
 
 /// As much of a plan as could be read, and what is wrong with the rest.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Plan {
     /// The stages that get a Worker. A last one titled `Verification` is not among them.
     pub stages: Vec<Stage>,
     pub comments: Vec<Comment>,
     pub problems: Vec<Problem>,
-    #[doc(hidden)]
     pub checks: BTreeMap<CriterionId, String>,
 }
 
@@ -62,7 +57,6 @@ impl Plan {
         plan
     }
 
-    #[doc(hidden)]
     pub fn of(issue: &crate::Issue, name: &str, text: &str) -> Self {
         Self::parse(
             name,
@@ -76,13 +70,11 @@ impl Plan {
     }
 
     /// Whether a task names the path under Target Files.
-    #[doc(hidden)]
     pub fn lists(&self, path: &str) -> bool {
         self.target_files()
-            .any(|listed| crate::globs::target_names(listed, path))
+            .any(|listed| diablo_base::globs::target_names(listed, path))
     }
 
-    #[doc(hidden)]
     pub fn target_files(&self) -> impl Iterator<Item = &str> {
         self.stages
             .iter()

@@ -49,7 +49,6 @@ impl Edit {
 
 /// An edit that mends a problem, which an editor offers under its title.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Fix {
     pub title: String,
     pub edit: Edit,
@@ -59,7 +58,6 @@ pub struct Fix {
 
 /// One fault at one place, in the same form for the terminal and the editor.
 #[derive(Debug, Clone)]
-#[non_exhaustive]
 pub struct Problem {
     pub code: &'static str,
     pub(crate) severity: Severity,
@@ -98,7 +96,6 @@ impl Problem {
     }
 
     /// Refuses when any of the problems is an error.
-    #[doc(hidden)]
     pub fn refuse(problems: &[Problem], hint: impl Into<String>) -> Result<()> {
         let errors: Vec<_> = problems
             .iter()
@@ -216,7 +213,7 @@ impl Source {
             span,
             line: place.line + 1,
             column: place.col + 1,
-            message: crate::text::printable(&message.into()),
+            message: diablo_base::text::printable(&message.into()),
             fix: None,
         }
     }

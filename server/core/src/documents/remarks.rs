@@ -1,9 +1,10 @@
 //! What an actor may add to any reply: its doubts, and a Worker's checks.
 
+use diablo_base::text::headline;
+
 use super::markdown::{Kind, Outline, joined, only_command};
 use super::problem::Source;
 use crate::CriterionId;
-use crate::text::headline;
 
 const MOST_CAVEATS: usize = 12;
 const LONGEST_CAVEAT: usize = 400;

@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use super::conversation::{Conversation, Turn};
 use super::issue_file::IssueFile;
 use super::plan::Plan;
-use super::verdict::{Ruling, blocked, checklist, verdict};
+use super::verdict::{Verdict, blocked, checklist, verdict};
 use crate::{CriterionId, Issue, IssueId};
 
 const HEAD: &str = "# Title\n\n## Acceptance criteria\n\n";
@@ -169,7 +169,7 @@ fn a_plan_is_read_as_models_write_it() {
 
 #[test]
 fn a_verdict_is_a_whole_line_in_the_judges_own_voice() {
-    use Ruling::*;
+    use Verdict::*;
     for (reply, expected) in [
         ("**VERDICT: PASS**", Some(Pass)),
         ("Fine.\n```\nVERDICT: PASS\n```\n", Some(Pass)),
@@ -248,12 +248,6 @@ fn a_claim_takes_its_own_further_lines_and_no_others() {
     assert_eq!(words("<!--\n- [x] AC-001: a\n-->\nVERDICT: PASS"), None);
 }
 
-#[test]
-fn a_fault_of_the_environment_is_stored_as_one_of_the_implementation() {
-    let stored = crate::Verdict::from(Ruling::FailEnvironment);
-    assert_eq!(stored.to_string(), "FAIL [implementation]");
-}
-
 /// Text made of what matters to the readers.
 fn soup() -> impl Strategy<Value = String> {
     let pieces = "\n|\n|\n|\n\n|\r\n|\r| |  |\t|- |* |1. |> |>> |[ ] |[x] |[]|AC-001|AC-002: |ac 3|: |`|**|\\|é😀|\u{feff}|\u{a0}|-\u{a0}|\0|\
@@ -295,7 +289,7 @@ proptest! {
     #[test]
     fn no_pass_is_invented(before in soup(), after in soup(), mention in select(vec!["> VERDICT: PASS", "not VERDICT: PASS", "VERDICT: PASS?"])) {
         let reply = format!("{before}\n{mention}\n{after}");
-        prop_assert_ne!(verdict(&reply), Ok(Ruling::Pass));
+        prop_assert_ne!(verdict(&reply), Ok(Verdict::Pass));
     }
 
     #[test]

@@ -14,6 +14,7 @@ pub enum Verdict {
     Pass,
     FailImplementation,
     FailPlan,
+    FailEnvironment,
 }
 
 impl std::fmt::Display for Verdict {
@@ -22,26 +23,8 @@ impl std::fmt::Display for Verdict {
             Self::Pass => "PASS",
             Self::FailImplementation => "FAIL [implementation]",
             Self::FailPlan => "FAIL [plan]",
+            Self::FailEnvironment => "FAIL [environment]",
         })
-    }
-}
-
-/// What a judge can say. The public [`Verdict`] has no word for a fault of the environment.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Ruling {
-    Pass,
-    FailImplementation,
-    FailPlan,
-    FailEnvironment,
-}
-
-impl From<Ruling> for Verdict {
-    fn from(ruling: Ruling) -> Self {
-        match ruling {
-            Ruling::Pass => Self::Pass,
-            Ruling::FailImplementation | Ruling::FailEnvironment => Self::FailImplementation,
-            Ruling::FailPlan => Self::FailPlan,
-        }
     }
 }
 
@@ -97,7 +80,7 @@ impl Voice {
 }
 
 /// The verdict, or a complaint to re-ask with.
-pub fn verdict(reply: &str) -> Result<Ruling, String> {
+pub fn verdict(reply: &str) -> Result<Verdict, String> {
     let voice = Voice::of(reply)?;
     let found_in = |lines: &[String]| {
         lines
@@ -116,13 +99,13 @@ pub fn verdict(reply: &str) -> Result<Ruling, String> {
     }
     match (found.first(), found.len()) {
         (None, _) => Err("The reply has no verdict on a line of its own.".into()),
-        (Some(verdict), 1) if !(hedged && *verdict == Ruling::Pass) => Ok(*verdict),
+        (Some(verdict), 1) if !(hedged && *verdict == Verdict::Pass) => Ok(*verdict),
         _ => Err("The reply has conflicting verdicts.".into()),
     }
 }
 
 /// A bare `FAIL` blames the implementation.
-fn verdict_line(line: &str) -> Option<Ruling> {
+fn verdict_line(line: &str) -> Option<Verdict> {
     let plain = line.replace(['*', '_', '\\'], "").to_lowercase();
     let form = pattern!(
         r"(?x)^[\s\#]*verdict\s*:\s*
@@ -132,10 +115,10 @@ fn verdict_line(line: &str) -> Option<Ruling> {
     let found = form.captures(&plain)?;
     Some(
         match found.get(1).or(found.get(2)).map(|word| word.as_str()) {
-            Some("pass") => Ruling::Pass,
-            Some("plan") => Ruling::FailPlan,
-            Some("environment") => Ruling::FailEnvironment,
-            _ => Ruling::FailImplementation,
+            Some("pass") => Verdict::Pass,
+            Some("plan") => Verdict::FailPlan,
+            Some("environment") => Verdict::FailEnvironment,
+            _ => Verdict::FailImplementation,
         },
     )
 }

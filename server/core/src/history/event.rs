@@ -3,17 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use diablo_base::evidence::{Acceptance, Baseline, Checks, Measurement, Pinning, Proof, Snapshot};
+use diablo_base::id::{CommitId, StageKey, StageNumber, StepId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::usage::Usage;
+use crate::checks::WorkersCheck;
+use crate::documents::plan::Plan;
 use crate::documents::verdict::Verdict;
-use crate::id::{CommitId, StageKey, StageNumber, StepId, TreeId};
-use crate::proof::checks::WorkersCheck;
-use crate::proof::measurement::{Baseline, Checks, Measurement};
-use crate::proof::pinning::Pinning;
-use crate::proof::{Acceptance, Proof};
-use crate::{Criterion, Role, Tier};
+use crate::{Criterion, Issue, Role, Tier};
 
 pub const VERSION: u32 = 1;
 
@@ -253,13 +252,6 @@ impl StepKind {
     }
 }
 
-/// The state of a worktree: its commit, and the tree of its files, committed or not.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Snapshot {
-    pub head: CommitId,
-    pub tree: TreeId,
-}
-
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Step {
@@ -290,7 +282,6 @@ pub struct StepEnd {
 
 /// A doubt that an actor wants the person to see.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-#[non_exhaustive]
 pub struct Caveat {
     pub role: Role,
     pub text: String,
@@ -366,11 +357,9 @@ pub enum StepOutcome {
 
 /// What a judge said, and at final verification what that proves.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "crate::stored::AnyJudgement")]
 pub struct Judgement {
     pub verdict: Verdict,
-    /// The verdict was `FAIL [environment]`.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub environment: bool,
     pub reply: String,
     pub proof: Option<Proof>,
 }
@@ -390,9 +379,25 @@ pub struct FrozenPlan {
     pub stages: Vec<FrozenStage>,
 }
 
+impl FrozenPlan {
+    pub fn new(text: &str, issue: &Issue, approved: bool) -> Self {
+        let stages = Plan::of(issue, "plan", text).stages.into_iter();
+        Self {
+            text: text.to_owned(),
+            approved,
+            criteria: issue.contract(),
+            stages: stages
+                .map(|stage| FrozenStage {
+                    title: stage.title,
+                    key: stage.key,
+                })
+                .collect(),
+        }
+    }
+}
+
 /// A question to a person about verified work.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Gate {
     /// Names the gate and its commit. An answer that carries it cannot land on a later gate.
     pub id: String,
@@ -403,7 +408,6 @@ pub struct Gate {
 }
 
 impl Gate {
-    #[doc(hidden)]
     pub fn new(id: String, title: String, diffstat: String, verdict: String) -> Self {
         Self {
             id,
@@ -416,7 +420,6 @@ impl Gate {
 
 /// Why a run stopped for a person.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Halt {
     /// One line.
     pub cause: String,

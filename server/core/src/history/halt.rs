@@ -1,8 +1,9 @@
 //! Every reason for which a run stops for a person, and the words for each.
 
+use diablo_base::id::StageNumber;
+use diablo_base::text::duration;
+
 use super::event::Halt;
-use crate::id::StageNumber;
-use crate::text::duration;
 use crate::{Error, IssueId, Role};
 
 /// The facts of a halt. Only its words are stored.
@@ -192,7 +193,6 @@ impl Reason {
 
 impl Halt {
     /// Whether the way on is to verify again, with no Worker. Its stored command is all that says so.
-    #[doc(hidden)]
     pub fn needs_verifying(&self) -> bool {
         self.next.starts_with("diablo verify ")
     }

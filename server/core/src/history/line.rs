@@ -10,8 +10,6 @@ use super::event::{Event, Record, VERSION};
 pub enum Unreadable {
     /// A newer Diablo wrote it. The words say how that shows.
     Newer(String),
-    /// It has no version, like the lines with which the TypeScript Diablo began a log.
-    Unversioned,
     Damaged(String),
 }
 
@@ -66,15 +64,12 @@ fn diagnose(text: &str, cause: &str) -> Unreadable {
         .and_then(|rest| rest.split('`').next());
 
     match (loose["v"].as_u64(), unknown) {
-        (None, _) if loose["runId"].is_string() && loose.get("v").is_none() => {
-            Unreadable::Unversioned
-        }
         (Some(version), _) if version > u64::from(VERSION) => {
             Unreadable::Newer(format!("format {version}"))
         }
         (Some(_), Some(name)) => Unreadable::Newer(format!(
             "this one does not know `{}`",
-            crate::text::headline(name, 60)
+            diablo_base::text::headline(name, 60)
         )),
         _ => Unreadable::Damaged(
             cause

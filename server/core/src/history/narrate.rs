@@ -1,17 +1,15 @@
 //! One sentence per event, shared by the terminal, the progress file, Telegram and the editors.
 
+use diablo_base::evidence::{Checks, Measurement, Pinning};
+use diablo_base::text::{duration, headline};
 use serde::Serialize;
 
 use super::event::{Event, Record, RunOpen, Step, StepEnd, StepKind, StepOutcome};
 use super::state::State;
 use crate::documents::verdict::{Verdict, blocked};
-use crate::proof::measurement::{Checks, Measurement};
-use crate::proof::pinning::Pinning;
-use crate::text::{duration, headline};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum Tone {
     Plain,
     Good,
@@ -21,7 +19,6 @@ pub enum Tone {
 
 /// A line of the log, with its sentence if it has one.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Entry {
     /// The line as `events.jsonl` holds it.
     pub event: serde_json::Value,
@@ -36,7 +33,6 @@ pub struct Entry {
 
 /// The events that a front end does more with than showing their sentence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Milestone {
     RunOpened,
     RunClosed,
@@ -75,7 +71,6 @@ impl Milestone {
 
 impl Entry {
     /// `before` is the state that the record has not been applied to yet.
-    #[doc(hidden)]
     pub fn of(before: &State, record: &Record) -> Self {
         let (tone, text) = sentence(before, record).map_or((Tone::Plain, None), |(tone, text)| {
             (tone, Some(headline(&text, 400)))
@@ -90,7 +85,6 @@ impl Entry {
     }
 
     /// One that is in no log.
-    #[doc(hidden)]
     pub fn warning(text: String) -> Self {
         Self {
             event: serde_json::json!({"type": "warning", "text": text}),
@@ -288,7 +282,6 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
             );
         }
         StepOutcome::Pinned(found) => about_pins(found),
-        StepOutcome::Judged(said) if said.environment => (Bad, "FAIL [environment]".into()),
         StepOutcome::Judged(said) => (
             if said.verdict == Verdict::Pass {
                 Good

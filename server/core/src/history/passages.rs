@@ -1,9 +1,8 @@
 //! The lines of an agent's stored transcript, as a person would read them.
 
+use diablo_base::text::{bounded, headline, printable};
 use serde::Serialize;
 use serde_json::Value;
-
-use crate::text::{bounded, headline, printable};
 
 const FIRST_LINES: usize = 3;
 const LAST_LINES: usize = 5;
@@ -12,7 +11,6 @@ const LONGEST_LINE: usize = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-#[non_exhaustive]
 pub enum PassageKind {
     /// A step begins.
     Step,

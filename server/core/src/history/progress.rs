@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
+use diablo_base::text::markdown_text;
+
 use super::narrate::Entry;
 use super::state::{InFlight, State};
 use crate::IssueId;
-use crate::text::markdown_text;
 
 const RECENT: usize = 60;
 

@@ -2,17 +2,16 @@
 
 use std::collections::HashMap;
 
+use diablo_base::id::StageNumber;
 use serde::Serialize;
 
 use super::event::{Event, Record, RunOpen, Status, StepEnd, StepKind, StepOutcome};
 use super::usage::Usage;
-use crate::id::StageNumber;
 use crate::{Tier, Verdict};
 
 /// The figures that are summed alike for a stage, a run, an issue and a tier.
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Totals {
     pub wall_ms: u64,
     pub commits: u64,
@@ -33,7 +32,6 @@ impl Totals {
 /// One run, from its opening to its close.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct RunReport {
     pub(crate) run_id: String,
     pub(crate) started_at: String,
@@ -50,7 +48,6 @@ pub struct RunReport {
 /// One step's stretch of the timeline.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct StepReport {
     pub kind: String,
     /// On a clock that runs only during steps.
@@ -61,7 +58,6 @@ pub struct StepReport {
 /// A stage, or planning, intake, setup or final verification.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct StageReport {
     pub number: Option<usize>,
     pub title: String,
@@ -73,7 +69,6 @@ pub struct StageReport {
 
 /// One issue's totals, split both by run and by stage.
 #[derive(Debug, Clone, Default, Serialize)]
-#[non_exhaustive]
 pub struct Report {
     #[serde(flatten)]
     pub totals: Totals,
@@ -178,7 +173,6 @@ impl Tally {
 /// One tier over all of a repository's runs.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct TierReport {
     #[serde(skip)]
     pub tier: Tier,
@@ -196,7 +190,6 @@ pub struct TierReport {
 impl TierReport {
     /// An issue counts under each tier that it was run at. Direct runs, if there are any, have a
     /// row of their own.
-    #[doc(hidden)]
     pub fn compare(reports: &[Report]) -> Vec<Self> {
         let direct = Some(Self::of(Tier::Quick, true, reports)).filter(|row| row.runs > 0);
         let tiers = Tier::ALL.map(|tier| Self::of(tier, false, reports));

@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 /// A sum stays None until some part of it is reported.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Usage {
     pub tokens: Option<u64>,
     pub cost_usd: Option<f64>,
@@ -17,7 +16,6 @@ pub struct Usage {
 }
 
 impl Usage {
-    #[doc(hidden)]
     pub fn of_tokens(tokens: Option<u64>, cost_unknown: bool) -> Self {
         Self {
             tokens,
@@ -27,7 +25,6 @@ impl Usage {
     }
 
     /// With no cost given, the cost is marked unknown.
-    #[doc(hidden)]
     pub fn reported(tokens: Option<u64>, cost_usd: Option<f64>) -> Self {
         Self {
             tokens,

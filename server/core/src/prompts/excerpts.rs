@@ -1,28 +1,21 @@
-//! The parts of files that an actor would read first. A definition's extent is told by its
-//! indentation, which serves for any language.
+//! The parts of files that an actor would read first.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use diablo_base::text::holds_word;
+use diablo_ecosystems::definitions::{self, Definition, Kind};
+use diablo_ecosystems::languages::is_generated;
 use similar::{DiffTag, TextDiff};
-
-use crate::proof::citation::holds_word;
 
 /// A longer definition is cut, or is not used as context.
 const LONGEST_DEFINITION: usize = 70;
 const CONTEXT: usize = 3;
 const WHOLE_FILE_BYTES: usize = 6000;
 
-/// Whether a program wrote the file, so that reading it teaches nothing.
-pub fn is_generated(path: &str, text: &str) -> bool {
-    let named = pattern!(
-        r"(?:\.lock|-lock\.(?:json|yaml)|go\.sum|\.min\.[a-z]+|\.map|\.pb\.go|_pb2\.py)$|(?:^|/)(?:vendor|dist|node_modules)/"
-    );
-    let top = &text[..text.floor_char_boundary(400)];
-    named.is_match(path)
-        || text.contains('\0')
-        || pattern!(r"(?i)@generated|generated.{0,80}do not edit").is_match(top)
-        || text.lines().any(|line| line.len() > 2000)
+/// Reading what a program wrote teaches nothing.
+pub fn is_readable(path: &str, text: &str) -> bool {
+    !is_generated(path, text) && !text.contains('\0') && text.lines().all(|line| line.len() <= 2000)
 }
 
 pub fn is_prose(path: &str) -> bool {
@@ -44,58 +37,18 @@ pub fn names_in(text: &str) -> Vec<&str> {
         .collect()
 }
 
-/// The name that a line defines, if it starts a function or a type.
-pub fn defined_on(line: &str) -> Option<&str> {
-    let form = pattern!(
-        r"(?x) ^\s* (?:[a-z]+(?:\([a-z]+\))?\s+)*? (?:
-            (?:def|fn|function\*?|class|struct|enum|trait|interface|type|impl|func(?:\s*\([^)]*\))?)\s+([A-Za-z_][A-Za-z0-9_]*)
-          | (?:[A-Za-z_<>\[\],]+\s+)?([A-Za-z_][A-Za-z0-9_]*)\s*\([^;()]*\)[^;=()]*\{\s*$
-          | const\s+([A-Za-z_][A-Za-z0-9_]*)\s*=.*=>
-        )"
-    );
-    let name = form
-        .captures(line)?
-        .iter()
-        .skip(1)
-        .flatten()
-        .next()?
-        .as_str();
-    (!matches!(name, "if" | "for" | "while" | "switch" | "catch" | "match")).then_some(name)
-}
-
-fn indentation(line: &str) -> usize {
-    line.len() - line.trim_start().len()
-}
-
-/// The lines of the definition that starts at `start`.
-fn extent(lines: &[&str], start: usize) -> Range<usize> {
-    let depth = indentation(lines[start]);
-    let is_inside = |line: &str| {
-        let closes =
-            indentation(line) == depth && line.trim_start().starts_with([')', '}', ']', '{']);
-        line.trim().is_empty() || indentation(line) > depth || closes
-    };
-    let mut end = start
-        + 1
-        + lines[start + 1..]
-            .iter()
-            .take_while(|line| is_inside(line))
-            .count();
-    while lines[end - 1].trim().is_empty() {
-        end -= 1;
-    }
-    start..end
+/// From the line with its name.
+fn extent(definition: &Definition) -> Range<usize> {
+    definition.named_on..definition.lines.end
 }
 
 /// The innermost definition around a line, unless it is long.
-fn enclosing(lines: &[&str], line: usize) -> Option<Range<usize>> {
-    let starts = (line.saturating_sub(LONGEST_DEFINITION)..lines.len().min(line + 1)).rev();
-    let mut around = starts
-        .filter(|at| defined_on(lines[*at]).is_some())
-        .map(|at| extent(lines, at));
-    around
-        .find(|span| span.contains(&line))
-        .filter(|span| span.len() <= LONGEST_DEFINITION)
+fn enclosing(definitions: &[Definition], line: usize) -> Option<Range<usize>> {
+    let innermost = definitions
+        .iter()
+        .map(extent)
+        .rfind(|span| span.contains(&line));
+    innermost.filter(|span| span.len() <= LONGEST_DEFINITION)
 }
 
 /// The lines of a definition without its docstring, which is often most of it.
@@ -119,14 +72,15 @@ fn code_of(lines: &[&str], span: Range<usize>) -> Vec<String> {
 
 /// A small file whole. Of a larger one, while there is room: the definitions of `symbols`, the
 /// functions that use them, and the functions that those call.
-pub fn relevant_parts(text: &str, symbols: &[&str], mut room: usize) -> Option<String> {
+pub fn relevant_parts(path: &str, text: &str, symbols: &[&str], mut room: usize) -> Option<String> {
     if text.len() <= WHOLE_FILE_BYTES.min(room) {
         return Some(text.trim_end().to_owned());
     }
 
     let lines: Vec<_> = text.lines().collect();
-    let definitions: Vec<_> = (0..lines.len())
-        .filter_map(|at| Some((defined_on(lines[at])?, extent(&lines, at))))
+    let definitions: Vec<_> = definitions::in_file(path, text)
+        .iter()
+        .map(|one| (one.name, extent(one)))
         .filter(|(_, span)| !lines[span.end - 1].ends_with(": ..."))
         .map(|(name, span)| (name, code_of(&lines, span.clone()), span))
         .filter(|(_, code, _)| code.len() <= LONGEST_DEFINITION + 30)
@@ -173,26 +127,27 @@ pub fn relevant_parts(text: &str, symbols: &[&str], mut room: usize) -> Option<S
 }
 
 /// Enough of a test file to add to it: its imports, and its last short test that uses `symbols`.
-pub fn test_sample(text: &str, symbols: &[&str]) -> String {
+pub fn test_sample(path: &str, text: &str, symbols: &[&str]) -> String {
     let lines: Vec<_> = text.lines().collect();
-    let is_test = |line: &str| {
-        pattern!(r"^\s*(?:def test|func Test|fn |(?:test|it)\(|(?:public )?void )").is_match(line)
-    };
+    let blocks = definitions::blocks_in(path, text);
     let top = lines
         .iter()
-        .take(15)
-        .take_while(|line| !is_test(line) && !line.starts_with('@') && defined_on(line).is_none());
+        .take(blocks.first().map_or(15, |first| first.lines.start.min(15)));
 
-    let tests = (0..lines.len())
-        .filter(|at| is_test(lines[*at]))
-        .map(|at| lines[extent(&lines, at)].join("\n"));
+    let innermost = blocks.iter().enumerate().filter(|(at, one)| {
+        one.kind != Kind::Suite
+            && blocks
+                .get(at + 1)
+                .is_none_or(|next| next.kind != Kind::Titled || next.bytes.start >= one.bytes.end)
+    });
+    let tests = innermost.map(|(_, one)| lines[one.lines.clone()].join("\n"));
     let fits = |test: &String| {
         (
             test.len() < 900,
             symbols.iter().any(|symbol| holds_word(test, symbol)),
         )
     };
-    let sample = crate::text::bounded(&tests.max_by_key(fits).unwrap_or_default(), 900);
+    let sample = diablo_base::text::bounded(&tests.max_by_key(fits).unwrap_or_default(), 900);
     format!(
         "{}\n[one of its tests; the file has {} lines]\n{sample}",
         top.copied().collect::<Vec<_>>().join("\n").trim_end(),
@@ -201,16 +156,20 @@ pub fn test_sample(text: &str, symbols: &[&str]) -> String {
 }
 
 /// A diff's hunks. With `whole_definitions`, each change has the function around it.
-pub fn hunks(before: &str, after: &str, whole_definitions: bool) -> String {
+pub fn hunks(path: &str, before: &str, after: &str, whole_definitions: bool) -> String {
     let (old, new): (Vec<_>, Vec<_>) = (before.lines().collect(), after.lines().collect());
     let diff = TextDiff::configure().diff_slices(&old, &new);
 
+    let definitions = match whole_definitions {
+        true => definitions::in_file(path, after),
+        false => Vec::new(),
+    };
     let mut shown = vec![false; new.len()];
     for change in diff.ops().iter().filter(|op| op.tag() != DiffTag::Equal) {
         let span = change.new_range();
         let near = span.start.saturating_sub(CONTEXT)..new.len().min(span.end + CONTEXT);
         shown[near].fill(true);
-        if let Some(around) = enclosing(&new, span.start).filter(|_| whole_definitions) {
+        if let Some(around) = enclosing(&definitions, span.start) {
             shown[around].fill(true);
         }
     }
@@ -266,7 +225,7 @@ pub fn map(paths: &[&str], most_bytes: usize) -> String {
         .into_iter()
         .map(|(depth, most)| draw(depth, most));
     let fitting = drawings.find(|drawing| drawing.len() <= most_bytes);
-    fitting.unwrap_or_else(|| crate::text::bounded(&draw(1, 0), most_bytes))
+    fitting.unwrap_or_else(|| diablo_base::text::bounded(&draw(1, 0), most_bytes))
 }
 
 #[cfg(test)]
@@ -285,7 +244,12 @@ mod tests {
 
     #[test]
     fn a_change_comes_with_its_function_and_not_its_class() {
-        let shown = hunks(&class(), &class().replace("return 7\n", "return 8\n"), true);
+        let shown = hunks(
+            "a.py",
+            &class(),
+            &class().replace("return 7\n", "return 8\n"),
+            true,
+        );
 
         assert!(
             shown.starts_with("@@ line 86 @@\n     def step_7(self):"),
@@ -299,23 +263,9 @@ mod tests {
     #[test]
     fn a_large_file_gives_only_what_is_named() {
         let names = names_in("In `Long`, step_12() is wrong. See docs/steps.md");
-        let parts = relevant_parts(&class(), &names, 9000).unwrap();
+        let parts = relevant_parts("a.py", &class(), &names, 9000).unwrap();
 
         assert_eq!(names, ["Long", "step_12", "docs/steps.md"]);
         assert!(parts.contains("return 12") && !parts.contains("step_13"));
-    }
-
-    #[test]
-    fn definitions_are_known_in_each_language() {
-        for line in [
-            "pub(crate) async fn parse(text: &str) {",
-            "func (f *FlagSet) parse(a []string) error {",
-            "  parse(argv, options) {",
-            "export const parse = (text) => {",
-            "    public static List<String> parse(String text) {",
-        ] {
-            assert_eq!(defined_on(line), Some("parse"), "{line}");
-        }
-        assert_eq!(defined_on("  if (parse) {"), None);
     }
 }

@@ -1,6 +1,7 @@
 //! Resolves what a judge cites in backticks against the verified tree.
 
-use super::Citation;
+use diablo_base::evidence::Citation;
+use diablo_base::text::holds_word;
 
 /// The tree at the verified commit.
 pub trait Tree {
@@ -152,12 +153,4 @@ impl Reference {
 
         Some(Citation { path, line, blob })
     }
-}
-
-/// Whole words only, so that `test_a` is not found in `test_ab`.
-pub(crate) fn holds_word(line: &str, word: &str) -> bool {
-    let in_word = |c: char| c.is_alphanumeric() || c == '_';
-    line.match_indices(word).any(|(at, _)| {
-        !line[..at].ends_with(in_word) && !line[at + word.len()..].starts_with(in_word)
-    })
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use diablo_core::pattern;
-use diablo_core::text::{fenced, headline, markdown_text, printable};
+use diablo_base::pattern;
+use diablo_base::text::{fenced, headline, markdown_text, printable};
 use reqwest::Method;
 use serde_json::Value;
 
@@ -83,7 +83,7 @@ fn imported(title: &str, source: &str, body: &str, comments: &[Value]) -> String
     );
     for comment in comments {
         let author = markdown_text(comment["user"]["login"].as_str().unwrap_or("someone"));
-        if text.len() < diablo_core::documents::MAX_FILE_BYTES / 2 {
+        if text.len() < diablo_base::MAX_FILE_BYTES / 2 {
             text += &format!(
                 "\nA comment by {author}:\n\n{}\n",
                 fenced(&printable(comment["body"].as_str().unwrap_or_default()))

@@ -115,7 +115,7 @@ impl Conductor {
 fn proof_section(
     view: &IssueView,
     name: &IssueId,
-    commit: &diablo_core::id::CommitId,
+    commit: &diablo_base::id::CommitId,
     unjudged: &[String],
 ) -> String {
     let mut parts = vec![

@@ -1,8 +1,8 @@
 //! Pushes a branch. Git has the user's login, and the `pre-push` hook is confined.
 
+use diablo_base::id::CommitId;
 use diablo_core::config::Config;
 use diablo_core::history::event::Branch;
-use diablo_core::id::CommitId;
 
 use crate::measure::Measurer;
 use crate::{Conductor, IssueSnapshot, Result};

@@ -1,6 +1,6 @@
 //! Which GitHub repository a remote is, and which one its pull requests go to.
 
-use diablo_core::pattern;
+use diablo_base::pattern;
 use reqwest::Method;
 
 use crate::git::Git;

@@ -5,10 +5,8 @@ mod result;
 
 use std::path::PathBuf;
 
-use diablo_core::id::StepId;
-use diablo_core::proof::checks::Check;
-use diablo_core::proof::measurement::{Baseline, Checks, CommandRun, Measurement};
-use diablo_core::proof::pinning::{Pin, Pinning, Probe};
+use diablo_base::evidence::{Baseline, Checks, CommandRun, Measurement, Pin, Pinning, Probe};
+use diablo_base::id::StepId;
 
 use crate::context::Context;
 use crate::driver::heartbeat::Heartbeat;
@@ -25,7 +23,6 @@ use crate::{
 pub use result::{BranchProof, CommandResult, Finding};
 
 #[derive(Debug, Clone, Default)]
-#[non_exhaustive]
 pub struct ProveOptions {
     /// By default the target branch. The base is where the head left it.
     pub base: Option<String>,
@@ -137,7 +134,7 @@ async fn prove_range(
         base: range.base.clone(),
         head: range.head.clone(),
         baseline: on_base(&masking, &range).await?,
-        checks: Check::choose(&asked.criteria, &[], &plan, &[]),
+        checks: diablo_core::checks::choose(&asked.criteria, &[], &plan, &[]),
         plan,
         approved,
         worktree: None,

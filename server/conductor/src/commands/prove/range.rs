@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use diablo_core::config::{Config, FILE_NAME};
-use diablo_core::id::CommitId;
-use diablo_core::secrets::{Secrets, is_settings_file};
+use diablo_base::CONFIG_FILE;
+use diablo_base::id::CommitId;
+use diablo_base::secrets::{Secrets, is_settings_file};
+use diablo_core::config::Config;
 
 use super::ProveOptions;
 use crate::context::Context;
@@ -128,7 +129,7 @@ fn usual_target(conductor: &Conductor, reader: &Reader) -> Result<(String, Commi
 
 fn config_at(conductor: &Conductor, reader: &Reader, commit: &CommitId) -> Result<Option<Config>> {
     let package = conductor.project.package();
-    let Some(text) = reader.text(commit, &format!("{package}{FILE_NAME}")) else {
+    let Some(text) = reader.text(commit, &format!("{package}{CONFIG_FILE}")) else {
         return Ok(None);
     };
     let hint = format!(

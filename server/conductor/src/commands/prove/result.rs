@@ -1,11 +1,10 @@
 //! What `prove` found. This is also the shape of its JSON.
 
-use diablo_core::config::FILE_NAME;
-use diablo_core::globs::PathSet;
-use diablo_core::id::CommitId;
-use diablo_core::proof::measurement::{CheckRun, Weakening};
-use diablo_core::proof::pinning::Probe;
-use diablo_core::secrets::is_settings_file;
+use diablo_base::CONFIG_FILE;
+use diablo_base::evidence::{CheckRun, Probe, Weakening};
+use diablo_base::globs::PathSet;
+use diablo_base::id::CommitId;
+use diablo_base::secrets::is_settings_file;
 use serde::Serialize;
 
 use super::Measured;
@@ -20,7 +19,6 @@ use crate::{
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct BranchProof {
     /// Every command passed, no criterion is missing, and there is no finding.
     pub proven: bool,
@@ -42,7 +40,6 @@ pub struct BranchProof {
 /// A verify command at the head.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct CommandResult {
     pub command: String,
     pub passed: bool,
@@ -58,7 +55,6 @@ pub struct CommandResult {
 
 /// A guard that tripped, or another reason why the branch is not proven.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct Finding {
     /// `weakened-test`, `rewritten-files`, `protected-file`, `unfit-file` or `untested`.
     pub kind: &'static str,
@@ -114,10 +110,10 @@ pub(super) fn assemble(
         .reader()?
         .changed_paths(&subject.base, &subject.head)?
         .iter()
-        .any(|path| path == FILE_NAME)
+        .any(|path| path == CONFIG_FILE)
     {
         warnings.push(format!(
-            "The branch changes {FILE_NAME}. The base's version was used"
+            "The branch changes {CONFIG_FILE}. The base's version was used"
         ));
     }
 

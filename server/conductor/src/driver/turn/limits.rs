@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use diablo_base::pattern;
 use diablo_core::history::event::Event;
 use diablo_core::history::halt::{Limit, Reason};
-use diablo_core::pattern;
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 

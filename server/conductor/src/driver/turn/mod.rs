@@ -7,14 +7,15 @@ use std::fs::File;
 use std::io::Write;
 use std::time::Duration;
 
+use diablo_base::error::At;
+use diablo_base::pattern;
+use diablo_base::text::{bounded, printable};
 use diablo_core::documents::remarks;
-use diablo_core::error::At;
 use diablo_core::history::event::{Event, Step, Thread};
 use diablo_core::history::halt::Reason;
 use diablo_core::history::next::{Goal, role_after};
 use diablo_core::history::state::State;
-use diablo_core::text::{bounded, printable};
-use diablo_core::{pattern, prompts};
+use diablo_core::prompts;
 use serde_json::{Value, json};
 
 use self::replies::EarlierReplies;

@@ -1,6 +1,6 @@
 //! A message from the person can follow a finished reply, and the model may then only acknowledge it.
 
-use diablo_core::documents::verdict::{Ruling, blocked, verdict};
+use diablo_core::documents::verdict::{Verdict, blocked, verdict};
 
 /// The finished replies of one turn, before its last.
 #[derive(Default)]
@@ -27,7 +27,9 @@ impl EarlierReplies {
         let latest = self.all.iter().rfind(|reply| is_conclusive(reply));
 
         match latest.filter(|_| self.is_current && !is_conclusive(&last)) {
-            Some(earlier) if verdict(earlier) != Ok(Ruling::Pass) => format!("{last}\n\n{earlier}"),
+            Some(earlier) if verdict(earlier) != Ok(Verdict::Pass) => {
+                format!("{last}\n\n{earlier}")
+            }
             _ => last,
         }
     }
@@ -53,7 +55,7 @@ mod tests {
         assert!(verdict(&after("VERDICT: PASS", false, "Noted.")).is_err());
         assert_eq!(
             ["Noted.", "VERDICT: PASS"].map(|last| verdict(&after("VERDICT: FAIL", false, last))),
-            [Ok(Ruling::FailImplementation), Ok(Ruling::Pass)]
+            [Ok(Verdict::FailImplementation), Ok(Verdict::Pass)]
         );
     }
 }

@@ -1,8 +1,8 @@
 //! How commits stand to each other.
 
+use diablo_base::id::CommitId;
 use diablo_core::history::event::Branch;
 use diablo_core::history::state::State;
-use diablo_core::id::CommitId;
 
 use super::{Reader, object_id};
 

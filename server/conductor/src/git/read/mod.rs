@@ -5,9 +5,8 @@ mod search;
 
 use std::path::{Path, PathBuf};
 
+use diablo_base::id::{CommitId, TreeId};
 use git2::{DiffOptions, ObjectType, Oid, Repository, RepositoryOpenFlags};
-
-use diablo_core::id::{CommitId, TreeId};
 
 use crate::process::{Process, Purpose};
 use crate::{Error, Result};

@@ -22,7 +22,7 @@ impl Reader {
         paths
             .min_by_key(|path| {
                 (
-                    !diablo_core::proof::test_files::is_test(path),
+                    !diablo_ecosystems::languages::is_test(path),
                     path.ends_with(".md"),
                 )
             })

@@ -184,7 +184,7 @@ fn furnish_claude(own: &Path, rules: &mut Rules, logins: &mut Logins) -> Result<
     }
 
     // All runs share one copy, and with it the lock that lets only one of them renew it.
-    let name = diablo_core::text::fingerprint(&claude_store().to_string_lossy());
+    let name = diablo_base::text::fingerprint(&claude_store().to_string_lossy());
     let shared = logins::folder().join(format!("claude-{name:.8}"));
     fs::create_dir_all(&shared)?;
     rules.set_path(CLAUDE_STORE, &shared);

@@ -6,35 +6,12 @@ use std::fs;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use diablo_core::pattern;
-use diablo_core::text::fingerprint;
+use diablo_base::pattern;
+use diablo_base::text::fingerprint;
+use diablo_ecosystems::toolchains;
 
 use super::lending;
 use super::places::{home, moved_by};
-
-/// A variable, and its folder among the shared caches. The first serves most tools.
-const REDIRECTED: [(&str, &str); 20] = [
-    ("XDG_CACHE_HOME", "xdg"),
-    ("BUNDLE_USER_CACHE", "bundler"),
-    ("BUN_INSTALL_CACHE_DIR", "bun"),
-    ("COREPACK_HOME", "corepack"),
-    ("DENO_DIR", "deno"),
-    ("DOTNET_CLI_HOME", "dotnet"),
-    ("GOCACHE", "go-build"),
-    ("GOMODCACHE", "go/pkg/mod"),
-    ("GOPATH", "go"),
-    ("GRADLE_USER_HOME", "gradle"),
-    ("MAVEN_USER_HOME", "maven"),
-    ("NUGET_PACKAGES", "nuget"),
-    ("PIP_CACHE_DIR", "pip"),
-    ("PNPM_HOME", "pnpm"),
-    ("PRE_COMMIT_HOME", "pre-commit"),
-    ("UV_CACHE_DIR", "uv"),
-    ("UV_PYTHON_INSTALL_DIR", "uv-python"),
-    ("UV_TOOL_DIR", "uv-tools"),
-    ("YARN_GLOBAL_FOLDER", "yarn"),
-    ("npm_config_cache", "npm"),
-];
 
 /// Where they all are.
 pub(super) fn folder() -> PathBuf {
@@ -58,7 +35,9 @@ impl Caches {
         lending::copy_go_modules(root, &shared);
 
         let mut caches = Self::default();
-        for (name, folder) in REDIRECTED {
+        // The first serves most tools.
+        let own = toolchains::ALL.iter().flat_map(|one| one.caches);
+        for (name, folder) in [("XDG_CACHE_HOME", "xdg")].iter().chain(own) {
             caches.set(name, &shared.join(folder));
         }
         for name in other_cache_variables() {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use diablo_core::pattern;
+use diablo_base::pattern;
 use rustix::fs::{Access, access};
 
 use super::places::real;

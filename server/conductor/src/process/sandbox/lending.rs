@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::Path;
 
-use diablo_core::pattern;
+use diablo_base::pattern;
 use walkdir::WalkDir;
 
 use super::places::moved_by;

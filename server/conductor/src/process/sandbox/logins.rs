@@ -8,8 +8,8 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use diablo_core::pattern;
-use diablo_core::text::fingerprint;
+use diablo_base::pattern;
+use diablo_base::text::fingerprint;
 use serde::{Deserialize, Serialize};
 
 use super::places::home;

@@ -27,8 +27,9 @@ use std::io::Result;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use diablo_base::secrets::is_secret_name;
 use diablo_core::config;
-use diablo_core::secrets::is_secret_name;
+use diablo_ecosystems::toolchains::is_login_variable;
 use tempfile::TempDir;
 
 use super::description::{Agent, Family, Process, Purpose};
@@ -132,9 +133,7 @@ impl Sandbox {
             rules.hide.extend(self.paths(&self.config.hide, variables));
         }
         if purpose == Purpose::TrustedSetup {
-            rules
-                .withhold
-                .retain(|name| !providers::is_for_a_registry(name));
+            rules.withhold.retain(|name| !is_login_variable(name));
         } else {
             hide_registry_logins(shared, &mut rules);
         }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use diablo_core::pattern;
+use diablo_base::pattern;
 use serde_json::Value;
 
 use super::agent_homes::{pi_folder, settings_of};
@@ -138,13 +138,4 @@ fn pi_file(name: &str) -> Value {
     let text = fs::read_to_string(pi_folder().join(name)).unwrap_or_default();
     let parsed = diablo_core::config::lenient_json(&text).filter(Value::is_object);
     parsed.unwrap_or_default()
-}
-
-/// Whether a package manager reads a variable as its login to a registry.
-pub(super) fn is_for_a_registry(variable: &str) -> bool {
-    let registry = pattern!(
-        r"(?xi) ^(?: NPM_ | NODE_AUTH_TOKEN | YARN_ | PNPM_ | BUN_ | COREPACK_ | CARGO_REGISTR | PIP_
-          | UV_INDEX_ | POETRY_HTTP_BASIC_ | BUNDLE_ | COMPOSER_AUTH | MAVEN_ | ORG_GRADLE_PROJECT_ )"
-    );
-    registry.is_match(variable)
 }

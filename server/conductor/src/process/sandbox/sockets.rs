@@ -3,7 +3,7 @@
 use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 
-use diablo_core::pattern;
+use diablo_base::pattern;
 
 use super::places::{home, moved_by};
 

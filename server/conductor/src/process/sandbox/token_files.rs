@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use diablo_core::secrets::{holds_login, without_logins};
-use diablo_core::text::fingerprint;
+use diablo_base::secrets::{holds_login, without_logins};
+use diablo_base::text::fingerprint;
+use diablo_ecosystems::toolchains;
 
 use super::places::home;
 
@@ -43,65 +44,28 @@ const KEYS: [&str; 31] = [
     ".vault-token",
 ];
 
-/// Logins to package registries, which an install may need.
-const REGISTRY_LOGINS: [&str; 7] = [
-    ".cargo/credentials",
-    ".cargo/credentials.toml",
-    ".config/composer/auth.json",
-    ".config/pypoetry/auth.toml",
-    ".gem/credentials",
-    ".local/share/uv/credentials",
-    ".netrc",
-];
-
-/// Their tools cannot do without these, so each is hidden only if it holds a login.
-const REGISTRY_SETTINGS: [&str; 11] = [
-    ".bundle/config",
-    ".bunfig.toml",
-    ".cargo/config",
-    ".cargo/config.toml",
-    ".config/pnpm/rc",
-    ".config/uv/uv.toml",
-    ".gradle/gradle.properties",
-    ".m2/settings.xml",
-    ".nuget/NuGet/NuGet.Config",
-    ".yarnrc",
-    ".yarnrc.yml",
-];
-
-/// Settings with a variable that can lead to a copy without the login. With none, the tool would
-/// fall back on the public registry, where a private package's name may be anyone's.
-const REPLACEABLE: [(&str, &str); 3] = [
-    (".npmrc", "npm_config_userconfig"),
-    (".pip/pip.conf", "PIP_CONFIG_FILE"),
-    (".config/pip/pip.conf", "PIP_CONFIG_FILE"),
-];
-
 /// A variable, and the usual path that it moves.
-const MOVED: [(&str, &str); 17] = [
+const MOVED: [(&str, &str); 11] = [
     ("AWS_SHARED_CREDENTIALS_FILE", ".aws"),
     ("AZURE_CONFIG_DIR", ".azure"),
-    ("CARGO_HOME", ".cargo"),
     ("CLOUDSDK_CONFIG", ".config/gcloud"),
     ("DOCKER_CONFIG", ".docker"),
     ("GH_CONFIG_DIR", ".config/gh"),
     ("GNUPGHOME", ".gnupg"),
     ("GOOGLE_APPLICATION_CREDENTIALS", ".config/gcloud"),
-    ("GRADLE_USER_HOME", ".gradle"),
     ("HF_HOME", ".cache/huggingface"),
     ("KUBECONFIG", ".kube"),
-    ("NETRC", ".netrc"),
-    ("NPM_CONFIG_USERCONFIG", ".npmrc"),
-    ("PIP_CONFIG_FILE", ".config/pip/pip.conf"),
     ("XDG_CONFIG_HOME", ".config"),
     ("XDG_DATA_HOME", ".local/share"),
-    ("npm_config_userconfig", ".npmrc"),
 ];
 
 /// A path from the home folder, and wherever a variable has moved it.
 pub(super) fn places_of(usual: &str) -> Vec<PathBuf> {
     let mut places = vec![home().join(usual)];
-    for (variable, moved) in MOVED {
+    for (variable, moved) in MOVED
+        .iter()
+        .chain(toolchains::ALL.iter().flat_map(|one| one.moved))
+    {
         if let Ok(rest) = Path::new(usual).strip_prefix(moved)
             && let Some(list) = std::env::var_os(variable)
         {
@@ -118,11 +82,21 @@ pub(super) fn keys() -> Vec<PathBuf> {
     KEYS.into_iter().flat_map(places_of).collect()
 }
 
+fn settings() -> impl Iterator<Item = (&'static str, Option<&'static str>)> {
+    toolchains::ALL.iter().flat_map(|one| one.settings).copied()
+}
+
 /// The files that hold a login to a registry.
 pub(super) fn registry_logins() -> Vec<PathBuf> {
     let has_login = |path: &PathBuf| fs::read_to_string(path).is_ok_and(|text| holds_login(&text));
-    let settings = REGISTRY_SETTINGS.into_iter().flat_map(places_of);
-    let logins = REGISTRY_LOGINS.into_iter().flat_map(places_of);
+    // A tool cannot do without its settings, so those are hidden only if they hold a login.
+    let settings = settings().filter(|(_, variable)| variable.is_none());
+    let settings = settings.flat_map(|(usual, _)| places_of(usual));
+    let logins = toolchains::ALL
+        .iter()
+        .flat_map(|one| one.logins)
+        .copied()
+        .flat_map(places_of);
     logins
         .chain(settings.filter(has_login))
         .chain(replaceable().into_iter().map(|(_, path, _)| path))
@@ -142,10 +116,11 @@ pub(super) fn write_replacements(folder: &Path) -> std::io::Result<Vec<(&'static
     Ok(variables)
 }
 
-/// Each file that has something to leave out, with its variable and the text that is left.
+/// Each file that has something to leave out, with its variable and the text that is left. With no
+/// settings, a tool would fall back on the public registry, where a private package's name may be anyone's.
 fn replaceable() -> Vec<(&'static str, PathBuf, String)> {
     let mut found = Vec::new();
-    for (usual, variable) in REPLACEABLE {
+    for (usual, variable) in settings().filter_map(|(usual, variable)| Some((usual, variable?))) {
         for path in places_of(usual) {
             let text = fs::read_to_string(&path).unwrap_or_default();
             let kept = without_logins(&text);

@@ -17,7 +17,7 @@ use super::{describe, http_client};
 use crate::store::files;
 use crate::{Error, Project, Result};
 
-const FILE_NAME: &str = "telegram.json";
+const CONFIG_FILE: &str = "telegram.json";
 const MAX_UTF16: usize = 4096;
 
 /// A blank value counts as unset.
@@ -39,7 +39,7 @@ pub(crate) struct Credentials {
 impl Credentials {
     /// The file, with the environment on top. None unless both halves are there.
     pub fn load(project: &Project) -> Result<Option<Self>> {
-        let path = project.shared_folder().join(FILE_NAME);
+        let path = project.shared_folder().join(CONFIG_FILE);
         // The parser's message can quote the token, so only its place is shown.
         let damaged = |error: serde_json::Error| {
             Error::refused(

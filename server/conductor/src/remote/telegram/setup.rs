@@ -1,9 +1,9 @@
 //! Finds out the token and the chat, and saves them once they work.
 
-use diablo_core::pattern;
+use diablo_base::pattern;
 use serde_json::{Value, json};
 
-use super::{Bot, FILE_NAME, Trouble, variable};
+use super::{Bot, CONFIG_FILE, Trouble, variable};
 use crate::store::files;
 use crate::{Error, Project, Result};
 
@@ -94,7 +94,7 @@ impl TelegramSetup {
         })?;
 
         files::create_ignored_folder(&project.shared_folder())?;
-        let path = project.shared_folder().join(FILE_NAME);
+        let path = project.shared_folder().join(CONFIG_FILE);
         files::replace_secret(
             &path,
             &format!(

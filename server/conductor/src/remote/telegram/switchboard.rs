@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use diablo_core::text::fingerprint;
+use diablo_base::text::fingerprint;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -66,7 +66,7 @@ fn front_matter(reader: &mut Reader) {
     let fields = pattern!(r"(?m)^(\w+):(.*(?:\n(?:[ \t]|- ).*)*)").captures_iter(front.as_str());
 
     for field in fields {
-        let value = crate::text::squeeze(field[2].trim().trim_start_matches(">-"))
+        let value = diablo_base::text::squeeze(field[2].trim().trim_start_matches(">-"))
             .trim_matches(['"', '\''])
             .to_owned();
         match &field[1] {

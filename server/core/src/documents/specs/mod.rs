@@ -8,10 +8,11 @@ mod spec_kit;
 #[cfg(test)]
 mod tests;
 
+use diablo_base::text::headline;
+
 use super::issue_file::{Entry, IssueFile, Label};
 use super::markdown::{Block, Kind, Outline, Verbatim};
 use super::problem::Source;
-use crate::text::headline;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {

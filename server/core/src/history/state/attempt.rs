@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use diablo_base::evidence::Rewrite;
+use diablo_base::id::{CommitId, StageKey};
+
 use crate::history::event::{Gate, Judgement};
-use crate::id::{CommitId, StageKey};
-use crate::proof::measurement::Rewrite;
 
 /// The stages that are behind.
 #[derive(Debug, Clone, Default)]

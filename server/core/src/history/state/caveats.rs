@@ -1,8 +1,9 @@
 //! The doubts that still stand.
 
+use diablo_base::id::StageNumber;
+
 use crate::Role;
 use crate::history::event::{Caveat, Step, StepEnd, StepKind, StepOutcome};
-use crate::id::StageNumber;
 
 const MOST_KEPT: usize = 60;
 

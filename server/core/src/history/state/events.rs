@@ -1,5 +1,6 @@
 //! How each event moves the state on.
 
+use diablo_base::id::CommitId;
 use serde_json::json;
 
 use super::planning::Unfrozen;
@@ -7,7 +8,6 @@ use super::runs::{Run, Settings, Spent, Unusable};
 use super::{Attempt, Discussion, Failure, Intake, Landing, Lifecycle, Phase, Stages, State, Work};
 use crate::documents::conversation::Turn;
 use crate::history::event::{Branch, Event, FrozenPlan, Record, RunCommand, RunOpen, Topic};
-use crate::id::CommitId;
 
 impl State {
     pub fn apply(&mut self, record: &Record) {
@@ -342,7 +342,7 @@ impl State {
     }
 
     /// Stages whose words are unchanged stay passed, and the current one keeps its attempt.
-    fn freeze(&mut self, plan: &FrozenPlan) {
+    pub fn freeze(&mut self, plan: &FrozenPlan) {
         let current = |state: &Self| state.stage().map(|(_, stage)| stage.key.clone());
         let stage_before = current(self);
         let before = self.plan.frozen.replace(plan.clone());

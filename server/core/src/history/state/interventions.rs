@@ -1,10 +1,11 @@
 //! How the state moves when a person steps in: notes, answers, acceptances and changes to the branch.
 
+use diablo_base::evidence::Acceptance;
+use diablo_base::id::CommitId;
+
 use super::{Failure, Lifecycle, Phase, Rewriting, State};
 use crate::documents::conversation::Turn;
 use crate::history::event::{StepKind, Topic, Update};
-use crate::id::CommitId;
-use crate::proof::Acceptance;
 
 impl State {
     pub(super) fn take_message(&mut self, id: &str, text: &str) {

@@ -1,7 +1,8 @@
 //! Where an issue is between opening and landing.
 
+use diablo_base::id::CommitId;
+
 use crate::history::event::{Halt, Status};
-use crate::id::CommitId;
 
 #[derive(Debug, Clone, Default)]
 pub enum Lifecycle {

@@ -22,10 +22,12 @@ pub use threads::Threads;
 pub use work::{Evidence, Work};
 
 use super::event::{FrozenStage, Gate, Status, Step, StepKind};
-use crate::id::StageNumber;
-use crate::proof::checks::{Check, WorkersCheck};
-use crate::proof::pinning::Pinning;
+use crate::checks::WorkersCheck;
 use crate::{Criterion, CriterionId, Issue};
+use diablo_base::evidence::Author;
+use diablo_base::evidence::Check;
+use diablo_base::evidence::Pinning;
+use diablo_base::id::StageNumber;
 
 #[derive(Debug, Clone, Default)]
 pub struct State {
@@ -118,7 +120,7 @@ impl State {
             .frozen
             .as_ref()
             .map_or(&[][..], |plan| &plan.criteria);
-        let mut checks = Check::choose(
+        let mut checks = crate::checks::choose(
             criteria,
             &self.evidence.workers_checks,
             &self.plan.parsed(),
@@ -127,7 +129,9 @@ impl State {
 
         // As with a plan's check, a person's note lets the Worker replace it freely.
         for check in &mut checks {
-            check.is_second_try &= self.dialogue.notes.is_empty();
+            if check.author == Author::SecondTry && !self.dialogue.notes.is_empty() {
+                check.author = Author::Model;
+            }
         }
         checks
     }
@@ -144,14 +148,15 @@ impl State {
             .frozen
             .as_ref()
             .map_or(&[][..], |plan| &plan.criteria);
-        let standing = Check::choose(criteria, &[], &self.plan.parsed(), planned_for);
+        let standing = crate::checks::choose(criteria, &[], &self.plan.parsed(), planned_for);
         let may_replace = !self.plan.is_approved() && !self.dialogue.notes.is_empty();
 
         let admitted = given.into_iter().filter_map(|(id, command)| {
             let criterion = criteria.iter().find(|criterion| criterion.id == id)?;
             let planned = standing.iter().find(|check| check.id == id);
-            let is_free = planned
-                .is_none_or(|check| may_replace && !check.from_issue && check.command != command);
+            let is_free = planned.is_none_or(|check| {
+                may_replace && check.author != Author::Issue && check.command != command
+            });
             let mut own = self.evidence.workers_checks.iter();
             let own =
                 own.find(|check| check.id == id && check.fingerprint == criterion.fingerprint());

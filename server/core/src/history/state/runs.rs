@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use diablo_base::id::StepId;
 use jiff::Timestamp;
 
 use super::Lifecycle;
 use crate::history::event::{Halt, Step};
 use crate::history::usage::Usage;
-use crate::id::StepId;
 use crate::{Role, Tier};
 
 #[derive(Debug, Clone, Default)]

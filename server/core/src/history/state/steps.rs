@@ -1,20 +1,20 @@
 //! How the start and the end of a step move the state on.
 
+use diablo_base::evidence::{Checks, Pinning, Surroundings};
+use diablo_base::id::CommitId;
+use diablo_base::text::bounded;
+
 use super::planning::Unfrozen;
 use super::runs::{UnreadableReply, Unusable};
 use super::work::Edits;
 use super::{Failure, InFlight, Phase, Rewriting, State};
 use crate::Tier;
+use crate::checks::WorkersCheck;
 use crate::documents::conversation::Turn;
 use crate::documents::verdict::{Verdict, blocked};
 use crate::history::event::{
     Judgement, Record, Step, StepEnd, StepKind, StepOutcome, Thread, Topic,
 };
-use crate::id::CommitId;
-use crate::proof::checks::WorkersCheck;
-use crate::proof::measurement::{Checks, Surroundings};
-use crate::proof::pinning::Pinning;
-use crate::text::bounded;
 
 /// The most bytes of a judge's words that go on to the next actor.
 const MAX_WORDS: usize = 12_000;
@@ -246,7 +246,6 @@ impl State {
         &mut self,
         Judgement {
             verdict,
-            environment,
             reply,
             proof,
         }: &Judgement,
@@ -254,7 +253,7 @@ impl State {
         self.attempt.judgement = bounded(reply, MAX_WORDS);
         self.runs
             .was_done
-            .take_if(|_| !environment || self.evidence.is_red());
+            .take_if(|_| *verdict != Verdict::FailEnvironment || self.evidence.is_red());
         self.attempt.remeasuring = false;
 
         let mut faults: Vec<_> = match &self.evidence.measurement {
@@ -276,7 +275,7 @@ impl State {
                 return;
             }
             Verdict::Pass => (Failure::Implementation, ""),
-            _ if *environment => (Failure::Environment, &*self.attempt.judgement),
+            Verdict::FailEnvironment => (Failure::Environment, &*self.attempt.judgement),
             Verdict::FailImplementation => (Failure::Implementation, &*self.attempt.judgement),
             Verdict::FailPlan => (Failure::Plan, &*self.attempt.judgement),
         };

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use diablo_base::id::StageNumber;
+
 use crate::documents::verdict::blocked;
 use crate::history::event::{Step, StepEnd, StepKind, StepOutcome, Thread};
-use crate::id::StageNumber;
 
 #[derive(Debug, Clone, Default)]
 pub struct Threads {

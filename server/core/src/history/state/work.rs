@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use diablo_base::evidence::{Acceptance, Baseline, Checks, Measurement, Pinning, Proof};
+use diablo_base::id::CommitId;
+
 use crate::CriterionId;
+use crate::checks::WorkersCheck;
 use crate::history::event::{Branch, Update};
-use crate::id::CommitId;
-use crate::proof::checks::WorkersCheck;
-use crate::proof::measurement::{Baseline, Checks, Measurement};
-use crate::proof::pinning::Pinning;
-use crate::proof::{Acceptance, Proof};
 
 #[derive(Debug, Clone, Default)]
 pub struct Work {

@@ -1,15 +1,15 @@
 //! Gives each criterion its state, from the judge's claim and from what Diablo measured.
 
+use diablo_base::evidence::{
+    Acceptance, CheckRun, Citation, CommandRun, CriterionState, Finding, Pinning, Probe, TestCase,
+    TestResult,
+};
+use diablo_base::text::{headline, squeeze};
+use diablo_ecosystems::test_changes::{is_marked_skipped, test_named};
+
 use super::citation::{Reference, Tree, evidence, says_missing, spans};
-use super::junit::{TestCase, TestResult};
-use super::measurement::{CheckRun, CommandRun};
-use super::pinning::{Pinning, Probe};
-use super::test_blocks::test_named;
-use super::test_files::is_marked_skipped;
-use super::{Acceptance, Citation, CriterionState, Finding};
 use crate::Criterion;
 use crate::documents::verdict::Claim;
-use crate::text::{headline, squeeze};
 
 pub struct Facts<'a> {
     pub tree: &'a dyn Tree,
@@ -186,8 +186,8 @@ fn is_unchanged(place: &Citation, reference: &Reference, facts: &Facts) -> bool 
     };
 
     let name = reference.leaf().unwrap_or_default();
-    match test_named(&now, name) {
-        Some(test) => Some(test) == test_named(&before, name),
+    match test_named(&place.path, &now, name) {
+        Some(test) => Some(test) == test_named(&place.path, &before, name),
         None => now == before,
     }
 }
@@ -202,7 +202,7 @@ fn never_runs(cited: &Citation, facts: &Facts) -> bool {
         && facts
             .tree
             .read(&cited.path)
-            .is_some_and(|(code, _)| is_marked_skipped(&code, cited.line))
+            .is_some_and(|(code, _)| is_marked_skipped(&cited.path, &code, cited.line))
 }
 
 fn cited_tests<'a>(reference: &Reference, tests: &'a [TestCase]) -> Vec<&'a TestCase> {

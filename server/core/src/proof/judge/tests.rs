@@ -1,6 +1,7 @@
+use diablo_base::evidence::Pin;
+
 use super::*;
 use crate::CriterionId;
-use crate::proof::pinning::Pin;
 
 const FILES: [(&str, &str); 4] = [
     ("app/(auth)/page.tsx", "page"),

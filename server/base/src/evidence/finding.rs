@@ -1,0 +1,155 @@
+//! How each criterion stands.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::pinning::{Pin, Pinning, Probe};
+use super::test_case::TestName;
+use crate::id::{CommitId, CriterionId};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CriterionState {
+    Open,
+    Measured,
+    Attested,
+    Accepted,
+    Missing,
+    Stale,
+}
+
+impl CriterionState {
+    pub fn is_proven(self) -> bool {
+        matches!(self, Self::Measured | Self::Attested | Self::Accepted)
+    }
+}
+
+impl fmt::Display for CriterionState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Open => "open",
+            Self::Measured => "measured",
+            Self::Attested => "attested",
+            Self::Accepted => "accepted",
+            Self::Missing => "missing",
+            Self::Stale => "stale",
+        })
+    }
+}
+
+/// A place in the tree that evidence points to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Citation {
+    pub path: String,
+    /// Counted from 1.
+    pub line: u32,
+    /// The file's content when it was cited, as git names it.
+    pub blob: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    pub id: CriterionId,
+    pub fingerprint: String,
+    pub state: CriterionState,
+    /// What proves it, or what is missing.
+    pub evidence: String,
+    pub citations: Vec<Citation>,
+    pub failed_before: Option<bool>,
+    pub check_failed: bool,
+    /// Whether its check or cited test noticed a wrong version. None if that is not known.
+    #[serde(default)]
+    pub pinned: Option<bool>,
+    /// The new or changed test that measures it, and has yet to meet the wrong versions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub untried_test: Option<TestName>,
+}
+
+impl Finding {
+    /// An unpinned probe measures nothing. `is_attestable` is whether anything else was cited.
+    pub fn take_pin(&mut self, pin: &Pin, is_strict: bool, is_attestable: bool) {
+        (self.pinned, self.untried_test) = (pin.pinned, None);
+
+        let is_models_word = matches!(
+            self.state,
+            CriterionState::Measured | CriterionState::Attested
+        );
+        if pin.disqualifies() && is_models_word {
+            self.evidence = format!(
+                "{} passes, but noticed no wrong version of the change",
+                pin.probe
+            );
+            self.state = match is_attestable && !is_strict {
+                true => CriterionState::Attested,
+                false => CriterionState::Missing,
+            };
+        }
+    }
+}
+
+/// The result of one final verification.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Proof {
+    pub commit: CommitId,
+    /// In order of id.
+    pub criteria: Vec<Finding>,
+}
+
+impl Proof {
+    pub fn missing(&self) -> impl Iterator<Item = &Finding> {
+        self.criteria
+            .iter()
+            .filter(|finding| !finding.state.is_proven())
+    }
+
+    pub fn of(&self, id: CriterionId) -> Option<&Finding> {
+        self.criteria
+            .binary_search_by_key(&id, |finding| finding.id)
+            .ok()
+            .map(|at| &self.criteria[at])
+    }
+
+    pub fn has_untried_tests(&self) -> bool {
+        self.criteria
+            .iter()
+            .any(|finding| finding.untried_test.is_some())
+    }
+
+    /// Takes in what the cited tests made of the wrong versions.
+    pub fn take_pins(&mut self, pinning: &Pinning, is_strict: bool) {
+        for finding in &mut self.criteria {
+            let test = finding.untried_test.take().map(Probe::Test);
+            if let Some(pin) = test.and_then(|test| pinning.of(&test)) {
+                finding.take_pin(pin, is_strict, true);
+            }
+        }
+    }
+
+    /// Whether it proves these very words.
+    pub fn proves(&self, id: CriterionId, fingerprint: &str) -> bool {
+        self.of(id)
+            .is_some_and(|found| found.state.is_proven() && found.fingerprint == fingerprint)
+    }
+}
+
+/// A person's word for one wording of a criterion.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Acceptance {
+    pub id: CriterionId,
+    pub fingerprint: String,
+    pub note: Option<String>,
+}
+
+impl Acceptance {
+    pub fn evidence(&self) -> String {
+        format!(
+            "accepted by a person{}",
+            self.note
+                .as_ref()
+                .map(|note| format!(": {note}"))
+                .unwrap_or_default()
+        )
+    }
+}

@@ -1,0 +1,17 @@
+//! What Diablo saw when it ran things, in the form in which it is stored.
+
+mod check;
+mod command_run;
+mod finding;
+mod measurement;
+mod pinning;
+mod test_case;
+mod wrong_version;
+
+pub use check::{Author, Check, CheckRun, Checks};
+pub use command_run::{CommandRun, Footprint, withheld_note};
+pub use finding::{Acceptance, Citation, CriterionState, Finding, Proof};
+pub use measurement::{Baseline, Measurement, Rewrite, Snapshot, Surroundings, Weakening};
+pub use pinning::{Pin, Pinning, Probe};
+pub use test_case::{TestCase, TestName, TestResult};
+pub use wrong_version::WrongVersion;

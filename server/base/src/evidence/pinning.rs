@@ -1,0 +1,131 @@
+//! Whether checks notice wrong versions of the change. One that does is *pinned*.
+
+use serde::{Deserialize, Serialize};
+
+use super::test_case::TestName;
+use super::wrong_version::WrongVersion;
+use crate::id::{CommitId, CriterionId};
+
+/// What is asked to notice.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Probe {
+    Command(String),
+    /// A test in the reports of the verify commands.
+    Test(TestName),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pin {
+    pub probe: Probe,
+    /// The criteria that rest on it.
+    pub ids: Vec<CriterionId>,
+    /// None when nothing could be tried, or time ran out.
+    pub pinned: Option<bool>,
+    /// A model wrote it or a test that it runs, so it measures only if it is not unpinned.
+    pub binds: bool,
+    /// The first few versions that it passed, if it is unpinned.
+    pub missed: Vec<WrongVersion>,
+    /// How often it ran up to its first catch.
+    pub runs: u32,
+}
+
+/// The wrong versions of one commit.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Pinning {
+    pub commit: CommitId,
+    pub pins: Vec<Pin>,
+    /// Wrong versions that no probe noticed.
+    pub survivors: Vec<WrongVersion>,
+    /// Survivors of earlier probes that these probes caught.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caught_since: Vec<WrongVersion>,
+    pub tried: u32,
+    pub out_of_time: bool,
+    /// Whether a probe caught a version of code, as opposed to prose or data. None if there is none.
+    #[serde(skip)]
+    pub noticed_code: Option<bool>,
+}
+
+impl std::fmt::Display for Probe {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Command(command) => write!(f, "`{command}`"),
+            Self::Test(test) => write!(f, "`{}`", crate::text::headline(&test.name, 200)),
+        }
+    }
+}
+
+impl Pin {
+    pub fn untried(probe: Probe, ids: Vec<CriterionId>) -> Self {
+        Self {
+            probe,
+            ids,
+            pinned: None,
+            binds: true,
+            missed: Vec::new(),
+            runs: 0,
+        }
+    }
+
+    /// One for each probe, however many criteria share it.
+    pub fn for_each(wanted: impl IntoIterator<Item = (CriterionId, Probe)>) -> Vec<Self> {
+        let mut pins: Vec<Self> = Vec::new();
+        for (id, probe) in wanted {
+            match pins.iter_mut().find(|pin| pin.probe == probe) {
+                Some(pin) => pin.ids.push(id),
+                None => pins.push(Self::untried(probe, vec![id])),
+            }
+        }
+        pins
+    }
+
+    pub fn disqualifies(&self) -> bool {
+        self.binds && self.pinned == Some(false)
+    }
+}
+
+impl Pinning {
+    pub fn of(&self, probe: &Probe) -> Option<&Pin> {
+        self.pins.iter().find(|pin| pin.probe == *probe)
+    }
+
+    /// Adds the result for tests that a judge has cited since.
+    pub fn extend(&mut self, later: &Self) {
+        self.pins.extend(later.pins.iter().cloned());
+        self.survivors
+            .retain(|version| !later.caught_since.contains(version));
+        self.survivors.extend(later.survivors.iter().cloned());
+        self.tried += later.tried;
+        self.out_of_time |= later.out_of_time;
+    }
+
+    /// What the Worker is told, if any check that binds is unpinned.
+    pub fn feedback(&self) -> Option<String> {
+        let unpinned = self
+            .pins
+            .iter()
+            .filter(|pin| pin.disqualifies())
+            .map(|pin| {
+                let missed: String = pin
+                    .missed
+                    .iter()
+                    .map(|version| format!("\n- {version}"))
+                    .collect();
+                format!(
+                    "{}: {} still passes when the new code is made wrong, or only crashes. It missed:{missed}",
+                    CriterionId::list(pin.ids.iter().copied()),
+                    pin.probe
+                )
+            });
+
+        let unpinned = unpinned.collect::<Vec<_>>().join("\n\n");
+        (!unpinned.is_empty()).then(|| {
+            format!(
+                "{unpinned}\n\nMake the test call the real code and assert the results that the \
+                 issue asks for, so that such a mistake fails it."
+            )
+        })
+    }
+}

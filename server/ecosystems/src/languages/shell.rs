@@ -1,0 +1,56 @@
+use super::table::{Code, Definitions, Errors, Language, Paths, Tests, Wrong};
+
+pub(super) const SHELL: Language = Language {
+    extensions: "sh bash",
+    interpreter: "sh bash dash ksh zsh",
+    grammar: || tree_sitter_bash::LANGUAGE.into(),
+    paths: Paths::NONE,
+    definitions: Definitions {
+        functions: "function_definition",
+        suites: "",
+        others: "",
+        titled: "",
+        attributes: "",
+        wrappers: "",
+    },
+    code: Code {
+        untouched: "comment file_redirect command_name expansion",
+        quiet_calls: r"\A(?: (?:source|\.|set|logger)\  | (?:echo|printf)\ .*>&2 )",
+        result_type: "",
+        returns: "",
+        tails: "",
+        choices: "",
+        branches: "if_statement elif_clause while_statement",
+        inverted: "",
+        binary: "binary_expression list",
+        calls: "command redirected_statement",
+        droppable: "command",
+        bodies: "",
+        bindings: "",
+        subscripts: "subscript",
+        numbers: "number",
+        strings: "string raw_string",
+    },
+    wrong: Wrong {
+        conditions: ["! $", "false", "true"],
+        no_statement: ":",
+        values: &[],
+        shapes: &[],
+        absent: "",
+        present: "",
+        nothing: None,
+    },
+    tests: Tests {
+        // Any command may be one.
+        assertions: ".",
+        inline: "",
+        skips: "",
+        always_skips: "",
+    },
+    errors: Errors {
+        unbuilt: r":\ [Ss]yntax\ error",
+        asserted: "",
+        ill_typed: "",
+        while_loading: "",
+    },
+};

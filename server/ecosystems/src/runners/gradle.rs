@@ -1,0 +1,16 @@
+use super::reading::number;
+use super::table::{Count, NOTHING, Runner};
+
+pub(super) const GRADLE: Runner = Runner {
+    // It counts only when a test fails. Otherwise a test task stands for one test.
+    count: |line, _| {
+        if let Some(found) = pattern!(r"^([0-9]+) tests? completed, [0-9]+ failed").captures(line) {
+            return Some(Count::RanAndFailed(number(&found[1])));
+        }
+        let task =
+            pattern!(r"^(?:> Task )?\S*:test(?: (NO-SOURCE|SKIPPED)| UP-TO-DATE| FROM-CACHE)?$");
+        Some(Count::Ran(task.captures(line)?.get(1).is_none().into()))
+    },
+    unbuilt: r"Compilation\ failed | ^e:\ .*\.kt",
+    ..NOTHING
+};

@@ -1,0 +1,73 @@
+//! The test runners whose output and settings Diablo knows.
+
+mod bun;
+mod cargo;
+mod dotnet;
+mod go;
+mod gradle;
+mod jest;
+mod maven;
+mod mocha;
+mod nextest;
+mod node;
+mod pytest;
+mod reading;
+mod rspec;
+pub(crate) mod table;
+mod unittest;
+mod vitest;
+
+use crate::patterns::compiled;
+use crate::toolchains::table::Folder;
+use table::{Runner, Settings};
+
+/// The first that answers for a line has it.
+pub(crate) const ALL: &[&Runner] = &[
+    &bun::BUN,
+    &cargo::CARGO,
+    &dotnet::DOTNET,
+    &go::GO,
+    &gradle::GRADLE,
+    &maven::MAVEN,
+    &mocha::MOCHA,
+    &nextest::NEXTEST,
+    &node::NODE,
+    &rspec::RSPEC,
+    &unittest::UNITTEST,
+    &vitest::VITEST,
+    &jest::JEST,
+    &pytest::PYTEST,
+];
+
+/// One field of every table.
+pub(crate) fn each(field: fn(&Runner) -> &'static str) -> impl Iterator<Item = &'static str> {
+    ALL.iter().map(move |runner| field(runner))
+}
+
+pub(crate) fn settings_at(path: &str) -> Option<&'static Settings> {
+    let mut all = ALL.iter().flat_map(|runner| runner.settings);
+    all.find(|settings| compiled(settings.paths).is_match(path))
+}
+
+/// Whether the file configures a test runner.
+pub fn is_runner_setting(path: &str) -> bool {
+    settings_at(path).is_some()
+}
+
+/// A warning if the user's own test runner would also collect the tests under `.worktrees/`.
+pub fn collects_worktrees(root: &dyn Folder) -> Option<String> {
+    let settings = root
+        .matching("*")
+        .into_iter()
+        .filter(|name| is_runner_setting(name));
+    if settings
+        .into_iter()
+        .any(|name| root.read(&name).contains(".worktrees"))
+    {
+        return None;
+    }
+    let advice = ALL
+        .iter()
+        .find_map(|runner| (runner.worktrees_advice)(root))?;
+    Some(format!("In your own checkout, {advice}."))
+}

@@ -1,0 +1,12 @@
+use super::reading::{in_words, whole_file};
+use super::table::{NOTHING, Runner};
+
+pub(super) const NEXTEST: Runner = Runner {
+    count: |line, _| {
+        let summary = pattern!(r"^Summary \[[^\]]*\] [0-9/]+ tests? run:(.*)");
+        Some(in_words(&summary.captures(line)?[1]))
+    },
+    none: r"^error:\ no\ tests\ to\ run",
+    settings: &[whole_file(r"(?:^|/)nextest\.toml$")],
+    ..NOTHING
+};

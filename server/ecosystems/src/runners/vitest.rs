@@ -1,0 +1,21 @@
+use super::reading::{in_words, whole_file};
+use super::table::{NOTHING, Runner};
+
+pub(super) const VITEST: Runner = Runner {
+    count: |line, _| {
+        let summary = pattern!(r"^Tests[ \t]+([0-9]+ (?:passed|failed|skipped|todo).*)");
+        Some(in_words(&summary.captures(line)?[1]))
+    },
+    none: r"^No\ test\ files\ found | ^Tests\ +no\ tests",
+    unbuilt: r"Failed\ Suites\ [0-9]",
+    settings: &[whole_file(
+        r"(?:^|/)(?:vitest|vite)\.(?:config|workspace)\.[^/]*$",
+    )],
+    worktrees_advice: |root| {
+        root.read("package.json").contains("vitest").then_some(
+            "Vitest would also run the tests under .worktrees/. Add `**/.worktrees/**` to \
+             test.exclude",
+        )
+    },
+    ..NOTHING
+};

@@ -1,0 +1,79 @@
+use super::*;
+
+struct Files<'a>(&'a [(&'a str, &'a str)]);
+
+impl Folder for Files<'_> {
+    fn matching(&self, glob: &str) -> Vec<String> {
+        let (glob, paths) = (
+            glob::Pattern::new(glob).unwrap(),
+            self.0.iter().map(|file| file.0),
+        );
+        paths
+            .filter(|path| glob.matches(path))
+            .map(String::from)
+            .collect()
+    }
+
+    fn read(&self, path: &str) -> String {
+        let file = self.0.iter().find(|file| file.0 == path);
+        file.map_or("", |file| file.1).to_owned()
+    }
+}
+
+#[track_caller]
+fn check(files: &[(&str, &str)], expected: &str) {
+    let commands = detect(&Files(files))
+        .into_iter()
+        .flat_map(|one| one.setup.into_iter().chain(one.test));
+    assert_eq!(commands.collect::<Vec<_>>().join("; "), expected);
+}
+
+#[test]
+fn a_manifest_is_read_and_not_searched() {
+    check(
+        &[("Cargo.toml", "[package]\n# [workspace]")],
+        "cargo fetch; cargo test",
+    );
+    check(
+        &[("Cargo.toml", "workspace.members = []")],
+        "cargo fetch; cargo test --workspace",
+    );
+    check(
+        &[("pyproject.toml", "# [tool.poetry]")],
+        "python3 -m pytest",
+    );
+    check(
+        &[(
+            "package.json",
+            r#"{"scripts": {"test": "echo no test specified"}}"#,
+        )],
+        "npm install --no-package-lock",
+    );
+}
+
+#[test]
+fn a_makefile_serves_only_alone() {
+    let makefile = ("Makefile", "all:\ntest:\n");
+    check(&[makefile], "make test");
+    check(
+        &[makefile, ("go.mod", "")],
+        "go mod download; go test ./...",
+    );
+}
+
+#[test]
+fn a_package_is_installed_where_its_lock_file_is() {
+    let files = [
+        ("web/package.json", "{}"),
+        ("web/yarn.lock", ""),
+        ("web/a/package.json", "{}"),
+    ];
+    assert_eq!(
+        reinstalls(
+            &Files(&files),
+            &["web/a/package.json", "Cargo.toml"],
+            |_| true
+        ),
+        ["cd ./web/ && yarn install --frozen-lockfile"]
+    );
+}

@@ -1,0 +1,16 @@
+//! Wrong versions of a change: small edits to its own lines that a real test would notice.
+
+mod assertions;
+mod candidate;
+mod changed_file;
+mod edits;
+mod hunks;
+mod lines;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use assertions::assert_nothing;
+pub use candidate::{Candidate, Nature};
+pub use changed_file::ChangedFile;
+pub use lines::{Line, MOST_DEPTH, TooDeep, in_order, lines_of, shared_literals};
