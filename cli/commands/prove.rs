@@ -1,5 +1,7 @@
 //! `prove`: any branch's proof, for a terminal, a script or a pull request.
 
+use std::io::IsTerminal;
+
 use diablo_conductor::{BranchProof, ProveOptions, Result};
 
 use super::Context;
@@ -62,6 +64,15 @@ fn show(proof: &BranchProof) {
         let (words, output) = finding.text.split_once('\n').unwrap_or((&finding.text, ""));
         Line::new().styled(RED, "✗ ").plain(words).print();
         issue::excerpt(output);
+    }
+
+    // Whoever reads a pipe may be an agent.
+    if let Some(failures) = proof
+        .hidden_failures
+        .as_ref()
+        .filter(|_| std::io::stdout().is_terminal())
+    {
+        issue::excerpt(failures);
     }
 
     terminal::blank();

@@ -84,7 +84,7 @@ fn a_fault_of_the_environment_uses_no_retry_and_no_second_worker() {
         .has("database is down");
     assert_eq!(
         s.json("report greet")["stages"][1]["verdicts"],
-        json!(["fail-implementation"])
+        json!(["fail-environment"])
     );
 
     s.write("../database", "");

@@ -52,7 +52,7 @@ fn a_wrong_version_is_stopped(grows: &str) {
 
     s.exits(0, "prove --check 'python3 -S fill_spec.py'");
 
-    s.sh("cat .diablo/.prove/steps/*/output.log")
+    s.sh("cat .diablo/.prove/output.log")
         .has("stopped for the memory or the disk");
 }
 

@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use diablo_base::secrets::Secrets;
 use diablo_core::config::Config;
+use diablo_host::files;
+use diablo_host::git::Git;
+use diablo_host::lock::Lock;
+use diablo_host::process::Launcher;
+use diablo_proof::{Lab, Places, Settings};
 
-use crate::git::Git;
-use crate::process::Launcher;
-use crate::store::files;
-use crate::store::lock::Lock;
 use crate::store::step::CurrentStep;
 use crate::{IssueId, Paths, Project, Result};
 
@@ -39,7 +41,7 @@ impl Context {
         Self {
             project: project.clone(),
             id: id.clone(),
-            step: CurrentStep::new(&paths),
+            step: CurrentStep::new(paths.state()),
             paths,
             config: Arc::new(config),
             launcher,
@@ -47,25 +49,24 @@ impl Context {
         }
     }
 
-    /// Gives its processes their port, and the redirect for Python. The issue's lock must be held.
-    pub fn equip(&mut self) -> Result<()> {
-        let hook = self.project.state_folder().join(".python");
-        let (file, text) = (
-            hook.join("sitecustomize.py"),
-            include_str!("../templates/sitecustomize.py"),
-        );
-        if !std::fs::read(&file).is_ok_and(|found| found == text.as_bytes()) {
-            files::replace(&file, text)?;
+    /// The part of it that a proof may know.
+    pub fn for_proof(&self) -> diablo_proof::Context {
+        diablo_proof::Context {
+            settings: proof_settings(&self.config).into(),
+            repository: self.project.repository(),
+            places: Places {
+                checkout: self.paths.measuring_checkout(),
+                memory: self.project.state_folder(),
+                hidden: self.paths.hidden(),
+            },
+            launcher: self.launcher.clone(),
+            secrets: self.secrets.clone(),
+            watcher: Arc::new(self.step.clone()),
         }
+    }
 
-        if let Some(sandbox) = &self.launcher.sandbox {
-            crate::git::confined::write_stand_ins(&sandbox.layout.hooks)?;
-        }
-
-        let environment = Arc::make_mut(&mut self.launcher.environment);
-        environment.port = self.project.claim_port(&self.id);
-        environment.python_hook = Some(hook);
-        Ok(())
+    pub fn lab(&self) -> Lab {
+        Lab::new(&self.for_proof())
     }
 
     /// Masks the secrets in a file that a model or git has written.
@@ -83,16 +84,55 @@ impl Context {
 
     /// Git in the repository that the checkouts belong to.
     pub fn git(&self) -> Git {
-        Git::new(&self.launcher, self.project.repository())
+        Git::new(&self.launcher, self.project.top())
     }
 
     /// Waits for a lock that all of the repository's runs share.
     pub async fn lock_repository(&self, purpose: &str) -> Result<Lock> {
-        files::create_ignored_folder(&self.project.shared_folder())?;
-        let path = self
-            .project
-            .shared_folder()
-            .join(format!(".{purpose}.lock"));
-        Lock::wait(&path, &self.launcher.cancel).await
+        self.project
+            .repository()
+            .lock(purpose, &self.launcher.cancel)
+            .await
     }
+}
+
+pub(crate) fn proof_settings(config: &Config) -> Settings {
+    let Config {
+        verify, worktree, ..
+    } = config;
+    Settings {
+        commands: verify.final_commands().to_vec(),
+        stage_commands: verify.after(true).to_vec(),
+        hidden_commands: verify.hidden.clone(),
+        junit: verify.junit.clone(),
+        protect: verify.protect.clone(),
+        copy: worktree.copy.clone(),
+        setup: worktree.setup.clone(),
+        budget: verify
+            .mutation
+            .budget_ms
+            .map(|ms| Duration::from_millis(ms.into())),
+        max_file_bytes: config.limits.max_file_bytes.get(),
+    }
+}
+
+/// Gives a launcher's processes their port, and the redirect for Python. The owner's lock must be held.
+pub(crate) fn equip(launcher: &mut Launcher, project: &Project, owner: &str) -> Result<()> {
+    let hook = project.state_folder().join(".python");
+    let (file, text) = (
+        hook.join("sitecustomize.py"),
+        include_str!("../templates/sitecustomize.py"),
+    );
+    if !std::fs::read(&file).is_ok_and(|found| found == text.as_bytes()) {
+        files::replace(&file, text)?;
+    }
+
+    if let Some(sandbox) = &launcher.sandbox {
+        diablo_host::git::confined::write_stand_ins(&sandbox.layout.hooks)?;
+    }
+
+    let environment = Arc::make_mut(&mut launcher.environment);
+    environment.port = project.ports().claim(owner);
+    environment.python_hook = Some(hook);
+    Ok(())
 }

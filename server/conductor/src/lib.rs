@@ -9,12 +9,9 @@ mod agents;
 mod commands;
 mod context;
 mod driver;
-mod git;
+mod errand;
 mod guards;
-mod measure;
-mod process;
 mod remote;
-mod runner;
 mod store;
 mod views;
 mod workspace;
@@ -44,17 +41,19 @@ pub use diablo_core::history::report::{
 };
 pub use diablo_core::history::usage::Usage;
 
+pub use diablo_proof::Fault;
+
 pub use commands::Conductor;
 pub use commands::authoring::Checked;
 pub use commands::batch::{Job, Queue};
 pub use commands::doctor::Diagnosis;
 pub use commands::init::InitOptions;
-pub use commands::prove::{BranchProof, CommandResult, Finding, ProveOptions};
+pub use commands::prove::{BranchProof, CommandResult, ProveOptions};
 pub use commands::review::DiffScope;
 pub use commands::run::RunOptions;
+pub use diablo_host::process::keeper::serve_as_keeper_if_asked;
 pub use driver::Outcome;
 pub use driver::session::Update;
-pub use process::keeper::serve_as_keeper_if_asked;
 pub use remote::telegram::TelegramSetup;
 pub use store::comments::LineComment;
 pub use store::live::Live;

@@ -8,7 +8,6 @@ pub mod config;
 pub mod documents;
 pub mod history;
 pub mod prompts;
-pub mod proof;
 pub mod protected;
 pub mod stored;
 

@@ -38,17 +38,19 @@ pub struct CheckRun {
     pub id: CriterionId,
     /// Written by the person, not by the Architect.
     pub from_issue: bool,
+    /// It is in the issue, and is known to run no test that the branch added or changed.
+    #[serde(
+        default,
+        rename = "personsAlone",
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub is_persons_alone: bool,
     pub run: CommandRun,
     /// None when no test ran on the base.
     pub failed_before: Option<bool>,
 }
 
 impl CheckRun {
-    /// A check of the Architect's that passes without the work says nothing about the work.
-    pub fn measures(&self) -> bool {
-        self.run.holds() && (self.from_issue || self.failed_before != Some(false))
-    }
-
     pub fn headline(&self) -> String {
         let before = match self.failed_before {
             _ if !self.run.holds() => "",

@@ -68,8 +68,22 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// An unpinned probe measures nothing. `is_attestable` is whether anything else was cited.
-    pub fn take_pin(&mut self, pin: &Pin, is_strict: bool, is_attestable: bool) {
+    pub fn open(id: CriterionId, fingerprint: &str) -> Self {
+        Self {
+            id,
+            fingerprint: fingerprint.into(),
+            state: CriterionState::Open,
+            evidence: String::new(),
+            citations: Vec::new(),
+            failed_before: None,
+            check_failed: false,
+            pinned: None,
+            untried_test: None,
+        }
+    }
+
+    /// An unpinned probe measures nothing. `may_be_attested` is whether a judge's word can stand in.
+    pub fn take_pin(&mut self, pin: &Pin, may_be_attested: bool) {
         (self.pinned, self.untried_test) = (pin.pinned, None);
 
         let is_models_word = matches!(
@@ -81,7 +95,7 @@ impl Finding {
                 "{} passes, but noticed no wrong version of the change",
                 pin.probe
             );
-            self.state = match is_attestable && !is_strict {
+            self.state = match may_be_attested {
                 true => CriterionState::Attested,
                 false => CriterionState::Missing,
             };
@@ -122,7 +136,7 @@ impl Proof {
         for finding in &mut self.criteria {
             let test = finding.untried_test.take().map(Probe::Test);
             if let Some(pin) = test.and_then(|test| pinning.of(&test)) {
-                finding.take_pin(pin, is_strict, true);
+                finding.take_pin(pin, !is_strict);
             }
         }
     }

@@ -46,11 +46,6 @@ impl IssueId {
         Ok(Self(name.to_owned()))
     }
 
-    /// For the files of a command that works on no issue. No issue's name starts with a dot.
-    pub fn reserved(command: &'static str) -> Self {
-        Self(format!(".{command}"))
-    }
-
     /// A name made from free text, such as a title.
     pub fn from_title(title: &str) -> Result<Self> {
         let lower = title.to_lowercase();

@@ -5,12 +5,12 @@ use std::path::Path;
 use diablo_base::pattern;
 use diablo_base::text::suggestion;
 use diablo_core::config::roles::Assignment;
+use diablo_host::process::Launcher;
 use serde_json::Value;
 
 use super::conversation::{Conversation, Link, PROBE_LIMIT};
 use super::events::TurnEnd;
 use super::spec::{INSTALL_PI, Spec};
-use crate::process::Launcher;
 use crate::{Error, Result, Role, Topic};
 
 const OLDEST_PI: (u32, u32) = (1, 10);

@@ -4,13 +4,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use diablo_core::config::roles::Protocol;
+use diablo_host::process::output::Tail;
+use diablo_host::process::{Child, Launcher, Pipes, Streams, failure};
 use tokio::task::JoinHandle;
 
 use super::events::{AgentEvent, Ready, TurnEnd};
 use super::spec::{INSTALL_PI, Memory, Spec};
 use super::{acp, pi};
-use crate::process::output::Tail;
-use crate::process::{Child, Launcher, Pipes, Streams, failure};
 use crate::{Error, Result, Topic};
 
 pub(super) const PROBE_LIMIT: Duration = Duration::from_secs(90);

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use diablo_core::config::Config;
 use diablo_core::config::roles::Protocol;
+use diablo_host::process::Launcher;
 
 use super::catalogue::Catalogue;
 use super::conversation::Conversation;
 use super::spec::{Memory, Spec};
-use crate::process::Launcher;
 use crate::{Error, Result, Role};
 
 #[derive(Default)]

@@ -6,9 +6,9 @@ use diablo_base::text::fingerprint;
 use diablo_core::config::Config;
 use diablo_core::config::roles::{AgentCommand, Assignment, PI, PRESETS, Protocol};
 use diablo_core::prompts::Brief;
+use diablo_host::process::{Agent, Family, Process, Purpose};
 use serde_json::json;
 
-use crate::process::{Agent, Family, Process, Purpose};
 use crate::{Error, Result, Topic};
 
 pub(super) const INSTALL_PI: &str = "npm install -g @earendil-works/pi-coding-agent";

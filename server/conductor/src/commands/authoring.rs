@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use diablo_base::text::{fenced, headline, markdown_text, squeeze};
 use diablo_base::{CONFIG_FILE, pattern};
+use diablo_host::files;
 
 use super::batch::blocker_problems;
-use crate::store::files;
 use crate::{
     Error, Issue, IssueFile, IssueId, Plan, Problem, Project, Result, SCRATCH, config_problems,
 };

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use diablo_base::text::suggestion;
+use diablo_host::process::output::Tail;
+use diablo_host::process::{Launcher, Process, Purpose, Streams, own_program};
 use futures::stream::{FuturesUnordered, StreamExt};
 
-use crate::process::output::Tail;
-use crate::process::{Launcher, Process, Purpose, Streams, own_program};
 use crate::{Conductor, Error, Issue, IssueId, Problem, Result};
 
 /// The issues that can start now, and why the others cannot. Merged ones are in neither.

@@ -6,15 +6,13 @@ use std::time::Duration;
 use diablo_base::text::bounded;
 use diablo_core::config::Config;
 use diablo_core::config::commit_message::Subject;
+use diablo_host::process::sandbox;
+use diablo_proof::Lab;
+use diablo_proof::{Site, baseline};
 
 use crate::agents::AgentPool;
-use crate::context::Context;
 use crate::driver::brief::Material;
-use crate::measure::{Measurer, Site, baseline};
-use crate::process::sandbox;
 use crate::remote::telegram::Credentials;
-use crate::runner::Runner;
-use crate::workspace::Workspace;
 use crate::{Conductor, Error, Issue, IssueId, Result, Role};
 
 /// Commands that are still running after this have started, which is what is asked.
@@ -164,23 +162,23 @@ impl Conductor {
             return Ok(trial);
         }
 
-        let (context, _lock) = self.without_issue("doctor", config.clone()).await?;
+        let errand = self.errand("doctor", config).await?;
         let tried = async {
-            let measurer = Measurer::new(&context);
+            let lab = errand.lab();
             let (target, tip) = self.project.target(config)?;
-            let site = baseline::prepare(&measurer, &tip).await??;
+            let site = baseline::prepare(&lab, &tip).await?;
             if has_commands {
-                trial.commands = Some(try_commands(&context, &measurer, &site, &target).await?);
+                trial.commands = Some(try_commands(&lab, &site, &target).await?);
             }
             for (name, _) in hooks {
                 trial
                     .hooks
-                    .push((name, try_hook(&context, &site, name).await));
+                    .push((name, try_hook(config, &site, name).await));
             }
             Ok(trial)
         };
         let tried = tried.await;
-        let _ = Workspace::new(&context).remove_measuring_checkout().await;
+        errand.tidy().await;
         tried
     }
 
@@ -231,26 +229,20 @@ impl Conductor {
 }
 
 /// The outer error would halt a run. The inner one is a red base, which a run only warns of.
-async fn try_commands(
-    context: &Context,
-    measurer: &Measurer,
-    site: &Site,
-    target: &str,
-) -> Result<Result<String>> {
-    let commands = &context.config.verify.all();
+async fn try_commands(lab: &Lab, site: &Site, target: &str) -> Result<Result<String>> {
+    let commands = &lab.context.settings.all_commands();
     for command in commands {
-        Runner::new(context)
-            .require_own_code(command, site.checkout.folder())
+        lab.require_own_code(command, site.checkout.folder())
             .await?;
     }
 
     let listed = commands.join("; ");
-    let Ok(found) = tokio::time::timeout(PATIENCE, baseline::run(measurer, site)).await else {
+    let Ok(found) = tokio::time::timeout(PATIENCE, baseline::run(lab, site)).await else {
         return Ok(Ok(format!(
             "{listed} (started in a fresh checkout; stopped after a minute)"
         )));
     };
-    Ok(match found??.failures().next() {
+    Ok(match found?.failures().next() {
         None => Ok(format!("{listed} (passed in a fresh checkout of {target})")),
         Some(run) => Err(Error::failed(format!(
             "In a fresh checkout of {target}, {}",
@@ -261,7 +253,7 @@ async fn try_commands(
 }
 
 /// With nothing staged, and a message as a run would write it.
-async fn try_hook(context: &Context, site: &Site, name: &str) -> Result<String> {
+async fn try_hook(config: &Config, site: &Site, name: &str) -> Result<String> {
     let words = "try the hooks";
     let subject = Subject {
         issue: &IssueId::new("doctor")?,
@@ -269,7 +261,7 @@ async fn try_hook(context: &Context, site: &Site, name: &str) -> Result<String> 
         stage: words,
         summary: words,
     };
-    let template = context.config.integration.commit_message.as_deref();
+    let template = config.integration.commit_message.as_deref();
     let message = subject.message(template, &subject.conventional("chore", words), "");
 
     let running = async {

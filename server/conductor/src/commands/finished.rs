@@ -3,11 +3,11 @@
 use diablo_base::id::CommitId;
 use diablo_core::config::{Config, Strategy};
 use diablo_core::history::event::{Branch, Event};
+use diablo_host::files;
 
 use crate::driver::merge::integrate;
 use crate::driver::session::Session;
 use crate::store::comments::Comments;
-use crate::store::files;
 use crate::views::landed;
 use crate::workspace::Workspace;
 use crate::{
@@ -122,8 +122,8 @@ impl Conductor {
             ));
         }
         let paths = self.project.paths(id);
-        crate::git::pointers::rejoin(&reader.common_dir, paths.worktree());
-        let worktree = crate::git::checkout::Checkout::open(
+        diablo_host::git::pointers::rejoin(&reader.common_dir, paths.worktree());
+        let worktree = diablo_host::git::checkout::Checkout::open(
             &self.launcher(&config),
             paths.worktree(),
             Some(&name),
@@ -181,9 +181,7 @@ impl Conductor {
 
         // Half a worktree would look like uncommitted work to the next `clean`.
         files::replace(&paths.cleaning_mark(), "")?;
-        let workspace = Workspace::new(&session.context);
-        workspace.remove_measuring_checkout().await?;
-        workspace.remove(paths.worktree()).await?;
+        Workspace::new(&session.context).remove().await?;
         session
             .context
             .git()

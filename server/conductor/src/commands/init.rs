@@ -3,10 +3,10 @@
 use diablo_base::CONFIG_FILE;
 use diablo_core::config::Config;
 use diablo_ecosystems::{runners, toolchains};
+use diablo_host::files;
+use diablo_proof::checkouts::detection::{self, OnDisk};
 use serde_json::json;
 
-use crate::store::files;
-use crate::workspace::ecosystems::{self, OnDisk};
 use crate::{Project, Result};
 
 #[derive(Debug, Clone, Default)]
@@ -65,10 +65,7 @@ impl Project {
     pub fn init_warnings(&self) -> Vec<String> {
         let found = toolchains::detect(&OnDisk(self.root()));
         let left_out = found.iter().filter_map(|ecosystem| {
-            let (program, test) = (
-                ecosystems::missing_for(ecosystem)?,
-                ecosystem.test.as_ref()?,
-            );
+            let (program, test) = (detection::missing_for(ecosystem)?, ecosystem.test.as_ref()?);
             Some(format!(
                 "`{test}` is not proposed, because {program} is not installed."
             ))
@@ -95,7 +92,7 @@ impl Project {
     }
 
     fn proposed_config(&self) -> String {
-        let found = ecosystems::installed(self.root());
+        let found = detection::installed(self.root());
         let commands: Vec<_> = found.iter().flat_map(|ecosystem| &ecosystem.test).collect();
         let setup: Vec<_> = found
             .iter()

@@ -22,19 +22,21 @@ mod warnings;
 use std::sync::Arc;
 use std::time::Duration;
 
-use diablo_core::config::{Config, SandboxMode};
+use diablo_core::config::{self, Config, SandboxMode};
+use diablo_host::files;
+use diablo_host::git::Git;
+use diablo_host::lock::Lock;
+use diablo_host::process::environment::Environment;
+use diablo_host::process::sandbox::{self, Layout, Sandbox};
+use diablo_host::process::{Launcher, Process, Purpose};
 use tokio_util::sync::CancellationToken;
 
 use crate::agents::AgentPool;
 use crate::context::Context;
 use crate::driver::session::{Observer, Session, Update};
-use crate::git::Git;
-use crate::process::environment::Environment;
-use crate::process::sandbox::Sandbox;
-use crate::process::{Launcher, Process, Purpose};
+use crate::errand::Errand;
 use crate::store::journal::{already_running, new_id};
-use crate::store::lock::Lock;
-use crate::store::{files, secrets};
+use crate::store::secrets;
 use crate::{Error, ErrorKind, Issue, IssueId, IssueSnapshot, Project, Result, Role, Topic};
 
 /// Acts on a project. Its futures need a tokio runtime.
@@ -120,10 +122,7 @@ impl Conductor {
             run_id: new_id(),
             time_limit: Duration::from_millis(config.limits.step_timeout_ms.get()),
             cancel: self.cancel.child_token(),
-            sandbox: config
-                .sandbox
-                .is_on()
-                .then(|| Arc::new(Sandbox::new(&config.sandbox, self.project.sandbox_layout()))),
+            sandbox: sandbox(config, self.project.sandbox_layout()),
             environment: Arc::new(Environment {
                 root: self.project.root().to_owned(),
                 top: self.project.top().to_owned(),
@@ -171,24 +170,9 @@ impl Conductor {
         Ok(session)
     }
 
-    /// For a command that works on no issue: its files go under a reserved name, with no log.
-    async fn without_issue(
-        &self,
-        command: &'static str,
-        config: Config,
-    ) -> Result<(Context, Lock)> {
-        self.require_sandbox(&config).await?;
-        let launcher = self.launcher(&config);
-        let (id, secrets) = (
-            IssueId::reserved(command),
-            secrets::gather(&self.project, &config),
-        );
-        let mut context = Context::new(&self.project, &id, config, launcher, secrets);
-        files::create_ignored_folder(&self.project.state_folder())?;
-
-        let lock = context.lock_repository(command).await?;
-        files::remove(context.paths.state())?;
-        context.equip().map(|()| (context, lock))
+    async fn errand(&self, command: &str, config: &Config) -> Result<Errand> {
+        self.require_sandbox(config).await?;
+        Errand::open(command, &self.project, config, self.launcher(config)).await
     }
 
     /// A sandbox that is on and cannot be enforced is never passed over.
@@ -218,6 +202,28 @@ impl Conductor {
         self.git(config).require_identity().await?;
         AgentPool::resolve(config, roles, &self.launcher(config), self.project.root()).await
     }
+}
+
+fn sandbox(config: &Config, layout: Layout) -> Option<Arc<Sandbox>> {
+    let config::Sandbox {
+        write,
+        hide,
+        read,
+        env,
+        network,
+        ..
+    } = config.sandbox.clone();
+    let settings = sandbox::Settings {
+        write,
+        hide,
+        read,
+        env,
+        network,
+    };
+    config
+        .sandbox
+        .is_on()
+        .then(|| Arc::new(Sandbox::new(settings, layout)))
 }
 
 /// A message with words in it, or a refusal.

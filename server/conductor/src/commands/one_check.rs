@@ -1,7 +1,7 @@
 //! One criterion's check by itself, as an editor's list of tests runs it. No model is called, and
 //! nothing is proven by it.
 
-use crate::measure::Measurer;
+use crate::store::forks::Forks;
 use crate::{Conductor, CriterionId, Error, IssueId, Result};
 
 impl Conductor {
@@ -35,9 +35,7 @@ impl Conductor {
 
         let session = self.session(&snapshot, config).await?;
 
-        let site = Measurer::new(&session.context)
-            .sound_site(&head, &base)
-            .await?;
+        let site = session.context.lab().sound_site(&head, &base).await?;
         let run = site.run(&check.command).await?;
         site.reset().await.map(|()| (run.holds(), run.describe()))
     }

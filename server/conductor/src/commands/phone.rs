@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
+use diablo_host::files;
+use diablo_host::lock::Lock;
 use futures::stream::{FuturesUnordered, StreamExt};
 use jiff::Timestamp;
 
 use crate::remote::telegram::switchboard::{Address, Incoming, Switchboard, Wish};
-use crate::store::files;
-use crate::store::lock::Lock;
 use crate::{Conductor, Error, IssueView, Project, Result, Status};
 
 const PAUSE: Duration = Duration::from_millis(300);

@@ -2,11 +2,11 @@
 
 use diablo_core::history::event::{Event, Topic};
 use diablo_core::history::next::Goal;
+use diablo_host::files;
 
 use super::checked_message;
 use crate::driver::brief::Material;
 use crate::driver::{drive, freeze};
-use crate::store::files;
 use crate::{Conductor, Edit, Error, IssueId, Outcome, Plan, Problem, Result, Role};
 
 impl Conductor {

@@ -6,10 +6,11 @@ use diablo_base::id::CommitId;
 use diablo_base::text::{fenced, headline};
 use diablo_core::config::Config;
 use diablo_core::history::event::Event;
+use diablo_host::git::checkout::Checkout;
 
 use super::checked_message;
-use crate::git::checkout::Checkout;
 use crate::store::comments::Comments;
+use crate::store::forks::Forks;
 use crate::{Conductor, Error, IssueId, LineComment, Project, Result, Topic};
 
 const MOST_COMMENTS: usize = 200;

@@ -8,6 +8,7 @@ use diablo_core::config::tier::Policy;
 use diablo_core::history::event::{Event, RunCommand, RunOpen};
 use diablo_core::history::next::Goal;
 use diablo_core::history::state::{Failure, Landing, Phase, State};
+use diablo_host::git::checkout::Checkout;
 
 use super::checked_message;
 use super::finished::merge_unasked;
@@ -15,7 +16,6 @@ use super::phone::{alert, serve_chat};
 use crate::driver::brief::Material;
 use crate::driver::session::Session;
 use crate::driver::{drive, freeze};
-use crate::git::checkout::Checkout;
 use crate::remote::telegram::Notifier;
 use crate::remote::telegram::switchboard::{Address, Switchboard};
 use crate::store::comments::Comments;

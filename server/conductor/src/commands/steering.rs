@@ -1,7 +1,8 @@
 //! Speaking to a run that is at work.
 
+use diablo_host::process::keeper::is_started_by_a_run;
+
 use super::checked_message;
-use crate::process::keeper::is_started_by_a_run;
 use crate::store::inbox::Inbox;
 use crate::{Error, IssueId, Project, Result};
 

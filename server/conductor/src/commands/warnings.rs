@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use diablo_core::config::Config;
+use diablo_host::files;
 
-use crate::store::files;
 use crate::{Conductor, Issue, IssueSnapshot};
 
 impl Conductor {

@@ -9,13 +9,13 @@ use diablo_core::documents::remarks;
 use diablo_core::history::event::{StepKind, StepOutcome, Topic};
 use diablo_core::history::state::State;
 use diablo_core::prompts::Document;
+use diablo_host::files;
 use serde_json::{Value, json};
 
 use super::reading;
 use super::stop::Performed;
 use super::turn::{Continuity, Request, Turn};
 use crate::context::Context;
-use crate::store::files;
 use crate::store::project::PRD;
 use crate::{CriterionId, Issue, IssueFile, IssueId, Plan, Problem, Result};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use diablo_base::evidence::Baseline;
 use diablo_base::id::{CommitId, StepId};
 use diablo_core::history::event::{Event, StepKind};
-use diablo_core::history::halt::Reason;
+use diablo_proof::baseline;
 use futures::future::{LocalBoxFuture, MaybeDone, maybe_done};
 use tokio::time::Instant;
 
@@ -14,8 +14,6 @@ use super::session::Session;
 use super::stop::Performed;
 use crate::Issue;
 use crate::context::Context;
-use crate::measure::{Measurer, baseline};
-use crate::runner::Runner;
 
 /// How long a step that only reads waits for the commands.
 const HEAD_START: Duration = Duration::from_secs(10);
@@ -45,7 +43,7 @@ impl BaseRun {
             only_reads || matches!(kind, StepKind::Work | StepKind::Measure | StepKind::Check);
         let (context, key) = (
             session.context.clone(),
-            baseline::key(&session.context, base),
+            baseline::key(&session.context.for_proof(), base),
         );
         let is_known = session
             .state()
@@ -58,11 +56,10 @@ impl BaseRun {
         }
 
         if !std::mem::replace(&mut self.looked_for_leaks, true) {
-            let (runner, checks) = (Runner::new(&context), issue.contract());
+            let (lab, checks) = (context.lab(), issue.contract());
             let checks = checks.iter().flat_map(|criterion| &criterion.check);
             for command in context.config.verify.all().iter().chain(checks) {
-                runner
-                    .require_own_code(command, context.paths.worktree())
+                lab.require_own_code(command, context.paths.worktree())
                     .await?;
             }
         }
@@ -70,7 +67,9 @@ impl BaseRun {
             return Ok(());
         }
 
-        if let Some(shared) = baseline::shared(&context, &key).filter(|_| self.running.is_none()) {
+        if let Some(shared) =
+            baseline::shared(&context.for_proof(), &key).filter(|_| self.running.is_none())
+        {
             return Ok(session.record(Event::BaseMeasured(shared))?);
         }
 
@@ -117,15 +116,11 @@ impl Running {
             step: context.step.for_base(),
             ..context.clone()
         };
-        let measurer = Measurer::new(&context);
-        let site = baseline::prepare(&measurer, base)
-            .await?
-            .map_err(Reason::from)?;
+        let lab = context.lab();
+        let site = baseline::prepare(&lab, base).await?;
 
         let result = async move {
-            let found = baseline::run(&measurer, &site)
-                .await?
-                .map_err(Reason::from)?;
+            let found = baseline::run(&lab, &site).await?;
             for run in found.failures() {
                 context.step.warn(format!(
                     "Before any work, on the base commit, {}",

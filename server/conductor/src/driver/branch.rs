@@ -3,10 +3,10 @@
 use diablo_base::id::CommitId;
 use diablo_core::history::event::{Branch, Event};
 use diablo_core::history::state::Phase;
+use diablo_host::files;
+use diablo_host::git::checkout::Checkout;
 
 use super::session::Session;
-use crate::git::checkout::Checkout;
-use crate::store::files;
 use crate::workspace::Workspace;
 use crate::{Error, Result};
 

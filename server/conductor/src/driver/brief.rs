@@ -7,8 +7,8 @@ use diablo_base::{CONFIG_FILE, pattern};
 use diablo_core::config::Config;
 use diablo_core::documents::specs::Layout;
 use diablo_core::prompts::{Brief, Document, SKILLS};
+use diablo_host::files::read_text;
 
-use crate::store::files::read_text;
 use crate::store::secrets;
 use crate::{Error, Issue, Project, Result, Topic};
 

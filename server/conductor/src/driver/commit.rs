@@ -4,14 +4,15 @@ use diablo_base::id::{CommitId, TreeId};
 use diablo_base::text::fenced;
 use diablo_core::config::commit_message::{self, Subject};
 use diablo_core::history::event::{Event, Step, StepOutcome};
+use diablo_host::files;
+use diablo_host::git::checkout::Checkout;
+use diablo_host::git::failed;
+use diablo_host::git::read::Reader;
 
 use super::session::Session;
 use crate::context::Context;
-use crate::git::checkout::Checkout;
-use crate::git::failed;
-use crate::git::read::Reader;
 use crate::guards::{Guards, Inspection};
-use crate::store::files;
+use crate::store::forks::Forks;
 use crate::{Error, Issue, Result};
 
 /// How often a hook's own version of the files is tried.

@@ -7,20 +7,19 @@ use diablo_base::text::bounded;
 use diablo_core::documents::verdict::{Claim, Verdict, checklist, verdict};
 use diablo_core::history::event::{Judgement, StepKind, StepOutcome};
 use diablo_core::prompts::Document;
-use diablo_core::proof::judge::{self, Facts};
 use diablo_ecosystems::wrong_versions::shared_literals;
+use diablo_proof::baseline;
+use diablo_proof::change::Change;
+use diablo_proof::verdict::{Claims, CommitTree};
 use serde_json::{Value, json};
 
-use super::reading;
 use super::stop::Performed;
 use super::turn::{Answer, Continuity, Request, Turn};
 use super::worker::MAX_NOTE;
-use crate::git::tree::CommitTree;
+use super::{proving, reading};
 use crate::guards::instructions::Instructions;
-use crate::measure::baseline;
-use crate::measure::change::Change;
-use crate::measure::reports::kept_tests;
-use crate::{Criterion, CriterionId, Result, Tier};
+use crate::store::forks::Forks;
+use crate::{CriterionId, Result, Tier};
 
 const MAX_FAULTS: usize = 32_000;
 const MOST_HINTS: usize = 15;
@@ -62,9 +61,7 @@ pub(super) async fn judge(mut turn: Turn<'_>) -> Performed {
     let reply = bounded(&answer.text, MAX_NOTE);
     Ok(match read() {
         Ok((ruling, claims)) => {
-            let proof = claims
-                .map(|claims| weigh(&turn, &criteria, &claims))
-                .transpose()?;
+            let proof = claims.map(|claims| weigh(&turn, &claims)).transpose()?;
             StepOutcome::Judged(Judgement {
                 verdict: ruling,
                 reply,
@@ -120,73 +117,56 @@ async fn ask_uninstructed(
 }
 
 /// Sets the judge's claims against the tree and the measurements.
-fn weigh(
-    turn: &Turn,
-    criteria: &[Criterion],
-    claims: &BTreeMap<CriterionId, Claim>,
-) -> Result<Proof> {
-    let (state, project, folder) = (
-        turn.state(),
-        &turn.context().project,
-        turn.worktree.folder(),
+fn weigh(turn: &Turn, checklist: &BTreeMap<CriterionId, Claim>) -> Result<Proof> {
+    let (state, context, reader) = (turn.state(), turn.context(), &turn.worktree.reader);
+    let (project, folder) = (&context.project, turn.worktree.folder());
+    let base = reader.base_under(state, &state.work.head);
+    let (subject, evidence) = (
+        proving::subject(context, state, &turn.material.issue, base),
+        proving::evidence(state),
     );
-    let (evidence, commit) = (&state.evidence, &state.work.head);
-    let measurement = evidence.measurement.clone().unwrap_or_default();
+
     let roots = [
         folder.display().to_string(),
         project.display(folder),
         project.root().display().to_string(),
     ];
-    let (reader, base) = (
-        &turn.worktree.reader,
-        turn.worktree.reader.base_under(state, commit),
-    );
-    let base_tests = evidence
-        .baseline
+    let statements = &project.own_paths(&context.id);
+    let [base, tree] = [&subject.base, &subject.head].map(|commit| CommitTree {
+        reader,
+        commit,
+        statements,
+    });
+    let baseline = state.evidence.baseline.as_ref();
+    let base_tests = baseline.and_then(|base| baseline::tests(&context.for_proof(), &base.key));
+    let of_the_judge = checklist.iter().map(|(id, Claim { ticked, words })| {
+        (
+            *id,
+            diablo_proof::verdict::Claim {
+                ticked: *ticked,
+                words,
+            },
+        )
+    });
+    let junit_step = evidence
+        .measurement
         .as_ref()
-        .and_then(|base| baseline::tests(turn.context(), &base.key));
-    let pinning = state.pinning().cloned().unwrap_or_default();
-    let issue = &project.own_paths(&turn.context().id);
-    let facts = Facts {
-        base: &CommitTree {
-            reader,
-            commit: &base,
-            issue,
-        },
-        base_tests: base_tests.as_deref(),
-        pinning: turn
-            .context()
-            .config
-            .verify
-            .mutation
-            .is_on()
-            .then_some(&pinning),
-        is_strict: state.runs.tier() == Some(Tier::Strict),
-        tree: &CommitTree {
-            reader,
-            commit,
-            issue,
-        },
-        roots: &roots.map(|root| root + "/"),
-        commands: &measurement.commands,
-        tests: &kept_tests(&turn.context().paths, measurement.junit_step)?,
-    };
+        .and_then(|found| found.junit_step);
 
-    let checks = evidence.checks.iter().flat_map(|checks| &checks.runs);
-    let checks: BTreeMap<_, _> = checks.map(|check| (check.id, check)).collect();
-    let findings = criteria
-        .iter()
-        .zip(claims.values())
-        .map(|(criterion, claim)| {
-            let (check, acceptance) = (
-                checks.get(&criterion.id).copied(),
-                evidence.accepted.get(&criterion.id),
-            );
-            judge::judge(criterion, claim, check, acceptance, &facts)
-        });
+    let claims = Claims {
+        of_the_judge: of_the_judge.collect(),
+        accepted: &state.evidence.accepted,
+        tree: &tree,
+        roots: &roots.map(|root| root + "/"),
+        tests: &proving::kept_tests(&context.paths, junit_step)?,
+        base: &base,
+        base_tests: base_tests.as_deref(),
+        tries_wrong_versions: context.config.verify.mutation.is_on(),
+        is_strict: state.runs.tier() == Some(Tier::Strict),
+    };
     Ok(Proof {
-        commit: commit.clone(),
-        criteria: findings.collect(),
+        criteria: diablo_proof::verdict(&subject, &evidence, Some(&claims)).criteria,
+        commit: subject.head.clone(),
     })
 }
 
@@ -230,7 +210,7 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
         results.extend((!faults.is_empty()).then_some(faults));
     }
 
-    let change = Change::between(&turn.worktree.reader, since, head, &[])?;
+    let change = Change::read(&turn.context().for_proof(), since, head, &[]).await?;
     let mut shared = shared_literals(&change.product, &change.tests);
     shared.retain(|(literal, _)| {
         let first = literal.split(['`', '"', ' ']).find(|word| !word.is_empty());

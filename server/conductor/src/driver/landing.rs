@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use diablo_base::id::CommitId;
+use diablo_host::files;
+use diablo_host::git::Git;
+use diablo_host::git::checkout::Checkout;
+use diablo_host::git::read::Reader;
+use diablo_host::process::crash::crash_point;
+use diablo_host::process::keeper::sweep_run;
 use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
-use crate::git::Git;
-use crate::git::checkout::Checkout;
-use crate::git::read::Reader;
-use crate::process::crash::crash_point;
-use crate::process::keeper::sweep_run;
-use crate::store::files;
 use crate::{Error, Result};
 
 /// A lock that is younger than the mark by more than this is someone else's.

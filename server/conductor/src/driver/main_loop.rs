@@ -6,20 +6,21 @@ use std::time::Duration;
 use diablo_base::id::CommitId;
 use diablo_core::history::event::{Event, Step, StepEnd, StepKind, StepOutcome};
 use diablo_core::history::next::{Goal, Next, next};
-use diablo_core::history::state::Rewriting;
+use diablo_host::git::checkout::Checkout;
+use diablo_host::process::awake::Stopwatch;
+use diablo_proof::Lab;
 
 use super::base_run::BaseRun;
 use super::brief::Material;
 use super::session::Session;
 use super::stop::{Performed, Stop};
 use super::turn::Turn;
-use super::{Outcome, architect, branch, commit, judging, oversight, pins, settle, update, worker};
+use super::{
+    Outcome, architect, branch, commit, judging, oversight, proving, settle, update, worker,
+};
 use crate::agents::AgentPool;
-use crate::git::checkout::Checkout;
 use crate::guards::Guards;
-use crate::measure::{Measurer, Subject, checks, commands, hidden};
-use crate::process::awake::Stopwatch;
-use crate::runner::Runner;
+use crate::store::forks::Forks;
 use crate::workspace::Workspace;
 use crate::{Error, Result, Status};
 
@@ -31,17 +32,16 @@ pub(crate) async fn drive(
     mut agents: AgentPool,
 ) -> Result<Outcome> {
     let context = session.context.clone();
-    let (workspace, runner) = (Workspace::new(&context), Runner::new(&context));
+    let workspace = Workspace::new(&context);
 
     let ended = async {
         let worktree = branch::open_worktree(session, &workspace).await?;
         let driver = Driver {
             guards: Guards::new(&context, &worktree),
-            measurer: Measurer::new(&context),
+            lab: context.lab(),
             session: &mut *session,
             agents: &mut agents,
             workspace: &workspace,
-            runner: &runner,
             worktree,
             goal,
             material,
@@ -88,9 +88,8 @@ struct Driver<'a> {
     session: &'a mut Session,
     agents: &'a mut AgentPool,
     workspace: &'a Workspace,
-    runner: &'a Runner,
     guards: Guards,
-    measurer: Measurer,
+    lab: Lab,
     worktree: Checkout,
     goal: Goal,
     material: Material,
@@ -103,13 +102,16 @@ impl Driver<'_> {
             match context.config.worktree.setup.is_empty() {
                 true => {
                     self.workspace
-                        .make_ready(&self.worktree, &self.base(), self.runner)
+                        .provisioner(&self.worktree)
+                        .make_ready(&self.base())
                         .await?
                 }
                 false => self.step(StepKind::Setup).await?,
             }
         }
-        self.workspace.redirect_links(&self.worktree)?;
+        self.workspace
+            .provisioner(&self.worktree)
+            .redirect_links()?;
         if self.goal.is_build() {
             update::apply(self.session, &self.worktree).await?;
             commit::take_in_changes_by_hand(
@@ -200,11 +202,12 @@ impl Driver<'_> {
 
     /// `waited` gets the time spent waiting for a provider.
     async fn perform(&mut self, step: &Step, waited: &mut Duration) -> Performed {
-        let state = self.session.state();
+        let (state, reader) = (self.session.state(), &self.worktree.reader);
         let outcome = match step.kind {
             StepKind::Setup => {
                 self.workspace
-                    .make_ready(&self.worktree, &self.base(), self.runner)
+                    .provisioner(&self.worktree)
+                    .make_ready(&self.base())
                     .await?;
                 StepOutcome::Ready
             }
@@ -218,29 +221,17 @@ impl Driver<'_> {
                 )
                 .await?
             }
-            StepKind::Measure => {
-                let (subject, is_stage) = (self.subject(), step.stage.is_some());
-                StepOutcome::Measured(commands::measure(&self.measurer, &subject, is_stage).await?)
-            }
-            StepKind::Check => {
-                let (subject, reader) = (self.subject(), &self.worktree.reader);
-                if reader.tree(&subject.head) == reader.tree(&subject.base) {
-                    let feedback = "The branch is the same as its base, so nothing has been built.";
-                    return Ok(StepOutcome::Rejected {
-                        feedback: feedback.into(),
-                    });
+            StepKind::Check if reader.tree(&state.work.head) == reader.tree(&self.base()) => {
+                StepOutcome::Rejected {
+                    feedback: "The branch is the same as its base, so nothing has been built."
+                        .into(),
                 }
-
-                let measured = state
-                    .evidence
-                    .measurement
-                    .as_ref()
-                    .map_or(&[][..], |found| &found.commands);
-                let mut found = checks::check(&self.measurer, &subject, measured).await?;
-                found.hidden = hidden::run(&self.measurer, &subject).await?;
-                StepOutcome::Checked(found)
             }
-            StepKind::Pin => pins::pin(state, &self.measurer, &self.subject()).await?,
+            StepKind::Measure | StepKind::Check | StepKind::Pin => {
+                let context = &self.session.context;
+                let subject = proving::subject(context, state, &self.material.issue, self.base());
+                proving::take_step(context, state, &self.lab, &subject).await?
+            }
             StepKind::Plan | StepKind::Negotiate => {
                 architect::draft_plan(self.turn(step, waited)).await?
             }
@@ -268,20 +259,5 @@ impl Driver<'_> {
     fn base(&self) -> CommitId {
         let state = self.session.state();
         self.worktree.reader.base_under(state, &state.work.head)
-    }
-
-    fn subject(&self) -> Subject {
-        let state = self.session.state();
-        Subject {
-            base: self.base(),
-            head: state.work.head.clone(),
-            baseline: state.evidence.baseline.clone().unwrap_or_default(),
-            plan: state.plan.parsed(),
-            approved: state.plan.is_approved(),
-            worktree: Some(self.worktree.clone()),
-            may_be_rewritten: matches!(state.attempt.rewrite, Rewriting::Allowed)
-                && !state.runs.verify_only(),
-            checks: state.checks_for(&state.judged_criteria(&self.material.issue)),
-        }
     }
 }

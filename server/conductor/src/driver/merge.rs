@@ -1,24 +1,22 @@
 //! Merges a done branch without switching, stashing or committing anything of the user's.
 
-use std::collections::BTreeSet;
-
-use diablo_base::evidence::{Baseline, CommandRun};
 use diablo_base::id::{CommitId, StepId};
 use diablo_base::text::headline;
 use diablo_core::config::Strategy;
 use diablo_core::config::commit_message::Subject;
 use diablo_core::history::event::{Branch, Event};
 use diablo_core::history::state::State;
+use diablo_host::git::checkout::Checkout;
+use diablo_host::git::failed;
+use diablo_host::git::read::Reader;
+use diablo_proof::{Evidence, Lab, Occasion};
 
 use super::Outcome;
 use super::commit::plain_message;
 use super::landing::land;
 use super::session::Session;
 use crate::context::Context;
-use crate::git::checkout::Checkout;
-use crate::git::failed;
-use crate::git::read::Reader;
-use crate::measure::{Measurer, Site};
+use crate::store::forks::Forks;
 use crate::views::landed;
 use crate::{Error, ErrorKind, Issue, IssueId, Result};
 
@@ -37,19 +35,13 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
         state.steps.usage,
     );
 
-    let checks = state
-        .checks_for(&issue.contract())
-        .into_iter()
-        .map(|check| check.command);
     let merge = Merge {
         context,
         state,
         issue,
-        measurer: Measurer::new(context),
-        baseline: state.evidence.baseline.clone().unwrap_or_default(),
+        lab: context.lab(),
         branch,
         verified,
-        checks: checks.collect(),
     };
     let merged = merge.attempt().await;
 
@@ -95,11 +87,9 @@ struct Merge<'a> {
     context: &'a Context,
     state: &'a State,
     issue: &'a Issue,
-    measurer: Measurer,
-    baseline: Baseline,
+    lab: Lab,
     branch: &'a Branch,
     verified: &'a CommitId,
-    checks: BTreeSet<String>,
 }
 
 impl Merge<'_> {
@@ -141,7 +131,7 @@ impl Merge<'_> {
             }
             require_nothing_dropped(&reader, self.branch, &tip, id)?;
 
-            let checkout = self.measurer.bare(&before).await?;
+            let checkout = self.lab.bare(&before).await?;
             let merged = self.merge_in(&checkout, &tip, &unjudged).await?;
             if reader.tree(&merged) != reader.tree(self.verified) {
                 self.measure(&before, &merged).await?;
@@ -224,66 +214,44 @@ impl Merge<'_> {
             )
     }
 
-    /// It commits nothing, so a command that changes tracked files fails it.
     async fn measure(&self, before: &CommitId, merged: &CommitId) -> Result<()> {
-        if self.context.config.verify.final_commands().is_empty() && self.checks.is_empty() {
-            return Ok(());
-        }
-        let fail = |what: String| {
+        let subject = diablo_proof::Subject {
+            base: before.clone(),
+            head: merged.clone(),
+            occasion: Occasion::Merge,
+            checks: self.state.checks_for(&self.issue.contract()),
+            ..Default::default()
+        };
+        let known = Evidence {
+            baseline: self.state.evidence.baseline.clone(),
+            ..Evidence::default()
+        };
+        let evidence = diablo_proof::perform_all(&self.lab, &subject, known, |_| {}).await?;
+
+        let rewrite = evidence
+            .measurement
+            .as_ref()
+            .and_then(|found| found.surroundings.rewrite.as_ref());
+        let what = match (
+            diablo_proof::verdict(&subject, &evidence, None)
+                .faults
+                .into_iter()
+                .next(),
+            rewrite,
+        ) {
+            (None, _) => return Ok(()),
+            (_, Some(rewrite)) => format!(
+                "the commands change {}, and a merge commits nothing",
+                rewrite.paths.join(", ")
+            ),
+            (Some(fault), None) => fault.text,
+        };
+        Err(
             Error::failed(format!("On the merged tree, {what}")).hint(format!(
                 "`diablo update {}` takes the target in and verifies again.",
                 self.context.id
-            ))
-        };
-
-        let site = self
-            .measurer
-            .site(merged, before)
-            .await?
-            .map_err(|setup| fail(setup.describe()))?;
-        if let Some(run) = self.first_failure(&site).await? {
-            return Err(fail(run.describe()));
-        }
-        let Some(mut rewrite) = site.tidy(&self.baseline.rewritten).await?.rewrite else {
-            return Ok(());
-        };
-
-        // What they change on the target alone is not the merge's doing.
-        let site = self.measurer.sound_site(before, before).await?;
-        self.first_failure(&site).await?;
-        let anyway = site
-            .tidy(&[])
-            .await?
-            .rewrite
-            .map(|found| found.paths)
-            .unwrap_or_default();
-        rewrite.paths.retain(|path| !anyway.contains(path));
-        match rewrite.paths.join(", ") {
-            paths if paths.is_empty() => Ok(()),
-            paths => Err(fail(format!(
-                "the commands change {paths}, and a merge commits nothing"
-            ))),
-        }
-    }
-
-    /// Runs the commands and then the checks, all of them.
-    async fn first_failure(&self, site: &Site) -> Result<Option<CommandRun>> {
-        let (commands, checks) = (self.context.config.verify.final_commands(), &self.checks);
-        let mut failure = None;
-
-        for command in commands
-            .iter()
-            .chain(checks.iter().filter(|check| !commands.contains(check)))
-        {
-            let mut run = site.run(command).await?;
-            self.baseline
-                .of(command)
-                .inspect(|on_base| run.require_tests_of(on_base));
-            if !(run.holds() || (run.passed() && !checks.contains(command))) {
-                failure.get_or_insert(run);
-            }
-        }
-        Ok(failure)
+            )),
+        )
     }
 }
 

@@ -4,11 +4,11 @@ use diablo_base::text::bounded;
 use diablo_core::history::event::{StepKind, Topic};
 use diablo_core::history::state::State;
 use diablo_core::prompts::{self, Document};
+use diablo_host::files;
 use serde_json::{Value, json};
 
 use super::turn::{Request, Turn};
 use crate::agents::Ready;
-use crate::store::files;
 use crate::{Result, Role};
 
 const MOST_OPEN_NOTES: usize = 20;

@@ -6,10 +6,10 @@ use diablo_core::prompts::Document;
 use diablo_core::prompts::excerpts::{self, is_readable};
 use diablo_ecosystems::definitions;
 use diablo_ecosystems::languages::is_test;
+use diablo_host::git::read::Reader;
 use serde_json::{Value, json};
 
 use super::turn::Turn;
-use crate::git::read::Reader;
 use crate::{Result, Role};
 
 const MAP_BYTES: usize = 700;

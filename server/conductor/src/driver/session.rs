@@ -6,14 +6,14 @@ use std::time::SystemTime;
 use diablo_core::history::event::{Event, Step, StepKind};
 use diablo_core::history::progress;
 use diablo_core::history::state::{InFlight, State};
+use diablo_host::process::keeper::sweep_run;
 use jiff::Timestamp;
 
 use super::heartbeat::{Heartbeat, LONGEST_SILENCE};
 use super::landing;
-use crate::context::Context;
+use crate::context::{Context, equip};
 use crate::guards::Guards;
 use crate::guards::instructions::Instructions;
-use crate::process::keeper::sweep_run;
 use crate::remote::telegram::Notifier;
 use crate::store::inbox::Inbox;
 use crate::store::journal::Journal;
@@ -54,10 +54,16 @@ impl Session {
         }
 
         context.project.record_source(id)?;
-        context.equip()?;
+        equip(&mut context.launcher, &context.project, id.as_str())?;
         context.step.set_id(journal.state.steps.latest);
         let shown = observer.clone();
-        let _heartbeat = Heartbeat::start(&context, move |live| shown(Update::Live(live)));
+        let _heartbeat = Heartbeat::start(
+            context.step.clone(),
+            context.secrets.clone(),
+            context.launcher.cancel.clone(),
+            Some(context.paths.clone()),
+            move |live| shown(Update::Live(live)),
+        );
         let mut session = Self {
             context,
             notifier: None,

@@ -5,13 +5,13 @@ use diablo_base::text::bounded;
 use diablo_core::history::event::{Event, FrozenPlan, Gate, StepKind};
 use diablo_core::history::halt::Reason;
 use diablo_core::protected::Protected;
+use diablo_host::files;
+use diablo_host::git::Git;
+use diablo_host::process::crash::crash_point;
 
 use super::session::Session;
 use super::stop::Performed;
 use crate::context::Context;
-use crate::git::Git;
-use crate::process::crash::crash_point;
-use crate::store::files;
 use crate::{CriterionState, Issue, Plan, Result, SCRATCH};
 
 /// Freezes these exact bytes as the contract for these criteria.

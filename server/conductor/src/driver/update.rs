@@ -6,13 +6,13 @@ use diablo_base::id::CommitId;
 use diablo_base::text::bounded;
 use diablo_core::config::commit_message::Subject;
 use diablo_core::history::event::{Event, Update};
+use diablo_host::git::checkout::Checkout;
+use diablo_host::git::failed;
 
 use super::session::Session;
 use super::{branch, commit, merge};
-use crate::git::checkout::Checkout;
-use crate::git::failed;
 use crate::guards::Guards;
-use crate::measure::Measurer;
+use crate::store::forks::Forks;
 use crate::workspace::Workspace;
 use crate::{Issue, Result};
 
@@ -41,7 +41,7 @@ pub(crate) async fn take_in_target(
         return Ok(false);
     }
 
-    let checkout = Measurer::new(&context).bare(head).await?;
+    let checkout = context.lab().bare(head).await?;
     let what = format!("Merge branch '{}' into {}", branch.target, branch.name);
     let message = commit::plain_message(&context, issue, &what, |_: &Subject| what.clone(), "")
         + "\nDiablo-Stage: none";

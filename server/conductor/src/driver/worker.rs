@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use diablo_base::text::bounded;
 use diablo_core::documents::remarks;
 use diablo_core::history::event::StepOutcome;
+use diablo_host::files;
 use serde_json::json;
 
 use super::reading;
 use super::stop::Performed;
 use super::turn::{Continuity, Request, Turn};
 use crate::CriterionId;
-use crate::store::files;
+use crate::store::forks::Forks;
 
 /// The most bytes of a note or a reply that the log keeps.
 pub(super) const MAX_NOTE: usize = 24_000;

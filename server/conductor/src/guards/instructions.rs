@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use diablo_base::error::At;
 use diablo_base::id::CommitId;
+use diablo_host::files;
+use diablo_host::git::checkout::Checkout;
 
 use crate::Result;
 use crate::context::Context;
-use crate::git::checkout::Checkout;
-use crate::store::files;
 
 /// Read from the root of a checkout.
 const SETTINGS: [&str; 7] = [

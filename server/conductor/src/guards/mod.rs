@@ -1,10 +1,8 @@
 //! Who may change what. The guards compare trees, touch the worktree only, and save what they undo.
 
 pub(crate) mod instructions;
-pub(crate) mod old_tests;
 mod resolution;
 mod stray;
-pub(crate) mod unfit;
 
 use diablo_base::MAX_FILE_BYTES;
 use diablo_base::evidence::Snapshot;
@@ -13,12 +11,13 @@ use diablo_base::id::{CommitId, TreeId};
 use diablo_base::text::bounded;
 use diablo_core::history::state::State;
 use diablo_core::protected::Protected;
+use diablo_host::files;
+use diablo_host::git::checkout::Checkout;
+use diablo_proof::change::UnfitFiles;
 
 use crate::Result;
 use crate::context::Context;
-use crate::git::checkout::Checkout;
-use crate::store::files;
-use unfit::UnfitFiles;
+use crate::store::forks::Forks;
 
 /// The guards of one worktree.
 pub(crate) struct Guards {
@@ -208,7 +207,7 @@ impl Guards {
 
         let undone = self.undo_paths(start, &tree, &forbidden).await?;
         let nested = self.unstage_nested_repositories(&base, &tree).await?;
-        let faults: Vec<_> = [undone, nested, unfit::feedback(&unfit_files)]
+        let faults: Vec<_> = [undone, nested, unfit_feedback(&unfit_files)]
             .into_iter()
             .flatten()
             .collect();
@@ -277,7 +276,7 @@ impl Guards {
             max_bytes: self.context.config.limits.max_file_bytes.get(),
             is_allowed: &|path| state.plan.is_approved() && plan.lists(path),
         };
-        Ok(unfit::feedback(&unfit.between(&head, tree)?))
+        Ok(unfit_feedback(&unfit.between(&head, tree)?))
     }
 
     async fn undo_paths(
@@ -342,4 +341,19 @@ pub(crate) fn undone(paths: &[String], patch: &str) -> String {
          Only a plan that a person approved can allow it, by listing the file under Target Files.",
         bounded(&paths.join(", "), 2000)
     )
+}
+
+/// The reason, one file to a line.
+fn unfit_feedback(files: &[(String, String)]) -> Option<String> {
+    let mut lines: Vec<_> = files
+        .iter()
+        .take(20)
+        .map(|(path, why)| format!("{path} {why}."))
+        .collect();
+    lines.push(
+        "Nothing was committed. Remove that, or have git ignore the file. But for a secret, \
+         a plan that a person approved can allow it, by listing the file under Target Files."
+            .into(),
+    );
+    (!files.is_empty()).then(|| lines.join("\n"))
 }

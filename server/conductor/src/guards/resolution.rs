@@ -3,10 +3,10 @@
 use diablo_base::id::TreeId;
 use diablo_base::pattern;
 use diablo_core::history::event::Update;
+use diablo_host::git::checkout::Checkout;
+use diablo_host::git::read::Reader;
 
 use crate::Result;
-use crate::git::checkout::Checkout;
-use crate::git::read::Reader;
 
 /// Feedback if a conflict is still marked. A file may have had such lines all along.
 pub(super) fn fault(reader: &Reader, update: &Update, tree: &TreeId) -> Option<String> {

@@ -1,9 +1,9 @@
 //! Work that was done off the branch.
 
 use diablo_base::id::CommitId;
+use diablo_host::git::checkout::Checkout;
 
 use crate::context::Context;
-use crate::git::checkout::Checkout;
 use crate::{Error, Result};
 
 /// Puts the worktree back on its branch, with the work as uncommitted changes or as its commits.

@@ -4,10 +4,10 @@
 use std::path::PathBuf;
 
 use diablo_core::history::state::State;
+use diablo_host::files;
+use diablo_host::lock::Lock;
 use serde::{Deserialize, Serialize};
 
-use super::files;
-use super::lock::Lock;
 use super::project::Paths;
 use crate::{Error, Result};
 

@@ -3,7 +3,8 @@
 
 use std::path::PathBuf;
 
-use super::files;
+use diablo_host::files;
+
 use super::journal::new_id;
 use super::project::Paths;
 use crate::Result;

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use diablo_base::CONFIG_FILE;
 use diablo_base::text::suggestion;
 use diablo_core::documents::MAX_FILES;
+use diablo_host::files;
 
-use super::files;
 use super::project::SCRATCH;
 use crate::{Criterion, Error, Issue, IssueFile, IssueId, Problem, Project, Result};
 

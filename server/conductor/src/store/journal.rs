@@ -10,12 +10,12 @@ use diablo_core::history::event::{Event, Record, Status, StepEnd, StepOutcome, V
 use diablo_core::history::narrate::Entry;
 use diablo_core::history::progress::Progress;
 use diablo_core::history::state::{InFlight, State};
+use diablo_host::files;
+use diablo_host::lock::Lock;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::files;
 use super::live::Live;
-use super::lock::Lock;
 use super::log::Follower;
 use super::project::Paths;
 use crate::{Error, IssueId, Project, Result};
@@ -111,7 +111,7 @@ impl Journal {
         self.restore_if_deleted()?;
         let entry = Entry::of(&self.state, &record);
         let length = self.file.metadata().at(&log)?.len();
-        crate::process::crash::crash_point();
+        diablo_host::process::crash::crash_point();
         // Half a line, left by a full disk, would be damage once another followed it.
         self.file
             .write_all(format!("{}\n", entry.event).as_bytes())
@@ -124,7 +124,7 @@ impl Journal {
         ) {
             self.file.sync_data().at(&log)?;
         }
-        crate::process::crash::crash_point();
+        diablo_host::process::crash::crash_point();
 
         self.state.apply(&record);
         self.progress.note(&entry);

@@ -6,17 +6,19 @@ use diablo_base::id::{CommitId, StepId};
 use diablo_base::secrets::Secrets;
 use diablo_base::{CONFIG_FILE, PLANS};
 use diablo_core::config::Config;
+use diablo_host::files;
+use diablo_host::git::read::Reader;
+use diablo_host::ports::Ports;
+use diablo_host::process::sandbox::{Layout, THREADS};
+use diablo_host::repository::Repository;
 
-use super::files;
 use super::sources::Known;
-use crate::git::read::Reader;
-use crate::process::sandbox::{Layout, THREADS};
 use crate::{Error, IssueId, Problem, Result, Role, Topic};
 
 /// The folder of the issues.
 pub const SCRATCH: &str = ".scratch";
 const STATE: &str = ".diablo";
-const HIDDEN: &str = ".hidden";
+pub(crate) const HIDDEN: &str = ".hidden";
 const WORKTREES: &str = ".worktrees";
 pub(crate) const PRD: &str = "PRD.md";
 
@@ -30,8 +32,6 @@ pub struct Project {
     /// folders above are then the package's.
     package: String,
     pub(super) sources: Known,
-    /// Stands in for the user's repository.
-    scratch: Option<PathBuf>,
 }
 
 impl Project {
@@ -102,7 +102,6 @@ impl Project {
             home: folder.to_owned(),
             package: String::new(),
             sources: Known::default(),
-            scratch: None,
         }
     }
 
@@ -115,17 +114,17 @@ impl Project {
         self.above_package(&self.root)
     }
 
-    /// The same project, with its commits and checkouts in the repository at this folder.
-    pub(crate) fn with_repository(&self, folder: &Path) -> Self {
-        Self {
-            scratch: Some(folder.to_owned()),
-            ..self.clone()
+    pub(crate) fn repository(&self) -> Repository {
+        Repository {
+            top: self.top().to_owned(),
+            package: self.package.clone(),
+            place: self.top().to_owned(),
+            shared: self.shared_folder(),
         }
     }
 
-    /// Where git is run.
-    pub(crate) fn repository(&self) -> &Path {
-        self.scratch.as_deref().unwrap_or(self.top())
+    pub(crate) fn ports(&self) -> Ports {
+        Ports(self.state_folder().join(".ports"))
     }
 
     /// What a front end must mask in whatever it shows.
@@ -142,11 +141,6 @@ impl Project {
 
     pub(crate) fn package(&self) -> &str {
         &self.package
-    }
-
-    /// The project's folder in another checkout.
-    pub(crate) fn within(&self, checkout: &Path) -> PathBuf {
-        checkout.join(&self.package).components().collect()
     }
 
     /// An issue's name in branches and commits, which all of a repository's packages share.
@@ -192,7 +186,7 @@ impl Project {
         let git = Reader::discover(&self.root).map(|reader| reader.common_dir);
         Layout {
             root: self.root.clone(),
-            repository: self.repository().to_owned(),
+            repository: self.top().to_owned(),
             checkouts: self.worktrees(),
             state: self.state_folder(),
             hooks: self.state_folder().join(".hooks"),
@@ -237,9 +231,7 @@ impl Project {
     }
 
     pub(crate) fn reader(&self) -> Result<Reader> {
-        Reader::discover(self.scratch.as_ref().unwrap_or(&self.root)).ok_or_else(|| {
-            Error::refused("this is not a git repository", "Run `git init` and commit.")
-        })
+        self.repository().reader()
     }
 
     /// The tier of a run that names none, or what is wrong with the config.
@@ -385,7 +377,7 @@ impl Paths {
 
     /// Holds a step's prompt, transcript and output.
     pub(crate) fn step(&self, step: StepId) -> PathBuf {
-        self.state.join(format!("steps/{:03}", step.0))
+        step_folder(&self.state, step)
     }
 
     /// Where every command is measured. No issue's name starts with a dot.
@@ -393,10 +385,8 @@ impl Paths {
         self.worktree
             .with_file_name(format!(".{}-measure", self.issue))
     }
+}
 
-    /// A killed run may have left it.
-    pub(crate) fn scratch_checkout(&self) -> PathBuf {
-        self.worktree
-            .with_file_name(diablo_core::stored::scratch_checkout(self.issue.as_str()))
-    }
+pub(crate) fn step_folder(state: &Path, step: StepId) -> PathBuf {
+    state.join(format!("steps/{:03}", step.0))
 }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use diablo_base::pattern;
 use diablo_base::secrets::{Secret, Secrets, is_settings_file, secrets_in_file};
 use diablo_core::config::Config;
+use diablo_host::files;
+use diablo_host::git::read::Reader;
+use diablo_host::process::sandbox;
 
-use super::files;
-use crate::git::read::Reader;
-use crate::process::sandbox;
 use crate::{Error, Issue, Project, Result};
 
 /// A larger file is data.

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use diablo_base::pattern;
 use diablo_core::documents::specs::{Format, Layout};
+use diablo_host::files;
 
-use super::files;
 use super::project::SCRATCH;
 use crate::{Error, Issue, IssueFile, IssueId, Project, Result};
 

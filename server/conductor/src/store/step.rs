@@ -1,21 +1,23 @@
 //! The step in flight, as the parts that work for it share it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use diablo_base::error::At;
 use diablo_base::id::StepId;
 use diablo_base::text::headline;
+use diablo_proof::Watcher;
 use jiff::Timestamp;
 
 use super::live::Live;
-use super::project::Paths;
+use super::project::step_folder;
 use crate::{Result, Usage};
 
 /// Where the step's files go, what it is doing, and the warnings that wait for the log.
 #[derive(Clone)]
 pub(crate) struct CurrentStep {
-    paths: Paths,
+    /// The or the errand's own.
+    folder: PathBuf,
     shared: Arc<Mutex<Shared>>,
     part: Part,
 }
@@ -25,7 +27,8 @@ enum Part {
     Step,
     /// The run on the base, which goes on beside the steps.
     Base,
-    HiddenTests,
+    /// An errand has no steps.
+    Whole,
 }
 
 #[derive(Default)]
@@ -38,9 +41,9 @@ struct Shared {
 }
 
 impl CurrentStep {
-    pub fn new(paths: &Paths) -> Self {
+    pub fn new(folder: &Path) -> Self {
         Self {
-            paths: paths.clone(),
+            folder: folder.to_owned(),
             shared: Arc::default(),
             part: Part::Step,
         }
@@ -54,9 +57,9 @@ impl CurrentStep {
         }
     }
 
-    pub fn for_hidden_tests(&self) -> Self {
+    pub fn for_errand(&self) -> Self {
         Self {
-            part: Part::HiddenTests,
+            part: Part::Whole,
             ..self.clone()
         }
     }
@@ -87,9 +90,9 @@ impl CurrentStep {
     /// A file in the step's folder.
     pub fn file(&self, name: &str) -> Result<PathBuf> {
         let folder = match self.part {
-            Part::Step => self.paths.step(self.id()),
-            Part::Base => self.paths.state().join("base"),
-            Part::HiddenTests => self.paths.hidden(),
+            Part::Step => step_folder(&self.folder, self.id()),
+            Part::Base => self.folder.join("base"),
+            Part::Whole => self.folder.clone(),
         };
         std::fs::create_dir_all(&folder)
             .at(&folder)
@@ -102,7 +105,7 @@ impl CurrentStep {
 
     pub fn doing(&self, activity: &str) {
         let live = &mut self.shared().live;
-        if self.part == Part::Step || (self.part == Part::Base && live.step == StepId::default()) {
+        if self.part != Part::Base || live.step == StepId::default() {
             live.activity = headline(activity, 160);
         }
     }
@@ -136,5 +139,19 @@ impl CurrentStep {
 
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut self.shared().warnings)
+    }
+}
+
+impl Watcher for CurrentStep {
+    fn log(&self) -> Result<PathBuf> {
+        self.file("output.log")
+    }
+
+    fn doing(&self, activity: &str) {
+        self.doing(activity);
+    }
+
+    fn warn(&self, text: String) {
+        self.warn(text);
     }
 }

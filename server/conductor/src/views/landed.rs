@@ -7,9 +7,9 @@ use diablo_base::pattern;
 use diablo_core::config::commit_message::{ISSUE_TRAILER, stages_in};
 use diablo_core::history::event::Branch;
 use diablo_core::history::state::State;
+use diablo_host::git::read::Reader;
 
 use crate::IssueId;
-use crate::git::read::Reader;
 
 /// Whether a done branch is in its target,
 /// and which of the cited files have changed since they were cited.

@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::path::PathBuf;
 
+use diablo_host::git::read::Reader;
 use serde::Serialize;
 
-use crate::git::read::Reader;
 use crate::{IssueId, IssueView, Project, Result, Status, Usage, Waiting};
 
 const FEWEST_PER_THREAD: usize = 50;

@@ -10,11 +10,12 @@ use diablo_core::history::event::{FrozenPlan, Status};
 use diablo_core::history::report::Tally;
 use diablo_core::history::state::State;
 use diablo_core::stored;
+use diablo_host::files::read_text;
+use diablo_host::git::read::Reader;
+use diablo_host::lock::Lock;
 
-use crate::git::read::Reader;
 use crate::store::comments::{Comments, LineComment};
-use crate::store::files::read_text;
-use crate::store::lock::Lock;
+use crate::store::forks::Forks;
 use crate::store::project::PRD;
 use crate::{
     Follower, IssueId, Live, Plan, Problem, Project, Report, Result, SCRATCH, TierReport, Turn,
@@ -176,8 +177,7 @@ impl Project {
             .as_ref()
             .is_some_and(|checks| checks.hidden.contains(&false))
         {
-            snapshot.hidden_failures =
-                read_text(&self.paths(id).hidden().join("failures.txt")).unwrap_or_default();
+            snapshot.hidden_failures = diablo_proof::hidden::failures(&self.paths(id).hidden());
         }
 
         let branch = snapshot

@@ -8,12 +8,11 @@ mod validate;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU64;
-use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use parse::{config_problems, config_schema, lenient_json};
+pub use parse::{config_problems, config_schema};
 use roles::{AgentCommand, ModelChoice, Models};
 use tier::Tier;
 
@@ -199,12 +198,6 @@ impl Mutation {
     pub fn is_on(&self) -> bool {
         self.budget_ms != Some(0)
     }
-
-    /// `checks_ms` is how long one run of the checks takes.
-    pub fn budget(&self, checks_ms: u64) -> Duration {
-        let usual = checks_ms.saturating_mul(10).clamp(30_000, 600_000);
-        Duration::from_millis(self.budget_ms.map_or(usual, u64::from))
-    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -346,12 +339,6 @@ pub enum SandboxMode {
 impl Sandbox {
     pub fn is_on(&self) -> bool {
         self.mode == SandboxMode::On
-    }
-
-    /// Whether `env` lists the variable.
-    pub fn passes(&self, variable: &str) -> bool {
-        let mut patterns = self.env.iter().flat_map(|name| glob::Pattern::new(name));
-        patterns.any(|pattern| pattern.matches(variable))
     }
 }
 

@@ -168,13 +168,6 @@ fn nested_key(typed: &str) -> Option<String> {
         })
 }
 
-/// Another program's settings, which may have comments and trailing commas.
-pub fn lenient_json(text: &str) -> Option<serde_json::Value> {
-    let text = text.trim_start_matches('\u{feff}');
-    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &JSONC).ok()?;
-    Some(parsed.value?.into())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -27,10 +27,6 @@ pub enum Reason {
         part: Part,
         feedback: String,
     },
-    MissingProgram {
-        command: String,
-        program: String,
-    },
     UnreadableTwice {
         role: Role,
         complaint: String,
@@ -120,12 +116,6 @@ impl Reason {
             Self::EnvironmentAtFault { part, feedback } => {
                 (format!("{part} found the environment at fault"), feedback)
             }
-            Self::MissingProgram { command, program } => (
-                format!("`{command}` cannot start: a fresh checkout has no `{program}`"),
-                "Correct verify.commands, or install the program. One that git ignores needs \
-     worktree.setup to make it, or a path that starts with $DIABLO_ROOT."
-                    .into(),
-            ),
             Self::Failed {
                 part,
                 tries: 1,

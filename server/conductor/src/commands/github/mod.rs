@@ -6,8 +6,8 @@ mod push;
 mod remotes;
 
 use diablo_core::config::Config;
+use diablo_host::process::{Process, Purpose};
 
-use crate::process::{Process, Purpose};
 use crate::remote::github::{Client, Repository};
 use crate::{Conductor, Result};
 

@@ -4,7 +4,7 @@ use diablo_base::id::CommitId;
 use diablo_core::config::Config;
 use diablo_core::history::event::Branch;
 
-use crate::measure::Measurer;
+use crate::store::forks::Forks;
 use crate::{Conductor, IssueSnapshot, Result};
 
 impl Conductor {
@@ -29,9 +29,7 @@ impl Conductor {
         }
         let session = self.session(snapshot, config.clone()).await?;
         let base = reader.base_of(branch, tip);
-        let site = Measurer::new(&session.context)
-            .sound_site(tip, &base)
-            .await?;
+        let site = session.context.lab().sound_site(tip, &base).await?;
         site.checkout
             .git
             .run(&["push", "--", remote, &refspec])

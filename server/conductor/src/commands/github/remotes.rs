@@ -1,10 +1,10 @@
 //! Which GitHub repository a remote is, and which one its pull requests go to.
 
 use diablo_base::pattern;
+use diablo_host::git::Git;
+use diablo_host::process::{Process, Purpose};
 use reqwest::Method;
 
-use crate::git::Git;
-use crate::process::{Process, Purpose};
 use crate::remote::github::Repository;
 use crate::{Conductor, Result};
 

@@ -6,14 +6,13 @@ use diablo_base::CONFIG_FILE;
 use diablo_base::id::CommitId;
 use diablo_base::secrets::{Secrets, is_settings_file};
 use diablo_core::config::Config;
+use diablo_host::git::Git;
+use diablo_host::git::read::Reader;
+use diablo_proof::checkouts::{detection, never_committed};
+use diablo_proof::{Context, Lab};
 
 use super::ProveOptions;
-use crate::context::Context;
-use crate::git::Git;
-use crate::git::read::Reader;
-use crate::measure::Measurer;
 use crate::store::secrets;
-use crate::workspace::{ecosystems, never_committed};
 use crate::{Conductor, Error, Problem, Result};
 
 pub(super) struct Range {
@@ -63,8 +62,8 @@ pub(super) fn resolve(conductor: &Conductor, options: &ProveOptions) -> Result<R
 impl Range {
     /// Makes the working tree the head, as a commit in the context's repository.
     pub async fn take_working_tree(&mut self, context: &Context) -> Result<()> {
-        let (here, scratch) = (&self.here, context.project.reader()?);
-        let ignored = never_committed(&context.config, &here.top);
+        let (here, scratch) = (&self.here, context.repository.reader()?);
+        let ignored = never_committed(&context.settings, &here.top);
         let git = Git::new(&context.launcher, &here.top);
         let head = git
             .commit_working_tree(here, &self.head, &ignored, &scratch)
@@ -142,40 +141,31 @@ fn config_at(conductor: &Conductor, reader: &Reader, commit: &CommitId) -> Resul
 }
 
 /// What `init` would propose for the base, or for the head if the base shows no tests yet.
-pub(super) async fn with_detected_config(context: &Context, range: &Range) -> Result<Context> {
-    let mut config = Config::clone(&context.config);
+pub(super) async fn detect_settings(context: &mut Context, range: &Range) -> Result<()> {
     for commit in [&range.base, &range.head] {
-        let checkout = Measurer::new(context).bare(commit).await?;
-        let found = ecosystems::installed(checkout.folder());
-        config.verify.commands = found.iter().flat_map(|one| one.test.clone()).collect();
+        let checkout = Lab::new(context).bare(commit).await?;
+        let (found, settings) = (
+            detection::installed(checkout.folder()),
+            Arc::make_mut(&mut context.settings),
+        );
+        settings.commands = found.iter().flat_map(|one| one.test.clone()).collect();
         if *commit == range.base {
-            config.worktree.setup = found.into_iter().flat_map(|one| one.setup).collect();
+            settings.setup = found.into_iter().flat_map(|one| one.setup).collect();
         }
-        if !config.verify.commands.is_empty() {
+        if !settings.commands.is_empty() {
             break;
         }
     }
 
     // The setup is only a guess, and the person may have all that it would install.
-    let guessed = Context {
-        config: Arc::new(config.clone()),
-        ..context.clone()
-    };
-    let measurer = Measurer::new(&guessed);
-    let Err(failure) = measurer.site(&range.base, &range.base).await? else {
-        return Ok(guessed);
-    };
-
-    context.step.warn(format!(
-        "`{}` failed, so the commands use what you have installed",
-        failure.command
-    ));
-    crate::workspace::Workspace::new(context)
-        .remove_measuring_checkout()
-        .await?;
-    config.worktree.setup.clear();
-    Ok(Context {
-        config: Arc::new(config),
-        ..context.clone()
-    })
+    let lab = Lab::new(context);
+    if let Err(failure) = lab.site(&range.base, &range.base).await? {
+        context.watcher.warn(format!(
+            "`{}` failed, so the commands use what you have installed",
+            failure.command
+        ));
+        lab.remove().await?;
+        Arc::make_mut(&mut context.settings).setup.clear();
+    }
+    Ok(())
 }

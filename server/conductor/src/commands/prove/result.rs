@@ -1,16 +1,12 @@
 //! What `prove` found. This is also the shape of its JSON.
 
 use diablo_base::CONFIG_FILE;
-use diablo_base::evidence::{CheckRun, Probe, Weakening};
-use diablo_base::globs::PathSet;
+use diablo_base::evidence::{Finding, Probe};
 use diablo_base::id::CommitId;
-use diablo_base::secrets::is_settings_file;
+use diablo_proof::{Context, Evidence, Fault, FaultKind, Subject, hidden};
 use serde::Serialize;
 
-use super::Measured;
-use crate::context::Context;
-use crate::guards::unfit::UnfitFiles;
-use crate::measure::change::Change;
+use crate::errand::Errand;
 use crate::views::markdown;
 use crate::{
     Criterion, CriterionState, CriterionView, Issue, IssueFile, Result, WrongVersion, fenced,
@@ -29,9 +25,12 @@ pub struct BranchProof {
     /// How many wrong versions were built and tried.
     pub tried: u32,
     pub survivors: Vec<WrongVersion>,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Fault>,
     pub changed_tests: Vec<String>,
     pub warnings: Vec<String>,
+    /// What the hidden tests printed. It is for the person's terminal alone.
+    #[serde(skip)]
+    pub hidden_failures: Option<String>,
     /// Uncommitted files that may be the person's own settings. No pull request may quote one.
     #[serde(skip)]
     private_paths: Vec<String>,
@@ -53,33 +52,19 @@ pub struct CommandResult {
     pub output: Option<String>,
 }
 
-/// A guard that tripped, or another reason why the branch is not proven.
-#[derive(Debug, Clone, Serialize)]
-pub struct Finding {
-    /// `weakened-test`, `rewritten-files`, `protected-file`, `unfit-file` or `untested`.
-    pub kind: &'static str,
-    pub text: String,
-}
-
 pub(super) fn assemble(
-    context: &Context,
-    measured: &Measured,
+    errand: &Errand,
+    subject: &Subject,
+    evidence: &Evidence,
     criteria: &[Criterion],
     issue: Option<&Issue>,
     uncommitted: &[String],
 ) -> Result<BranchProof> {
-    let Measured {
-        subject,
-        measurement,
-        pinning,
-        ..
-    } = measured;
-    let change = Change::between(
-        &context.project.reader()?,
-        &subject.base,
-        &subject.head,
-        &[],
-    )?;
+    let (context, pinning) = (&errand.context, evidence.all_pinning());
+    let (measurement, survey) = (
+        evidence.measurement.clone().unwrap_or_default(),
+        evidence.survey.clone().unwrap_or_default(),
+    );
     let commands = measurement.commands.iter().map(|run| CommandResult {
         command: run.command.clone(),
         passed: run.passed(),
@@ -92,21 +77,19 @@ pub(super) fn assemble(
         output: (!run.passed()).then(|| run.tail.clone()),
     });
 
-    let mut warnings = context.step.take_warnings();
+    let mut warnings = errand.step.take_warnings();
+    warnings.dedup();
     if let Some(issue) = issue {
         warnings.extend(loosened_checks(context, &subject.base, issue)?);
     }
-    if pinning.tried == 0
-        && !pinning.pins.is_empty()
-        && change.product.iter().any(|file| file.is_code())
-    {
+    if pinning.tried == 0 && !pinning.pins.is_empty() && survey.has_code {
         warnings.push("Source changed, and no wrong version of it could be tried".into());
     }
     if pinning.out_of_time {
         warnings.push("verify.mutation.budgetMs ran out before every line was tried".into());
     }
     if context
-        .project
+        .repository
         .reader()?
         .changed_paths(&subject.base, &subject.head)?
         .iter()
@@ -117,156 +100,54 @@ pub(super) fn assemble(
         ));
     }
 
-    let private = change.product.iter().filter(|file| {
-        uncommitted.contains(&file.path) && (is_settings_file(&file.path) || !file.is_code())
-    });
-    let mut proof = BranchProof {
-        private_paths: private.map(|file| file.path.clone()).collect(),
-        proven: false,
+    let verdict = diablo_proof::verdict(subject, evidence, None);
+    let views = criteria.iter().zip(&verdict.criteria);
+    let findings = verdict
+        .faults
+        .iter()
+        .filter(|fault| fault.kind != FaultKind::FailedCommand);
+    Ok(BranchProof {
+        proven: verdict.is_proven(),
         base: subject.base.to_string(),
         head: subject.head.to_string(),
         commands: commands.collect(),
-        criteria: criteria
-            .iter()
-            .map(|one| view(one, measured, &change, issue))
+        criteria: views
+            .map(|(criterion, found)| view(criterion, found, &subject.head, issue))
             .collect(),
         tried: pinning.tried,
-        survivors: pinning.survivors.clone(),
-        findings: findings(context, measured, &change)?,
+        survivors: context.secrets.mask_inside(pinning.survivors.clone())?,
+        findings: findings.cloned().collect(),
         changed_tests: measurement.changed_tests.clone(),
         warnings,
-    };
-    proof.proven = proof.findings.is_empty()
-        && proof.commands.iter().all(|command| command.passed)
-        && proof
-            .criteria
-            .iter()
-            .all(|criterion| criterion.state != CriterionState::Missing);
-    Ok(proof)
+        hidden_failures: hidden::failures(&context.places.hidden),
+        private_paths: survey
+            .not_code
+            .into_iter()
+            .filter(|path| uncommitted.contains(path))
+            .collect(),
+    })
 }
 
-/// A criterion with no check stays open: there is no judge.
 fn view(
     criterion: &Criterion,
-    measured: &Measured,
-    change: &Change,
+    found: &Finding,
+    head: &CommitId,
     issue: Option<&Issue>,
 ) -> CriterionView {
-    let mut view = CriterionView::open(criterion, issue);
-    let Some(check) = measured
-        .checks
-        .runs
-        .iter()
-        .find(|check| check.id == criterion.id)
-    else {
-        return view;
-    };
-    let CheckRun {
-        run, failed_before, ..
-    } = check;
-    let pinned = measured
-        .pinning
-        .of(&Probe::Command(run.command.clone()))
-        .and_then(|pin| pin.pinned);
-
-    // A test inside a source file cannot be laid over the base, so its catch stands in for red.
-    let has_inline = change
-        .product
-        .iter()
-        .any(|file| file.added_text().contains("#[test]"));
-    let is_red = failed_before.unwrap_or(has_inline && pinned == Some(true));
-    let evidence = match pinned {
-        _ if !run.holds() => run.describe(),
-        Some(false) => format!(
-            "{}, but it noticed no wrong version of the change",
-            check.headline()
-        ),
-        _ => check.headline(),
-    };
-
-    let holds = run.holds() && is_red && pinned != Some(false);
-    view.state = if holds {
-        CriterionState::Measured
-    } else {
-        CriterionState::Missing
-    };
-    (view.failed_before, view.pinned) = (*failed_before, pinned);
-    (view.evidence, view.commit) = (Some(evidence), Some(measured.subject.head.to_string()));
-    view
-}
-
-fn findings(context: &Context, measured: &Measured, change: &Change) -> Result<Vec<Finding>> {
-    let Measured {
-        subject,
-        measurement,
-        checks,
-        is_untested,
-        ..
-    } = measured;
-    let (reader, mut found) = (context.project.reader()?, Vec::new());
-    let mut add = |kind, text| found.push(Finding { kind, text });
-
-    for Weakening { files, failures } in [&measurement.weakening, &checks.weakening] {
-        for run in failures {
-            let files = files.join(", ");
-            add(
-                "weakened-test",
-                format!(
-                    "The branch changes {files}. With the base's version, {}",
-                    run.describe()
-                ),
-            );
-        }
+    let is_checked = found.state != CriterionState::Open;
+    CriterionView {
+        state: found.state,
+        failed_before: found.failed_before,
+        pinned: found.pinned,
+        evidence: is_checked.then(|| found.evidence.clone()),
+        commit: is_checked.then(|| head.to_string()),
+        ..CriterionView::open(criterion, issue)
     }
-    for rewrite in [&measurement.surroundings, &checks.surroundings]
-        .into_iter()
-        .flat_map(|one| &one.rewrite)
-    {
-        add("rewritten-files", rewrite.fault());
-    }
-
-    let is_allowed = |path: &str| subject.approved && subject.plan.lists(path);
-    let protected = PathSet::new(&context.config.verify.protect);
-    for path in reader.changed_paths(&subject.base, &subject.head)? {
-        if protected.covers(&path) && !is_allowed(&path) {
-            add(
-                "protected-file",
-                format!("The branch changes {path}, which verify.protect lists."),
-            );
-        }
-    }
-
-    let max_bytes = context.config.limits.max_file_bytes.get();
-    let unfit = UnfitFiles {
-        reader: &reader,
-        base: &subject.base,
-        max_bytes,
-        home: context.project.top(),
-        secrets: &context.secrets,
-        is_allowed: &is_allowed,
-    };
-    for (path, why) in unfit.between(
-        &subject.base,
-        &reader.tree(&subject.head).unwrap_or_default(),
-    )? {
-        add("unfit-file", format!("{path} {why}."));
-    }
-
-    if *is_untested && change.product.iter().any(|file| file.is_code()) {
-        let words = match measurement.commands.is_empty() && subject.checks.is_empty() {
-            true => {
-                "Source changed, and there is no test command. Give --check, or set verify.commands."
-            }
-            false => "Source changed, and no test noticed any wrong version of it.",
-        };
-        add("untested", words.into());
-    }
-    Ok(found)
 }
 
 /// The issue is read as it is now, so a branch could have taken a check out of it.
 fn loosened_checks(context: &Context, base: &CommitId, issue: &Issue) -> Result<Vec<String>> {
-    let (reader, package) = (context.project.reader()?, context.project.package());
+    let (reader, package) = (context.repository.reader()?, &context.repository.package);
     let on_base = issue.files.iter().filter_map(|file| {
         let path = format!("{package}{}", file.name().trim_start_matches("./"));
         Some(IssueFile::parse(file.name(), &reader.text(base, &path)?))

@@ -5,6 +5,7 @@ use std::time::Duration;
 use diablo_base::pattern;
 use diablo_core::history::event::Event;
 use diablo_core::history::halt::{Limit, Reason};
+use diablo_host::process::awake::{self, Stopwatch};
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
@@ -12,7 +13,6 @@ use super::Turn;
 use crate::Usage;
 use crate::context::Context;
 use crate::driver::stop::{Performed, Stop};
-use crate::process::awake::{self, Stopwatch};
 
 /// The nearer of the step's and the run's time limits.
 pub(super) struct Deadline {

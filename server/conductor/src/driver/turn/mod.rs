@@ -16,6 +16,9 @@ use diablo_core::history::halt::Reason;
 use diablo_core::history::next::{Goal, role_after};
 use diablo_core::history::state::State;
 use diablo_core::prompts;
+use diablo_host::files;
+use diablo_host::git::checkout::Checkout;
+use diablo_host::process::awake::Stopwatch;
 use serde_json::{Value, json};
 
 use self::replies::EarlierReplies;
@@ -25,9 +28,6 @@ use super::stop::{Performed, Stop};
 use crate::Role;
 use crate::agents::{AgentEvent, AgentPool, Conversation, Memory, TurnEnd, is_about_the_account};
 use crate::context::Context;
-use crate::git::checkout::Checkout;
-use crate::process::awake::Stopwatch;
-use crate::store::files;
 
 const FIRST_WAIT: Duration = Duration::from_secs(2);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);

@@ -10,11 +10,11 @@ pub use setup::TelegramSetup;
 
 use std::time::Duration;
 
+use diablo_host::files;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{describe, http_client};
-use crate::store::files;
 use crate::{Error, Project, Result};
 
 const CONFIG_FILE: &str = "telegram.json";

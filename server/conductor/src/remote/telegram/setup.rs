@@ -1,10 +1,10 @@
 //! Finds out the token and the chat, and saves them once they work.
 
 use diablo_base::pattern;
+use diablo_host::files;
 use serde_json::{Value, json};
 
 use super::{Bot, CONFIG_FILE, Trouble, variable};
-use crate::store::files;
 use crate::{Error, Project, Result};
 
 /// The steps of `telegram setup`.

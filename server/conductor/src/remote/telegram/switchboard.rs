@@ -4,12 +4,12 @@
 use std::path::{Path, PathBuf};
 
 use diablo_base::text::fingerprint;
+use diablo_host::files;
+use diablo_host::lock::Lock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Bot, Credentials};
-use crate::store::files;
-use crate::store::lock::Lock;
 use crate::{IssueId, Project, Result};
 
 const LONG_POLL_SECONDS: u32 = 5;

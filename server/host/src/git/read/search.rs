@@ -1,0 +1,80 @@
+//! Finding files by their names or their words.
+
+use super::Reader;
+
+impl Reader {
+    /// The files of the commit that hold the word.
+    pub fn files_with(&self, commit: &str, word: &str) -> Vec<String> {
+        let found = self.git(&[
+            "grep",
+            "-lzIFw",
+            "--no-color",
+            "-e",
+            word,
+            commit,
+            "--",
+            ":(exclude).scratch",
+        ]);
+        let entries = found.iter().flat_map(|found| found.split_terminator('\0'));
+        entries
+            .filter_map(|entry| Some(entry.split_once(':')?.1.to_owned()))
+            .collect()
+    }
+
+    /// Whether a file of the commit holds the text, which no other process gets to see.
+    pub fn holds_text(&self, commit: &str, text: &str) -> bool {
+        let search = || {
+            let file = tempfile::NamedTempFile::new().ok()?;
+            std::fs::write(&file, text).ok()?;
+            let patterns = file.path().to_str()?;
+            self.git(&[
+                "grep",
+                "-qF",
+                "-f",
+                patterns,
+                commit,
+                "--",
+                ":(exclude).scratch",
+            ])
+        };
+        search().is_some()
+    }
+
+    /// Every file of a commit.
+    pub fn paths(&self, commit: &str) -> Vec<String> {
+        let all = self.git(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit]);
+        all.iter()
+            .flat_map(|all| all.split_terminator('\0'))
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// The lines of the working tree's tracked files that hold any of the words, with their paths.
+    pub fn lines_with(&self, words: &[&str]) -> Vec<(String, String)> {
+        let mut arguments = vec![
+            "grep",
+            "-zIFw",
+            "--no-color",
+            "--no-line-number",
+            "--max-count=200",
+        ];
+        arguments.extend(words.iter().flat_map(|word| ["-e", word]));
+
+        let found = (!words.is_empty()).then(|| self.git(&arguments)).flatten();
+        let lines = found.iter().flat_map(|found| found.lines());
+        lines
+            .filter_map(|line| line.split_once('\0'))
+            .map(|(path, line)| (path.into(), line.into()))
+            .collect()
+    }
+
+    /// The one file of the commit whose path ends with `suffix`.
+    pub fn path_ending(&self, commit: &str, suffix: &str) -> Option<String> {
+        let suffix = format!("/{suffix}");
+        let mut found = self
+            .paths(commit)
+            .into_iter()
+            .filter(|path| path.ends_with(&suffix));
+        found.next().filter(|_| found.next().is_none())
+    }
+}

@@ -1,0 +1,59 @@
+//! A repository that borrows the user's history and settings, so that what is written to it never
+//! reaches theirs.
+
+use std::fs;
+use std::path::Path;
+
+use diablo_base::Result;
+use diablo_base::error::At;
+
+use super::Git;
+use super::read::Reader;
+
+/// What git and its filters look for in a repository's folder.
+const LINKED: [&str; 4] = ["git-crypt", "hooks", "info", "shallow"];
+
+/// Makes one in an empty folder. `git` runs in the user's repository, which `theirs` reads.
+pub async fn create(git: &Git, theirs: &Reader, folder: &Path) -> Result<()> {
+    let format = git.run(&["rev-parse", "--show-object-format"]).await?;
+    let listing = ["for-each-ref", "--format=%(objectname) %(refname)"];
+    let refs = git.run(&listing).await?;
+
+    let own = folder.join(".git");
+    let write = |name: &str, text: String| fs::write(own.join(name), text).at(&own);
+    for name in ["objects/info", "refs"] {
+        fs::create_dir_all(own.join(name)).at(&own)?;
+    }
+    let objects = theirs.common_dir.join("objects");
+    write(
+        "objects/info/alternates",
+        format!("{}\n", objects.display()),
+    )?;
+    write(
+        "packed-refs",
+        refs.lines().map(|line| format!("{line}\n")).collect(),
+    )?;
+    write("HEAD", "ref: refs/heads/diablo-scratch\n".into())?;
+    write("config", config(&theirs.common_dir.join("config"), &format))?;
+
+    for name in LINKED
+        .iter()
+        .filter(|name| theirs.common_dir.join(name).exists())
+    {
+        std::os::unix::fs::symlink(theirs.common_dir.join(name), own.join(name)).at(&own)?;
+    }
+    Ok(())
+}
+
+/// Git takes a repository's format from this file alone, and the last word on all else.
+fn config(theirs: &Path, object_format: &str) -> String {
+    let path = theirs
+        .to_string_lossy()
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"");
+    let format = match object_format {
+        "sha1" => "repositoryformatversion = 0".to_owned(),
+        other => format!("repositoryformatversion = 1\n[extensions]\nobjectformat = {other}"),
+    };
+    format!("[include]\npath = \"{path}\"\n[core]\nbare = false\nworktree = ..\n{format}\n")
+}

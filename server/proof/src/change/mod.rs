@@ -1,0 +1,10 @@
+//! What a change consists of, read from its two commits.
+
+mod files;
+mod fitness;
+mod old_tests;
+mod unfit;
+
+pub use files::Change;
+pub(crate) use old_tests::TestChanges;
+pub use unfit::UnfitFiles;

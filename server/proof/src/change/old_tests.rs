@@ -1,0 +1,165 @@
+//! What a branch did to the tests of its base.
+
+use diablo_base::Result;
+use diablo_base::id::CommitId;
+use diablo_ecosystems::languages::{holds_test_cases, is_named_like_a_judge, is_test};
+use diablo_ecosystems::scripts::{executed_by, whole_script};
+use diablo_ecosystems::test_changes::{
+    File, Renames, TestChange, inline_changes, only_gained_tests, weakening,
+};
+use diablo_host::git::read::Reader;
+use diablo_host::threads::off_thread;
+
+use crate::context::Context;
+use crate::subject::Subject;
+
+/// Looking for renames holds every changed file in memory.
+const MOST_RENAMED_FILES: usize = 500;
+
+#[derive(Default)]
+pub struct TestChanges {
+    /// Each changed old test and how, for the judges and the person.
+    pub described: Vec<String>,
+    /// Weakened, and not announced.
+    pub weakened: Vec<String>,
+    /// Every test file that differs from the base.
+    pub all: Vec<String>,
+    /// The base's test files, runner settings and check scripts that the branch changed.
+    pub old: Vec<String>,
+    /// The tests inside source files that it changed, by path and name.
+    pub inline: Vec<(String, String)>,
+    /// The files to put back for the base's whole suite, bar what was announced to change.
+    pub whole_suite: Vec<String>,
+}
+
+impl TestChanges {
+    pub async fn read(context: &Context, subject: &Subject) -> Result<Self> {
+        // A Worker's change to a verify script is undone before this. Anyone else's is tried here.
+        let gates = if subject.work().is_none() {
+            context.settings.commands.clone()
+        } else {
+            Vec::new()
+        };
+        let (repository, subject) = (context.repository.clone(), subject.clone());
+        off_thread(&context.launcher.cancel, move |_| {
+            Self::between(&repository.reader()?, &subject, &gates)
+        })
+        .await
+    }
+
+    /// The scripts of the checks count as tests. So do all the scripts of the commands in `gates`.
+    fn between(reader: &Reader, subject: &Subject, gates: &[String]) -> Result<Self> {
+        let Subject {
+            base,
+            head,
+            allowed,
+            ..
+        } = subject;
+        let checks = &Vec::from_iter(subject.checks.iter().map(|check| check.command.clone()));
+        let gates = executed_by(gates, &|path| reader.text(base, path));
+        let new_scripts: Vec<_> = checks
+            .iter()
+            .filter_map(|check| whole_script(check))
+            .collect();
+        let scripts = executed_by(checks, &|path| reader.text(base, path));
+        let mut changes = Self::default();
+        let paths = reader.changed_paths(base, head)?;
+        let renamed = following_renames(reader, base, head, &paths);
+
+        for path in paths {
+            let (before, after) = (reader.text(base, &path), reader.text(head, &path));
+            let is_test = is_test(&path) || (before.is_none() && new_scripts.contains(&path));
+            let decides_a_check =
+                scripts.contains(&path) && is_named_like_a_judge(&path) && !is_test;
+            let weakened = weakening(&path, before.as_deref(), after.as_deref())
+                .or(decides_a_check.then_some(TestChange::DecidesACheck))
+                .or(gates.contains(&path).then_some(TestChange::IsRunByACommand));
+
+            let how = weakened.or((is_test && before.is_some()).then_some(TestChange::Changed));
+            changes.old.extend(how.map(|_| path.clone()));
+            let (weakened, how) = match renamed.contains(&path) {
+                true => (None, Some(TestChange::FollowsARename)),
+                false => (weakened, how),
+            };
+
+            // A longer list of imports looks like a lost line.
+            let gained = || {
+                before
+                    .as_ref()
+                    .zip(after.as_ref())
+                    .is_some_and(|(before, after)| only_gained_tests(&path, before, after))
+            };
+            let may_be_harmless = |how| {
+                matches!(
+                    how,
+                    TestChange::Changed | TestChange::LosesLines | TestChange::GainsASkip
+                )
+            };
+            let how = how.filter(|how| !(may_be_harmless(*how) && gained()));
+            changes
+                .described
+                .extend(how.map(|how| format!("{path} ({how})")));
+
+            if let Some(before) = before.as_ref().filter(|_| !is_test) {
+                for (test, how) in
+                    inline_changes(&path, before, after.as_deref().unwrap_or_default())
+                {
+                    changes.described.push(format!("{path}::{test} ({how})"));
+                    changes.inline.push((path.clone(), test.to_owned()));
+                }
+            }
+
+            let is_unlisted = !allowed.lists(&path);
+            if weakened.is_some() && is_unlisted {
+                changes.weakened.push(path.clone());
+                changes.whole_suite.push(path.clone());
+            } else if is_test && (before.is_none() || is_unlisted) {
+                changes.whole_suite.push(path.clone());
+            }
+            changes.all.extend(is_test.then_some(path));
+        }
+        Ok(changes)
+    }
+}
+
+/// The old tests among the changed paths that only follow a rename, in place or in a file of a new name.
+fn following_renames(
+    reader: &Reader,
+    base: &CommitId,
+    head: &CommitId,
+    paths: &[String],
+) -> Vec<String> {
+    let has_old_test = paths
+        .iter()
+        .any(|path| is_test(path) && reader.holds(base, path));
+    if !has_old_test || paths.len() > MOST_RENAMED_FILES {
+        return Vec::new();
+    }
+
+    let files_at = |commit: &CommitId| -> Vec<_> {
+        let texts = paths
+            .iter()
+            .map(|path| Some((path.as_str(), reader.text(commit, path)?)));
+        texts.flatten().collect()
+    };
+    let (before, after) = (files_at(base), files_at(head));
+    let before = before.iter().map(|(path, text)| (*path, text.as_str()));
+    let after = after.iter().map(|(path, text)| (*path, text.as_str()));
+    let Some(renames) = Renames::between(before.clone(), after.clone()) else {
+        return Vec::new();
+    };
+
+    let follows = |old: &File| {
+        let is_deleted = !reader.holds(head, old.0);
+        let mut successors = after
+            .clone()
+            .filter(|new| new.0 == old.0 || (is_deleted && is_test(new.0)));
+        successors.any(|new| renames.explain(*old, new))
+    };
+    // In a snapshot or a file of data, any word may be an expected value.
+    let old_tests = before.filter(|(path, _)| is_test(path) && holds_test_cases(path));
+    old_tests
+        .filter(follows)
+        .map(|(path, _)| path.to_owned())
+        .collect()
+}

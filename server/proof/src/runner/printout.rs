@@ -1,0 +1,112 @@
+//! Takes in what one command prints, in bounded memory. The log gets its start and its end.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+
+use diablo_base::evidence::CommandRun;
+use diablo_base::text::printable;
+use diablo_ecosystems::output::{Failures, TestCount};
+use diablo_host::process::output::{TAIL_BYTES, Tail};
+use diablo_host::process::sandbox::{Denial, Denials};
+
+const LOG_BYTES: usize = 4 * 1024 * 1024;
+const LONGEST_SUMMARY: usize = 600;
+
+pub(super) struct Printout {
+    log: BufWriter<File>,
+    bytes: usize,
+    log_ends_its_line: bool,
+    tail: Tail,
+    count: TestCount,
+    failures: Failures,
+    /// None with no sandbox.
+    denials: Option<Denials>,
+}
+
+impl Printout {
+    pub fn new(log: BufWriter<File>, denials: Option<Denials>) -> Self {
+        Self {
+            log,
+            bytes: 0,
+            log_ends_its_line: true,
+            tail: Tail::default(),
+            count: TestCount::default(),
+            failures: Failures::default(),
+            denials,
+        }
+    }
+
+    /// Returns the line as text, if it is worth showing.
+    pub fn take(&mut self, line: &[u8]) -> Option<String> {
+        let start = || {
+            printable(&String::from_utf8_lossy(
+                &line[..line.len().min(LONGEST_SUMMARY)],
+            ))
+        };
+        if self.failures.wants(line) {
+            self.failures.read(self.bytes, &start());
+        }
+
+        self.tail.push(line);
+        self.bytes += line.len();
+        if self.bytes <= LOG_BYTES {
+            // In the log, only a command that Diablo ran starts like this.
+            let indent: &[u8] = if line.starts_with(b"$ ") { b" " } else { b"" };
+            let _ = self
+                .log
+                .write_all(indent)
+                .and_then(|()| self.log.write_all(line));
+            self.log_ends_its_line = line.ends_with(b"\n");
+        }
+
+        // A summary is short and has a capital or a space, so most of a flood is not read.
+        let is_telling = |byte: &u8| *byte == b' ' || byte.is_ascii_uppercase();
+        if line.len() >= LONGEST_SUMMARY || !line.iter().any(is_telling) {
+            return None;
+        }
+        let words = start();
+        self.count.read(&words);
+        if let Some(denials) = &mut self.denials {
+            denials.read(&words);
+        }
+        Some(words)
+    }
+
+    /// Ends the log, and adds to a run what its output shows.
+    pub fn complete(mut self, run: CommandRun) -> std::io::Result<CommandRun> {
+        let mut tail = self.tail.text();
+        if self.bytes > LOG_BYTES {
+            writeln!(
+                self.log,
+                "\n[… {} bytes in all, ending …]\n{tail}",
+                self.bytes
+            )?;
+        } else if !self.log_ends_its_line {
+            writeln!(self.log)?;
+        }
+
+        if let Some(how) = run.failure.as_ref().filter(|_| run.timed_out) {
+            writeln!(self.log, "[It {how}]")?;
+        }
+
+        let denials = self.denials.unwrap_or_default();
+        let mut withheld = Vec::new();
+        if !run.passed() {
+            tail = self
+                .failures
+                .before(self.bytes.saturating_sub(TAIL_BYTES), &tail);
+            withheld.clone_from(&denials.withheld);
+        }
+        Ok(CommandRun {
+            denial: denials.found().map(Denial::to_string),
+            denied: !run.passed() && denials.found().is_some_and(|one| *one != Denial::Unnamed),
+            ran_no_test: self.count.ran() == Some(0),
+            tests: self.count.ran(),
+            quiet_when_green: self.count.is_quiet_when_green(),
+            unbuilt: self.count.is_unbuilt(),
+            withheld,
+            tail,
+            ..run
+        })
+    }
+}

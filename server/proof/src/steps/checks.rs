@@ -1,0 +1,234 @@
+//! The criteria's checks: red on the base, and green twice on the branch.
+
+use std::collections::BTreeMap;
+
+use diablo_base::Result;
+use diablo_base::evidence::{Author, Baseline, CheckRun, Checks, CommandRun, Surroundings};
+use diablo_ecosystems::shell::only_reads;
+
+use super::old_tests::{self, PersonsTest};
+use super::ownership::Ownership;
+use super::uncommitted;
+use crate::change::{Change, TestChanges};
+use crate::lab::{Lab, MAX_LISTED, Site};
+use crate::subject::Subject;
+
+/// What one command did on the base.
+struct Before {
+    /// With the branch's tests laid over it.
+    run: CommandRun,
+    rewritten: Vec<String>,
+    persons_test: Option<PersonsTest>,
+    /// Without those tests. It is known only for a check in the issue that held with them.
+    untouched: Option<CommandRun>,
+}
+
+/// A check that is among the `measured` verify commands has passed once already.
+pub(super) async fn check(
+    lab: &Lab,
+    subject: &Subject,
+    baseline: &Baseline,
+    measured: &[CommandRun],
+) -> Result<Checks> {
+    let mut found = Checks {
+        commit: subject.head.clone(),
+        ..Checks::default()
+    };
+    if subject.checks.is_empty() {
+        return Ok(found);
+    }
+
+    // The base comes first, so that the checkout ends at the head, where the next step needs it.
+    let changes = TestChanges::read(&lab.context, subject).await?;
+    let change = Change::read(
+        &lab.context,
+        &subject.base,
+        &subject.head,
+        &subject.commands(),
+    )
+    .await?;
+    let before = on_base(lab, subject, baseline, &changes, &change).await?;
+    let site = lab.site(&subject.head, &subject.base).await?;
+
+    if let Ok(site) = &site {
+        site.build(&lab.builders(site, baseline, &subject.commands()).await?)
+            .await?;
+    }
+
+    let mut runs = BTreeMap::new();
+    for (command, before) in &before {
+        let earlier = measured.iter().find(|run| run.command == *command);
+        let run = match &site {
+            Ok(site) => {
+                on_head(
+                    site,
+                    subject,
+                    baseline,
+                    before,
+                    earlier,
+                    &mut found.surroundings,
+                )
+                .await?
+            }
+            Err(setup) => (**setup).clone(),
+        };
+        runs.insert(*command, run);
+    }
+    found.surroundings.leftovers.truncate(MAX_LISTED);
+
+    if let Ok(site) = &site {
+        if runs.values().any(|run| !run.holds()) {
+            found.surroundings.uncommitted = uncommitted::missing_from(lab, site, subject).await?;
+        }
+
+        // A model's check may only look for a new test's name, which the old file cannot have.
+        let guarded = subject
+            .checks
+            .iter()
+            .filter(|check| check.author.is_person() || !only_reads(&check.command));
+        let mut guarded: Vec<_> = guarded.map(|check| check.command.as_str()).collect();
+        guarded.retain(|command| runs[command].holds());
+        guarded.dedup();
+        // A check may name a new test, which the old file does not have.
+        let holds = |run: &CommandRun| run.passed() || run.ran_no_test;
+        found.weakening = old_tests::rerun(site, subject, &changes, &guarded, holds).await?;
+    }
+
+    for check in &subject.checks {
+        let mut run = runs[&*check.command].clone();
+        let before = &before[&*check.command];
+        let failed_before = before.run.is_red();
+        let ownership = Ownership::of(lab, subject, &change, &check.command)?;
+        let by_runs = |untouched| ownership.binds_by_its_runs(untouched, &before.run, &run);
+        let binds = ownership
+            .binds_by_its_words()
+            .or(before.untouched.as_ref().map(by_runs));
+
+        if check.author == Author::SecondTry && failed_before == Some(false) {
+            let fault = "passes without the work, so it replaces the check that failed only after a person's note";
+            run.failure.get_or_insert(fault.into());
+        }
+        found.runs.push(CheckRun {
+            id: check.id,
+            from_issue: check.author.is_person(),
+            is_persons_alone: check.author == Author::Issue && binds == Some(false),
+            run,
+            failed_before,
+        });
+    }
+    Ok(found)
+}
+
+async fn on_base<'a>(
+    lab: &Lab,
+    subject: &'a Subject,
+    baseline: &Baseline,
+    changes: &TestChanges,
+    change: &Change,
+) -> Result<BTreeMap<&'a str, Before>> {
+    let site = lab.sound_site(&subject.base, &subject.base).await?;
+    let builders = lab.builders(&site, baseline, &subject.commands()).await?;
+    let mut results = BTreeMap::new();
+
+    for command in subject.checks.iter().map(|check| check.command.as_str()) {
+        if results.contains_key(command) {
+            continue;
+        }
+        lab.runner
+            .require_own_code(command, site.checkout.folder())
+            .await?;
+
+        let is_persons = subject
+            .checks_by(command)
+            .any(|check| check.author.is_person());
+        let persons_test = match is_persons {
+            true => PersonsTest::find(&site, subject, changes, command).await?,
+            false => None,
+        };
+
+        site.checkout.lay_over(&subject.head, &changes.all).await?;
+        site.build(&builders).await?;
+        let run = site.run(command).await?;
+        let rewritten = site
+            .checkout
+            .git
+            .list(&["diff", "--name-only", "-z"])
+            .await?;
+        site.reset().await?;
+
+        let is_in_doubt = run.holds()
+            && subject
+                .checks_by(command)
+                .any(|check| check.author == Author::Issue)
+            && Ownership::of(lab, subject, change, command)?
+                .binds_by_its_words()
+                .is_none();
+        let mut untouched = None;
+        if is_in_doubt {
+            site.build(&builders).await?;
+            untouched = Some(site.run(command).await?);
+            site.reset().await?;
+        }
+        results.insert(
+            command,
+            Before {
+                run,
+                rewritten,
+                persons_test,
+                untouched,
+            },
+        );
+    }
+    Ok(results)
+}
+
+async fn on_head(
+    site: &Site,
+    subject: &Subject,
+    baseline: &Baseline,
+    before: &Before,
+    earlier: Option<&CommandRun>,
+    surroundings: &mut Surroundings,
+) -> Result<CommandRun> {
+    let expected = [&baseline.rewritten[..], &before.rewritten].concat();
+    let mut once = async || -> Result<CommandRun> {
+        let mut run = site.run(&before.run.command).await?;
+        // A test that failed to load counts there as one, so only silence is compared.
+        if run.tests.is_none() {
+            run.require_tests_of(&before.run);
+        }
+
+        // One check must not pass on what another left behind.
+        let left = site.tidy(&expected).await?;
+        surroundings.leftovers.extend(left.leftovers);
+        surroundings.rewrite = surroundings.rewrite.take().or(left.rewrite);
+        Ok(run)
+    };
+
+    let first = match earlier {
+        Some(run) => run.clone(),
+        None => once().await?,
+    };
+    if !first.holds() {
+        return Ok(first);
+    }
+
+    let mut second = once().await?;
+    if !second.holds() {
+        let how = second.failure.as_deref().unwrap_or("ran no test");
+        second.failure = Some(format!("is flaky: it passed once and then {how}"));
+        return Ok(second);
+    }
+
+    // The second run had nothing to build, which a run on other code will have.
+    second.wall_ms = second.wall_ms.max(first.wall_ms);
+    second.footprint = second
+        .footprint
+        .or_more(first.footprint)
+        .or_more(before.run.footprint);
+    second.tail.clear();
+    match &before.persons_test {
+        Some(test) => Ok(test.failure(site, subject).await?.unwrap_or(second)),
+        None => Ok(second),
+    }
+}

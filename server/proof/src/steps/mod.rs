@@ -1,0 +1,63 @@
+//! Takes the steps of a proof in the lab.
+
+pub mod baseline;
+mod checks;
+mod commands;
+pub mod hidden;
+mod merged;
+mod old_tests;
+mod ownership;
+mod reaction;
+mod reports;
+mod search;
+mod survey;
+mod trial;
+mod uncommitted;
+mod wrong_versions;
+
+use diablo_base::Result;
+use diablo_base::evidence::Baseline;
+
+use crate::evidence::{Evidence, Found};
+use crate::lab::Lab;
+use crate::next::{Step, next_step};
+use crate::subject::Subject;
+
+pub async fn perform(
+    lab: &Lab,
+    subject: &Subject,
+    evidence: &Evidence,
+    step: Step,
+) -> Result<Found> {
+    let none = Baseline::default();
+    let baseline = evidence.baseline.as_ref().unwrap_or(&none);
+
+    Ok(match step {
+        Step::Base => Found::Base(baseline::measure(lab, &subject.base).await?),
+        Step::Commands => commands::measure(lab, subject, baseline).await?,
+        Step::Checks => {
+            let mut found = checks::check(lab, subject, baseline, evidence.commands()).await?;
+            found.hidden = hidden::run(lab, subject, baseline).await?;
+            Found::Checks(found)
+        }
+        Step::WrongVersions(request) => Found::WrongVersions(
+            wrong_versions::pin(lab, subject, baseline, evidence, request).await?,
+        ),
+        Step::Survey => Found::Survey(survey::take(lab, subject).await?),
+        Step::Merged => Found::Commands(merged::measure(lab, subject, baseline).await?, None),
+    })
+}
+
+/// Takes every step that is left, for a caller that logs none. `begin` is told of each.
+pub async fn perform_all(
+    lab: &Lab,
+    subject: &Subject,
+    mut evidence: Evidence,
+    begin: impl Fn(&Step),
+) -> Result<Evidence> {
+    while let Some(step) = next_step(subject, &evidence) {
+        begin(&step);
+        evidence.add(perform(lab, subject, &evidence, step).await?);
+    }
+    Ok(evidence)
+}

@@ -1,0 +1,158 @@
+//! Tries wrong versions of the change against some probes.
+
+use diablo_base::Result;
+use diablo_base::evidence::{Author, Baseline, CommandRun, Footprint, Pinning, Probe};
+use diablo_ecosystems::wrong_versions::{self, Line, MOST_DEPTH, TooDeep};
+use diablo_host::process::awake::Stopwatch;
+use diablo_host::threads::off_thread;
+
+use super::ownership::Ownership;
+use super::search::Search;
+use super::trial::Trials;
+use crate::change::Change;
+use crate::context::Context;
+use crate::evidence::Evidence;
+use crate::lab::Lab;
+use crate::next::Request;
+use crate::subject::Subject;
+
+pub(super) async fn pin(
+    lab: &Lab,
+    subject: &Subject,
+    baseline: &Baseline,
+    evidence: &Evidence,
+    request: Request,
+) -> Result<Pinning> {
+    let context = &lab.context;
+    let mut found = Pinning {
+        commit: subject.head.clone(),
+        pins: request.pins,
+        ..Pinning::default()
+    };
+    if found.pins.is_empty() {
+        return Ok(found);
+    }
+
+    // Each command on the right code.
+    let checks = || evidence.checks.iter().flat_map(|checks| &checks.runs);
+    let mut clean: Vec<_> = checks()
+        .map(|check| &check.run)
+        .chain(evidence.commands())
+        .cloned()
+        .collect();
+    clean.sort_by(|one, other| one.command.cmp(&other.command));
+    clean.dedup_by(|one, other| one.command == other.command);
+    let clean = &clean[..];
+    let probed = |run: &&CommandRun| {
+        found.pins.iter().any(|pin| match &pin.probe {
+            Probe::Command(command) => *command == run.command,
+            Probe::Test(_) => context.settings.commands.as_slice().contains(&run.command),
+        })
+    };
+    let commands: Vec<_> = clean
+        .iter()
+        .filter(probed)
+        .map(|run| run.command.as_str())
+        .collect();
+    let budget = context
+        .settings
+        .budget_for(clean.iter().filter(probed).map(|run| run.wall_ms).sum());
+
+    let change = Change::read(context, &subject.base, &subject.head, &commands).await?;
+    let lines = lines_of(
+        context,
+        &change,
+        commands.join("\n") + &change.new_test_text(),
+    )
+    .await?;
+    if lines.is_empty() || budget.is_zero() {
+        return Ok(found);
+    }
+
+    let site = lab.sound_site(&subject.head, &subject.base).await?;
+    let builders = lab.builders(&site, baseline, &commands).await?;
+    // Only the runs on the base may have had everything to build.
+    let honest = clean
+        .iter()
+        .chain(&baseline.commands)
+        .map(|run| run.footprint);
+    let trials = Trials {
+        allowance: honest
+            .fold(Footprint::default(), Footprint::or_more)
+            .allowance(),
+        lab,
+        site: &site,
+        clean,
+        builders: &builders,
+        started: Stopwatch::start(),
+        budget,
+    };
+    let assert_nothing = found.pins.iter().map(|pin| {
+        let mention = match &pin.probe {
+            Probe::Command(command) => command,
+            Probe::Test(test) => &test.name,
+        };
+        wrong_versions::assert_nothing(&change.tests, &change.product, mention)
+    });
+    let assert_nothing = assert_nothing.collect();
+    let mut search = Search::new(trials, &lines, &mut found.pins, assert_nothing);
+
+    // The mark stays after a kill or an error, and then the checkout is never used again.
+    lab.mark_spoiled(&site, true)?;
+    search.first_catches().await?;
+    search.settle(change.product.iter().any(|file| !file.is_document()));
+    if request.is_thorough {
+        found.survivors = search.survivors().await?;
+    }
+    found.caught_since = search.caught_among(&request.survivors).await?;
+    found.noticed_code = search.noticed_code();
+    (found.tried, found.out_of_time) = (search.tried(), search.out_of_time);
+    site.build(&builders).await?;
+    lab.mark_spoiled(&site, false)?;
+
+    for pin in found
+        .pins
+        .iter_mut()
+        .filter(|pin| pin.pinned == Some(false))
+    {
+        let Probe::Command(command) = &pin.probe else {
+            continue;
+        };
+        let on_head = clean.iter().find(|run| run.command == *command);
+        let is_ad_hoc = subject
+            .checks_by(command)
+            .any(|check| check.author == Author::CommandLine);
+
+        if checks().any(|check| check.is_persons_alone && check.run.command == *command) {
+            pin.binds = false;
+        } else if let Some(on_head) = on_head.filter(|_| !is_ad_hoc && !pin.ids.is_empty()) {
+            let ownership = Ownership::of(lab, subject, &change, command)?;
+            pin.binds = ownership.binds(lab, subject, baseline, on_head).await?;
+        }
+    }
+    Ok(found)
+}
+
+/// The changed lines that have wrong versions, the likeliest to matter first.
+async fn lines_of(context: &Context, change: &Change, mentions: String) -> Result<Vec<Line>> {
+    let files = change.product.clone();
+    let (lines, too_deep) = off_thread(&context.launcher.cancel, move |cancel| {
+        let (mut lines, mut too_deep) = (Vec::new(), Vec::new());
+        for file in files.iter().take_while(|_| !cancel.is_cancelled()) {
+            match wrong_versions::lines_of(file, &mentions) {
+                Ok(more) => lines.extend(more),
+                Err(TooDeep) => too_deep.push(file.path.clone()),
+            }
+        }
+        wrong_versions::in_order(&mut lines, &mentions);
+        Ok((lines, too_deep))
+    })
+    .await?;
+
+    for path in too_deep {
+        context.watcher.warn(format!(
+            "{path} is nested more than {MOST_DEPTH} levels deep, so it gets no wrong versions"
+        ));
+    }
+    Ok(lines)
+}
