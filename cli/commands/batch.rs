@@ -153,7 +153,7 @@ fn announce(context: &Context, job: &Job) {
         Some(view) => {
             let unmerged = view
                 .merge_failure
-                .map(|cause| format!(". {}", cause.lines().next().unwrap_or_default()));
+                .map(|error| format!(". {}", error.cause.lines().next().unwrap_or_default()));
             format!(
                 "{}{}{}",
                 view.headline,

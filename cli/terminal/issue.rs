@@ -212,11 +212,11 @@ fn conclusion(view: &IssueView) {
         }
     }
 
-    if let Some(cause) = &view.merge_failure {
+    if let Some(error) = &view.merge_failure {
         Line::new()
             .styled(RED.bold(), "Not merged; nothing was changed")
             .print();
-        excerpt(cause);
+        excerpt(&error.to_string());
     }
 
     match view

@@ -157,7 +157,10 @@ pub fn error(error: &Error) {
         .plain(error.cause.trim_end())
         .eprint();
     if let Some(hint) = &error.hint {
-        Line::new().styled(CYAN, "hint: ").plain(hint).eprint();
+        Line::new()
+            .styled(CYAN, "hint: ")
+            .plain(hint.to_string())
+            .eprint();
     }
 }
 

@@ -5,11 +5,13 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use crate::action::Hint;
+
 /// The result of anything that can be refused or fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// How far a command got before it stopped.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// Nothing was changed.
     Refused,
@@ -29,17 +31,16 @@ pub enum Topic {
 }
 
 /// Why a command could not do what was asked.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
     pub kind: ErrorKind,
     pub cause: String,
-    /// The next step, usually a command to type.
-    pub hint: Option<String>,
+    pub hint: Option<Hint>,
     pub topic: Option<Topic>,
 }
 
 impl Error {
-    pub fn refused(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn refused(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self {
             kind: ErrorKind::Refused,
             cause: cause.into(),
@@ -66,7 +67,7 @@ impl Error {
         }
     }
 
-    pub fn hint(self, hint: impl Into<String>) -> Self {
+    pub fn hint(self, hint: impl Into<Hint>) -> Self {
         Self {
             hint: Some(hint.into()),
             ..self

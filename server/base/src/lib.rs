@@ -10,6 +10,7 @@ macro_rules! pattern {
     }};
 }
 
+pub mod action;
 pub mod error;
 pub mod evidence;
 pub mod globs;
@@ -17,6 +18,7 @@ pub mod id;
 pub mod secrets;
 pub mod text;
 
+pub use action::{Action, Hint};
 pub use error::{Error, ErrorKind, Result};
 pub use regex::Regex;
 

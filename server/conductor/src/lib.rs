@@ -23,7 +23,7 @@ pub use diablo_base::id::{CriterionId, IssueId};
 pub use diablo_base::secrets::Secrets;
 pub use diablo_base::text::markdown_with_code;
 pub use diablo_base::text::{duration, fenced, markdown_text, printable};
-pub use diablo_base::{Error, ErrorKind, Result};
+pub use diablo_base::{Action, Error, ErrorKind, Result};
 pub use diablo_core::config::roles::Role;
 pub use diablo_core::config::tier::Tier;
 pub use diablo_core::config::{config_problems, config_schema};
@@ -33,7 +33,8 @@ pub use diablo_core::documents::issue_file::IssueFile;
 pub use diablo_core::documents::plan::{Comment, Plan, Stage};
 pub use diablo_core::documents::problem::{Edit, Fix, Problem};
 pub use diablo_core::documents::verdict::Verdict;
-pub use diablo_core::history::event::{Caveat, Gate, Halt, Status};
+pub use diablo_core::history::event::{Caveat, Gate, Status};
+pub use diablo_core::history::halt::Halt;
 pub use diablo_core::history::narrate::{Entry, Milestone, Tone};
 pub use diablo_core::history::passages::PassageKind;
 pub use diablo_core::history::report::{

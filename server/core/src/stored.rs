@@ -1,37 +1,72 @@
 //! All that opens what earlier versions stored. Nothing else knows of them.
 
-use diablo_base::evidence::Proof;
 use diablo_base::text::fingerprint;
-use serde::Deserialize;
-use serde_json::Value;
+use diablo_base::{Action, Hint};
+use serde_json::{Value, json};
 
 use crate::config::Worktree;
 use crate::config::roles::{AgentCommand, Assignment, Protocol};
-use crate::documents::verdict::Verdict;
-use crate::history::event::Judgement;
 
-/// A judgement in which `FAIL [environment]` may be a flag beside another verdict.
-#[derive(Deserialize)]
-pub(crate) struct AnyJudgement {
-    verdict: Verdict,
-    #[serde(default)]
-    environment: bool,
-    reply: String,
-    proof: Option<Proof>,
+/// A line of the log in today's form, if it is in an earlier one.
+pub(crate) fn upgraded(kind: &str, line: &str) -> Option<Value> {
+    let upgrade = match kind {
+        "step-end" if line.contains(r#""environment":true"#) => judgement,
+        "halt" => halt,
+        "merge-failed" => merge_failure,
+        _ => return None,
+    };
+    upgrade(serde_json::from_str(line).ok()?)
 }
 
-impl From<AnyJudgement> for Judgement {
-    fn from(stored: AnyJudgement) -> Self {
-        Self {
-            verdict: if stored.environment {
-                Verdict::FailEnvironment
-            } else {
-                stored.verdict
-            },
-            reply: stored.reply,
-            proof: stored.proof,
-        }
-    }
+/// `FAIL [environment]` was a flag beside another verdict.
+fn judgement(mut line: Value) -> Option<Value> {
+    *line.pointer_mut("/outcome/verdict")? = "fail-environment".into();
+    Some(line)
+}
+
+/// A halt had only its words.
+fn halt(mut line: Value) -> Option<Value> {
+    line.get("action").is_none().then_some(())?;
+    let (cause, next) = (line["cause"].as_str()?.to_owned(), line["next"].as_str()?);
+    line["action"] = json!(action_of(next).unwrap_or(Action::Run));
+    line["reason"] = json!(if cause.starts_with("Reached limits.") {
+        "limit"
+    } else {
+        "other"
+    });
+    line["brief"] = json!(pattern!(r"^(Stage [0-9]+) \(.*\)").replace(&cause, "$1"));
+    Some(line)
+}
+
+/// A hint was the last line of the cause.
+fn merge_failure(mut line: Value) -> Option<Value> {
+    line.get("hint").is_none().then_some(())?;
+    let whole = line["cause"].as_str()?.to_owned();
+    let (cause, words) = whole.rsplit_once('\n')?;
+    let issue = pattern!(r"`diablo \w+ ([^ `]+)").captures(words)?[1].to_owned();
+
+    let parts = words
+        .split('`')
+        .enumerate()
+        .map(|(at, part)| match action_of(part) {
+            _ if at % 2 == 0 => part.into(),
+            Some(action) => action.into(),
+            None => format!("`{part}`").into(),
+        });
+    line["hint"] = json!(Hint {
+        issue,
+        parts: parts.collect()
+    });
+    line["cause"] = cause.into();
+    Some(line)
+}
+
+fn action_of(command: &str) -> Option<Action> {
+    let issue = command.split(' ').nth(2)?;
+    Action::ALL
+        .iter()
+        .copied()
+        .find(|action| action.command(issue) == command)
 }
 
 /// Whether a line is one of those, with no version, with which the TypeScript Diablo began a log.
@@ -92,9 +127,30 @@ mod tests {
     }
 
     #[test]
-    fn a_flag_becomes_the_verdict_on_the_environment() {
-        let line = r#"{"verdict": "fail-implementation", "environment": true, "reply": "", "proof": null}"#;
-        let read: Judgement = serde_json::from_str(line).unwrap();
-        assert_eq!(read.verdict, Verdict::FailEnvironment);
+    fn words_become_types() {
+        let halt = json!({"cause": "Stage 1 (A): the Worker is blocked", "next": "diablo run a --note \"…\""});
+        let halt = upgraded("halt", &halt.to_string()).unwrap();
+        assert_eq!(
+            [&halt["action"], &halt["brief"]],
+            ["answer", "Stage 1: the Worker is blocked"]
+        );
+
+        let words = "`diablo update a --resolve` mends it. Or run `git merge`.";
+        let failure = upgraded(
+            "merge-failed",
+            &json!({"cause": format!("No\n{words}")}).to_string(),
+        )
+        .unwrap();
+        let hint: Hint = serde_json::from_value(failure["hint"].clone()).unwrap();
+        assert_eq!(
+            (hint.actions().next(), &*hint.to_string()),
+            (Some(Action::Resolve), words)
+        );
+
+        let judged = r#"{"outcome":{"verdict":"fail-implementation","environment":true}}"#;
+        assert_eq!(
+            upgraded("step-end", judged).unwrap()["outcome"]["verdict"],
+            "fail-environment"
+        );
     }
 }

@@ -2,7 +2,7 @@
 //! Their titles and command names are a promise to users and plugins.
 
 use diablo_conductor::{
-    CriterionId, Draft, Halt, Issue, IssueSnapshot, IssueView, Problem, Status, Tier, Waiting,
+    Action, CriterionId, Draft, Issue, IssueSnapshot, IssueView, Problem, Status, Tier, Waiting,
 };
 use lsp_types::Command;
 use serde::{Deserialize, Serialize};
@@ -306,7 +306,11 @@ fn verbs(snapshot: &IssueSnapshot, issue: &Issue, view: &IssueView) -> Vec<Verb>
             let first = match view.question {
                 Some(_) => [Answer, Resume, Plan],
                 None if view.plan_at_fault => [Plan, Answer, ShowPlan],
-                None if view.halt.as_ref().is_some_and(Halt::needs_verifying) => {
+                None if view
+                    .halt
+                    .as_ref()
+                    .is_some_and(|halt| halt.action == Action::Verify) =>
+                {
                     [Verify, Answer, Plan]
                 }
                 None => [Resume, Answer, Plan],

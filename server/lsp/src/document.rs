@@ -18,6 +18,12 @@ pub struct Key {
     pub id: IssueId,
 }
 
+impl Key {
+    pub fn config_file(&self) -> PathBuf {
+        self.project.root().join("diablo.config.json")
+    }
+}
+
 /// What a file is to Diablo, which its path alone decides.
 #[derive(Debug, Clone)]
 pub enum Kind {

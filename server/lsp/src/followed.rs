@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use diablo_conductor::{
-    Entry, Follower, Issue, IssueId, IssueSnapshot, IssueView, Live, Milestone, Result, Tier,
+    Entry, Error, Follower, Issue, IssueId, IssueSnapshot, IssueView, Live, Milestone, Result, Tier,
 };
 use lsp_types::{
     MessageType, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressEnd,
@@ -15,7 +15,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use crate::actions::Verb;
-use crate::commands::refusal::{Refusal, refuse};
+use crate::commands::refusal::refuse;
 use crate::conversation::PendingEdit;
 use crate::document::Key;
 use crate::editor::{Editor, Outgoing, PluginNotice, without_links};
@@ -36,12 +36,8 @@ pub fn stamp(paths: impl IntoIterator<Item = PathBuf>) -> Stamp {
         .collect()
 }
 
-pub fn config_file(key: &Key) -> PathBuf {
-    key.project.root().join("diablo.config.json")
-}
-
 fn read_config(key: &Key) -> Option<Result<Tier>> {
-    config_file(key).exists().then(|| key.project.usual_tier())
+    key.config_file().exists().then(|| key.project.usual_tier())
 }
 
 /// Includes whether it runs, since a killed run frees its lock and changes no file.
@@ -57,7 +53,7 @@ fn issue_stamp(key @ Key { project, id }: &Key) -> (Stamp, bool) {
                     paths.log(),
                     paths.plan(),
                     paths.state().join("comments.json"),
-                    config_file(key),
+                    key.config_file(),
                 ]),
         ),
         project.is_running(id),
@@ -259,11 +255,15 @@ impl Followed {
             _ if news.milestone == Some(Milestone::TurnFailed) => {
                 (MessageType::ERROR, news.text.unwrap_or_default())
             }
-            (_, Some(cause)) if self.was_asked_here => {
+            (_, Some(error)) if self.was_asked_here => {
+                let cause = format!("{}: Done, and not merged. {}", key.id, error.cause);
                 return refuse(
                     editor,
                     Some(key),
-                    Refusal::saying(format!("{}: Done, and not merged. {cause}", key.id)),
+                    &Error {
+                        cause,
+                        ..error.clone()
+                    },
                 );
             }
             (_, Some(_)) => (MessageType::WARNING, view.headline),

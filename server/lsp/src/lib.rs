@@ -30,5 +30,5 @@ pub async fn serve() -> bool {
 
 /// An error as the server reads it from a `diablo` that it has started.
 pub fn error_line(error: &diablo_conductor::Error) -> String {
-    serde_json::json!(commands::refusal::Refusal::from(error)).to_string()
+    serde_json::json!(error).to_string()
 }

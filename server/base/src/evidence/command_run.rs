@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::{bounded, fenced};
 
+/// Parts the account of a run from what it printed.
+pub const OUTPUT_FOLLOWS: &str = " Its output ends:";
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct CommandRun {
@@ -171,7 +174,7 @@ impl CommandRun {
         match self.tail.trim() {
             "" => format!("{}.", self.headline()),
             _ => format!(
-                "{}. Its output ends:\n{}",
+                "{}.{OUTPUT_FOLLOWS}\n{}",
                 self.headline(),
                 fenced(&self.tail)
             ),

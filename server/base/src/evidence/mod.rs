@@ -9,7 +9,7 @@ mod test_case;
 mod wrong_version;
 
 pub use check::{Author, Check, CheckRun, Checks};
-pub use command_run::{CommandRun, Footprint, withheld_note};
+pub use command_run::{CommandRun, Footprint, OUTPUT_FOLLOWS, withheld_note};
 pub use finding::{Acceptance, Citation, CriterionState, Finding, Proof};
 pub use measurement::{Baseline, Measurement, Rewrite, Snapshot, Surroundings, Weakening};
 pub use pinning::{Pin, Pinning, Probe};

@@ -1,6 +1,7 @@
 //! Answers that are only recorded: declining a gate, and vouching for a criterion.
 
 use diablo_base::evidence::Acceptance;
+use diablo_base::{Action, hint};
 use diablo_core::history::event::Event;
 
 use super::checked_message;
@@ -16,15 +17,15 @@ pub(super) fn waiting_gate(snapshot: &IssueSnapshot, meant: Option<&str>) -> Res
                 "that gate has been answered already; {} is waiting now",
                 gate.title
             ),
-            format!("Look at it with `diablo status {id}`."),
+            hint!(id, "Look at it with ", Action::Status, "."),
         )),
         None if snapshot.has_draft() => Err(Error::refused(
             format!("{id} is not at a gate; its draft plan waits for approval"),
-            format!("Use `diablo plan {id} --approve`."),
+            hint!(id, "Use ", Action::ApprovePlan, "."),
         )),
         None => Err(Error::refused(
             format!("{id} is not waiting at a gate; it may have been answered already"),
-            format!("See `diablo status {id}`."),
+            hint!(id, "See ", Action::Status, "."),
         )),
     }
 }
@@ -73,10 +74,15 @@ impl Conductor {
         if proof.is_some() && finding.is_none() && meant.check.is_some() {
             return Err(Error::refused(
                 format!("{criterion} cannot be accepted before its check has run"),
-                format!("Run `diablo verify {id}`."),
+                hint!(id, "Use ", Action::Verify, "."),
             ));
         } else if let Some(finding) = finding.filter(|finding| finding.check_failed) {
-            let hint = format!("Make it pass or change the check, then run `diablo verify {id}`.");
+            let hint = hint!(
+                id,
+                "Make it pass or change the check, then use ",
+                Action::Verify,
+                "."
+            );
             return Err(Error::refused(
                 format!("{criterion} cannot be accepted while {}", finding.evidence),
                 hint,

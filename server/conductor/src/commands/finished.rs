@@ -1,6 +1,8 @@
 //! What happens to a branch afterwards: merging it and cleaning it away.
 
+use diablo_base::action::Part;
 use diablo_base::id::CommitId;
+use diablo_base::{Action, hint};
 use diablo_core::config::{Config, Strategy};
 use diablo_core::history::event::{Branch, Event};
 use diablo_host::files;
@@ -30,12 +32,7 @@ pub(super) async fn merge_unasked(session: &mut Session, issue: &Issue) -> Resul
 
 pub(super) fn require_proven(snapshot: &IssueSnapshot, view: &IssueView) -> Result<()> {
     let (id, unproven) = (&snapshot.id, view.unproven());
-    let next = format!(
-        "Run `{}`.",
-        view.next
-            .clone()
-            .unwrap_or_else(|| format!("diablo status {id}"))
-    );
+    let next = hint!(id, "Use ", view.next_action.unwrap_or(Action::Status), ".");
     if !unproven.is_empty() {
         Err(Error::refused(
             format!("{id} has criteria that are not proven: {unproven}"),
@@ -115,7 +112,12 @@ impl Conductor {
         if !force
             && (snapshot.has_draft() || snapshot.plan_is_edited() || (approved && !keep_branch))
         {
-            let hint = format!("Go on with it, or throw it away with `diablo clean {id} --force`.");
+            let hint = hint!(
+                id,
+                "Go on with it, or throw it away with ",
+                Action::ForceClean,
+                "."
+            );
             return Err(Error::refused(
                 format!("{id} has a plan that is not built yet"),
                 hint,
@@ -140,7 +142,12 @@ impl Conductor {
             );
             return Err(Error::refused(
                 cause,
-                format!("Commit it there, or throw it away with `diablo clean {id} --force`."),
+                hint!(
+                    id,
+                    "Commit it there, or throw it away with ",
+                    Action::ForceClean,
+                    "."
+                ),
             ));
         }
         let branch = Branch {
@@ -159,8 +166,15 @@ impl Conductor {
             None => false,
         };
         if tip.is_some() && !landed && !force && !keep_branch {
-            let hint = format!(
-                "Run `diablo merge {id}` first. `--keep-branch` removes only the worktree, and `--force` throws the work away."
+            let hint = hint!(
+                id,
+                "Use ",
+                Action::Merge,
+                " first. ",
+                Part::Typed("--keep-branch".into()),
+                " removes only the worktree, and ",
+                Part::Typed("--force".into()),
+                " throws the work away."
             );
             return Err(Error::refused(
                 format!("{} is not merged into {}", branch.name, branch.target),

@@ -1,5 +1,6 @@
 //! From a rough idea to issue files, by way of a PRD that a person approves.
 
+use diablo_base::{Action, hint};
 use diablo_core::history::event::{Event, Topic};
 use diablo_core::history::next::Goal;
 
@@ -17,7 +18,7 @@ impl Conductor {
             if !self.project.issue(id)?.is_idea() {
                 return Err(Error::refused(
                     format!("{id} has acceptance criteria already"),
-                    format!("Run `diablo run {id}`, or choose another name."),
+                    hint!(id, "Use ", Action::Run, ", or choose another name."),
                 ));
             }
             events.push(Event::IntakeOpened);
@@ -116,9 +117,11 @@ fn waiting_prd(snapshot: &IssueSnapshot, hash: Option<&str>) -> Result<String> {
         )),
         None => Err(Error::refused(
             "no PRD is waiting for an answer",
-            format!(
-                "Ask the Architect for one in `diablo intake {}`.",
-                snapshot.id
+            hint!(
+                snapshot.id,
+                "Ask the Architect for one in ",
+                Action::Intake,
+                "."
             ),
         )),
     }

@@ -22,6 +22,8 @@ mod warnings;
 use std::sync::Arc;
 use std::time::Duration;
 
+use diablo_base::action::Part;
+use diablo_base::{Action, hint};
 use diablo_core::config::{self, Config, SandboxMode};
 use diablo_host::files;
 use diablo_host::git::Git;
@@ -81,7 +83,7 @@ impl Conductor {
         if !self.project.is_running(id) {
             return Err(Error::refused(
                 format!("{id} is not running"),
-                format!("See `diablo status {id}`."),
+                hint!(id, "See ", Action::Status, "."),
             ));
         }
 
@@ -245,6 +247,11 @@ fn checked_message(text: &str) -> Result<String> {
 fn merged_already(id: &IssueId) -> Error {
     Error::refused(
         format!("{id} is merged already"),
-        "Write a new issue for further changes: `diablo new <name>`.",
+        hint!(
+            id,
+            "Further changes need a new issue. ",
+            Part::Typed("diablo new <name>".into()),
+            " starts one."
+        ),
     )
 }

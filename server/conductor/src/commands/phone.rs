@@ -124,10 +124,13 @@ fn act(board: &Switchboard, incoming: &Incoming, address: &Address) -> Result<Op
 }
 
 pub(super) fn alert(view: &IssueView) -> String {
-    let detail = view.halt.as_ref().map(|halt| &halt.detail);
-    let detail = detail
+    let unmerged = view.merge_failure.as_ref().map(Error::to_string);
+    let detail = view
+        .halt
+        .as_ref()
+        .map(|halt| &halt.detail)
         .or(view.gate.as_ref().map(|gate| &gate.diffstat))
-        .or(view.merge_failure.as_ref());
+        .or(unmerged.as_ref());
     let caveats = view
         .caveats
         .iter()

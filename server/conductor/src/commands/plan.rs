@@ -1,5 +1,6 @@
 //! Negotiating a plan with the Architect.
 
+use diablo_base::{Action, hint};
 use diablo_core::history::event::{Event, Topic};
 use diablo_core::history::next::Goal;
 use diablo_host::files;
@@ -106,7 +107,7 @@ impl Conductor {
         else {
             return Err(Error::refused(
                 format!("{id} has no plan to approve"),
-                format!("Run `diablo plan {id}`."),
+                hint!(id, "Use ", Action::Plan, "."),
             ));
         };
 
@@ -124,7 +125,7 @@ impl Conductor {
         {
             return Err(Error::refused(
                 format!("the plan of {id} is approved already"),
-                format!("Run `diablo run {id}`."),
+                hint!(id, "Use ", Action::Run, "."),
             ));
         }
 
@@ -132,11 +133,21 @@ impl Conductor {
         let plan = Plan::of(&issue, &name, text);
         Problem::refuse(
             &plan.problems,
-            format!("Correct the plan, or ask the Architect to with `diablo plan {id}`."),
+            hint!(
+                id,
+                "Correct the plan, or ask the Architect to with ",
+                Action::Plan,
+                "."
+            ),
         )?;
         if let Some(comment) = plan.comments.first() {
             let line = text[..comment.span.start].matches('\n').count() + 1;
-            let hint = format!("Send it to the Architect with `diablo plan {id}`, or delete it.");
+            let hint = hint!(
+                id,
+                "Send it to the Architect with ",
+                Action::Plan,
+                ", or delete it."
+            );
             return Err(Error::refused(
                 format!("{name}:{line}: the plan still holds a `>> ` comment"),
                 hint,
@@ -158,7 +169,7 @@ impl Conductor {
         if !snapshot.has_draft() && !snapshot.plan_is_edited() {
             return Err(Error::refused(
                 format!("{id} has no draft plan"),
-                format!("See `diablo status {id}`."),
+                hint!(id, "See ", Action::Status, "."),
             ));
         }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use diablo_base::id::CommitId;
 use diablo_base::text::{fenced, headline};
+use diablo_base::{Action, hint};
 use diablo_core::config::Config;
 use diablo_core::history::event::Event;
 use diablo_host::git::checkout::Checkout;
@@ -38,7 +39,7 @@ impl Project {
         let branch = state.work.branch.as_ref().ok_or_else(|| {
             Error::refused(
                 format!("{id} has no branch yet"),
-                format!("Run `diablo run {id}`."),
+                hint!(id, "Use ", Action::Run, "."),
             )
             .about(Topic::NoBranchYet)
         })?;
@@ -64,7 +65,7 @@ impl Project {
                     .ok_or_else(|| {
                         Error::refused(
                             format!("{id} has built no stage {number}"),
-                            format!("`diablo status {id}` lists its stages."),
+                            hint!(id, Action::Status, " lists its stages."),
                         )
                     })?
             }
@@ -95,7 +96,7 @@ impl Project {
         } else if snapshot.comments.len() >= MOST_COMMENTS {
             return Err(Error::refused(
                 format!("{id} has {MOST_COMMENTS} comments already"),
-                format!("Send them with `diablo run {id}`."),
+                hint!(id, "Send them with ", Action::Run, "."),
             ));
         }
 
@@ -127,7 +128,7 @@ impl Project {
         let content = content.ok_or_else(|| {
             Error::refused(
                 format!("the branch of {id} has no file {path}"),
-                format!("`diablo diff {id} --stat` lists what it changes."),
+                hint!(id, Action::Diffstat, " lists what it changes."),
             )
         })?;
         let line_text = line
@@ -159,7 +160,7 @@ impl Project {
 
     pub async fn drop_comment(&self, id: &IssueId, number: u32) -> Result<()> {
         self.require_a_person()?;
-        let hint = format!("`diablo comment {id} --list` shows them.");
+        let hint = hint!(id, Action::ListComments, " shows them.");
         match self
             .snapshot(id)?
             .comments
@@ -172,7 +173,7 @@ impl Project {
             )),
             Some(comment) if comment.sent => Err(Error::refused(
                 format!("comment {number} has been sent to the Worker"),
-                format!("Take it back with `diablo run {id} --note \"…\"`."),
+                hint!(id, "Take it back with ", Action::Answer, "."),
             )),
             Some(_) => {
                 Comments::of(&self.paths(id))

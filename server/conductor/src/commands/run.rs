@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
+use diablo_base::action::Part;
+use diablo_base::{Action, Hint, hint};
 use diablo_core::config::Config;
 use diablo_core::config::tier::Policy;
 use diablo_core::history::event::{Event, RunCommand, RunOpen};
@@ -94,8 +96,12 @@ impl Conductor {
             return Ok(Outcome::Done);
         }
         request.admit().map_err(|error| match error.hint.clone() {
-            Some(hint) if options.tier == Some(Tier::Strict) && !hint.contains("--tier strict") => {
-                error.hint(format!("{hint} Then `diablo run {id} --tier strict`."))
+            Some(hint)
+                if options.tier == Some(Tier::Strict)
+                    && hint.actions().all(|one| one != Action::RunStrict) =>
+            {
+                let then = hint!(id, " Then ", Action::RunStrict, ".");
+                error.hint(Hint::about(id, [hint.parts, then.parts].concat()))
             }
             _ => error,
         })?;
@@ -105,11 +111,16 @@ impl Conductor {
                     "{id} was done, and its proof of {} is stale",
                     view.unproven()
                 ),
-                format!("Run `diablo verify {id}`."),
+                hint!(id, "Use ", Action::Verify, "."),
             ));
         } else if state.attempt.phase == Phase::Failed(Failure::Plan) && !has_words {
-            let hint = format!(
-                "Amend it with `diablo plan {id}`, or tell the Worker how to go on with `diablo run {id} --note \"…\"`."
+            let hint = hint!(
+                id,
+                "Amend it with ",
+                Action::Plan,
+                ", or tell the Worker how to go on with ",
+                Action::Answer,
+                "."
             );
             return Err(Error::refused(
                 "the last run halted because the plan is at fault",
@@ -150,12 +161,12 @@ impl Conductor {
         if request.snapshot.merged {
             return Err(Error::refused(
                 format!("{id} is merged already"),
-                format!("`diablo status {id}` shows its proof."),
+                hint!(id, Action::Status, " shows its proof."),
             ));
         } else if !state.is_built() {
             return Err(Error::refused(
                 format!("{id} has stages that have not passed"),
-                format!("Run `diablo run {id}`."),
+                hint!(id, "Use ", Action::Run, "."),
             ));
         }
         request.admit()?;
@@ -172,7 +183,7 @@ impl Conductor {
         let snapshot = self.idle(id).await?;
         let state = &snapshot.state;
         let unfinished = state.lifecycle.done().is_none();
-        let (tier, direct) = ceremony(command, options, state, &config)?;
+        let (tier, direct) = ceremony(id, command, options, state, &config)?;
         let mut models = state
             .runs
             .settings
@@ -333,12 +344,18 @@ impl Request {
             .frozen
             .as_ref()
             .is_some_and(|plan| plan.approved);
-        let accept = format!("`diablo plan {id} --approve` accepts things as they stand");
         let judges_as_they_are = self.command == RunCommand::Verify
             || (self.command == RunCommand::Approve && snapshot.state.runs.verify_only());
         if snapshot.has_draft() {
-            let hint = format!(
-                "Go on with `diablo plan {id}`. {accept}, and `--discard` drops the draft."
+            let hint = hint!(
+                id,
+                "Go on with ",
+                Action::Plan,
+                ". ",
+                Action::ApprovePlan,
+                " accepts things as they stand, and ",
+                Action::DiscardDraft,
+                " drops the draft."
             );
             return Err(Error::refused(
                 format!("{id} has a draft plan that is not approved"),
@@ -352,12 +369,23 @@ impl Request {
                     }
                     None => "the plan was edited after it was frozen",
                 },
-                format!("{accept}, and `--discard` undoes the edit."),
+                hint!(
+                    id,
+                    Action::ApprovePlan,
+                    " accepts things as they stand, and ",
+                    Action::DiscardDraft,
+                    " undoes the edit."
+                ),
             ));
         } else if snapshot.criteria_changed(&self.issue) && !judges_as_they_are && !self.new_wording
         {
-            let hint =
-                format!("{accept}, and `diablo plan {id}` has the Architect amend the plan.");
+            let hint = hint!(
+                id,
+                Action::ApprovePlan,
+                " accepts things as they stand, and ",
+                Action::Plan,
+                " has the Architect amend the plan."
+            );
             return Err(Error::refused(
                 "the acceptance criteria changed after the plan was frozen",
                 hint,
@@ -370,6 +398,7 @@ impl Request {
 /// The tier, and whether the run is direct. An unfinished run keeps both, and `strict` is never
 /// left unless a flag says so.
 fn ceremony(
+    id: &IssueId,
     command: RunCommand,
     options: &RunOptions,
     state: &State,
@@ -397,7 +426,14 @@ fn ceremony(
         )),
         (true, None) if tier == Tier::Strict => Err(Error::refused(
             "the tier is strict, and a direct run would drop its plan and its gates",
-            "Give `--tier strict` to keep them. `--direct --tier quick` drops them.",
+            hint!(
+                id,
+                "Use ",
+                Action::RunStrict,
+                " to keep them. ",
+                Part::Typed("--direct --tier quick".into()),
+                " drops them."
+            ),
         )),
         (true, _) => Ok((Tier::Quick, true)),
     }

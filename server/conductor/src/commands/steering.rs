@@ -1,5 +1,6 @@
 //! Speaking to a run that is at work.
 
+use diablo_base::{Action, hint};
 use diablo_host::process::keeper::is_started_by_a_run;
 
 use super::checked_message;
@@ -14,7 +15,7 @@ impl Project {
         if !self.is_running(id) {
             return Err(Error::refused(
                 format!("{id} is not running, so there is no agent to tell"),
-                format!("`diablo run {id} --note \"…\"` starts one with your words."),
+                hint!(id, Action::Answer, " starts one with your words."),
             ));
         }
         Inbox::of(&self.paths(id)).put(&text).map(drop)

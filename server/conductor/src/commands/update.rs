@@ -1,5 +1,7 @@
 //! `update`: the branch takes in its target, and is verified again.
 
+use diablo_base::{Action, hint};
+
 use super::merged_already;
 use crate::driver::update::take_in_target;
 use crate::{Conductor, Error, IssueId, Outcome, Result, RunOptions};
@@ -13,7 +15,7 @@ impl Conductor {
             self.project.sound_issue(id)?,
             self.idle(id).await?,
         );
-        let (state, run) = (&snapshot.state, format!("Run `diablo run {id}`."));
+        let (state, run) = (&snapshot.state, hint!(id, "Use ", Action::Run, "."));
         if snapshot.merged {
             return Err(merged_already(id));
         } else if state.work.branch.is_none() || !state.can_build() {

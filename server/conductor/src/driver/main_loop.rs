@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use diablo_base::hint;
 use diablo_base::id::CommitId;
 use diablo_core::history::event::{Event, Step, StepEnd, StepKind, StepOutcome};
 use diablo_core::history::next::{Goal, Next, next};
@@ -56,7 +57,7 @@ pub(crate) async fn drive(
         Err(Stop::Halt(reason)) if !context.launcher.cancel.is_cancelled() => reason,
         Err(_) => return Ok(Outcome::Interrupted),
     };
-    let again = goal.command(session.state());
+    let again = goal.action(session.state());
     let halt = reason.into_halt(&context.id, again);
     let cause = format!("{}\n{}", halt.cause, halt.detail);
 
@@ -74,10 +75,7 @@ pub(crate) async fn drive(
             )))
         }
         Ok(()) if goal.is_build() => Ok(Outcome::Halted),
-        Ok(()) => Err(Error::failed(cause).hint(format!(
-            "`diablo {again} {}` goes on from here.",
-            context.id
-        ))),
+        Ok(()) => Err(Error::failed(cause).hint(hint!(context.id, again, " goes on from here."))),
         // The log's failure must not hide why the run stopped.
         Err(error) => Err(Error::failed(cause).hint(error.to_string())),
     }

@@ -2,6 +2,7 @@
 
 use diablo_base::id::{CommitId, StepId};
 use diablo_base::text::headline;
+use diablo_base::{Action, hint};
 use diablo_core::config::Strategy;
 use diablo_core::config::commit_message::Subject;
 use diablo_core::history::event::{Branch, Event};
@@ -56,7 +57,8 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
         Err(error) if error.kind == ErrorKind::Interrupted => return Ok(Outcome::Interrupted),
         Err(error) => (
             Event::MergeFailed {
-                cause: error.to_string(),
+                cause: error.cause,
+                hint: error.hint,
             },
             Outcome::Halted,
         ),
@@ -77,7 +79,11 @@ pub(crate) fn require_nothing_dropped(
             format!(
                 "{name} holds commits that {target} has dropped or rewritten, and a merge would bring them back"
             ),
-            format!("`diablo update {id}` moves the branch's own commits onto {target}."),
+            hint!(
+                id,
+                Action::Update,
+                format!(" moves the branch's own commits onto {target}.")
+            ),
         )),
         _ => Ok(()),
     }
@@ -106,8 +112,12 @@ impl Merge<'_> {
             .ok_or_else(|| Error::failed(format!("The branch {name} and its commits are gone")))?;
         if !reader.is_ancestor(self.verified, &tip) {
             return Err(
-                Error::failed(format!("{name} no longer holds the verified commit"))
-                    .hint(format!("Run `diablo verify {id}`.")),
+                Error::failed(format!("{name} no longer holds the verified commit")).hint(hint!(
+                    id,
+                    "Use ",
+                    Action::Verify,
+                    "."
+                )),
             );
         }
 
@@ -247,9 +257,10 @@ impl Merge<'_> {
             (Some(fault), None) => fault.text,
         };
         Err(
-            Error::failed(format!("On the merged tree, {what}")).hint(format!(
-                "`diablo update {}` takes the target in and verifies again.",
-                self.context.id
+            Error::failed(format!("On the merged tree, {what}")).hint(hint!(
+                self.context.id,
+                Action::Update,
+                " takes the target in and verifies again."
             )),
         )
     }
@@ -284,10 +295,7 @@ pub(super) fn conflict(
         "{name} conflicts with {target} in {}",
         paths.join(", ")
     ))
-    .hint(format!(
-        "`diablo update {id} --resolve` has a Worker resolve that. Or run `git merge {target}` in \
-         the worktree, commit, and then `diablo verify {id}`."
-    ))
+    .hint(hint!(id, Action::Resolve, format!(" has a Worker resolve that. Or run `git merge {target}` in the worktree, commit, and then "), Action::Verify, "."))
 }
 
 /// Returns the paths that conflict, in which case nothing is committed.

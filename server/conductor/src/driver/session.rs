@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use diablo_base::{Action, hint};
 use diablo_core::history::event::{Event, Step, StepKind};
 use diablo_core::history::progress;
 use diablo_core::history::state::{InFlight, State};
@@ -50,7 +51,10 @@ impl Session {
         let journal = Journal::open(&context.project, id, &context.launcher.run_id).await?;
         if journal.state.updated != seen {
             let cause = format!("another command acted on {id} just now, so this one did nothing");
-            return Err(Error::refused(cause, format!("See `diablo status {id}`.")));
+            return Err(Error::refused(
+                cause,
+                hint!(id, "See ", Action::Status, "."),
+            ));
         }
 
         context.project.record_source(id)?;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use diablo_base::CONFIG_FILE;
 use diablo_base::text::suggestion;
+use diablo_base::{Action, CONFIG_FILE, hint};
 use diablo_core::documents::MAX_FILES;
 use diablo_host::files;
 
@@ -231,15 +231,18 @@ impl Project {
         if self.has_intake(id) {
             return Error::refused(
                 format!("the intake of {id} is not finished"),
-                format!("Go on with `diablo intake {id}`."),
+                hint!(id, "Go on with ", Action::Intake, "."),
             );
         }
 
         if self.paths(id).log().exists() {
             return Error::refused(
                 format!("{id} has a run, and its files are no longer in {SCRATCH}"),
-                format!(
-                    "If you renamed it, give it the name `{id}` again. `diablo clean {id} --force` drops the run."
+                hint!(
+                    id,
+                    format!("If you renamed it, give it the name `{id}` again. "),
+                    Action::ForceClean,
+                    " drops the run."
                 ),
             );
         }
@@ -247,7 +250,7 @@ impl Project {
         let nearest = suggestion(id.as_str(), self.issue_names().iter().map(String::as_str));
         Error::refused(
             format!("there is no issue `{id}` in {SCRATCH}"),
-            format!("{nearest}`diablo new {id}` starts one."),
+            hint!(id, format!("{nearest}"), Action::New, " starts one."),
         )
     }
 
@@ -274,11 +277,16 @@ impl Project {
             problem.is_error() && problem.fix.as_ref().is_some_and(|fix| fix.mechanical)
         });
         let hint = if fixable {
-            format!("`diablo check {id} --fix` repairs ids and checkboxes.")
+            hint!(id, Action::Fix, " repairs ids and checkboxes.")
         } else if issue.is_idea() && self.source(id)?.is_none() {
-            format!("Write them yourself, or work them out with `diablo intake {id}`.")
+            hint!(
+                id,
+                "Write them yourself, or work them out with ",
+                Action::Intake,
+                "."
+            )
         } else {
-            format!("Correct the issue, then try `diablo check {id}`.")
+            hint!(id, "Correct the issue, then try ", Action::Check, ".")
         };
         Problem::refuse(&issue.problems, hint).map(|()| issue)
     }

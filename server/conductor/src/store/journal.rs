@@ -6,6 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use diablo_base::error::At;
+use diablo_base::{Action, hint};
 use diablo_core::history::event::{Event, Record, Status, StepEnd, StepOutcome, VERSION};
 use diablo_core::history::narrate::Entry;
 use diablo_core::history::progress::Progress;
@@ -35,7 +36,14 @@ pub(crate) fn new_id() -> String {
 pub(crate) fn already_running(id: &IssueId) -> Error {
     Error::refused(
         format!("{id} is already running"),
-        format!("Follow it with `diablo watch {id}`, or stop it with `diablo cancel {id}`."),
+        hint!(
+            id,
+            "Follow it with ",
+            Action::Watch,
+            ", or stop it with ",
+            Action::Cancel,
+            "."
+        ),
     )
 }
 

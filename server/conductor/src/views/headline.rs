@@ -1,15 +1,17 @@
 //! What an issue is doing or waiting for in a few words, and the command that leads on.
 
-use diablo_base::pattern;
+use diablo_base::evidence::OUTPUT_FOLLOWS;
+use diablo_base::{Action, pattern};
+use diablo_core::history::halt::Kind;
 
 use super::issue::{IssueView, Waiting};
 use super::snapshot::IssueSnapshot;
 use crate::{Halt, Issue, Status};
 
 impl IssueSnapshot {
-    pub(super) fn headline(&self, issue: &Issue, view: &IssueView) -> (String, Option<String>) {
+    pub(super) fn headline(&self, issue: &Issue, view: &IssueView) -> (String, Option<Action>) {
         let state = &self.state;
-        let say = |headline: &str, command: &str| (headline.to_owned(), Some(command.to_owned()));
+        let say = |headline: &str, action| (headline.to_owned(), Some(action));
         let tally = format!("{} of {} proven", view.proven(), view.criteria.len());
         let not_verified = state
             .runs
@@ -39,30 +41,36 @@ impl IssueSnapshot {
                 });
                 say(
                     &format!("Running: {step}{}", doing.unwrap_or_default()),
-                    "watch",
+                    Action::Watch,
                 )
             }
             _ if let Some(cause) = &view.architect_failure => say(
                 &format!("The Architect could not answer: {}", without_output(cause)),
-                if view.intake { "intake" } else { "plan" },
+                if view.intake {
+                    Action::Intake
+                } else {
+                    Action::Plan
+                },
             ),
-            (Some(Waiting::Prd), _) => say("The PRD waits for your approval", "intake"),
-            _ if view.intake && self.architect_is_next() => {
-                say("Intake stopped before the Architect answered", "intake")
-            }
-            _ if view.intake => say("Intake waits for you", "intake"),
+            (Some(Waiting::Prd), _) => say("The PRD waits for your approval", Action::Intake),
+            _ if view.intake && self.architect_is_next() => say(
+                "Intake stopped before the Architect answered",
+                Action::Intake,
+            ),
+            _ if view.intake => say("Intake waits for you", Action::Intake),
             (Some(Waiting::Plan), _) => {
                 match state.plan.draft().and_then(|draft| draft.reason.as_ref()) {
-                    Some(reason) => say(reason, "plan"),
+                    Some(reason) => say(reason, Action::Plan),
                     None if self.has_draft() => {
-                        say("The draft plan waits for your approval", "plan")
+                        say("The draft plan waits for your approval", Action::Plan)
                     }
-                    None if self.plan_is_edited() => {
-                        say("The plan was edited, and waits for your approval", "plan")
-                    }
+                    None if self.plan_is_edited() => say(
+                        "The plan was edited, and waits for your approval",
+                        Action::Plan,
+                    ),
                     None => say(
                         "The criteria changed, so the plan waits for your approval",
-                        "plan",
+                        Action::Plan,
                     ),
                 }
             }
@@ -71,28 +79,29 @@ impl IssueSnapshot {
                     "{} waits for your approval",
                     state.gate().map_or("", |gate| &gate.title)
                 ),
-                "approve",
+                Action::Approve,
             ),
-            (None, _) if self.is_negotiating() && self.architect_is_next() => {
-                say("Planning stopped before the Architect answered", "plan")
-            }
+            (None, _) if self.is_negotiating() && self.architect_is_next() => say(
+                "Planning stopped before the Architect answered",
+                Action::Plan,
+            ),
             (None, _) if self.is_negotiating() => {
-                say("The Architect waits for your answer", "plan")
+                say("The Architect waits for your answer", Action::Plan)
             }
             (None, Status::Done) if self.merged && view.proven() < view.criteria.len() => (
                 format!(
                     "Merged: {tally}. {} changed since, which needs a new issue",
                     view.unproven()
                 ),
-                self.has_worktree.then(|| "clean".into()),
+                self.has_worktree.then_some(Action::Clean),
             ),
             (None, Status::Done) if self.merged => (
                 format!("Merged: {tally}"),
-                self.has_worktree.then(|| "clean".into()),
+                self.has_worktree.then_some(Action::Clean),
             ),
             (None, Status::Done) if self.is_reverted => (
                 "Merged, and then reverted. Revert the revert to have the work back".into(),
-                self.has_worktree.then(|| "clean".into()),
+                self.has_worktree.then_some(Action::Clean),
             ),
             (None, _) if issue.files.is_empty() && view.status != Status::Open => {
                 (format!("Its files are gone; it was {}", view.status), None)
@@ -100,56 +109,60 @@ impl IssueSnapshot {
             (None, _)
                 if !issue.is_idea() && issue.problems.iter().any(crate::Problem::is_error) =>
             {
-                say("The issue has errors", "check")
+                say("The issue has errors", Action::Check)
             }
             (None, Status::Done) if view.criteria.is_empty() => {
                 ("Its criteria are gone; it was done".into(), None)
             }
             (None, Status::Done) if view.proven() < view.criteria.len() => say(
                 &format!("Changed since it was done: {tally}{not_verified}"),
-                "verify",
+                Action::Verify,
             ),
             (None, Status::Done) if view.comments.iter().any(|comment| !comment.sent) => say(
                 &format!("Done, and your comments wait for a Worker: {tally}"),
-                "run",
+                Action::Run,
             ),
             (None, Status::Done) if !view.conflicts.is_empty() => say(
                 &format!(
                     "Done, and it conflicts with the target in {}",
                     view.conflicts.join(", ")
                 ),
-                &format!("diablo update {} --resolve", self.id),
+                Action::Resolve,
             ),
             (None, Status::Done) => match state.lifecycle.merge_failure() {
-                // The cause names a better next step, if there is one.
-                Some(cause) => (
+                // Its hint names a better next step, if there is one.
+                Some(error) => (
                     format!(
                         "Done, and not merged: {}",
-                        cause.lines().next().unwrap_or(&tally)
+                        error.cause.lines().next().unwrap_or(&tally)
                     ),
-                    (!cause.contains("`diablo ")).then(|| "merge".into()),
+                    error
+                        .hint
+                        .as_ref()
+                        .is_none_or(|hint| hint.actions().next().is_none())
+                        .then_some(Action::Merge),
                 ),
-                None => say(&format!("Done: {tally}{not_verified}"), "merge"),
+                None => say(&format!("Done: {tally}{not_verified}"), Action::Merge),
             },
             (None, Status::NeedsHuman) => match state.lifecycle.halt() {
-                Some(halt) => say(&format!("Halted: {}", about_halt(halt)), &halt.next),
-                None => say("Halted", "run"),
+                Some(halt) => say(&format!("Halted: {}", about_halt(halt)), halt.action),
+                None => say("Halted", Action::Run),
             },
             (None, Status::InProgress) if state.attempt.declined => {
-                say("Declined; the next run redoes the work", "run")
+                say("Declined; the next run redoes the work", Action::Run)
             }
-            (None, Status::InProgress) => say("Stopped before the end", "run"),
+            (None, Status::InProgress) => say("Stopped before the end", Action::Run),
             (None, Status::Planned) if let Some(question) = &view.question => say(
                 &format!("Planned, and the Worker is still blocked: {question}"),
-                &format!("diablo run {} --note \"…\"", self.id),
+                Action::Answer,
             ),
-            (None, Status::Planned) => say("Planned", "run"),
+            (None, Status::Planned) => say("Planned", Action::Run),
             (None, Status::Open) if issue.is_idea() => {
-                say("An idea with no criteria yet", "intake")
+                say("An idea with no criteria yet", Action::Intake)
             }
             (None, Status::Open) => match issue.holding_label() {
-                Some(label) => say(&format!("Not started, and labelled {label}"), "run"),
-                None => say("Not started", "run"),
+                Some(label) => say(&format!("Not started, and labelled {label}"), Action::Run),
+                None => say("Not started", Action::Run),
             },
         }
     }
@@ -157,19 +170,19 @@ impl IssueSnapshot {
 
 /// An editor cuts the line short, so a stage's title makes way for what went wrong.
 fn about_halt(halt: &Halt) -> String {
-    let cause = pattern!(r"^(Stage [0-9]+) \(.*\)").replace(&halt.cause, "$1");
+    let cause = &halt.brief;
     let is_form =
         pattern!(r"(?i)^\W*(?:$|(?:criteria|verdict|caveat)\W*:)|^[\s*+-]*\[.?\]|^\s*```");
 
     match halt.detail.lines().find(|line| !is_form.is_match(line)) {
-        Some(first) if !cause.starts_with("Reached") => {
+        Some(first) if halt.reason != Kind::Limit => {
             format!("{cause}: {}", without_output(first))
         }
-        _ => cause.into_owned(),
+        _ => cause.clone(),
     }
 }
 
 fn without_output(words: &str) -> String {
-    let before = words.split(" Its output ends:").next().unwrap_or(words);
+    let before = words.split(OUTPUT_FOLLOWS).next().unwrap_or(words);
     before.trim().replace(".\n", ". ").replace('\n', ": ")
 }

@@ -1,6 +1,7 @@
 //! An issue as every front end shows it. This is also the shape of `status <issue> --json`.
 
 use diablo_base::evidence::Citation;
+use diablo_base::{Action, Error};
 use diablo_core::documents::verdict::blocked;
 use diablo_core::history::state::{Failure, Phase};
 use serde::{Deserialize, Serialize};
@@ -61,12 +62,15 @@ pub struct IssueView {
     pub headline: String,
     /// The command to type next.
     pub next: Option<String>,
+    #[serde(skip)]
+    pub next_action: Option<Action>,
     pub tier: Option<Tier>,
     pub branch: Option<String>,
     pub(crate) target: Option<String>,
     pub has_worktree: bool,
     pub merged: bool,
-    pub merge_failure: Option<String>,
+    #[serde(serialize_with = "in_words")]
+    pub merge_failure: Option<Error>,
     pub gate: Option<Gate>,
     pub halt: Option<Halt>,
     #[serde(flatten)]
@@ -100,6 +104,10 @@ pub struct IssueView {
     pub behind: bool,
     /// The number of the stage that is under way or at its gate.
     pub stage: Option<usize>,
+}
+
+fn in_words<S: serde::Serializer>(error: &Option<Error>, serializer: S) -> Result<S::Ok, S::Error> {
+    error.as_ref().map(Error::to_string).serialize(serializer)
 }
 
 impl CriterionView {
@@ -170,6 +178,7 @@ impl IssueSnapshot {
             intake: state.dialogue.intake.is_some(),
             headline: String::new(),
             next: None,
+            next_action: None,
             tier: state.runs.tier(),
             branch: state.work.branch.as_ref().map(|branch| branch.name.clone()),
             target: state
@@ -232,13 +241,7 @@ impl IssueSnapshot {
                 .unwrap_or_default(),
         };
         let (headline, next) = self.headline(issue, &view);
-        view.next = next.map(|command| {
-            if command.starts_with("diablo") {
-                command
-            } else {
-                format!("diablo {command} {}", self.id)
-            }
-        });
+        (view.next, view.next_action) = (next.map(|action| action.command(self.id.as_str())), next);
         view.headline = diablo_base::text::headline(&headline, 200);
         view
     }

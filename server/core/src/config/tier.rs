@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use diablo_base::Action;
 use diablo_base::error::Topic;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -57,9 +58,13 @@ impl Tier {
             .about(Topic::Config)),
             Self::Strict if !plan_approved => Err(Error::refused(
                 "tier strict needs a plan that a person approved",
-                format!(
-                    "Run `diablo plan {issue}` and approve the plan, \
-                     then `diablo run {issue} --tier strict`."
+                hint!(
+                    issue,
+                    "Use ",
+                    Action::Plan,
+                    " and approve the plan, then ",
+                    Action::RunStrict,
+                    "."
                 ),
             )),
             _ => Ok(()),

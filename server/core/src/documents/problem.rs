@@ -96,7 +96,7 @@ impl Problem {
     }
 
     /// Refuses when any of the problems is an error.
-    pub fn refuse(problems: &[Problem], hint: impl Into<String>) -> Result<()> {
+    pub fn refuse(problems: &[Problem], hint: impl Into<diablo_base::Hint>) -> Result<()> {
         let errors: Vec<_> = problems
             .iter()
             .filter(|problem| problem.is_error())

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use diablo_base::Hint;
 use diablo_base::evidence::{Acceptance, Baseline, Checks, Measurement, Pinning, Proof, Snapshot};
 use diablo_base::id::{CommitId, StageKey, StageNumber, StepId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::halt::Halt;
 use super::usage::Usage;
 use crate::checks::WorkersCheck;
 use crate::documents::plan::Plan;
@@ -129,6 +131,7 @@ pub enum Event {
     },
     MergeFailed {
         cause: String,
+        hint: Option<Hint>,
     },
     Cleaned {
         kept_branch: bool,
@@ -357,7 +360,6 @@ pub enum StepOutcome {
 
 /// What a judge said, and at final verification what that proves.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(from = "crate::stored::AnyJudgement")]
 pub struct Judgement {
     pub verdict: Verdict,
     pub reply: String,
@@ -416,15 +418,4 @@ impl Gate {
             verdict,
         }
     }
-}
-
-/// Why a run stopped for a person.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Halt {
-    /// One line.
-    pub cause: String,
-    /// The actor's or the command's own words.
-    pub detail: String,
-    /// What to type.
-    pub next: String,
 }

@@ -1,12 +1,41 @@
 //! Every reason for which a run stops for a person, and the words for each.
 
+use diablo_base::Action;
 use diablo_base::id::StageNumber;
 use diablo_base::text::duration;
+use serde::{Deserialize, Serialize};
 
-use super::event::Halt;
 use crate::{Error, IssueId, Role};
 
-/// The facts of a halt. Only its words are stored.
+/// Why a run stopped for a person.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Halt {
+    pub reason: Kind,
+    /// One line.
+    pub cause: String,
+    /// The same without a stage's title, where there is little room.
+    pub brief: String,
+    /// The actor's or the command's own words.
+    pub detail: String,
+    pub action: Action,
+    /// That action, as it is typed.
+    pub next: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Failed,
+    Plan,
+    Blocked,
+    Environment,
+    Limit,
+    Agent,
+    Stale,
+    Other,
+}
+
+/// The facts of a halt.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Reason {
     /// The retries are used up.
@@ -85,6 +114,7 @@ impl From<Error> for Reason {
 impl std::fmt::Display for Part {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
+            Self::Stage(number, title) if title.is_empty() => write!(f, "Stage {number}"),
             Self::Stage(number, title) => write!(f, "Stage {number} ({title})"),
             Self::DirectRun => f.write_str("The direct run"),
             Self::FinalVerification => f.write_str("Final verification"),
@@ -93,25 +123,40 @@ impl std::fmt::Display for Part {
 }
 
 impl Reason {
-    /// `again` is the subcommand that takes the interrupted work up again.
-    pub fn into_halt(self, issue: &IssueId, again: &str) -> Halt {
-        let next = match self {
-            Self::Failed { .. } => format!("diablo run {issue}"),
-            Self::Blocked { .. } => format!("diablo run {issue} --note \"…\""),
-            Self::PlanAtFault { .. } | Self::CriteriaChanged => format!("diablo plan {issue}"),
-            Self::ProofOutOfDate => format!("diablo verify {issue}"),
-            _ => format!("diablo {again} {issue}"),
+    /// `again` takes the interrupted work up again.
+    pub fn into_halt(mut self, issue: &IssueId, again: Action) -> Halt {
+        let (reason, action) = match self {
+            Self::Failed { .. } => (Kind::Failed, Action::Run),
+            Self::Blocked { .. } => (Kind::Blocked, Action::Answer),
+            Self::PlanAtFault { .. } | Self::CriteriaChanged => (Kind::Plan, Action::Plan),
+            Self::ProofOutOfDate => (Kind::Stale, Action::Verify),
+            Self::EnvironmentAtFault { .. } => (Kind::Environment, again),
+            Self::Limit(_) => (Kind::Limit, again),
+            Self::Error(_) => (Kind::Other, again),
+            _ => (Kind::Agent, again),
         };
-        let (cause, detail) = self.words();
+        let (cause, detail) = self.clone().words();
+
+        if let Self::Failed { part, .. }
+        | Self::PlanAtFault { part, .. }
+        | Self::Blocked { part, .. }
+        | Self::EnvironmentAtFault { part, .. } = &mut self
+            && let Part::Stage(_, title) = part
+        {
+            title.clear();
+        }
         Halt {
+            reason,
             cause,
+            brief: self.words().0,
             detail,
-            next,
+            action,
+            next: action.command(issue.as_str()),
         }
     }
 
     /// The cause in one line, and the actor's or the command's own words.
-    pub fn words(self) -> (String, String) {
+    fn words(self) -> (String, String) {
         match self {
             Self::EnvironmentAtFault { part, feedback } => {
                 (format!("{part} found the environment at fault"), feedback)
@@ -178,13 +223,6 @@ impl Reason {
                 (cause.to_owned(), detail.to_owned())
             }
         }
-    }
-}
-
-impl Halt {
-    /// Whether the way on is to verify again, with no Worker. Its stored command is all that says so.
-    pub fn needs_verifying(&self) -> bool {
-        self.next.starts_with("diablo verify ")
     }
 }
 

@@ -44,6 +44,9 @@ impl Record {
         // Serde copies all of a tagged value before it reads any, which would be most of the cost
         // of listing many issues. Most lines start or end a step, so those go round the tag.
         let event = match r#type {
+            _ if let Some(line) = crate::stored::upgraded(r#type, text) => {
+                serde_json::from_value(line)?
+            }
             "step-start" => Event::StepStart(serde_json::from_str(text)?),
             "step-end" => Event::StepEnd(serde_json::from_str(text)?),
             _ => serde_json::from_str(text)?,

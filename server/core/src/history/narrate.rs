@@ -228,7 +228,7 @@ fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
         Event::Merged { target, commit } => {
             (Good, format!("Merged into {target} as {}", commit.short()))
         }
-        Event::MergeFailed { cause } => (
+        Event::MergeFailed { cause, .. } => (
             Bad,
             format!("Not merged: {}", cause.lines().next().unwrap_or_default()),
         ),

@@ -1,5 +1,7 @@
 //! The state machine: given what has happened, the one thing to do now.
 
+use diablo_base::Action;
+
 use super::event::StepKind;
 use super::halt::{Limit, Part, Reason};
 use super::state::{Failure, Phase, State};
@@ -36,13 +38,13 @@ impl Goal {
         matches!(self, Self::Build(_))
     }
 
-    /// The subcommand that takes the goal up again.
-    pub fn command(self, state: &State) -> &'static str {
+    /// What takes the goal up again.
+    pub fn action(self, state: &State) -> Action {
         match self {
-            Self::Build(_) if state.runs.verify_only() => "verify",
-            Self::Build(_) => "run",
-            Self::Negotiate => "plan",
-            Self::Intake => "intake",
+            Self::Build(_) if state.runs.verify_only() => Action::Verify,
+            Self::Build(_) => Action::Run,
+            Self::Negotiate => Action::Plan,
+            Self::Intake => Action::Intake,
         }
     }
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use diablo_conductor::{Project, Topic};
+use diablo_conductor::{Error, Project, Topic};
 use lsp_types::MessageType;
 
-use super::refusal::{Refusal, in_editor_terms, refuse};
+use super::refusal::{read_error, refuse, sentences};
 use crate::document::Key;
 use crate::workspace::Workspace;
 
@@ -52,12 +52,12 @@ pub fn start(
             [&ended.stdout, &ended.stderr].map(|bytes| String::from_utf8_lossy(bytes));
 
         match (ended.status.code(), output) {
-            (_, output) if let Some(refusal) = Refusal::read(&stderr) => {
+            (_, output) if let Some(refusal) = read_error(&stderr) => {
                 match (refusal.topic, output) {
                     (Some(Topic::NoBranchYet), Output::Shown(_)) => {
                         editor.say(MessageType::INFO, NO_CHANGES)
                     }
-                    _ => refuse(&editor, key.as_ref(), refusal),
+                    _ => refuse(&editor, key.as_ref(), &refusal),
                 }
             }
             (_, Output::Shown(_)) if stdout.is_empty() && stderr.is_empty() => {
@@ -76,13 +76,13 @@ pub fn start(
                     .unwrap_or("Done.");
                 editor.say(
                     MessageType::INFO,
-                    &in_editor_terms(first.trim_start_matches(['·', '✓'])).0,
+                    &sentences(first.trim_start_matches(['·', '✓'])),
                 );
             }
             (Some(0 | 3), _) => {}
             // It ran and halted. The log has the cause, and the person hears it from there.
             (Some(1), Output::Ignored) => {}
-            _ => refuse(&editor, key.as_ref(), Refusal::saying(stderr.into_owned())),
+            _ => refuse(&editor, key.as_ref(), &Error::failed(stderr)),
         }
     });
 }

@@ -49,7 +49,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
         )),
         Verb::Do => {
             if let Err(refusal) = grant(workspace, project, arguments.note) {
-                refusal::refuse(&workspace.editor, None, (&refusal).into());
+                refusal::refuse(&workspace.editor, None, &refusal);
             }
             return Ok(());
         }
@@ -75,7 +75,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
         .clone()
         .and_then(|key| perform(workspace, verb, &key, arguments.clone()))
     {
-        refusal::refuse(&workspace.editor, key.as_ref().ok(), (&refusal).into());
+        refusal::refuse(&workspace.editor, key.as_ref().ok(), &refusal);
     }
     Ok(())
 }
@@ -136,7 +136,7 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
         }
         NewIssue => key.project.new_issue(&key.id)?,
         FollowUp => follow_up::write(workspace, key)?,
-        ShowConfig => crate::followed::config_file(key),
+        ShowConfig => key.config_file(),
         ShowPlan => paths.plan(),
         ShowProgress => paths.progress(),
         ShowPrd => key

@@ -1,42 +1,25 @@
-//! Puts the words of a terminal's refusal into an editor's terms.
+//! Shows a command's error in an editor's terms, with a button for the way on.
 
-use diablo_conductor::{Error, Tier, Topic};
-use lsp_types::{Command, MessageType};
-use serde::{Deserialize, Serialize};
+use diablo_conductor::{Action, Error, Tier, Topic};
+use lsp_types::MessageType;
 
 use crate::actions::{Arguments, Verb};
 use crate::document::Key;
 use crate::editor::Editor;
 
-/// A command's error. `diablo --for-editor` writes it as the last line of its standard error.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Refusal {
-    pub words: String,
-    pub topic: Option<Topic>,
+/// `diablo --for-editor` writes its error as the last line of its standard error.
+pub fn read_error(stderr: &str) -> Option<Error> {
+    serde_json::from_str(stderr.lines().last()?).ok()
 }
 
-impl Refusal {
-    pub fn read(stderr: &str) -> Option<Self> {
-        serde_json::from_str(stderr.lines().last()?).ok()
-    }
-
-    pub fn saying(words: String) -> Self {
-        Self { words, topic: None }
-    }
-}
-
-impl From<&Error> for Refusal {
-    fn from(error: &Error) -> Self {
-        Self {
-            words: error.to_string(),
-            topic: error.topic,
-        }
-    }
-}
-
-/// Gives the cause, and a button: the action for its topic, or else the first that it names.
-pub fn refuse(editor: &Editor, key: Option<&Key>, refusal: Refusal) {
-    let (mut text, named) = in_editor_terms(&refusal.words);
+/// The button is the action for the error's topic, or else the first that its hint names.
+pub fn refuse(editor: &Editor, key: Option<&Key>, error: &Error) {
+    let hint = error.hint.clone().unwrap_or_default();
+    let advice = hint.with_titles(|action| match button_for(action)? {
+        (_, Some(tier)) => Some(format!("“Run with tier {tier}”")),
+        (verb, None) => Some(format!("“{}”", verb.title())),
+    });
+    let mut text = sentences(&format!("{}\n{advice}", error.cause));
     let first_word = text.split([' ', ':']).next().unwrap_or_default();
     let is_name =
         key.is_none_or(|key| key.id.as_str() == first_word) || first_word.contains(['.', '/']);
@@ -44,15 +27,15 @@ pub fn refuse(editor: &Editor, key: Option<&Key>, refusal: Refusal) {
         letter.make_ascii_uppercase();
     }
 
-    let has_config = || key.is_some_and(|key| crate::followed::config_file(key).exists());
-    let way_on = match refusal.topic {
+    let way_on = match error.topic {
         Some(Topic::Setup) => Some((Verb::Doctor, None)),
-        Some(Topic::Config) if has_config() => Some((Verb::ShowConfig, None)),
+        Some(Topic::Config) if key.is_some_and(|key| key.config_file().exists()) => {
+            Some((Verb::ShowConfig, None))
+        }
         Some(Topic::Config) => Some((Verb::Init, None)),
-        _ => named,
+        _ => hint.actions().find_map(button_for),
     };
-
-    let button: Option<Command> = way_on.zip(key).map(|((verb, tier), key)| {
+    let button = way_on.zip(key).map(|((verb, tier), key)| {
         verb.with(
             key,
             Arguments {
@@ -64,78 +47,41 @@ pub fn refuse(editor: &Editor, key: Option<&Key>, refusal: Refusal) {
     editor.offer(MessageType::WARNING, &text, button);
 }
 
-/// Whole sentences, in which each `diablo` command has become the title of its action.
-pub fn in_editor_terms(words: &str) -> (String, Option<(Verb, Option<Tier>)>) {
-    let mut first = None;
-    let parts = words.split('`').enumerate().map(|(at, part)| {
-        match action_for(part).filter(|_| at % 2 == 1) {
-            Some((verb, tier)) => {
-                first.get_or_insert((verb, tier));
-                format!(
-                    "“{}”",
-                    tier.map_or(verb.title().to_owned(), |tier| format!(
-                        "Run with tier {tier}"
-                    ))
-                )
-            }
-            None if at % 2 == 1 => format!("`{part}`"),
-            None => part.to_owned(),
-        }
+/// Each line with a mark at its end.
+pub fn sentences(words: &str) -> String {
+    let lines = words.lines().map(str::trim).filter(|line| !line.is_empty());
+    let ended = lines.map(|line| match line.ends_with(['.', ':', '?']) {
+        true => line.to_owned(),
+        false => format!("{line}."),
     });
-    let text = parts
-        .collect::<String>()
-        .replace("Run “", "Choose “")
-        .replace("Give “", "Choose “")
-        .replace("run “", "choose “");
-
-    // Advice that only a terminal can follow is left out. The cause never is.
-    let is_for_terminals =
-        |sentence: &&str| sentence.contains("`--") || sentence.contains("`diablo ");
-    let lines = text.lines().enumerate().map(|(at, line)| {
-        let sentences = line.split_inclusive(". ");
-        sentences
-            .filter(|sentence| at == 0 || !is_for_terminals(sentence))
-            .collect::<String>()
-            .trim()
-            .to_owned()
-    });
-    let sentences = lines.filter(|line| !line.is_empty());
-    let sentences = sentences.map(|line| {
-        if line.ends_with(['.', ':', '?']) {
-            line
-        } else {
-            format!("{line}.")
-        }
-    });
-    (sentences.collect::<Vec<_>>().join("\n"), first)
+    ended.collect::<Vec<_>>().join("\n")
 }
 
-fn action_for(command: &str) -> Option<(Verb, Option<Tier>)> {
-    let has = |flag: &str| command.contains(flag);
-    let verb = match command
-        .strip_prefix("diablo ")
-        .unwrap_or(command)
-        .split(' ')
-        .next()?
-    {
-        "--discard" => Verb::DiscardDraft,
-        "--tier" if has("strict") => return Some((Verb::Run, Some(Tier::Strict))),
-        _ if !command.starts_with("diablo ") => return None,
-        "plan" if has("--approve") => Verb::ApprovePlan,
-        "plan" => Verb::Plan,
-        "run" if has("--tier strict") => return Some((Verb::Run, Some(Tier::Strict))),
-        "run" if has("--note") => Verb::Answer,
-        "run" => Verb::Resume,
-        "update" if has("--resolve") => Verb::Resolve,
-        "update" => Verb::Update,
-        "verify" => Verb::Verify,
-        "merge" => Verb::Merge,
-        "intake" => Verb::StartIntake,
-        "cancel" => Verb::Cancel,
-        "watch" | "log" => Verb::ShowTranscript,
-        "status" => Verb::ShowReport,
-        "doctor" => Verb::Doctor,
-        _ => return None,
+/// None for what only a terminal offers.
+fn button_for(action: Action) -> Option<(Verb, Option<Tier>)> {
+    let verb = match action {
+        Action::RunStrict => return Some((Verb::Run, Some(Tier::Strict))),
+        Action::Answer => Verb::Answer,
+        Action::ApprovePlan => Verb::ApprovePlan,
+        Action::Cancel => Verb::Cancel,
+        Action::DiscardDraft => Verb::DiscardDraft,
+        Action::Intake => Verb::StartIntake,
+        Action::Merge => Verb::Merge,
+        Action::Plan => Verb::Plan,
+        Action::Resolve => Verb::Resolve,
+        Action::Run => Verb::Resume,
+        Action::Status => Verb::ShowReport,
+        Action::Update => Verb::Update,
+        Action::Verify => Verb::Verify,
+        Action::Watch => Verb::ShowTranscript,
+        Action::Approve
+        | Action::Check
+        | Action::Clean
+        | Action::Diffstat
+        | Action::Fix
+        | Action::ForceClean
+        | Action::ListComments
+        | Action::New => return None,
     };
     Some((verb, None))
 }

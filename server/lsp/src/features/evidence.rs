@@ -132,7 +132,7 @@ fn about_criterion(shown: &CriterionView) -> (String, Vec<String>) {
 fn about_run(view: &IssueView) -> (String, Vec<String>) {
     let facts = [
         view.halt.as_ref().map(|halt| halt.detail.clone()),
-        view.merge_failure.clone(),
+        view.merge_failure.as_ref().map(ToString::to_string),
         view.gate
             .as_ref()
             .map(|gate| format!("{}\n\n{}", gate.diffstat, gate.verdict)),

@@ -1,5 +1,6 @@
 //! A proven branch as a pull request.
 
+use diablo_base::{Action, hint};
 use diablo_core::config::commit_message::ISSUE_TRAILER;
 use reqwest::Method;
 use serde_json::json;
@@ -33,7 +34,7 @@ impl Conductor {
         if !reader.is_ancestor(verified, &tip) {
             return Err(Error::refused(
                 format!("{} has moved since it was verified", branch.name),
-                format!("Run `diablo verify {id}`."),
+                hint!(id, "Use ", Action::Verify, "."),
             ));
         }
         crate::driver::merge::require_nothing_dropped(&reader, branch, &tip, id)?;

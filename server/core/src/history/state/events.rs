@@ -1,5 +1,6 @@
 //! How each event moves the state on.
 
+use diablo_base::Error;
 use diablo_base::id::CommitId;
 use serde_json::json;
 
@@ -87,7 +88,10 @@ impl State {
             }
             Event::Done { commit } => self.finish(commit),
             Event::Merged { commit, .. } => self.lifecycle.land(Landing::Merged(commit.clone())),
-            Event::MergeFailed { cause } => self.lifecycle.land(Landing::Failed(cause.clone())),
+            Event::MergeFailed { cause, hint } => self.lifecycle.land(Landing::Failed(Error {
+                hint: hint.clone(),
+                ..Error::failed(cause)
+            })),
             Event::Cleaned { kept_branch: true } => {}
             Event::Cleaned { kept_branch: false } => self.clean(),
         }

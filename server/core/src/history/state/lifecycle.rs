@@ -1,8 +1,10 @@
 //! Where an issue is between opening and landing.
 
+use diablo_base::Error;
 use diablo_base::id::CommitId;
 
-use crate::history::event::{Halt, Status};
+use crate::history::event::Status;
+use crate::history::halt::Halt;
 
 #[derive(Debug, Clone, Default)]
 pub enum Lifecycle {
@@ -23,7 +25,7 @@ pub enum Lifecycle {
 pub enum Landing {
     /// No merge has ended yet, so `autoMerge` still owes one.
     Untried,
-    Failed(String),
+    Failed(Error),
     /// With the target's commit just after the merge.
     Merged(CommitId),
 }
@@ -68,9 +70,9 @@ impl Lifecycle {
         }
     }
 
-    pub fn merge_failure(&self) -> Option<&String> {
+    pub fn merge_failure(&self) -> Option<&Error> {
         match self.landing()? {
-            Landing::Failed(cause) => Some(cause),
+            Landing::Failed(error) => Some(error),
             _ => None,
         }
     }

@@ -6,7 +6,8 @@ use diablo_base::id::StepId;
 use jiff::Timestamp;
 
 use super::Lifecycle;
-use crate::history::event::{Halt, Step};
+use crate::history::event::Step;
+use crate::history::halt::Halt;
 use crate::history::usage::Usage;
 use crate::{Role, Tier};
 

@@ -1,5 +1,6 @@
 use std::num::NonZeroU64;
 
+use diablo_base::Action;
 use serde_json::json;
 
 use super::simulation::{Fate, STANDARD, Simulation};
@@ -34,7 +35,9 @@ fn cause(end: Next) -> String {
     let Next::Halt(reason) = end else {
         panic!("{end:?} is no halt")
     };
-    reason.into_halt(&IssueId::new("a").unwrap(), "run").cause
+    reason
+        .into_halt(&IssueId::new("a").unwrap(), Action::Run)
+        .cause
 }
 
 fn count(steps: &[StepKind], kind: StepKind) -> usize {
@@ -216,8 +219,8 @@ fn a_run_plans_first_and_waits_for_a_draft() {
 
     let goals = [build, Goal::Negotiate, Goal::Intake];
     assert_eq!(
-        goals.map(|goal| goal.command(&simulation.state)),
-        ["run", "plan", "intake"]
+        goals.map(|goal| goal.action(&simulation.state)),
+        [Action::Run, Action::Plan, Action::Intake]
     );
     assert_eq!(goals.map(Goal::is_build), [true, false, false]);
 }
