@@ -57,7 +57,7 @@ fn main() {
     std::process::exit(code);
 }
 
-/// `DIABLO_LOG=debug`, or a list such as `diablo_conductor::process=debug`,
+/// `DIABLO_LOG=debug`, or a list such as `diablo_host::process=debug`,
 /// traces to standard error.
 fn start_tracing() {
     let Ok(wanted) = std::env::var("DIABLO_LOG") else {

@@ -4,11 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use diablo_conductor::{IssueId, Job, Result};
+use diablo_conductor::{Batch, IssueId, Job, Result, Snapshots};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::json;
 
-use super::Context;
+use super::context::Context;
 use crate::Exit;
 use crate::args::Run;
 use crate::terminal::progress::{animates, live_line};
@@ -18,7 +18,7 @@ const DEFAULT_JOBS: usize = 2;
 
 /// Done if every run was, waiting if the rest only wait for a person, and failed otherwise.
 pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
-    let queue = context.conductor.queue().await?;
+    let queue = Batch(&context.conductor).queue().await?;
     if run.dry_run {
         match context.format.json {
             true => terminal::json(
@@ -59,7 +59,8 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
     );
 
     let exits = RefCell::new(BTreeMap::new());
-    let work = context.conductor.run_all(
+    let batch = Batch(&context.conductor);
+    let work = batch.run_all(
         run.jobs.map_or(DEFAULT_JOBS, usize::from),
         arguments,
         |job| {
@@ -83,8 +84,7 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
 
     let exits = exits.into_inner();
     if !context.format.json {
-        let still_held = context
-            .conductor
+        let still_held = Batch(&context.conductor)
             .queue()
             .await
             .map_or(queue.held, |queue| queue.held);
@@ -184,8 +184,7 @@ fn live_table(
         .map(|(id, _)| {
             vec![
                 cell(format!("  {id}")),
-                context
-                    .project()
+                Snapshots(context.project())
                     .live(id)
                     .map_or(cell("starting"), |live| live_line(&live)),
             ]

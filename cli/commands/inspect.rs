@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use diablo_conductor::{Entry, Follower, Outcome, Result, Status, Update};
+use diablo_conductor::{Entry, Follower, Listing, Outcome, Result, Snapshots, Status, Update};
 use serde_json::json;
 
-use super::Context;
-use crate::Exit;
+use super::context::Context;
 use crate::args::Named;
-use crate::terminal;
+use crate::{Exit, terminal};
 
 pub fn status(context: &Context, named: &Named, json: bool) -> Result<Exit> {
     if named.issue.is_some() {
@@ -21,7 +20,7 @@ pub fn status(context: &Context, named: &Named, json: bool) -> Result<Exit> {
         return Ok(Exit::Done);
     }
 
-    match context.project().list() {
+    match Listing(context.project()).list() {
         issues if json => terminal::json(&json!({"issues": issues})),
         issues if issues.is_empty() => {
             terminal::say("There are no issues in .scratch. `diablo new <name>` starts one.")
@@ -33,7 +32,7 @@ pub fn status(context: &Context, named: &Named, json: bool) -> Result<Exit> {
 
 pub fn report(context: &Context, named: &Named, tiers: bool) -> Result<Exit> {
     if tiers {
-        let tiers = context.project().compare_tiers()?;
+        let tiers = Snapshots(context.project()).compare_tiers()?;
         if context.format.json {
             terminal::json(&json!({"tiers": tiers}))
         } else {
@@ -43,7 +42,10 @@ pub fn report(context: &Context, named: &Named, tiers: bool) -> Result<Exit> {
     }
 
     let id = context.issue(named)?;
-    let (view, report) = (context.view(&id)?, context.project().report(&id)?);
+    let (view, report) = (
+        context.view(&id)?,
+        Snapshots(context.project()).report(&id)?,
+    );
     if context.format.json {
         let mut whole = json!(report);
         let extra = [
@@ -67,7 +69,7 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
     let id = context.issue(named)?;
     let project = context.project().clone();
     let mut follower = Follower::new(&project.paths(&id).log());
-    let mut running = project.is_running(&id);
+    let mut running = Snapshots(&project).is_running(&id);
     let mut entries = follower.entries()?;
     Entry::keep_latest_run(&mut entries);
 
@@ -79,7 +81,7 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
             break;
         }
 
-        if let Some(live) = project.live(&id) {
+        if let Some(live) = Snapshots(&project).live(&id) {
             context.progress.show(Update::Live(live));
         }
         let pause = context
@@ -89,7 +91,7 @@ pub async fn watch(context: &mut Context, named: &Named) -> Result<Exit> {
         pause.map_err(|error| {
             error.hint(format!("The run goes on. `diablo cancel {id}` stops it."))
         })?;
-        running = project.is_running(&id);
+        running = Snapshots(&project).is_running(&id);
         entries = follower.entries()?;
     }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use diablo_conductor::{Error, Passage, PassageKind, Result, Transcript};
+use diablo_conductor::{Error, Passage, PassageKind, Result, Snapshots, Transcript};
 
-use super::Context;
+use super::context::Context;
 use crate::Exit;
 use crate::args::Log;
 use crate::terminal::{self, BOLD, CYAN, DIM, Line, YELLOW};
@@ -18,7 +18,7 @@ pub async fn log(context: &mut Context, arguments: &Log) -> Result<Exit> {
     let mut is_empty = true;
     loop {
         // Asked first, so that the last reading comes after the run's last line.
-        let goes_on = arguments.follow && project.is_running(&id);
+        let goes_on = arguments.follow && Snapshots(&project).is_running(&id);
         transcript.advance(|passage| {
             is_empty = false;
             if arguments.json {

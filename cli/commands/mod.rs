@@ -1,6 +1,7 @@
 //! Hands each command to the conductor, and its result to the terminal.
 
 mod batch;
+pub mod context;
 mod inspect;
 mod log;
 mod prove;
@@ -13,125 +14,13 @@ use std::io::Write;
 
 use clap::CommandFactory;
 use diablo_conductor::{
-    Conductor, CriterionId, DiffScope, Error, IssueId, IssueView, Outcome, Project, Result, Status,
+    Answers, Authoring, CriterionId, DiffScope, Error, Finished, Issues, OneCheck, Phone, Project,
+    Publishing, Result, Runs, Steering, Updates,
 };
 
-use crate::Exit;
-use crate::args::{Arguments, Command, Editor, Format, Named, Telegram};
-use crate::terminal::input::{self, Input};
-use crate::terminal::progress::Progress;
-use crate::terminal::{self, Line};
-
-/// What a command inside a repository works with.
-pub struct Context {
-    conductor: Conductor,
-    format: Format,
-    progress: Progress,
-    input: Input,
-}
-
-impl Context {
-    pub fn new(project: Project, format: Format, no_sandbox: bool) -> Self {
-        terminal::conceal(project.secrets());
-        let progress = Progress::new(format);
-        let shown = progress.clone();
-        let mut conductor = Conductor::new(project, move |update| shown.show(update));
-        if no_sandbox {
-            conductor = conductor.without_sandbox();
-        }
-        let interrupted = conductor.clone();
-        Self {
-            input: Input::listen(move || interrupted.interrupt()),
-            conductor,
-            format,
-            progress,
-        }
-    }
-
-    fn project(&self) -> &Project {
-        self.conductor.project()
-    }
-
-    /// The named issue, or the one that a person at a terminal picks.
-    fn issue(&self, named: &Named) -> Result<IssueId> {
-        if let Some(name) = &named.issue {
-            return self.project().find_issue(name);
-        }
-
-        let mut issues = self.project().list();
-        issues.sort_by_key(|issue| (!issue.running, issue.waiting.is_none(), issue.merged));
-        let names: Vec<_> = issues
-            .iter()
-            .take(20)
-            .map(|issue| issue.issue.as_str())
-            .collect();
-        if issues.is_empty() {
-            return Err(Error::refused(
-                "there are no issues in .scratch",
-                "`diablo new <name>` starts one.",
-            ));
-        } else if !input::is_interactive() {
-            return Err(Error::refused(
-                "no issue was named",
-                format!("Name one of: {}.", names.join(", ")),
-            ));
-        }
-
-        let rows: Vec<_> = issues
-            .iter()
-            .map(|issue| {
-                vec![
-                    terminal::cell(&issue.issue),
-                    terminal::cell(&issue.headline),
-                ]
-            })
-            .collect();
-        let chosen = input::choose(
-            "Issue",
-            &terminal::columns(&rows)
-                .iter()
-                .map(Line::render)
-                .collect::<Vec<_>>(),
-        )?;
-        IssueId::new(&issues[chosen].issue)
-    }
-
-    fn view(&self, id: &IssueId) -> Result<IssueView> {
-        Ok(self
-            .project()
-            .snapshot(id)?
-            .view(&self.project().issue(id)?))
-    }
-
-    /// Ends a command that ran something, by saying where the issue stands.
-    fn conclude(&self, id: &IssueId, outcome: Result<Outcome>) -> Result<Exit> {
-        self.progress.clear();
-        let outcome = outcome?;
-
-        if !self.format.json {
-            // The halt must be shown even if the issue has become unreadable meanwhile.
-            let issue = self
-                .project()
-                .issue(id)
-                .unwrap_or_else(|_| diablo_conductor::Issue::assemble(Vec::new()));
-            terminal::issue::summary(&self.project().snapshot(id)?.view(&issue));
-        }
-        Ok(outcome.into())
-    }
-
-    fn suggest_next(&self, id: &IssueId) -> Result<Exit> {
-        let view = self.view(id)?;
-        match &view.next {
-            // A refusal at `strict` leaves no trace, and may be why the plan was approved.
-            Some(command) if view.status == Status::Planned && view.tier.is_none() => {
-                terminal::next(&format!("{command}, or {command} --tier strict"))
-            }
-            Some(command) => terminal::next(command),
-            None => {}
-        }
-        Ok(Exit::Done)
-    }
-}
+use crate::args::{Arguments, Command, Editor, Telegram};
+use crate::{Exit, terminal};
+use context::Context;
 
 /// Commands that need no repository are served before one is looked for.
 pub async fn dispatch(arguments: Arguments) -> Result<Exit> {
@@ -190,7 +79,7 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
         Command::Run(run) => context.run(&context.issue(&run.issue)?, &run.flags).await,
         Command::Do(wish) => context.run_wish(wish).await,
         Command::Refactor { area, flags } => {
-            let id = context.project().refactor_issue(&area)?;
+            let id = Authoring(context.project()).refactor_issue(&area)?;
             if !context.format.json {
                 terminal::say(format!(
                     "The issue for this is in {}/{id}",
@@ -202,7 +91,10 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
         Command::Approve { gate, .. } => {
             let id = context.issue(&gate.issue)?;
             context
-                .through_gates(&id, conductor.approve(&id, gate.gate.as_deref()).await)
+                .through_gates(
+                    &id,
+                    Runs(&conductor).approve(&id, gate.gate.as_deref()).await,
+                )
                 .await
         }
         Command::Verify {
@@ -210,7 +102,7 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
             only: Some(criterion),
             ..
         } => {
-            let (holds, words) = conductor
+            let (holds, words) = OneCheck(&conductor)
                 .run_check(&context.issue(&issue)?, CriterionId::parse(&criterion)?)
                 .await?;
             context.progress.clear();
@@ -220,28 +112,28 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
         Command::Verify { issue, .. } => {
             let id = context.issue(&issue)?;
             context
-                .through_gates(&id, conductor.verify(&id).await)
+                .through_gates(&id, Runs(&conductor).verify(&id).await)
                 .await
         }
         Command::Merge { issue, squash, .. } => {
             let id = context.issue(&issue)?;
             let outcome = if squash {
-                conductor.squash(&id).await
+                Finished(&conductor).squash(&id).await
             } else {
-                conductor.merge(&id).await
+                Finished(&conductor).merge(&id).await
             };
             context.conclude(&id, outcome)
         }
         Command::Update { issue, resolve, .. } => {
             let id = context.issue(&issue)?;
             context
-                .through_gates(&id, conductor.update(&id, resolve).await)
+                .through_gates(&id, Updates(&conductor).update(&id, resolve).await)
                 .await
         }
         Command::Comment(arguments) => review::comment(context, arguments).await,
         Command::Decline { gate, note } => {
             let id = context.issue(&gate.issue)?;
-            conductor
+            Answers(&conductor)
                 .decline(&id, gate.gate.as_deref(), note.as_deref())
                 .await?;
             context.suggest_next(&id)
@@ -251,8 +143,8 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
             id: criterion,
             note,
         } => {
-            let id = context.project().find_issue(&issue)?;
-            conductor
+            let id = Issues(context.project()).find_issue(&issue)?;
+            Answers(&conductor)
                 .accept(&id, CriterionId::parse(&criterion)?, note.as_deref())
                 .await?;
             context.suggest_next(&id)
@@ -271,7 +163,7 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
             force,
             keep_branch,
         } => {
-            if !conductor
+            if !Finished(&conductor)
                 .clean(&context.issue(&issue)?, force, keep_branch)
                 .await?
             {
@@ -279,7 +171,7 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
             }
             Ok(Exit::Done)
         }
-        Command::Pr(issue) => conductor
+        Command::Pr(issue) => Publishing(&conductor)
             .pull_request(&context.issue(&issue)?)
             .await
             .map(terminal::say)
@@ -290,8 +182,8 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
         Command::Status { issue, json } => inspect::status(context, &issue, json),
         Command::Log(arguments) => log::log(context, &arguments).await,
         Command::Say { issue, text } => {
-            let id = context.project().find_issue(&issue)?;
-            context.project().say(&id, &text)?;
+            let id = Issues(context.project()).find_issue(&issue)?;
+            Steering(context.project()).say(&id, &text)?;
             terminal::say(
                 "Sent. The agent at work gets it after its tool call, or else the next one does.",
             );
@@ -299,7 +191,7 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
         }
         Command::Watch { telegram: true, .. } => {
             terminal::say("Taking answers from Telegram until Ctrl-C.");
-            conductor
+            Phone(&conductor)
                 .watch_telegram(|command| terminal::say(command))
                 .await
                 .map(|()| Exit::Done)

@@ -2,9 +2,9 @@
 
 use std::io::IsTerminal;
 
-use diablo_conductor::{BranchProof, ProveOptions, Result};
+use diablo_conductor::{BranchProof, Issues, ProveOptions, Prover, Result};
 
-use super::Context;
+use super::context::Context;
 use crate::Exit;
 use crate::args::Prove;
 use crate::terminal::{self, DIM, GREEN, Line, RED, YELLOW, issue};
@@ -12,7 +12,7 @@ use crate::terminal::{self, DIM, GREEN, Line, RED, YELLOW, issue};
 pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
     let issue = arguments
         .issue
-        .map(|name| context.project().find_issue(&name));
+        .map(|name| Issues(context.project()).find_issue(&name));
     let options = ProveOptions {
         issue: issue.transpose()?,
         folder: std::env::current_dir().ok(),
@@ -21,7 +21,7 @@ pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
         checks: arguments.check,
     };
 
-    let proof = context.conductor.prove(&options).await?;
+    let proof = Prover(&context.conductor).prove(&options).await?;
     context.progress.clear();
     match (arguments.json, arguments.markdown) {
         (true, _) => terminal::json(&proof),

@@ -2,20 +2,18 @@
 
 use std::io::{BufRead, BufReader, IsTerminal};
 
-use diablo_conductor::{DiffScope, Error, Result};
+use diablo_conductor::{DiffScope, Diffs, Error, Issues, Result, Review};
 
-use super::Context;
-use crate::Exit;
+use super::context::Context;
 use crate::args::{Comment, Named};
-use crate::terminal;
+use crate::{Exit, terminal};
 
 /// Coloured at a terminal, and untouched anywhere else.
 pub async fn diff(context: &Context, named: &Named, scope: DiffScope, stat: bool) -> Result<Exit> {
     let id = context.issue(named)?;
     let file = tempfile::NamedTempFile::new()
         .map_err(|error| Error::failed(format!("cannot make a temporary file: {error}")))?;
-    context
-        .conductor
+    Diffs(&context.conductor)
         .diff(&id, scope, stat, file.path())
         .await?;
 
@@ -38,10 +36,10 @@ pub async fn diff(context: &Context, named: &Named, scope: DiffScope, stat: bool
 
 pub async fn comment(context: &Context, arguments: Comment) -> Result<Exit> {
     let project = context.project();
-    let id = project.find_issue(&arguments.issue)?;
+    let id = Issues(project).find_issue(&arguments.issue)?;
 
     if let Some(number) = arguments.drop {
-        project.drop_comment(&id, number).await?;
+        Review(project).drop_comment(&id, number).await?;
         terminal::say(format!("Dropped comment {number}."));
     } else if let Some((place, text)) = arguments.place.zip(arguments.text) {
         let parts = place
@@ -53,7 +51,7 @@ pub async fn comment(context: &Context, arguments: Comment) -> Result<Exit> {
                 "Write it as src/money.rs:12.",
             )
         })?;
-        let number = project.comment(&id, path, line, &text).await?;
+        let number = Review(project).comment(&id, path, line, &text).await?;
         terminal::say(format!(
             "Kept as comment {number}. `diablo run {id}` hands it to the Worker."
         ));

@@ -1,8 +1,10 @@
 //! A run at the terminal, with a prompt at each gate.
 
-use diablo_conductor::{IssueId, Outcome, Result, Role, RunOptions, Tier, Waiting};
+use diablo_conductor::{
+    Answers, Authoring, IssueId, Outcome, Result, Role, RunOptions, Runs, Tier, Waiting,
+};
 
-use super::Context;
+use super::context::Context;
 use crate::Exit;
 use crate::args::{Do, RunFlags};
 use crate::terminal::{self, input};
@@ -29,15 +31,17 @@ impl Context {
         (options.tier, options.models, options.note) =
             (flags.tier, flags.models().collect(), flags.note.clone());
 
-        self.through_gates(id, self.conductor.run(id, &options).await)
+        self.through_gates(id, Runs(&self.conductor).run(id, &options).await)
             .await
     }
 
     /// A refusal changes nothing, so it takes the new issue back.
     pub(super) async fn run_wish(&mut self, mut wish: Do) -> Result<Exit> {
-        let (id, is_new) =
-            self.project()
-                .issue_for(&wish.text, wish.check.as_deref(), wish.name.as_deref())?;
+        let (id, is_new) = Authoring(self.project()).issue_for(
+            &wish.text,
+            wish.check.as_deref(),
+            wish.name.as_deref(),
+        )?;
         if !self.format.json {
             terminal::say(format!("The issue for this is {id}."));
         }
@@ -45,7 +49,7 @@ impl Context {
         wish.flags.direct |= wish.flags.tier.is_none();
         let exit = self.run(&id, &wish.flags).await;
         if is_new && wish.flags.tier != Some(Tier::Strict) && exit.is_err() {
-            self.project().withdraw_issue(&id);
+            Authoring(self.project()).withdraw_issue(&id);
         }
         exit
     }
@@ -72,14 +76,14 @@ impl Context {
 
             match self.yes_or_no().await? {
                 None => return Ok(exit),
-                Some(true) => outcome = self.conductor.approve(id, Some(&gate.id)).await,
+                Some(true) => outcome = Runs(&self.conductor).approve(id, Some(&gate.id)).await,
                 Some(false) => {
                     let note = if input::is_interactive() {
                         self.input.line("What should change? ").await?
                     } else {
                         None
                     };
-                    self.conductor
+                    Answers(&self.conductor)
                         .decline(
                             id,
                             Some(&gate.id),

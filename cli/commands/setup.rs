@@ -4,9 +4,11 @@ use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
-use diablo_conductor::{Error, InitOptions, IssueId, Result, TelegramSetup};
+use diablo_conductor::{
+    Authoring, Doctor, Error, Import, Init, InitOptions, IssueId, Issues, Result, TelegramSetup,
+};
 
-use super::Context;
+use super::context::Context;
 use crate::Exit;
 use crate::args::Named;
 use crate::terminal::{self, BOLD, DIM, GREEN, Line, RED, YELLOW, input, say};
@@ -17,7 +19,7 @@ const MOST_PASTED: u64 = 2 * 1024 * 1024;
 pub fn init(context: &Context, agents: bool, claude: bool, github_actions: bool) -> Result<Exit> {
     let mut options = InitOptions::default();
     (options.agents, options.claude, options.github_actions) = (agents, claude, github_actions);
-    for (name, written) in context.project().init(&options)? {
+    for (name, written) in Init(context.project()).init(&options)? {
         say(if written.is_some() {
             format!("Wrote {name}")
         } else {
@@ -28,7 +30,7 @@ pub fn init(context: &Context, agents: bool, claude: bool, github_actions: bool)
         }
     }
 
-    for warning in context.project().init_warnings() {
+    for warning in Init(context.project()).init_warnings() {
         Line::new()
             .styled(YELLOW.bold(), "warning: ")
             .plain(warning)
@@ -44,7 +46,7 @@ pub fn new(context: &Context, name: &str) -> Result<Exit> {
         "Wrote {}",
         context
             .project()
-            .display(&context.project().new_issue(&id)?)
+            .display(&Authoring(context.project()).new_issue(&id)?)
     ));
     terminal::next(&format!("fill it in, then diablo run {id}"));
     Ok(Exit::Done)
@@ -53,17 +55,17 @@ pub fn new(context: &Context, name: &str) -> Result<Exit> {
 pub async fn import(context: &Context, url: &str) -> Result<Exit> {
     let is_address = url.contains("://") || (url.contains("/issues/") && !Path::new(url).exists());
     let (id, path) = match url {
-        _ if is_address => context.conductor.import(url).await?,
+        _ if is_address => Import(&context.conductor).import(url).await?,
         "-" => {
             let text =
                 std::io::read_to_string(std::io::stdin().take(MOST_PASTED)).map_err(|error| {
                     Error::refused(format!("standard input: {error}"), "Pipe in UTF-8 text.")
                 })?;
-            context.project().import_text(&text, None)?
+            Authoring(context.project()).import_text(&text, None)?
         }
-        file => context.project().import_file(Path::new(file))?,
+        file => Authoring(context.project()).import_file(Path::new(file))?,
     };
-    let criteria = context.project().issue(&id)?.criteria.len();
+    let criteria = Issues(context.project()).issue(&id)?.criteria.len();
     say(format!(
         "Wrote {}, with {criteria} criteri{}.",
         context.project().display(&path),
@@ -88,7 +90,7 @@ pub fn check(context: &Context, named: &Named, fix: bool) -> Result<Exit> {
         .as_ref()
         .map(|_| context.issue(named))
         .transpose()?;
-    let checked = context.project().check(only.as_ref(), fix)?;
+    let checked = Authoring(context.project()).check(only.as_ref(), fix)?;
     checked.listing.iter().for_each(say);
     checked.unreadable.iter().for_each(terminal::error);
     for problem in &checked.problems {
@@ -135,7 +137,8 @@ pub fn check(context: &Context, named: &Named, fix: bool) -> Result<Exit> {
 
 pub async fn doctor(context: &Context) -> Result<Exit> {
     let mut exit = Exit::Done;
-    let examination = context.conductor.doctor(|diagnosis| {
+    let doctor = Doctor(&context.conductor);
+    let examination = doctor.doctor(|diagnosis| {
         let line = |style, mark| {
             Line::new()
                 .styled(style, mark)

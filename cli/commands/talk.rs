@@ -1,10 +1,11 @@
 //! Conversations with the Architect at the terminal: `plan` and `intake`.
 
 use diablo_conductor::{
-    Draft, Error, ErrorKind, IssueId, IssueSnapshot, Outcome, Plan as ParsedPlan, Result,
+    Draft, Error, ErrorKind, Interview, IssueId, IssueSnapshot, Issues, Outcome,
+    Plan as ParsedPlan, Planning, Result, Snapshots,
 };
 
-use super::Context;
+use super::context::Context;
 use crate::Exit;
 use crate::args::{Intake, Plan};
 use crate::terminal::{self, BOLD, DIM, Line, YELLOW, blank, input, say};
@@ -113,21 +114,25 @@ pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
         &arguments.reply,
     );
     if arguments.discard {
-        conductor.discard_plan(&id).await?;
+        Planning(&conductor).discard_plan(&id).await?;
         return context.suggest_next(&id);
     } else if reply.approve {
-        conductor.approve_plan(&id, reply.hash.as_deref()).await?;
+        Planning(&conductor)
+            .approve_plan(&id, reply.hash.as_deref())
+            .await?;
         return context.suggest_next(&id);
     }
 
     let model = arguments.architect_model.as_deref();
-    let before = context.project().snapshot(&id)?;
+    let before = Snapshots(context.project()).snapshot(&id)?;
     let mut seen = Seen::nothing(&before, before.plan.clone().filter(|_| reply.say.is_some()));
-    let mut outcome = conductor.plan(&id, reply.say.as_deref(), model).await?;
+    let mut outcome = Planning(&conductor)
+        .plan(&id, reply.say.as_deref(), model)
+        .await?;
     let mut first = true;
 
     while outcome == Outcome::Waiting {
-        let snapshot = context.project().snapshot(&id)?;
+        let snapshot = Snapshots(context.project()).snapshot(&id)?;
         seen.show(
             context,
             &snapshot,
@@ -135,8 +140,7 @@ pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
             std::mem::take(&mut first),
         );
 
-        let ids: Vec<_> = context
-            .project()
+        let ids: Vec<_> = Issues(context.project())
             .issue(&id)?
             .criteria
             .iter()
@@ -165,11 +169,11 @@ pub async fn plan(context: &mut Context, arguments: &Plan) -> Result<Exit> {
         };
 
         outcome = forgive(match line.eq_ignore_ascii_case("approve") {
-            true => conductor
+            true => Planning(&conductor)
                 .approve_plan(&id, seen.hash())
                 .await
                 .map(|()| Outcome::Done),
-            false => conductor.plan(&id, Some(&line), model).await,
+            false => Planning(&conductor).plan(&id, Some(&line), model).await,
         })?;
     }
 
@@ -187,7 +191,7 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
         &arguments.reply,
         &arguments.feature,
     );
-    let id = context.project().find_issue(feature).or_else(|_| {
+    let id = Issues(context.project()).find_issue(feature).or_else(|_| {
         if feature.contains(' ') {
             IssueId::from_title(feature)
         } else {
@@ -196,21 +200,21 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
     })?;
 
     if arguments.discard {
-        if !conductor.discard_intake(&id).await? {
+        if !Interview(&conductor).discard_intake(&id).await? {
             say(format!("{id} is in no intake."));
         }
         return Ok(Exit::Done);
     }
 
-    let mut seen = Seen::nothing(&context.project().snapshot(&id)?, None);
+    let mut seen = Seen::nothing(&Snapshots(context.project()).snapshot(&id)?, None);
     let (hash, said) = (reply.hash.as_deref(), reply.say.as_deref());
     let mut outcome = if reply.approve {
-        conductor.approve_prd(&id, hash).await?
+        Interview(&conductor).approve_prd(&id, hash).await?
     } else if arguments.reject {
-        conductor.reject_prd(&id, hash, said).await?
+        Interview(&conductor).reject_prd(&id, hash, said).await?
     } else {
         // A feature given in words is the idea itself.
-        conductor
+        Interview(&conductor)
             .intake(
                 &id,
                 said.or((seen.turns == 0 && feature.contains(' ')).then_some(feature)),
@@ -220,7 +224,7 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
 
     let mut first = !arguments.reject;
     while outcome == Outcome::Waiting {
-        let snapshot = context.project().snapshot(&id)?;
+        let snapshot = Snapshots(context.project()).snapshot(&id)?;
         seen.show(
             context,
             &snapshot,
@@ -245,9 +249,13 @@ pub async fn intake(context: &mut Context, arguments: &Intake) -> Result<Exit> {
         };
 
         outcome = forgive(match line.to_lowercase().as_str() {
-            "approve" => conductor.approve_prd(&id, seen.hash()).await,
-            "reject" => conductor.reject_prd(&id, seen.hash(), None).await,
-            _ => conductor.intake(&id, Some(&line)).await,
+            "approve" => Interview(&conductor).approve_prd(&id, seen.hash()).await,
+            "reject" => {
+                Interview(&conductor)
+                    .reject_prd(&id, seen.hash(), None)
+                    .await
+            }
+            _ => Interview(&conductor).intake(&id, Some(&line)).await,
         })?;
     }
 

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::Exit;
 use crate::args::{Format, RunFlags};
-use crate::commands::Context;
+use crate::commands::context::Context;
 use crate::terminal::{BOLD, DIM, Line, YELLOW, blank, say};
 
 const ISSUE: &str = "tidy-slugs";

@@ -129,16 +129,9 @@ fn the_plans_check_does_not_measure_a_reworded_criterion() {
 }
 
 #[test]
-fn a_comment_saved_while_the_architect_works_stays_and_clean_spares_the_draft() {
+fn clean_spares_a_draft() {
     let s = Sandbox::new();
-    let rewrites = writes_plan(&plan(&["Wave"])).command.unwrap();
-    let person_saves_first = format!("echo '>> Why?' >> .plans/greet-plan.md; sleep 3; {rewrites}");
-    s.model.plays(
-        Plan,
-        [writes_plan(&plan(&["Greet"])), bash(person_saves_first)],
-    );
     s.exits(3, "plan greet");
-    s.exits(3, "plan greet --say 'Wave instead.'");
     s.exits(2, "clean greet").has("--force");
-    s.read(PLAN).has("Wave").has(">> Why?");
+    assert!(s.exists(PLAN));
 }

@@ -100,6 +100,59 @@ fn a_check_must_be_red_before_and_notice_a_wrong_version() {
 }
 
 #[test]
+fn a_check_that_is_wholly_the_persons_measures_only_from_the_issue() {
+    let (s, check) = (
+        branch(&format!("{ADDS}; {TESTS}")),
+        "python3 -S test_money.py",
+    );
+    s.write(ISSUE_PATH, format!("{ISSUE}  - check: `{check}`\n"));
+
+    s.exits(0, "prove --issue greet")
+        .has("also passed before the work. The check is wholly the person's");
+    s.exits(1, &format!("prove --check '{check}'"))
+        .lacks("wholly");
+
+    s.sh("rm test_half.py");
+    s.exits(1, "prove --issue greet").has("no test noticed");
+}
+
+#[test]
+fn hidden_tests_print_only_to_a_terminal() {
+    let s = branch("git switch -q main");
+    s.write(
+        "../hidden.sh",
+        "echo WANTED-$((6*7)); ! grep -q More README.md",
+    );
+    crate::sandbox::confined(&s, json!({"verify": {"hidden": ["sh $RIG/hidden.sh"]}}));
+    s.sh("git switch -qc later; echo Less >> README.md");
+    s.exits(0, "prove");
+    s.sh("echo More >> README.md");
+
+    for form in ["", "--json", "--markdown"] {
+        s.exits(1, &format!("prove {form}"))
+            .has("A hidden test failed")
+            .lacks("WANTED");
+    }
+    s.sh("! grep -r WANTED .diablo");
+    Terminal::open(&s, 100, 40, "diablo prove").shows("WANTED-42");
+}
+
+#[test]
+fn a_file_that_is_nested_too_deep_is_named_and_skipped() {
+    let s = branch(&format!("{ADDS}; {TESTS}"));
+    let arms: String = (0..1000)
+        .map(|n| format!("if (x === {n}) return {n};\nelse "))
+        .collect();
+    s.write(
+        "deep.js",
+        format!("function f(x) {{\n{arms}return -1;\n}}\n"),
+    );
+
+    s.exits(0, "prove")
+        .has("deep.js is nested more than 1000 levels deep");
+}
+
+#[test]
 fn bad_input_is_refused() {
     let s = branch("true");
     s.exits(2, "prove").has("nothing to prove");

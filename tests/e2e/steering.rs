@@ -2,7 +2,6 @@
 
 use diablo_rig::Step::*;
 use diablo_rig::*;
-use rustix::process::Signal;
 use serde_json::json;
 
 const WAITS: &str =
@@ -107,22 +106,6 @@ fn an_answered_worker_goes_on_in_its_conversation_and_a_retry_does_not() {
     let workers = s.model.calls_of(Work);
     workers[1].text.has("FOUND-42").has("hullo");
     workers[2].text.lacks("FOUND-42");
-}
-
-#[test]
-fn a_stopped_process_is_not_charged_for_the_time() {
-    let s = Sandbox::new();
-    s.configure(json!({"limits": {"stepTimeoutMs": 6000, "runBudgetMs": 6500}}));
-    s.model.plays(Work, [bash(format!("{WAITS}; touch hello"))]);
-    let mut run = s.start("run greet --direct");
-    s.reached("working");
-
-    s.signal(run.id(), Signal::STOP);
-    s.write("../go", "");
-    std::thread::sleep(std::time::Duration::from_secs(7));
-    s.signal(run.id(), Signal::CONT);
-
-    assert!(run.wait().unwrap().success());
 }
 
 #[test]

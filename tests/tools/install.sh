@@ -95,18 +95,19 @@ find_chromium() {
   done
 }
 
-install_chromium() {
-  echo "Installing Chromium with the system's package manager" >&2
+# from_system NAME APT DNF PACMAN OTHERWISE...: a package by its name for each manager, and a command for macOS.
+from_system() {
+  echo "Installing $1 with the system's package manager" >&2
   if command -v apt-get; then
-    as_root apt-get update -qq && as_root apt-get install -y -qq chromium
+    as_root apt-get update -qq && as_root apt-get install -y -qq "$2"
   elif command -v dnf; then
-    as_root dnf install -y chromium
+    as_root dnf install -y "$3"
   elif command -v pacman; then
-    as_root pacman -S --noconfirm chromium
+    as_root pacman -S --noconfirm "$4"
   elif command -v brew; then
-    brew install --cask google-chrome
+    "${@:5}"
   else
-    echo "Install Chromium and put it on PATH: the VS Code test needs it." && return 1
+    echo "Install $1 and put it on PATH: the tests need it." && return 1
   fi >&2
 }
 
@@ -116,7 +117,7 @@ from_conda programs 'nodejs=24' nvim helix tmux actionlint jq perl 'python=3.13'
 # The machine's own git starts in half the time, and the tests start it some 20,000 times.
 has_recent_git || use_newest_git
 from_conda installers uv bun
-from_conda toolchains pre-commit openjdk openssl
+from_conda toolchains pre-commit openjdk openssl cmake make
 # code-server needs the Node that it was built for.
 from_conda code-server code-server
 export PATH=$DIABLO_TEST_TOOLS/npm/node_modules/.bin:$DIABLO_TEST_TOOLS/programs/bin:$PATH:$DIABLO_TEST_TOOLS/installers/bin
@@ -125,6 +126,7 @@ once npm "$(cksum <tests/tools/package-lock.json)" install_npm_tools
 export QUICK_V8_FLAGS='--no-maglev --no-opt --single-threaded-gc --initial-old-space-size=512'
 once quick "$QUICK_V8_FLAGS $(cksum <tests/tools/package-lock.json)" write_quick_starters
 
-find_chromium >/dev/null || install_chromium
+command -v rspec >/dev/null || from_system RSpec ruby-rspec rubygem-rspec ruby-rspec gem install rspec
+find_chromium >/dev/null || from_system Chromium chromium chromium chromium brew install --cask google-chrome
 DIABLO_TEST_CHROMIUM=$(find_chromium)
 export DIABLO_TEST_CHROMIUM

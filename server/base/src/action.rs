@@ -4,8 +4,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::IssueId;
-
 macro_rules! actions {
     ($($action:ident = $command:literal $flags:literal,)*) => {
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -73,7 +71,7 @@ macro_rules! hint {
 }
 
 impl Hint {
-    pub fn about(issue: &IssueId, parts: Vec<Part>) -> Self {
+    pub fn about(issue: &impl fmt::Display, parts: Vec<Part>) -> Self {
         Self {
             issue: issue.to_string(),
             parts,
@@ -164,9 +162,8 @@ mod tests {
 
     #[test]
     fn each_front_end_gets_only_what_it_can_follow() {
-        let id = IssueId::new("greet").unwrap();
         let hint = hint!(
-            id,
+            "greet",
             "Use ",
             Action::Merge,
             " first. ",

@@ -1,9 +1,27 @@
 //! All of Diablo's behaviour. It knows no terminal and no LSP.
 //!
-//! A [`Project`] reads: issues, an [`IssueSnapshot`] of each, reports. A [`Conductor`] acts: it
-//! takes an issue's lock, records what it does in the log, and returns when the work is done or a
-//! person is needed. A program that uses a `Conductor` must call [`serve_as_keeper_if_asked`] first
-//! in `main`.
+//! A [`Project`] reads, through parts such as [`Issues`] and [`Snapshots`]. A [`Conductor`] acts,
+//! through parts such as [`Runs`]: it takes an issue's lock, records what it does in the log, and
+//! returns when the work is done or a person is needed. A program that uses a `Conductor` must call
+//! [`serve_as_keeper_if_asked`] first in `main`.
+
+/// Declares one part of a `Project` or a `Conductor`. It sees the whole's own methods, and must
+/// import any other part that it uses.
+macro_rules! part {
+    ($(#[$doc:meta])* $visibility:vis $name:ident of $whole:ty) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        $visibility struct $name<'a>(pub &'a $whole);
+
+        impl std::ops::Deref for $name<'_> {
+            type Target = $whole;
+
+            fn deref(&self) -> &$whole {
+                self.0
+            }
+        }
+    };
+}
 
 mod agents;
 mod commands;
@@ -45,6 +63,29 @@ pub use diablo_core::history::usage::Usage;
 pub use diablo_proof::Fault;
 
 pub use commands::Conductor;
+pub use commands::answers::Answers;
+pub use commands::authoring::Authoring;
+pub use commands::batch::Batch;
+pub use commands::doctor::Doctor;
+pub use commands::finished::Finished;
+pub use commands::github::import::Import;
+pub use commands::github::pull_request::Publishing;
+pub use commands::init::Init;
+pub use commands::intake::Interview;
+pub use commands::one_check::OneCheck;
+pub use commands::phone::Phone;
+pub use commands::plan::Planning;
+pub use commands::prove::Prover;
+pub use commands::review::Diffs;
+pub use commands::review::Review;
+pub use commands::run::Runs;
+pub use commands::steering::Steering;
+pub use commands::update::Updates;
+pub use store::issues::Issues;
+pub use store::sources::Sources;
+pub use views::list::Listing;
+pub use views::snapshot::Snapshots;
+
 pub use commands::authoring::Checked;
 pub use commands::batch::{Job, Queue};
 pub use commands::doctor::Diagnosis;
@@ -60,6 +101,7 @@ pub use store::comments::LineComment;
 pub use store::live::Live;
 pub use store::log::Follower;
 pub use store::project::{Paths, Project, SCRATCH};
+pub use store::secrets::secrets_of;
 pub use views::issue::{CriterionView, IssueView, StageView, Waiting};
 pub use views::list::Summary;
 pub use views::snapshot::{Draft, IssueSnapshot};

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use diablo_conductor::{Edit, IssueFile, IssueId, Project};
+use diablo_conductor::{Edit, IssueFile, IssueId, Project, Sources};
 use line_index::{LineIndex, TextSize, WideEncoding, WideLineCol};
 use lsp_types::{
     OneOf, OptionalVersionedTextDocumentIdentifier, Position, TextDocumentEdit, TextEdit, Url,
@@ -115,7 +115,7 @@ impl Document {
     pub fn set_text(&mut self, version: i32, content: String) {
         if let Kind::Issue(key) = &self.kind {
             self.parsed = Some(Arc::new(IssueFile::parse(
-                &key.project.file_name(&self.path),
+                &Sources(&key.project).file_name(&self.path),
                 &content,
             )));
         }

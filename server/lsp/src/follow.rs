@@ -9,26 +9,16 @@ use diablo_conductor::{Edit, IssueId};
 use lsp_types::Url;
 use serde_json::json;
 
-use crate::conversation::{self};
+use crate::conversation;
 use crate::document::Key;
 use crate::editor::{Outgoing, PluginNotice};
 use crate::features::{Request, diagnostics};
 use crate::followed::{Followed, stamp};
-use crate::workspace::{Shared, Workspace};
+use crate::workspace::{Shared, Workspace, is_alive};
 
 const POLL: Duration = Duration::from_millis(250);
 /// Diagnostics wait for this pause in the typing.
 const PAUSE: Duration = Duration::from_millis(25);
-
-/// A process that may not be signalled is still alive.
-pub fn is_alive(process: u32) -> bool {
-    let process = i32::try_from(process)
-        .ok()
-        .and_then(rustix::process::Pid::from_raw);
-    process.is_some_and(|process| {
-        rustix::process::test_kill_process(process) != Err(rustix::io::Errno::SRCH)
-    })
-}
 
 /// Polls the disk on a clock, and publishes diagnostics after each poll or pause in the typing.
 pub async fn until_the_editor_dies(shared: Shared) {

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use diablo_conductor::{
-    Entry, Error, Follower, Issue, IssueId, IssueSnapshot, IssueView, Live, Milestone, Result, Tier,
+    Entry, Error, Follower, Issue, IssueId, IssueSnapshot, IssueView, Issues, Live, Milestone,
+    Result, Snapshots, Tier,
 };
 use lsp_types::{
     MessageType, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressEnd,
@@ -45,7 +46,7 @@ fn issue_stamp(key @ Key { project, id }: &Key) -> (Stamp, bool) {
     let paths = project.paths(id);
     (
         stamp(
-            project
+            Issues(project)
                 .issue_paths(id)
                 .unwrap_or_default()
                 .into_iter()
@@ -56,7 +57,7 @@ fn issue_stamp(key @ Key { project, id }: &Key) -> (Stamp, bool) {
                     key.config_file(),
                 ]),
         ),
-        project.is_running(id),
+        Snapshots(project).is_running(id),
     )
 }
 
@@ -96,7 +97,10 @@ impl Followed {
         Entry::keep_latest_run(&mut backlog);
         backlog.retain(|_| stamp.1);
 
-        let (snapshot, saved) = (key.project.snapshot(&key.id), key.project.issue(&key.id));
+        let (snapshot, saved) = (
+            Snapshots(&key.project).snapshot(&key.id),
+            Issues(&key.project).issue(&key.id),
+        );
         Self {
             snapshot,
             saved,
@@ -145,7 +149,10 @@ impl Followed {
         }
 
         let before = (!touched).then(|| json!(self.view()));
-        (self.snapshot, self.saved) = (key.project.snapshot(&key.id), key.project.issue(&key.id));
+        (self.snapshot, self.saved) = (
+            Snapshots(&key.project).snapshot(&key.id),
+            Issues(&key.project).issue(&key.id),
+        );
         self.config = read_config(key);
         (self.stamp, self.read_at) = (stamp, Instant::now());
         before.is_none_or(|before| before != json!(self.view()))
@@ -190,7 +197,9 @@ impl Followed {
             self.progress = Some(begin_progress(&key.id, editor));
         }
 
-        let live = running.then(|| key.project.live(&key.id)).flatten();
+        let live = running
+            .then(|| Snapshots(&key.project).live(&key.id))
+            .flatten();
         if let Ok(snapshot) = &mut self.snapshot {
             snapshot.live.clone_from(&live);
         }
@@ -247,7 +256,9 @@ impl Followed {
         }
 
         if news.milestone == Some(Milestone::IntakeDone) && self.was_asked_here {
-            let written = key.project.issue_paths(&key.id).unwrap_or_default();
+            let written = Issues(&key.project)
+                .issue_paths(&key.id)
+                .unwrap_or_default();
             written.first().inspect(|path| editor.show_aside(path));
         }
 

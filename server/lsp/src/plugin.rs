@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use diablo_conductor::{DiffScope, Error, IssueId, Project, Result};
+use diablo_conductor::{
+    DiffScope, Error, IssueId, Issues, Listing, Project, Result, Review, Snapshots,
+};
 use lsp_types::Url;
 use serde_json::{Value, json};
 
@@ -28,7 +30,7 @@ fn named(params: &Value) -> Result<Key> {
 
 pub fn issues(projects: Vec<Project>) -> Value {
     let listed = projects.iter().flat_map(|project| {
-        project.list().into_iter().map(|summary| {
+        Listing(project).list().into_iter().map(|summary| {
             let mut item = json!(summary);
             (item["root"], item["cost"]) =
                 (json!(project.root()), json!(summary.usage.to_string()));
@@ -91,9 +93,9 @@ pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
 /// Both sides of each changed file, for the first [`MOST_FILES`] of them.
 pub fn diff(params: &Value) -> Result<Value> {
     let Key { project, id } = named(params)?;
-    if project
+    if Snapshots(&project)
         .snapshot(&id)?
-        .view(&project.issue(&id)?)
+        .view(&Issues(&project).issue(&id)?)
         .branch
         .is_none()
     {
@@ -103,14 +105,14 @@ pub fn diff(params: &Value) -> Result<Value> {
     let scope = params["stage"]
         .as_u64()
         .map_or(DiffScope::Whole, |stage| DiffScope::Stage(stage as usize));
-    let (base, head) = project.range_of(&id, scope)?;
-    let changed = project.changed_files(&base, &head)?;
+    let (base, head) = Review(&project).range_of(&id, scope)?;
+    let changed = Review(&project).changed_files(&base, &head)?;
 
     let files = changed.iter().take(MOST_FILES).map(|path| {
         json!({
             "path": path,
-            "before": project.file_at(&base, path),
-            "after": project.file_at(&head, path),
+            "before": Review(&project).file_at(&base, path),
+            "after": Review(&project).file_at(&head, path),
         })
     });
     Ok(json!({

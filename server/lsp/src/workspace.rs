@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use diablo_conductor::{Edit, Issue, IssueId, IssueView, Project, SCRATCH};
+use diablo_conductor::{Edit, Issue, IssueId, IssueView, Issues, Project, SCRATCH, Sources};
 use lsp_types::{
     InitializeParams, TextDocumentContentChangeEvent, Url, VersionedTextDocumentIdentifier,
     WorkspaceFoldersChangeEvent,
@@ -71,7 +71,7 @@ impl Workspace {
     pub fn initialize(&mut self, params: &InitializeParams) {
         self.editor.abilities = Abilities::of(params);
         // An editor in another container names a process that is not there.
-        self.editor_process = params.process_id.filter(|id| crate::follow::is_alive(*id));
+        self.editor_process = params.process_id.filter(|id| is_alive(*id));
 
         let uris = params
             .workspace_folders
@@ -325,7 +325,7 @@ fn classify(path: &Path) -> Option<(PathBuf, Kind)> {
             .root()
             .join(SCRATCH)
             .join(path.strip_prefix(scratch).ok()?);
-        let kind = project.issue_at(&path)?.map_or_else(
+        let kind = Issues(&project).issue_at(&path)?.map_or_else(
             |error| Kind::Misnamed(error.to_string()),
             |id| Kind::Issue(Key { project, id }),
         );
@@ -343,7 +343,7 @@ fn as_spec(path: &Path) -> Option<(PathBuf, Kind)> {
         folder.join(path.file_name()?),
     );
 
-    let kind = match project.spec_at(&path)? {
+    let kind = match Sources(&project).spec_at(&path)? {
         Ok(id) => Kind::Issue(Key { project, id }),
         Err(error) => Kind::Misnamed(error.to_string()),
     };
@@ -367,4 +367,14 @@ fn in_worktree(path: &Path) -> Option<(Key, String)> {
     };
     let is_ours = key.project.paths(&key.id).log().exists() && !inner.starts_with('.');
     is_ours.then(|| (key, inner.to_owned()))
+}
+
+/// A process that may not be signalled is still alive.
+pub fn is_alive(process: u32) -> bool {
+    let process = i32::try_from(process)
+        .ok()
+        .and_then(rustix::process::Pid::from_raw);
+    process.is_some_and(|process| {
+        rustix::process::test_kill_process(process) != Err(rustix::io::Errno::SRCH)
+    })
 }

@@ -5,6 +5,7 @@ use diablo_base::{Action, hint};
 use diablo_core::history::event::Event;
 
 use super::checked_message;
+use crate::store::issues::Issues;
 use crate::{Conductor, CriterionId, Error, IssueId, IssueSnapshot, Result};
 
 /// The id of the gate that an answer is for. A late or second answer is refused.
@@ -30,7 +31,12 @@ pub(super) fn waiting_gate(snapshot: &IssueSnapshot, meant: Option<&str>) -> Res
     }
 }
 
-impl Conductor {
+part! {
+    /// A person's answers to a gate and to a criterion.
+    pub Answers of Conductor
+}
+
+impl Answers<'_> {
     /// The next run has the work redone, with the note.
     pub async fn decline(
         &self,
@@ -56,7 +62,7 @@ impl Conductor {
         criterion: CriterionId,
         note: Option<&str>,
     ) -> Result<()> {
-        let (issue, snapshot) = (self.project.sound_issue(id)?, self.idle(id).await?);
+        let (issue, snapshot) = (Issues(&self.project).sound_issue(id)?, self.idle(id).await?);
         let criteria = issue.contract();
         let Some(meant) = criteria.iter().find(|known| known.id == criterion) else {
             let known = CriterionId::list(criteria.iter().map(|known| known.id));

@@ -9,6 +9,9 @@ use diablo_base::{CONFIG_FILE, pattern};
 use diablo_host::files;
 
 use super::batch::blocker_problems;
+use crate::store::issues::Issues;
+use crate::store::sources::Sources;
+use crate::views::snapshot::Snapshots;
 use crate::{
     Error, Issue, IssueFile, IssueId, Plan, Problem, Project, Result, SCRATCH, config_problems,
 };
@@ -25,11 +28,16 @@ pub struct Checked {
     pub listing: Vec<String>,
 }
 
-impl Project {
+part! {
+    /// Writes and checks issue files.
+    pub Authoring of Project
+}
+
+impl Authoring<'_> {
     /// Writes the first file of a new issue.
     pub(super) fn create_issue(&self, id: &IssueId, text: &str) -> Result<PathBuf> {
         let path = self.root().join(format!("{SCRATCH}/{id}/issue.md"));
-        if !self.issue_paths(id)?.is_empty() || !files::create(&path, text)? {
+        if !Issues(self).issue_paths(id)?.is_empty() || !files::create(&path, text)? {
             return Err(Error::refused(
                 format!("the issue {id} exists already"),
                 format!("Edit it under {SCRATCH}, or choose another name."),
@@ -67,9 +75,9 @@ impl Project {
                 1 => stem.clone(),
                 _ => IssueId::new(&format!("{stem}-{round}"))?,
             };
-            let files = self.issue(&id)?.files;
+            let files = Issues(self).issue(&id)?.files;
             let is_same = files.len() == 1 && files[0].text().replacen("- [x]", "- [ ]", 1) == text;
-            if is_same && !self.snapshot(&id)?.merged {
+            if is_same && !Snapshots(self).snapshot(&id)?.merged {
                 return Ok((id, false));
             } else if name.is_some() || (files.is_empty() && !self.paths(&id).log().exists()) {
                 return self.create_issue(&id, &text).map(|_| (id, true));
@@ -142,9 +150,9 @@ impl Project {
                     format!("-{round}")
                 }
             ))?;
-            if self.snapshot(&id)?.merged {
+            if Snapshots(self).snapshot(&id)?.merged {
                 continue;
-            } else if self.issue_paths(&id)?.is_empty() {
+            } else if Issues(self).issue_paths(&id)?.is_empty() {
                 self.create_issue(
                     &id,
                     &include_str!("../../templates/refactor.md")
@@ -168,9 +176,9 @@ impl Project {
         }
 
         let mut issues = BTreeMap::new();
-        let mut names = self.issue_names();
+        let mut names = Issues(self).issue_names();
         names.extend(
-            only.filter(|id| self.holds_markdown(id.as_str()))
+            only.filter(|id| Issues(self).holds_markdown(id.as_str()))
                 .map(ToString::to_string),
         );
         for name in names {
@@ -180,7 +188,7 @@ impl Project {
                 if wanted {
                     self.check_one(&id, fix, &mut checked)
                 } else {
-                    self.issue(&id)
+                    Issues(self).issue(&id)
                 }
             });
             match read {
@@ -216,7 +224,7 @@ impl Project {
             })
         };
         checked.problems.extend(
-            blocker_problems(&issues, |name| self.find_issue(name).is_ok())
+            blocker_problems(&issues, |name| Issues(self).find_issue(name).is_ok())
                 .into_iter()
                 .filter(is_wanted),
         );
@@ -225,19 +233,19 @@ impl Project {
 
     /// Repairs first, so that only the problems that remain are reported.
     fn check_one(&self, id: &IssueId, fix: bool, checked: &mut Checked) -> Result<Issue> {
-        let mut issue = self.issue(id)?;
-        if fix && self.source(id)?.is_none() {
+        let mut issue = Issues(self).issue(id)?;
+        if fix && Sources(self).source(id)?.is_none() {
             let (repaired, count) = issue.clone().repaired();
             issue
                 .files
                 .iter()
                 .zip(&repaired.files)
-                .try_for_each(|(before, after)| self.rewrite(before, after.text()))?;
+                .try_for_each(|(before, after)| Issues(self).rewrite(before, after.text()))?;
             (issue, checked.fixed) = (repaired, checked.fixed + count);
         }
 
         // Intake writes the criteria last.
-        if !(issue.is_idea() && self.has_intake(id)) {
+        if !(issue.is_idea() && Issues(self).has_intake(id)) {
             checked.problems.extend(issue.problems.clone());
         }
 

@@ -8,6 +8,9 @@ use diablo_host::process::output::Tail;
 use diablo_host::process::{Launcher, Process, Purpose, Streams, own_program};
 use futures::stream::{FuturesUnordered, StreamExt};
 
+use crate::commands::finished::Finished;
+use crate::store::issues::Issues;
+use crate::views::snapshot::Snapshots;
 use crate::{Conductor, Error, Issue, IssueId, Problem, Result};
 
 /// The issues that can start now, and why the others cannot. Merged ones are in neither.
@@ -87,19 +90,24 @@ pub(super) fn blocker_problems(
     problems.collect()
 }
 
-impl Conductor {
+part! {
+    /// Runs many issues.
+    pub Batch of Conductor
+}
+
+impl Batch<'_> {
     /// A label, a run at work, a wait for a person or an unmerged blocker holds an issue back.
     pub async fn queue(&self) -> Result<Queue> {
         let (config, project) = (self.config()?, &self.project);
         let (mut queue, mut issues) = (Queue::default(), BTreeMap::new());
-        for name in project.issue_names() {
-            match IssueId::new(&name).and_then(|id| project.issue(&id)) {
+        for name in Issues(project).issue_names() {
+            match IssueId::new(&name).and_then(|id| Issues(project).issue(&id)) {
                 Ok(issue) => drop(issues.insert(name, issue)),
                 Err(error) => queue.held.push((name, error.cause)),
             }
         }
 
-        let is_known = |name: &str| project.find_issue(name).is_ok();
+        let is_known = |name: &str| Issues(project).find_issue(name).is_ok();
         Problem::refuse(
             &blocker_problems(&issues, is_known),
             "No issue was started.",
@@ -107,14 +115,16 @@ impl Conductor {
 
         for (name, issue) in &issues {
             let id = IssueId::new(name)?;
-            let snapshot = match project.snapshot(&id) {
+            let snapshot = match Snapshots(project).snapshot(&id) {
                 Ok(snapshot) => snapshot,
                 Err(error) => {
                     queue.held.push((name.clone(), error.cause));
                     continue;
                 }
             };
-            if issue.holding_label().is_none() && self.has_landed(&config, &snapshot).await? {
+            if issue.holding_label().is_none()
+                && Finished(self).has_landed(&config, &snapshot).await?
+            {
                 continue;
             }
 
@@ -122,7 +132,7 @@ impl Conductor {
             let mut reason = match issue.holding_label() {
                 Some(label) => Some(format!("labelled {label}")),
                 None if snapshot.state.runs.tier().is_none()
-                    && project.is_finished_elsewhere(&id) =>
+                    && Issues(project).is_finished_elsewhere(&id) =>
                 {
                     Some("its tasks are all done".into())
                 }
@@ -141,7 +151,7 @@ impl Conductor {
                 .then_some(view.headline),
             };
             for (blocker, ..) in issue.blockers() {
-                if reason.is_none() && !self.has_landed_by_name(&config, &blocker).await {
+                if reason.is_none() && !Finished(self).has_landed_by_name(&config, &blocker).await {
                     reason = Some(format!("blocked by {blocker}, which is not merged"));
                 }
             }

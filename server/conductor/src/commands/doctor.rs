@@ -34,7 +34,12 @@ struct Trial {
     hooks: Vec<(&'static str, Result<String>)>,
 }
 
-impl Conductor {
+part! {
+    /// Checks what a run needs.
+    pub Doctor of Conductor
+}
+
+impl Doctor<'_> {
     pub async fn doctor(&self, mut report: impl FnMut(Diagnosis)) {
         let mut tell = |subject: &str, optional, finding| {
             report(Diagnosis {

@@ -10,7 +10,9 @@ use diablo_host::files;
 use crate::driver::merge::integrate;
 use crate::driver::session::Session;
 use crate::store::comments::Comments;
+use crate::store::issues::Issues;
 use crate::views::landed;
+use crate::views::snapshot::Snapshots;
 use crate::workspace::Workspace;
 use crate::{
     Conductor, Entry, Error, Issue, IssueId, IssueSnapshot, IssueView, Outcome, Result, Update,
@@ -45,7 +47,12 @@ pub(super) fn require_proven(snapshot: &IssueSnapshot, view: &IssueView) -> Resu
     }
 }
 
-impl Conductor {
+part! {
+    /// Merges and cleans what is done.
+    pub Finished of Conductor
+}
+
+impl Finished<'_> {
     /// Halted means that nothing changed, and the view's `merge_failure` says why.
     pub async fn merge(&self, id: &IssueId) -> Result<Outcome> {
         self.land(id, None).await
@@ -59,7 +66,7 @@ impl Conductor {
     async fn land(&self, id: &IssueId, strategy: Option<Strategy>) -> Result<Outcome> {
         let (mut config, issue, snapshot) = (
             self.config()?,
-            self.project.sound_issue(id)?,
+            Issues(&self.project).sound_issue(id)?,
             self.idle(id).await?,
         );
         if snapshot.merged && !self.has_gained_commits(&config, &snapshot).await? {
@@ -306,10 +313,10 @@ impl Conductor {
     }
 
     pub(super) async fn has_landed_by_name(&self, config: &Config, name: &str) -> bool {
-        match IssueId::new(name).and_then(|id| self.project.snapshot(&id)) {
+        match IssueId::new(name).and_then(|id| Snapshots(&self.project).snapshot(&id)) {
             Ok(snapshot)
                 if snapshot.state.runs.tier().is_none()
-                    && self.project.is_finished_elsewhere(&snapshot.id) =>
+                    && Issues(&self.project).is_finished_elsewhere(&snapshot.id) =>
             {
                 true
             }

@@ -7,6 +7,7 @@ use diablo_host::files;
 use diablo_proof::checkouts::detection::{self, OnDisk};
 use serde_json::json;
 
+use crate::store::sources::Sources;
 use crate::{Project, Result};
 
 #[derive(Debug, Clone, Default)]
@@ -18,7 +19,12 @@ pub struct InitOptions {
     pub github_actions: bool,
 }
 
-impl Project {
+part! {
+    /// Sets a project up.
+    pub Init of Project
+}
+
+impl Init<'_> {
     /// Each file's name, and its text if it was written.
     pub fn init(&self, options: &InitOptions) -> Result<Vec<(&'static str, Option<String>)>> {
         let config = self.config()?;
@@ -107,7 +113,7 @@ impl Project {
         if let Some(target) = usual.or_else(|| self.reader().ok()?.current_branch()) {
             config["integration"] = json!({"targetBranch": target});
         }
-        let sources = self.spec_folders();
+        let sources = Sources(self).spec_folders();
         if !sources.is_empty() {
             config["issues"] = json!({"sources": sources});
         }

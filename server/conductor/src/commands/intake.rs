@@ -7,15 +7,21 @@ use diablo_core::history::next::Goal;
 use super::checked_message;
 use crate::driver::brief::Material;
 use crate::driver::drive;
+use crate::store::issues::Issues;
 use crate::{Conductor, Error, IssueId, IssueSnapshot, Outcome, Result, Role};
 
-impl Conductor {
+part! {
+    /// Works an idea out with the Architect.
+    pub Interview of Conductor
+}
+
+impl Interview<'_> {
     /// Starts the interview or goes on with it, with the person's answer if there is one.
     pub async fn intake(&self, id: &IssueId, answer: Option<&str>) -> Result<Outcome> {
         let snapshot = self.idle(id).await?;
         let mut events = Vec::new();
         if snapshot.state.dialogue.intake.is_none() {
-            if !self.project.issue(id)?.is_idea() {
+            if !Issues(&self.project).issue(id)?.is_idea() {
                 return Err(Error::refused(
                     format!("{id} has acceptance criteria already"),
                     hint!(id, "Use ", Action::Run, ", or choose another name."),
@@ -90,8 +96,11 @@ impl Conductor {
         events: Vec<Event>,
     ) -> Result<Outcome> {
         let config = self.config()?;
-        let mut material =
-            Material::gather(&self.project, &config, self.project.issue(&snapshot.id)?)?;
+        let mut material = Material::gather(
+            &self.project,
+            &config,
+            Issues(&self.project).issue(&snapshot.id)?,
+        )?;
         // The PRD changes from turn to turn, so each step hands over the version that it needs.
         material
             .brief

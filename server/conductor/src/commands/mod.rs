@@ -1,23 +1,23 @@
 //! What a person can ask for. Each command refuses what it can before it spends or writes anything,
 //! takes the issue's lock, records the request, and lets the driver go on.
 
-mod answers;
+pub(crate) mod answers;
 pub(crate) mod authoring;
 pub(crate) mod batch;
 pub(crate) mod doctor;
-mod finished;
-mod github;
+pub(crate) mod finished;
+pub(crate) mod github;
 pub(crate) mod init;
-mod intake;
-mod one_check;
-mod phone;
-mod plan;
+pub(crate) mod intake;
+pub(crate) mod one_check;
+pub(crate) mod phone;
+pub(crate) mod plan;
 pub(crate) mod prove;
 pub(crate) mod review;
 pub(crate) mod run;
-mod steering;
-mod update;
-mod warnings;
+pub(crate) mod steering;
+pub(crate) mod update;
+pub(crate) mod warnings;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,8 +37,10 @@ use crate::agents::AgentPool;
 use crate::context::Context;
 use crate::driver::session::{Observer, Session, Update};
 use crate::errand::Errand;
+use crate::store::issues::Issues;
 use crate::store::journal::{already_running, new_id};
 use crate::store::secrets;
+use crate::views::snapshot::Snapshots;
 use crate::{Error, ErrorKind, Issue, IssueId, IssueSnapshot, Project, Result, Role, Topic};
 
 /// Acts on a project. Its futures need a tokio runtime.
@@ -80,7 +82,7 @@ impl Conductor {
 
     /// Stops an issue's run in whichever process it is, and waits until it has.
     pub async fn cancel(&self, id: &IssueId) -> Result<()> {
-        if !self.project.is_running(id) {
+        if !Snapshots(&self.project).is_running(id) {
             return Err(Error::refused(
                 format!("{id} is not running"),
                 hint!(id, "See ", Action::Status, "."),
@@ -90,7 +92,7 @@ impl Conductor {
         for _ in 0..600 {
             files::create(&self.project.paths(id).cancel_request(), "")?;
             tokio::time::sleep(Duration::from_millis(50)).await;
-            if !self.project.is_running(id) {
+            if !Snapshots(&self.project).is_running(id) {
                 return Ok(());
             }
         }
@@ -144,16 +146,14 @@ impl Conductor {
         if Lock::is_held(&lock) && Lock::take(&lock).await?.is_none() {
             return Err(already_running(id));
         }
-        self.project
-            .read_snapshot(id, false, &std::cell::OnceCell::new())
+        Snapshots(&self.project).read_snapshot(id, false, &std::cell::OnceCell::new())
     }
 
     /// Takes the lock for what was decided from `seen`.
     /// If another command has acted since, this one is refused.
     async fn session(&self, seen: &IssueSnapshot, config: Config) -> Result<Session> {
         let launcher = self.launcher(&config);
-        let issue = self
-            .project
+        let issue = Issues(&self.project)
             .issue(&seen.id)
             .unwrap_or_else(|_| Issue::assemble(Vec::new()));
         let secrets = secrets::for_issue(&self.project, &config, &issue);

@@ -2,14 +2,20 @@
 //! nothing is proven by it.
 
 use crate::store::forks::Forks;
+use crate::store::issues::Issues;
 use crate::{Conductor, CriterionId, Error, IssueId, Result};
 
-impl Conductor {
+part! {
+    /// Runs one criterion's check.
+    pub OneCheck of Conductor
+}
+
+impl OneCheck<'_> {
     /// Whether it holds on the branch, or on the target before there is one, and what it printed.
     pub async fn run_check(&self, id: &IssueId, criterion: CriterionId) -> Result<(bool, String)> {
         let (config, issue, snapshot) = (
             self.config()?,
-            self.project.sound_issue(id)?,
+            Issues(&self.project).sound_issue(id)?,
             self.idle(id).await?,
         );
         let checks = snapshot.state.checks_for(&issue.contract());

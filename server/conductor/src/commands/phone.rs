@@ -7,7 +7,11 @@ use diablo_host::lock::Lock;
 use futures::stream::{FuturesUnordered, StreamExt};
 use jiff::Timestamp;
 
+use crate::commands::batch::Batch;
+use crate::commands::steering::Steering;
 use crate::remote::telegram::switchboard::{Address, Incoming, Switchboard, Wish};
+use crate::store::issues::Issues;
+use crate::views::snapshot::Snapshots;
 use crate::{Conductor, Error, IssueView, Project, Result, Status};
 
 const PAUSE: Duration = Duration::from_millis(300);
@@ -88,12 +92,14 @@ fn command(wish: &Wish) -> Option<&str> {
 
 fn view(Address { root, issue }: &Address) -> Result<IssueView> {
     let project = Project::discover(root)?;
-    Ok(project.snapshot(issue)?.view(&project.issue(issue)?))
+    Ok(Snapshots(&project)
+        .snapshot(issue)?
+        .view(&Issues(&project).issue(issue)?))
 }
 
 fn act(board: &Switchboard, incoming: &Incoming, address: &Address) -> Result<Option<String>> {
     let (project, id) = (Project::discover(&address.root)?, &address.issue);
-    let is_running = project.is_running(id);
+    let is_running = Snapshots(&project).is_running(id);
 
     Ok(Some(match (&incoming.wish, command(&incoming.wish)) {
         (_, Some("/status")) => alert(&view(address)?),
@@ -104,7 +110,7 @@ fn act(board: &Switchboard, incoming: &Incoming, address: &Address) -> Result<Op
         (_, Some("/cancel")) => format!("{id} is not running."),
         (_, Some(_)) => "The commands are /status and /cancel. Other words go to the agent.".into(),
         (Wish::Words(text), None) if is_running => {
-            project.say(id, text)?;
+            Steering(&project).say(id, text)?;
             format!("{id}: the agent gets that next.")
         }
         (Wish::Words(_), None) if view(address)?.status == Status::Done => {
@@ -150,7 +156,12 @@ pub(super) fn alert(view: &IssueView) -> String {
         .join("\n\n")
 }
 
-impl Conductor {
+part! {
+    /// Takes answers from Telegram.
+    pub Phone of Conductor
+}
+
+impl Phone<'_> {
     /// Takes answers to this project's gates and halts from the chat, until it is interrupted.
     /// `report` hears each command that an answer starts.
     pub async fn watch_telegram(&self, report: impl Fn(&str)) -> Result<()> {
@@ -202,7 +213,7 @@ impl Conductor {
         report(&format!("diablo {verb} {id} {flag}"));
 
         let arguments = vec![verb.to_owned(), id.to_string(), flag];
-        let words = match self
+        let words = match Batch(self)
             .job(self.launcher(&Default::default()), arguments, id)
             .await
         {

@@ -8,9 +8,15 @@ use diablo_host::files;
 use super::checked_message;
 use crate::driver::brief::Material;
 use crate::driver::{drive, freeze};
+use crate::store::issues::Issues;
 use crate::{Conductor, Edit, Error, IssueId, Outcome, Plan, Problem, Result, Role};
 
-impl Conductor {
+part! {
+    /// Negotiates a plan.
+    pub Planning of Conductor
+}
+
+impl Planning<'_> {
     /// Opens the draft, and has the Architect answer `message` and any `>> ` comments in the plan.
     /// With nothing to answer and a plan to show, no model is called.
     pub async fn plan(
@@ -21,7 +27,7 @@ impl Conductor {
     ) -> Result<Outcome> {
         let (mut config, issue, snapshot) = (
             self.config()?,
-            self.project.sound_issue(id)?,
+            Issues(&self.project).sound_issue(id)?,
             self.idle(id).await?,
         );
         let state = &snapshot.state;
@@ -97,7 +103,7 @@ impl Conductor {
     /// Freezes the plan on disk, for the criteria as they are.
     /// `hash` is that of the draft the person was shown.
     pub async fn approve_plan(&self, id: &IssueId, hash: Option<&str>) -> Result<()> {
-        let (issue, snapshot) = (self.project.sound_issue(id)?, self.idle(id).await?);
+        let (issue, snapshot) = (Issues(&self.project).sound_issue(id)?, self.idle(id).await?);
         let state = &snapshot.state;
         let Some(text) = snapshot
             .plan

@@ -10,8 +10,10 @@ use diablo_core::history::event::Event;
 use diablo_host::git::checkout::Checkout;
 
 use super::checked_message;
+use crate::commands::steering::Steering;
 use crate::store::comments::Comments;
 use crate::store::forks::Forks;
+use crate::views::snapshot::Snapshots;
 use crate::{Conductor, Error, IssueId, LineComment, Project, Result, Topic};
 
 const MOST_COMMENTS: usize = 200;
@@ -27,7 +29,12 @@ pub enum DiffScope {
     SinceReview,
 }
 
-impl Project {
+part! {
+    /// An issue's changes, and the comments on them.
+    pub Review of Project
+}
+
+impl Review<'_> {
     /// The commits that the issue's work lies between.
     pub fn work_range(&self, id: &IssueId) -> Result<(String, String)> {
         self.range_of(id, DiffScope::Whole)
@@ -35,7 +42,7 @@ impl Project {
 
     /// The commits that a part of it lies between.
     pub fn range_of(&self, id: &IssueId, scope: DiffScope) -> Result<(String, String)> {
-        let (state, reader) = (self.snapshot(id)?.state, self.reader()?);
+        let (state, reader) = (Snapshots(self).snapshot(id)?.state, self.reader()?);
         let branch = state.work.branch.as_ref().ok_or_else(|| {
             Error::refused(
                 format!("{id} has no branch yet"),
@@ -87,10 +94,10 @@ impl Project {
 
     /// Keeps a comment on a line of the branch for the next run, and returns its id.
     pub async fn comment(&self, id: &IssueId, path: &str, line: u32, text: &str) -> Result<u32> {
-        self.require_a_person()?;
+        Steering(self).require_a_person()?;
         let (text, paths, (_, head)) =
             (checked_message(text)?, self.paths(id), self.work_range(id)?);
-        let snapshot = self.snapshot(id)?;
+        let snapshot = Snapshots(self).snapshot(id)?;
         if snapshot.merged {
             return Err(super::merged_already(id));
         } else if snapshot.comments.len() >= MOST_COMMENTS {
@@ -159,9 +166,9 @@ impl Project {
     }
 
     pub async fn drop_comment(&self, id: &IssueId, number: u32) -> Result<()> {
-        self.require_a_person()?;
+        Steering(self).require_a_person()?;
         let hint = hint!(id, Action::ListComments, " shows them.");
-        match self
+        match Snapshots(self)
             .snapshot(id)?
             .comments
             .iter()
@@ -211,7 +218,12 @@ pub(super) fn sending(comments: &[LineComment]) -> Option<Event> {
     })
 }
 
-impl Conductor {
+part! {
+    /// Writes an issue's changes out.
+    pub Diffs of Conductor
+}
+
+impl Diffs<'_> {
     /// Writes the issue's changes to a file, as a patch or as a diffstat.
     /// A Worker's uncommitted edits are included.
     pub async fn diff(
@@ -221,10 +233,10 @@ impl Conductor {
         stat_only: bool,
         file: &Path,
     ) -> Result<()> {
-        let (mut from, mut to) = self.project.range_of(id, scope)?;
+        let (mut from, mut to) = Review(&self.project).range_of(id, scope)?;
         let (config, state) = (
             self.config().unwrap_or_else(|_| Config::default()),
-            self.project.snapshot(id)?.state,
+            Snapshots(&self.project).snapshot(id)?.state,
         );
         let git = self.git(&config);
 
@@ -247,7 +259,7 @@ impl Conductor {
         }
 
         // What the target has brought since the review is not the work.
-        let (base, _) = self.project.work_range(id)?;
+        let (base, _) = Review(&self.project).work_range(id)?;
         if scope == DiffScope::SinceReview
             && !git
                 .succeeds(&["merge-base", "--is-ancestor", &base, &from])

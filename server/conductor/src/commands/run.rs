@@ -6,7 +6,7 @@ use std::time::Instant;
 use diablo_base::action::Part;
 use diablo_base::{Action, Hint, hint};
 use diablo_core::config::Config;
-use diablo_core::config::tier::Policy;
+use diablo_core::config::policy::{self, Policy};
 use diablo_core::history::event::{Event, RunCommand, RunOpen};
 use diablo_core::history::next::Goal;
 use diablo_core::history::state::{Failure, Landing, Phase, State};
@@ -15,6 +15,7 @@ use diablo_host::git::checkout::Checkout;
 use super::checked_message;
 use super::finished::merge_unasked;
 use super::phone::{alert, serve_chat};
+use crate::commands::warnings::Warnings;
 use crate::driver::brief::Material;
 use crate::driver::session::Session;
 use crate::driver::{drive, freeze};
@@ -22,6 +23,8 @@ use crate::remote::telegram::Notifier;
 use crate::remote::telegram::switchboard::{Address, Switchboard};
 use crate::store::comments::Comments;
 use crate::store::inbox::Inbox;
+use crate::store::issues::Issues;
+use crate::views::snapshot::Snapshots;
 use crate::{
     Conductor, Entry, Error, Issue, IssueId, IssueSnapshot, Outcome, Result, Role, Tier, Update,
 };
@@ -52,7 +55,12 @@ struct Request {
     answers: Vec<Event>,
 }
 
-impl Conductor {
+part! {
+    /// Opens runs.
+    pub Runs of Conductor
+}
+
+impl Runs<'_> {
     /// Starts the issue, or goes on from its log.
     pub async fn run(&self, id: &IssueId, options: &RunOptions) -> Result<Outcome> {
         let mut request = self.request(RunCommand::Run, id, options).await?;
@@ -179,7 +187,7 @@ impl Conductor {
         id: &IssueId,
         options: &RunOptions,
     ) -> Result<Request> {
-        let (mut config, issue) = (self.config()?, self.project.sound_issue(id)?);
+        let (mut config, issue) = (self.config()?, Issues(&self.project).sound_issue(id)?);
         let snapshot = self.idle(id).await?;
         let state = &snapshot.state;
         let unfinished = state.lifecycle.done().is_none();
@@ -231,7 +239,7 @@ impl Conductor {
         let material = Material::gather(&self.project, &config, issue.clone())?;
         let agents = self.agents(&config, roles).await?;
         let warnings = if command == RunCommand::Run {
-            self.warnings(&snapshot, &config, &issue).await
+            Warnings(self).warnings(&snapshot, &config, &issue).await
         } else {
             Vec::new()
         };
@@ -292,8 +300,7 @@ impl Conductor {
         let (notifier, id) = (session.notifier.take(), session.context.id.clone());
         drop(session);
         if let Some(notifier) = notifier {
-            let view = self
-                .project
+            let view = Snapshots(&self.project)
                 .snapshot(&id)
                 .map(|snapshot| snapshot.view(&issue));
             let gate = view
@@ -391,7 +398,7 @@ impl Request {
                 hint,
             ));
         }
-        self.tier.admit(&self.config, id, approved)
+        policy::admit(self.tier, &self.config, id, approved)
     }
 }
 

@@ -5,14 +5,20 @@ use diablo_host::process::keeper::is_started_by_a_run;
 
 use super::checked_message;
 use crate::store::inbox::Inbox;
+use crate::views::snapshot::Snapshots;
 use crate::{Error, IssueId, Project, Result};
 
-impl Project {
+part! {
+    /// Speaks to a run.
+    pub Steering of Project
+}
+
+impl Steering<'_> {
     /// Leaves a message that the working agent, or else the next one, gets as the person's.
     pub fn say(&self, id: &IssueId, text: &str) -> Result<()> {
         self.require_a_person()?;
         let text = checked_message(text)?;
-        if !self.is_running(id) {
+        if !Snapshots(self).is_running(id) {
             return Err(Error::refused(
                 format!("{id} is not running, so there is no agent to tell"),
                 hint!(id, Action::Answer, " starts one with your words."),

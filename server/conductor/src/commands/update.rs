@@ -3,16 +3,23 @@
 use diablo_base::{Action, hint};
 
 use super::merged_already;
+use crate::commands::run::Runs;
 use crate::driver::update::take_in_target;
+use crate::store::issues::Issues;
 use crate::{Conductor, Error, IssueId, Outcome, Result, RunOptions};
 
-impl Conductor {
+part! {
+    /// Takes the target into a branch.
+    pub Updates of Conductor
+}
+
+impl Updates<'_> {
     /// A conflict fails it with nothing changed, unless `resolve` has a Worker see to that. Work
     /// that is not built yet is only updated, and goes on with its next run.
     pub async fn update(&self, id: &IssueId, resolve: bool) -> Result<Outcome> {
         let (config, issue, snapshot) = (
             self.config()?,
-            self.project.sound_issue(id)?,
+            Issues(&self.project).sound_issue(id)?,
             self.idle(id).await?,
         );
         let (state, run) = (&snapshot.state, hint!(id, "Use ", Action::Run, "."));
@@ -27,7 +34,9 @@ impl Conductor {
             ));
         }
         self.require_sandbox(&config).await?;
-        self.require_settled_worktree(&snapshot, &config).await?;
+        Runs(self)
+            .require_settled_worktree(&snapshot, &config)
+            .await?;
         self.git(&config).require_identity().await?;
 
         let mut session = self.session(&snapshot, config).await?;
@@ -38,9 +47,9 @@ impl Conductor {
         let state = session.state().clone();
         drop(session);
         if state.work.update.is_some() {
-            self.run(id, &RunOptions::default()).await
+            Runs(self).run(id, &RunOptions::default()).await
         } else if state.is_built() && state.lifecycle.done() != Some(&state.work.head) {
-            self.verify(id).await
+            Runs(self).verify(id).await
         } else {
             Ok(Outcome::Done)
         }

@@ -5,9 +5,15 @@ use std::path::{Path, PathBuf};
 use diablo_core::config::Config;
 use diablo_host::files;
 
+use crate::commands::finished::Finished;
 use crate::{Conductor, Issue, IssueSnapshot};
 
-impl Conductor {
+part! {
+    /// What a run warns of as it opens.
+    pub(crate) Warnings of Conductor
+}
+
+impl Warnings<'_> {
     /// As far as the last fetch knows.
     fn behind_upstream(&self, config: &Config) -> Option<String> {
         let (reader, (target, tip)) = (
@@ -99,7 +105,7 @@ impl Conductor {
             format!("The issue is labelled `{label}`; running it because you named it")
         }));
         for (blocker, ..) in issue.blockers() {
-            if !self.has_landed_by_name(config, &blocker).await {
+            if !Finished(self).has_landed_by_name(config, &blocker).await {
                 warnings.push(format!(
                     "{id} is blocked by {blocker}, which is not merged; running it because you named it"
                 ));

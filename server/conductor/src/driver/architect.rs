@@ -17,6 +17,7 @@ use super::stop::Performed;
 use super::turn::{Continuity, Request, Turn};
 use crate::context::Context;
 use crate::store::project::PRD;
+use crate::views::snapshot::Snapshots;
 use crate::{CriterionId, Issue, IssueFile, IssueId, Plan, Problem, Result};
 
 const COMMENT_POLL: Duration = Duration::from_millis(50);
@@ -188,7 +189,10 @@ pub(super) async fn interview(mut turn: Turn<'_>) -> Performed {
     let output = paths.artifact("prd");
 
     // The person reads and may edit the PRD in their checkout; the Architect works on a copy.
-    let (draft, shown) = (turn.worktree.folder().join(&output), project.prd(&id));
+    let (draft, shown) = (
+        turn.worktree.folder().join(&output),
+        Snapshots(&project).prd(&id),
+    );
     let before = files::read_text(&shown)?;
     match &before {
         Some(text) => files::replace(&draft, text)?,

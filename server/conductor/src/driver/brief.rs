@@ -10,6 +10,7 @@ use diablo_core::prompts::{Brief, Document, SKILLS};
 use diablo_host::files::read_text;
 
 use crate::store::secrets;
+use crate::store::sources::Sources;
 use crate::{Error, Issue, Project, Result, Topic};
 
 pub(crate) struct Material {
@@ -100,7 +101,7 @@ fn background(project: &Project, issue: &Issue) -> Vec<Document> {
 
     let layout = issue.files.first().and_then(|file| Layout::of(file.name()));
     let mut others = layout
-        .map(|layout| project.spec_files(layout.source).1)
+        .map(|layout| Sources(project).spec_files(layout.source).1)
         .unwrap_or_default();
     others.sort_by_key(|path| {
         !["proposal.md", "plan.md", "design.md", "tasks.md"]

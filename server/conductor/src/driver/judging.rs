@@ -19,6 +19,7 @@ use super::worker::MAX_NOTE;
 use super::{proving, reading};
 use crate::guards::instructions::Instructions;
 use crate::store::forks::Forks;
+use crate::store::sources::Sources;
 use crate::{CriterionId, Result, Tier};
 
 const MAX_FAULTS: usize = 32_000;
@@ -131,7 +132,7 @@ fn weigh(turn: &Turn, checklist: &BTreeMap<CriterionId, Claim>) -> Result<Proof>
         project.display(folder),
         project.root().display().to_string(),
     ];
-    let statements = &project.own_paths(&context.id);
+    let statements = &Sources(project).own_paths(&context.id);
     let [base, tree] = [&subject.base, &subject.head].map(|commit| CommitTree {
         reader,
         commit,

@@ -1,13 +1,14 @@
 //! Fills a role's template with what every role is told of the run so far.
 
+use std::path::Path;
+
 use diablo_base::text::bounded;
-use diablo_core::history::event::{StepKind, Topic};
+use diablo_core::history::event::{Step, StepKind, Topic};
 use diablo_core::history::state::State;
-use diablo_core::prompts::{self, Document};
+use diablo_core::prompts::{self, Brief, Document};
 use diablo_host::files;
 use serde_json::{Value, json};
 
-use super::turn::{Request, Turn};
 use crate::agents::Ready;
 use crate::{Result, Role};
 
@@ -17,10 +18,25 @@ const MOST_SETTLED_NOTES: usize = 5;
 /// Earlier stages are in the code by now.
 const MOST_HANDOFFS: usize = 5;
 
-pub(super) fn render(turn: &Turn, request: &Request, ready: &Ready) -> Result<String> {
+/// The step that a prompt is for.
+pub(super) struct Occasion<'a> {
+    pub state: &'a State,
+    pub step: &'a Step,
+    pub brief: &'a Brief,
+    pub worktree: &'a Path,
+    pub is_build: bool,
+    pub is_confined: bool,
+}
+
+pub(super) fn render(
+    turn: &Occasion,
+    template: &str,
+    fields: &Value,
+    ready: &Ready,
+) -> Result<String> {
     // Each actor gets the constitution once, and some agents load a part of it by themselves.
-    let mut brief = turn.material.brief.clone();
-    let read = |name: &&str| files::read_text(&turn.worktree.folder().join(name)).ok()?;
+    let mut brief = turn.brief.clone();
+    let read = |name: &&str| files::read_text(&turn.worktree.join(name)).ok()?;
     let read_itself = ready
         .reads
         .iter()
@@ -30,7 +46,7 @@ pub(super) fn render(turn: &Turn, request: &Request, ready: &Ready) -> Result<St
         .constitution
         .retain(|document| Some(&document.text) != read_itself.as_ref());
 
-    let (state, is_build) = (turn.state(), turn.goal.is_build());
+    let (state, is_build) = (turn.state, turn.is_build);
     let frozen = state.plan.frozen.as_ref();
     let stages = frozen
         .into_iter()
@@ -75,7 +91,7 @@ pub(super) fn render(turn: &Turn, request: &Request, ready: &Ready) -> Result<St
         "red_base": red_base.map(|run| bounded(&run.describe(), 1500)).collect::<Vec<_>>(),
         "caveats": latest(&caveats, MOST_CAVEATS),
         "continued": ready.remembers,
-        "confined": turn.context().config.sandbox.is_on(),
+        "confined": turn.is_confined,
     });
     let unfinished = state.threads.unfinished(turn.step);
     let resumed =
@@ -85,7 +101,7 @@ pub(super) fn render(turn: &Turn, request: &Request, ready: &Ready) -> Result<St
     let template = if resumed.is_some() {
         "resume"
     } else {
-        request.template
+        template
     };
     prompts::render(
         template,
@@ -93,7 +109,7 @@ pub(super) fn render(turn: &Turn, request: &Request, ready: &Ready) -> Result<St
             json!(brief),
             shared,
             notes(state),
-            request.fields.clone(),
+            fields.clone(),
             json!(why),
         ],
     )

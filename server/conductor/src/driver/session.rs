@@ -18,6 +18,7 @@ use crate::guards::instructions::Instructions;
 use crate::remote::telegram::Notifier;
 use crate::store::inbox::Inbox;
 use crate::store::journal::Journal;
+use crate::store::sources::Sources;
 use crate::workspace::Workspace;
 use crate::{Entry, Error, Live, Result};
 
@@ -57,7 +58,7 @@ impl Session {
             ));
         }
 
-        context.project.record_source(id)?;
+        Sources(&context.project).record_source(id)?;
         equip(&mut context.launcher, &context.project, id.as_str())?;
         context.step.set_id(journal.state.steps.latest);
         let shown = observer.clone();

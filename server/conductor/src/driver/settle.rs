@@ -12,6 +12,7 @@ use diablo_host::process::crash::crash_point;
 use super::session::Session;
 use super::stop::Performed;
 use crate::context::Context;
+use crate::store::issues::Issues;
 use crate::{CriterionState, Issue, Plan, Result, SCRATCH};
 
 /// Freezes these exact bytes as the contract for these criteria.
@@ -86,7 +87,7 @@ pub(super) fn finish(session: &mut Session, as_judged: &Issue) -> Performed<()> 
         },
         state,
     ) = (&session.context, session.state());
-    let issue = project.sound_issue(id)?;
+    let issue = Issues(project).sound_issue(id)?;
     let criteria = issue.contract();
     if state.plan.frozen.is_some() && criteria != state.judged_criteria(as_judged) {
         return Err(Reason::CriteriaChanged.into());
@@ -116,7 +117,7 @@ pub(super) fn finish(session: &mut Session, as_judged: &Issue) -> Performed<()> 
         ));
     }
 
-    if let Err(error) = project.tick(&issue, |criterion| {
+    if let Err(error) = Issues(project).tick(&issue, |criterion| {
         proof.proves(criterion.id, &criterion.fingerprint())
     }) {
         step.warn(format!("The boxes were not ticked: {}", error.cause));

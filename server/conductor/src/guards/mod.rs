@@ -18,6 +18,7 @@ use diablo_proof::change::UnfitFiles;
 use crate::Result;
 use crate::context::Context;
 use crate::store::forks::Forks;
+use crate::store::sources::Sources;
 
 /// The guards of one worktree.
 pub(crate) struct Guards {
@@ -49,7 +50,12 @@ impl Guards {
             id,
             ..
         } = &self.context;
-        Protected::new(config, project.package(), &project.own_paths(id), &on_base)
+        Protected::new(
+            config,
+            project.package(),
+            &Sources(project).own_paths(id),
+            &on_base,
+        )
     }
 
     /// Goes back to a snapshot. Returns where the patch is, unless only `harmless` paths changed.

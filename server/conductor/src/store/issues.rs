@@ -1,81 +1,34 @@
 //! Issues in the user's checkout.
 
 use std::collections::BTreeSet;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use diablo_base::text::suggestion;
-use diablo_base::{Action, CONFIG_FILE, hint};
+use diablo_base::{Action, CONFIG_FILE, hint, pattern};
 use diablo_core::documents::MAX_FILES;
 use diablo_host::files;
 
 use super::project::SCRATCH;
+use super::scratch::{Scratch, name_of};
+use crate::store::sources::Sources;
 use crate::{Criterion, Error, Issue, IssueFile, IssueId, Problem, Project, Result};
 
-const EXTENSIONS: [&str; 3] = ["md", "MD", "markdown"];
-
-fn markdown_stem(name: &str) -> Option<&str> {
-    let (stem, extension) = name.rsplit_once('.')?;
-    (extension.eq_ignore_ascii_case("md") || extension.eq_ignore_ascii_case("markdown"))
-        .then_some(stem)
+part! {
+    /// The issues' files.
+    pub Issues of Project
 }
 
-/// The issue that a file belongs to, given its path from `.scratch`.
-fn name_of(relative: &Path) -> Option<&str> {
-    let mut parts = relative.components().map(|part| match part {
-        Component::Normal(name) => name.to_str().filter(|name| !name.starts_with('.')),
-        _ => None,
-    });
-
-    let stem = markdown_stem(parts.next_back()??)?;
-    let folders: Option<Vec<_>> = parts.collect();
-    folders?
-        .first()
-        .copied()
-        .or(Some(stem).filter(|stem| !stem.eq_ignore_ascii_case("readme")))
-}
-
-impl Project {
-    fn scratch(&self) -> PathBuf {
-        self.root().join(SCRATCH)
-    }
-
+impl Issues<'_> {
     /// The issue that a file belongs to, or why its name cannot be one. Touches no disk.
     pub fn issue_at(&self, path: &Path) -> Option<Result<IssueId>> {
-        name_of(path.strip_prefix(self.scratch()).ok()?).map(IssueId::new)
-    }
-
-    /// In order of name, without hidden entries.
-    /// What cannot be read is an error, never passed over.
-    fn markdown_under(&self, folder: &Path) -> impl Iterator<Item = Result<PathBuf>> + use<> {
-        let walk = walkdir::WalkDir::new(folder)
-            .follow_links(true)
-            .min_depth(1)
-            .sort_by_file_name();
-        let visible = walk
-            .into_iter()
-            .filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-        let is_markdown = |path: &Path| {
-            path.file_name()
-                .is_some_and(|name| markdown_stem(&name.to_string_lossy()).is_some())
-        };
-
-        let folder = folder.to_owned();
-        visible.filter_map(move |entry| match entry {
-            Ok(entry) => (!entry.file_type().is_dir() && is_markdown(entry.path()))
-                .then(|| Ok(entry.into_path())),
-            Err(error) if error.path() == Some(&folder) && !folder.is_dir() => None,
-            Err(error) => Some(Err(Error::refused(
-                error.to_string(),
-                "Mend or remove it, so that no criterion is missed.",
-            ))),
-        })
+        name_of(path.strip_prefix(Scratch(self).folder()).ok()?).map(IssueId::new)
     }
 
     /// The markdown files and the folders in `.scratch`, and the listed specs.
     /// A folder may turn out to hold no issue.
     pub(crate) fn possible_names(&self) -> BTreeSet<String> {
-        let entries = std::fs::read_dir(self.scratch())
+        let entries = std::fs::read_dir(Scratch(self).folder())
             .into_iter()
             .flatten()
             .flatten();
@@ -94,17 +47,13 @@ impl Project {
             }
         });
 
-        names.chain(self.listed_specs()).collect()
+        names.chain(Sources(self).listed_specs()).collect()
     }
 
     pub(crate) fn holds_markdown(&self, name: &str) -> bool {
-        self.holds_own_files(name)
+        Scratch(self).holds_own_files(name)
             || IssueId::new(name)
-                .is_ok_and(|id| !matches!(self.source_beside(&id, false), Ok(None)))
-    }
-
-    pub(super) fn holds_own_files(&self, name: &str) -> bool {
-        self.files_of(name).flatten().next().is_some()
+                .is_ok_and(|id| !matches!(Sources(self).source_beside(&id, false), Ok(None)))
     }
 
     /// Every name under `.scratch`, usable as an id or not.
@@ -113,20 +62,6 @@ impl Project {
             .into_iter()
             .filter(|name| self.holds_markdown(name))
             .collect()
-    }
-
-    /// The file `<name>.md`, then whatever is under the folder `<name>`.
-    fn files_of(&self, name: &str) -> impl Iterator<Item = Result<PathBuf>> + use<> {
-        let alone = EXTENSIONS
-            .iter()
-            .map(|extension| self.scratch().join(format!("{name}.{extension}")));
-        let alone = alone
-            .filter(|_| !name.eq_ignore_ascii_case("readme"))
-            .find(|path| path.is_file());
-        alone
-            .into_iter()
-            .map(Ok)
-            .chain(self.markdown_under(&self.scratch().join(name)))
     }
 
     pub fn issue_ids(&self) -> Vec<IssueId> {
@@ -138,12 +73,12 @@ impl Project {
 
     /// The paths of an issue's files.
     pub fn issue_paths(&self, id: &IssueId) -> Result<Vec<PathBuf>> {
-        let mut paths: Vec<_> = self
+        let mut paths: Vec<_> = Scratch(self)
             .files_of(id.as_str())
             .take(MAX_FILES + 1)
             .collect::<Result<_>>()?;
-        if let Some(source) = self.source_beside(id, !paths.is_empty())? {
-            paths = self.spec_files(&source).0;
+        if let Some(source) = Sources(self).source_beside(id, !paths.is_empty())? {
+            paths = Sources(self).spec_files(&source).0;
         }
 
         if paths.len() > MAX_FILES {
@@ -159,7 +94,7 @@ impl Project {
     /// One whose files are gone is still known by its log.
     pub fn find_issue(&self, typed: &str) -> Result<IssueId> {
         let is_name = IssueId::new(typed)
-            .is_ok_and(|id| self.holds_own_files(typed) || self.paths(&id).log().exists());
+            .is_ok_and(|id| Scratch(self).holds_own_files(typed) || self.paths(&id).log().exists());
         let here = std::env::current_dir()
             .ok()
             .filter(|here| here.starts_with(self.root()));
@@ -178,11 +113,11 @@ impl Project {
         }
 
         match &path {
-            Some(path) if let Ok(inner) = path.strip_prefix(self.scratch()) => {
+            Some(path) if let Ok(inner) = path.strip_prefix(Scratch(self).folder()) => {
                 self.find_by_name(&format!("{SCRATCH}/{}", inner.display()))
             }
-            Some(path) if is_path && !typed.contains(SCRATCH) => self.spec_by_path(path),
-            Some(path) => self
+            Some(path) if is_path && !typed.contains(SCRATCH) => Sources(self).spec_by_path(path),
+            Some(path) => Sources(self)
                 .spec_by_path(path)
                 .or_else(|_| self.find_by_name(typed)),
             None if is_path && !is_name && !typed.contains(SCRATCH) => Err(Error::refused(
@@ -258,12 +193,38 @@ impl Project {
     pub fn issue(&self, id: &IssueId) -> Result<Issue> {
         let mut parsed = Vec::new();
         for path in self.issue_paths(id)? {
-            parsed.extend(
-                files::read_text(&path)?
-                    .map(|text| Arc::new(IssueFile::parse(&self.file_name(&path), &text))),
-            );
+            parsed
+                .extend(files::read_text(&path)?.map(|text| {
+                    Arc::new(IssueFile::parse(&Sources(self).file_name(&path), &text))
+                }));
         }
         Ok(Issue::assemble(parsed))
+    }
+
+    /// Whether a spec's own tool has it as done: by its status, its folder or its task list.
+    pub(crate) fn is_finished_elsewhere(&self, id: &IssueId) -> bool {
+        let Ok(Some(source)) = Sources(self).source(id) else {
+            return false;
+        };
+        let tasks = files::read_text(&self.root().join(source).join("tasks.md"))
+            .ok()
+            .flatten()
+            .unwrap_or_default();
+        let has_box = |mark: &str| {
+            tasks.lines().any(|line| {
+                line.trim_start()
+                    .to_lowercase()
+                    .starts_with(&format!("- [{mark}] "))
+            })
+        };
+
+        let issue = self.issue(id).ok();
+        let label = issue
+            .as_ref()
+            .and_then(Issue::holding_label)
+            .unwrap_or_default();
+        pattern!(r"(?i)done|complete|archived|implemented|shipped").is_match(label)
+            || (has_box("x") && !has_box(" ") && !has_box("-"))
     }
 
     /// An issue that can be worked on.
@@ -278,7 +239,7 @@ impl Project {
         });
         let hint = if fixable {
             hint!(id, Action::Fix, " repairs ids and checkboxes.")
-        } else if issue.is_idea() && self.source(id)?.is_none() {
+        } else if issue.is_idea() && Sources(self).source(id)?.is_none() {
             hint!(
                 id,
                 "Write them yourself, or work them out with ",

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use diablo_base::id::{CommitId, StepId};
-use diablo_base::secrets::Secrets;
 use diablo_base::{CONFIG_FILE, PLANS};
 use diablo_core::config::Config;
 use diablo_host::files;
@@ -12,7 +11,7 @@ use diablo_host::ports::Ports;
 use diablo_host::process::sandbox::{Layout, THREADS};
 use diablo_host::repository::Repository;
 
-use super::sources::Known;
+use super::known::Known;
 use crate::{Error, IssueId, Problem, Result, Role, Topic};
 
 /// The folder of the issues.
@@ -125,11 +124,6 @@ impl Project {
 
     pub(crate) fn ports(&self) -> Ports {
         Ports(self.state_folder().join(".ports"))
-    }
-
-    /// What a front end must mask in whatever it shows.
-    pub fn secrets(&self) -> Secrets {
-        super::secrets::gather(self, &self.config().unwrap_or_default())
     }
 
     fn above_package<'a>(&self, folder: &'a Path) -> &'a Path {

@@ -17,6 +17,11 @@ const MOST_BYTES: u64 = 256 * 1024;
 /// How many files of a copied folder are looked at.
 const MOST_FILES: usize = 2000;
 
+/// What a front end must mask in whatever it shows.
+pub fn secrets_of(project: &Project) -> Secrets {
+    gather(project, &project.config().unwrap_or_default())
+}
+
 /// The values of Diablo's own variables, and of the user's logins, local settings and copied files.
 pub(crate) fn gather(project: &Project, config: &Config) -> Secrets {
     let variables = std::env::vars_os().flat_map(|(name, value)| {

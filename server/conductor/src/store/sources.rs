@@ -3,13 +3,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use diablo_base::pattern;
 use diablo_core::documents::specs::{Format, Layout};
 use diablo_host::files;
 
 use super::project::SCRATCH;
+use super::scratch::Scratch;
 use crate::{Error, Issue, IssueFile, IssueId, Project, Result};
 
 /// Where the four tools keep their specs.
@@ -21,40 +22,6 @@ const USUAL: [&str; 5] = [
     ".backlog",
 ];
 const DEEPEST: usize = 6;
-
-/// The sources that this process has come across, by name. It is no part of a project's identity.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Known(Arc<Mutex<BTreeMap<String, Vec<String>>>>);
-
-impl PartialEq for Known {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Eq for Known {}
-
-impl PartialOrd for Known {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl Ord for Known {
-    fn cmp(&self, _: &Self) -> std::cmp::Ordering {
-        std::cmp::Ordering::Equal
-    }
-}
-
-impl std::hash::Hash for Known {
-    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
-}
-
-impl Known {
-    fn with<T>(&self, work: impl FnOnce(&mut BTreeMap<String, Vec<String>>) -> T) -> T {
-        work(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
 
 /// The name and the source of a markdown file, given its path from the root.
 fn named(path: &str) -> Option<(IssueId, &str)> {
@@ -81,7 +48,12 @@ fn clash(id: &IssueId, one: &str, other: &str) -> Error {
     )
 }
 
-impl Project {
+part! {
+    /// Other tools' specs that serve as issues.
+    pub Sources of Project
+}
+
+impl Sources<'_> {
     /// The markdown at or under a path, as paths from the root.
     fn markdown_at(&self, path: &str) -> Vec<String> {
         let walk = walkdir::WalkDir::new(self.root().join(path))
@@ -209,7 +181,7 @@ impl Project {
 
     /// The path of an issue that is not in `.scratch`.
     pub(crate) fn source(&self, id: &IssueId) -> Result<Option<String>> {
-        self.source_beside(id, self.holds_own_files(id.as_str()))
+        self.source_beside(id, Scratch(self).holds_own_files(id.as_str()))
     }
 
     pub(super) fn source_beside(
@@ -354,31 +326,5 @@ impl Project {
             Some(source) => vec![source],
             None => vec![format!("{SCRATCH}/{id}/"), format!("{SCRATCH}/{id}.md")],
         }
-    }
-
-    /// Whether a spec's own tool has it as done: by its status, its folder or its task list.
-    pub(crate) fn is_finished_elsewhere(&self, id: &IssueId) -> bool {
-        let Ok(Some(source)) = self.source(id) else {
-            return false;
-        };
-        let tasks = files::read_text(&self.root().join(source).join("tasks.md"))
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        let has_box = |mark: &str| {
-            tasks.lines().any(|line| {
-                line.trim_start()
-                    .to_lowercase()
-                    .starts_with(&format!("- [{mark}] "))
-            })
-        };
-
-        let issue = self.issue(id).ok();
-        let label = issue
-            .as_ref()
-            .and_then(Issue::holding_label)
-            .unwrap_or_default();
-        pattern!(r"(?i)done|complete|archived|implemented|shipped").is_match(label)
-            || (has_box("x") && !has_box(" ") && !has_box("-"))
     }
 }

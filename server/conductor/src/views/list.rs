@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use diablo_host::git::read::Reader;
 use serde::Serialize;
 
+use crate::store::issues::Issues;
+use crate::views::snapshot::Snapshots;
 use crate::{IssueId, IssueView, Project, Result, Status, Usage, Waiting};
 
 const FEWEST_PER_THREAD: usize = 50;
@@ -30,7 +32,12 @@ pub struct Summary {
     pub path: Option<PathBuf>,
 }
 
-impl Project {
+part! {
+    /// All the issues at a glance.
+    pub Listing of Project
+}
+
+impl Listing<'_> {
     /// An issue that cannot be read is listed with the reason.
     pub fn list(&self) -> Vec<Summary> {
         // An intake has no file at first, and a renamed issue leaves its run behind.
@@ -41,7 +48,7 @@ impl Project {
         let logged = logged
             .filter_map(|entry| entry.file_name().into_string().ok())
             .filter(|name| IssueId::new(name).is_ok());
-        let mut names = self.possible_names();
+        let mut names = Issues(self).possible_names();
         names.extend(logged);
         let names: Vec<_> = names.into_iter().collect();
         let share = names
@@ -74,7 +81,7 @@ impl Project {
 
     fn summary(&self, name: String, reader: &OnceCell<Option<Reader>>) -> Option<Summary> {
         self.read_summary(&name, reader).unwrap_or_else(|error| {
-            self.holds_markdown(&name).then(|| Summary {
+            Issues(self).holds_markdown(&name).then(|| Summary {
                 issue: name,
                 headline: error.cause,
                 ..Summary::default()
@@ -89,11 +96,11 @@ impl Project {
         reader: &OnceCell<Option<Reader>>,
     ) -> Result<Option<Summary>> {
         let id = IssueId::new(name)?;
-        let issue = self.issue(&id)?;
+        let issue = Issues(self).issue(&id)?;
         let file = issue
             .files
             .get(issue.criteria.first().map_or(0, |first| first.file));
-        let view = self.snapshot_with(&id, reader)?.view(&issue);
+        let view = Snapshots(self).snapshot_with(&id, reader)?.view(&issue);
         let is_under_way =
             view.intake || view.running || (view.status != Status::Open && !view.merged);
         if file.is_none() && !is_under_way {

@@ -16,6 +16,7 @@ use diablo_host::lock::Lock;
 
 use crate::store::comments::{Comments, LineComment};
 use crate::store::forks::Forks;
+use crate::store::issues::Issues;
 use crate::store::project::PRD;
 use crate::{
     Follower, IssueId, Live, Plan, Problem, Project, Report, Result, SCRATCH, TierReport, Turn,
@@ -151,7 +152,12 @@ impl IssueSnapshot {
     }
 }
 
-impl Project {
+part! {
+    /// Reads how issues stand.
+    pub Snapshots of Project
+}
+
+impl Snapshots<'_> {
     pub(crate) fn prd(&self, id: &IssueId) -> PathBuf {
         self.root().join(SCRATCH).join(id.as_str()).join(PRD)
     }
@@ -282,7 +288,7 @@ impl Project {
     fn import_plan(&self, id: &IssueId, draft: &Draft, state: &mut State) {
         let stored = std::fs::read(self.paths(id).status_file()).unwrap_or_default();
         if stored::typescript_approved_the_plan(&stored)
-            && let Ok(issue) = self.issue(id)
+            && let Ok(issue) = Issues(self).issue(id)
             && !Plan::of(&issue, "plan", &draft.text)
                 .problems
                 .iter()

@@ -2,6 +2,7 @@
 
 pub mod commit_message;
 mod parse;
+pub mod policy;
 pub mod roles;
 pub mod tier;
 mod validate;

@@ -3,13 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use diablo_base::Action;
-use diablo_base::error::Topic;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Config, GateMode};
-use crate::{Error, IssueId, Result};
+use crate::{Error, Result};
 
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
@@ -47,29 +44,6 @@ impl Tier {
             Self::Standard | Self::Strict => &[],
         }
     }
-
-    /// `strict` refuses an unsafe run rather than running it under a safer name.
-    pub fn admit(self, config: &Config, issue: &IssueId, plan_approved: bool) -> Result<()> {
-        match self {
-            Self::Strict if config.verify.final_commands().is_empty() => Err(Error::refused(
-                "tier strict needs measured verification, and verify.commands is empty",
-                "Add your test command to verify.commands in diablo.config.json.",
-            )
-            .about(Topic::Config)),
-            Self::Strict if !plan_approved => Err(Error::refused(
-                "tier strict needs a plan that a person approved",
-                hint!(
-                    issue,
-                    "Use ",
-                    Action::Plan,
-                    " and approve the plan, then ",
-                    Action::RunStrict,
-                    "."
-                ),
-            )),
-            _ => Ok(()),
-        }
-    }
 }
 
 impl fmt::Display for Tier {
@@ -89,39 +63,5 @@ impl FromStr for Tier {
                 "Use quick, standard or strict.",
             )
         })
-    }
-}
-
-/// What a tier and a config together decide about each stage.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Policy {
-    pub design: bool,
-    pub gate: bool,
-    pub retries: u32,
-    pub wrong_versions: bool,
-}
-
-impl Policy {
-    pub fn of(tier: Tier, config: &Config) -> Self {
-        let usual = Self {
-            design: true,
-            gate: config.gate == GateMode::Approval,
-            retries: config.retry.limit,
-            wrong_versions: config.verify.mutation.is_on(),
-        };
-
-        match tier {
-            Tier::Quick => Self {
-                design: false,
-                gate: false,
-                retries: usual.retries.min(1),
-                ..usual
-            },
-            Tier::Standard => usual,
-            Tier::Strict => Self {
-                gate: true,
-                ..usual
-            },
-        }
     }
 }

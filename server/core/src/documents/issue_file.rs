@@ -31,7 +31,7 @@ pub struct Entry {
     pub check: Option<String>,
 }
 
-/// A parsed issue file. Ids are judged by [`Issue`](crate::Issue), which sees all the files.
+/// A parsed issue file. Ids are judged by the issue, which sees all the files.
 #[derive(Debug, Clone)]
 pub struct IssueFile {
     pub source: Source,
@@ -46,27 +46,6 @@ pub struct IssueFile {
 }
 
 impl IssueFile {
-    /// `name` is the path from the repository's root.
-    pub fn parse(name: &str, text: &str) -> Self {
-        let mut file = Self {
-            source: Source::markdown(name, text),
-            title: None,
-            status: None,
-            blocked_by: Vec::new(),
-            section: None,
-            entries: Vec::new(),
-            problems: Vec::new(),
-            context: Vec::new(),
-        };
-        match Outline::parse(&file.source) {
-            Err(problem) => file.problems.push(*problem),
-            Ok(outline) if super::specs::read(&mut file, &outline) => {}
-            Ok(outline) => file.read(&outline),
-        }
-
-        file
-    }
-
     pub fn name(&self) -> &str {
         &self.source.name
     }
@@ -95,7 +74,7 @@ impl IssueFile {
             .is_some_and(|name| name.eq_ignore_ascii_case("prd.md"))
     }
 
-    fn read(&mut self, outline: &Outline) {
+    pub(super) fn read(&mut self, outline: &Outline) {
         let front_matter = pattern!(r"\A\x{feff}?---\r?\n(?s:.*?)\n---").find(&self.source.normal);
         let body = front_matter.map_or(0, |found| found.end());
         let mut headings = outline

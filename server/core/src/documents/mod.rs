@@ -1,6 +1,7 @@
 //! Readers for what people and models write. They know no file, clock or process, and each returns
 //! its best result with a list of problems.
 
+mod any_format;
 pub mod conversation;
 pub mod issue;
 pub mod issue_file;

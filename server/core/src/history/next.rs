@@ -7,7 +7,7 @@ use super::halt::{Limit, Part, Reason};
 use super::state::{Failure, Phase, State};
 use crate::Role;
 use crate::config::Limits;
-use crate::config::tier::Policy;
+use crate::config::policy::Policy;
 use crate::documents::verdict::blocked;
 
 /// What a command wants the driver to reach.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use diablo_conductor::{IssueId, Result, markdown_with_code};
+use diablo_conductor::{Authoring, IssueId, Issues, Result, markdown_with_code};
 
 use crate::document::Key;
 use crate::workspace::Workspace;
@@ -10,8 +10,7 @@ use crate::workspace::Workspace;
 /// Returns its file, which is left as it is if it exists.
 pub fn write(workspace: &Workspace, key: &Key) -> Result<PathBuf> {
     let title = format!("{} follow-up", key.id);
-    if let Some(path) = key
-        .project
+    if let Some(path) = Issues(&key.project)
         .issue_paths(&IssueId::from_title(&title)?)?
         .pop()
     {
@@ -37,5 +36,7 @@ pub fn write(workspace: &Workspace, key: &Key) -> Result<PathBuf> {
             text += &format!("  - check: {open}{check}{close}\n");
         }
     }
-    key.project.import_text(&text, None).map(|(_, path)| path)
+    Authoring(&key.project)
+        .import_text(&text, None)
+        .map(|(_, path)| path)
 }

@@ -7,7 +7,7 @@ mod launch;
 pub mod refusal;
 mod words;
 
-use diablo_conductor::{Error, IssueId, Project, Result};
+use diablo_conductor::{Authoring, Error, IssueId, Issues, Project, Result, Snapshots};
 use lsp_types::{ExecuteCommandParams, MessageType, NumberOrString, ProgressToken};
 
 use crate::actions::{Arguments, Verb};
@@ -87,9 +87,9 @@ fn grant(workspace: &mut Workspace, project: Project, wish: Option<String>) -> R
         return crate::wish::ask(&workspace.editor, &project);
     };
 
-    let (id, _) = project.issue_for(&wish, None, None)?;
+    let (id, _) = Authoring(&project).issue_for(&wish, None, None)?;
     crate::wish::forget(&project, &wish)?;
-    for path in project.issue_paths(&id)? {
+    for path in Issues(&project).issue_paths(&id)? {
         workspace.editor.show(&path, None);
     }
     perform(
@@ -134,13 +134,12 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
             buffers::drop_comments(workspace, key);
             return Ok(());
         }
-        NewIssue => key.project.new_issue(&key.id)?,
+        NewIssue => Authoring(&key.project).new_issue(&key.id)?,
         FollowUp => follow_up::write(workspace, key)?,
         ShowConfig => key.config_file(),
         ShowPlan => paths.plan(),
         ShowProgress => paths.progress(),
-        ShowPrd => key
-            .project
+        ShowPrd => Snapshots(&key.project)
             .snapshot(&key.id)?
             .prd
             .map(|prd| prd.path)

@@ -1,5 +1,6 @@
 //! The next criterion, and the values of `Status:` and `Blocked by:`.
 
+use diablo_conductor::Issues;
 use lsp_types::{
     CompletionItem, CompletionItemKind, CompletionResponse, CompletionTextEdit, Position, TextEdit,
 };
@@ -52,8 +53,7 @@ pub fn at(request: &Request, position: Position) -> Option<CompletionResponse> {
         .as_deref()
     {
         Some("status") => LABELS.map(String::from).map(value).into(),
-        Some("blocked by") => key
-            .project
+        Some("blocked by") => Issues(&key.project)
             .issue_ids()
             .iter()
             .filter(|id| **id != key.id)

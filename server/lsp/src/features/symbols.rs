@@ -5,6 +5,7 @@
     reason = "lsp-types requires its deprecated `deprecated` field"
 )]
 
+use diablo_conductor::Issues;
 use diablo_conductor::{Placed, Project};
 use lsp_types::{
     DocumentSymbol, DocumentSymbolResponse, Location, Position, Range, SymbolInformation,
@@ -112,10 +113,10 @@ pub fn in_document(request: &Request) -> Option<DocumentSymbolResponse> {
 pub fn in_projects(projects: &[Project], query: &str) -> Vec<SymbolInformation> {
     let query = query.to_lowercase();
     let issues = projects.iter().flat_map(|project| {
-        project
+        Issues(project)
             .issue_ids()
             .into_iter()
-            .filter_map(move |id| Some((project, project.issue(&id).ok()?, id)))
+            .filter_map(move |id| Some((project, Issues(project).issue(&id).ok()?, id)))
     });
 
     let symbols = issues.flat_map(|(project, issue, id)| {

@@ -8,10 +8,17 @@ use diablo_base::text::{fenced, headline, markdown_text, printable};
 use reqwest::Method;
 use serde_json::Value;
 
+use crate::commands::authoring::Authoring;
+use crate::commands::github::Login;
 use crate::remote::github::Repository;
 use crate::{Conductor, Error, Issue, IssueFile, IssueId, Result};
 
-impl Conductor {
+part! {
+    /// Takes in an issue of GitHub's.
+    pub Import of Conductor
+}
+
+impl Import<'_> {
     /// Writes a GitHub issue as an issue file.
     pub async fn import(&self, url: &str) -> Result<(IssueId, PathBuf)> {
         let (repository, number) = Repository::of_issue(url)?;
@@ -20,7 +27,7 @@ impl Conductor {
             repository.host, repository.owner, repository.name
         );
 
-        let client = self.github(repository).await?;
+        let client = Login(self).github(repository).await?;
         let found = client
             .call(Method::GET, &format!("issues/{number}"), &[], None)
             .await?;
@@ -42,7 +49,7 @@ impl Conductor {
 
         let title = headline(found["title"].as_str().unwrap_or_default(), 200);
         let id = IssueId::from_title(&format!("{number} {title}"))?;
-        let path = self.project.create_issue(
+        let path = Authoring(&self.project).create_issue(
             &id,
             &imported(
                 &title,

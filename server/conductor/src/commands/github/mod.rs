@@ -1,9 +1,9 @@
 //! GitHub: an issue in, a pull request out.
 
-mod import;
-mod pull_request;
-mod push;
-mod remotes;
+pub(crate) mod import;
+pub(crate) mod pull_request;
+pub(crate) mod push;
+pub(crate) mod remotes;
 
 use diablo_core::config::Config;
 use diablo_host::process::{Process, Purpose};
@@ -11,7 +11,12 @@ use diablo_host::process::{Process, Purpose};
 use crate::remote::github::{Client, Repository};
 use crate::{Conductor, Result};
 
-impl Conductor {
+part! {
+    /// Reaches GitHub as the user.
+    pub(crate) Login of Conductor
+}
+
+impl Login<'_> {
     /// The environment's token goes only to a trusted server; otherwise `gh` is asked for one.
     async fn github(&self, repository: Repository) -> Result<Client> {
         let from_environment = ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find_map(|name| {

@@ -6,6 +6,10 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::commands::finished::require_proven;
+use crate::commands::github::Login;
+use crate::commands::github::push::Push;
+use crate::commands::github::remotes::Remotes;
+use crate::store::issues::Issues;
 use crate::store::secrets;
 use crate::views::markdown;
 use crate::{Conductor, Entry, Error, IssueId, IssueView, Result, Update};
@@ -13,12 +17,17 @@ use crate::{Conductor, Entry, Error, IssueId, IssueView, Result, Update};
 const PROOF_START: &str = "<!-- diablo:proof -->";
 const PROOF_END: &str = "<!-- /diablo:proof -->";
 
-impl Conductor {
+part! {
+    /// Opens pull requests.
+    pub Publishing of Conductor
+}
+
+impl Publishing<'_> {
     /// Pushes the branch, opens or updates its pull request, and returns its address.
     pub async fn pull_request(&self, id: &IssueId) -> Result<String> {
         let (config, issue, snapshot) = (
             self.config()?,
-            self.project.sound_issue(id)?,
+            Issues(&self.project).sound_issue(id)?,
             self.idle(id).await?,
         );
         let view = snapshot.view(&issue);
@@ -50,22 +59,24 @@ impl Conductor {
         let remote = reader
             .setting("remote.pushDefault")
             .unwrap_or("origin".into());
-        let own = self.repository_of(&git, &remote).await?;
+        let own = Remotes(self).repository_of(&git, &remote).await?;
         let head = format!("{}:{}", own.owner, branch.name);
-        let upstream = self.upstream_of(&git, &own).await?;
+        let upstream = Remotes(self).upstream_of(&git, &own).await?;
         let from = if upstream.is_some() {
             &head
         } else {
             &branch.name
         };
-        let client = self.github(upstream.unwrap_or(own)).await?;
+        let client = Login(self).github(upstream.unwrap_or(own)).await?;
         client.require_token()?;
 
         let open = client
             .all_pages("pulls", &[("state", "open"), ("head", &head)])
             .await?;
 
-        self.push(&snapshot, &config, &remote, branch, &tip).await?;
+        Push(self)
+            .push(&snapshot, &config, &remote, branch, &tip)
+            .await?;
 
         let secrets = secrets::gather(&self.project, &config);
         let proof = proof_section(&view, &self.project.qualified(id), verified, &unjudged);

@@ -7,7 +7,12 @@ use diablo_core::history::event::Branch;
 use crate::store::forks::Forks;
 use crate::{Conductor, IssueSnapshot, Result};
 
-impl Conductor {
+part! {
+    /// Pushes a branch.
+    pub(crate) Push of Conductor
+}
+
+impl Push<'_> {
     /// A confined hook runs in the measuring checkout, where it can build and test what is pushed.
     pub(super) async fn push(
         &self,

@@ -5,10 +5,16 @@ use diablo_host::git::Git;
 use diablo_host::process::{Process, Purpose};
 use reqwest::Method;
 
+use crate::commands::github::Login;
 use crate::remote::github::Repository;
 use crate::{Conductor, Result};
 
-impl Conductor {
+part! {
+    /// Finds a repository's place on GitHub.
+    pub(crate) Remotes of Conductor
+}
+
+impl Remotes<'_> {
     /// `insteadOf` may lead to GitHub, or from it to a mirror, so both forms are tried.
     pub(super) async fn repository_of(&self, git: &Git, remote: &str) -> Result<Repository> {
         let rewritten = git
@@ -68,7 +74,7 @@ impl Conductor {
                 .filter(|upstream| upstream.host == own.host && upstream.owner != own.owner));
         }
 
-        let client = self.github(own.clone()).await?;
+        let client = Login(self).github(own.clone()).await?;
         client.require_token()?;
         let about = client
             .call(Method::GET, "", &[], None)

@@ -3,8 +3,6 @@
 mod range;
 mod result;
 
-use std::path::PathBuf;
-
 use diablo_base::evidence::{Author, Check};
 use diablo_base::id::StepId;
 use diablo_core::config::Config;
@@ -16,33 +14,31 @@ use diablo_proof::{Evidence, Occasion, Step, Subject};
 use crate::driver::heartbeat::Heartbeat;
 use crate::driver::proving;
 use crate::errand::Errand;
-use crate::{
-    Conductor, Criterion, CriterionId, Error, Issue, IssueId, Result, Tier, Update, Usage,
-};
+use crate::store::issues::Issues;
+use crate::views::snapshot::Snapshots;
+use crate::{Conductor, Criterion, CriterionId, Error, Issue, Result, Tier, Update, Usage};
+pub use range::ProveOptions;
 use range::Range;
+
 pub use result::{BranchProof, CommandResult};
 
-#[derive(Debug, Clone, Default)]
-pub struct ProveOptions {
-    /// By default the target branch. The base is where the head left it.
-    pub base: Option<String>,
-    /// By default the working tree, uncommitted work included.
-    pub head: Option<String>,
-    /// Any folder of that working tree. By default the project's root.
-    pub folder: Option<PathBuf>,
-    pub checks: Vec<String>,
-    /// An issue whose checks are taken too.
-    pub issue: Option<IssueId>,
+part! {
+    /// Proves any branch.
+    pub Prover of Conductor
 }
 
-impl Conductor {
+impl Prover<'_> {
     /// Measures a branch against its base, under the base's config. It changes nothing of the user's.
     pub async fn prove(&self, options: &ProveOptions) -> Result<BranchProof> {
         let id = options.issue.as_ref();
-        let issue = id.map(|id| self.project.sound_issue(id)).transpose()?;
+        let issue = id
+            .map(|id| Issues(&self.project).sound_issue(id))
+            .transpose()?;
         let (criteria, checks) = criteria(issue.as_ref(), &options.checks)?;
         let mut range = range::resolve(self, options)?;
-        let snapshot = id.map(|id| self.project.snapshot(id)).transpose()?;
+        let snapshot = id
+            .map(|id| Snapshots(&self.project).snapshot(id))
+            .transpose()?;
 
         let config = self.overruled(range.config.clone().unwrap_or_default())?;
         let mut errand = self.errand("prove", &config).await?;

@@ -1,5 +1,6 @@
 //! The two commits that `prove` compares, and the config that binds them.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use diablo_base::CONFIG_FILE;
@@ -11,9 +12,21 @@ use diablo_host::git::read::Reader;
 use diablo_proof::checkouts::{detection, never_committed};
 use diablo_proof::{Context, Lab};
 
-use super::ProveOptions;
 use crate::store::secrets;
-use crate::{Conductor, Error, Problem, Result};
+use crate::{Conductor, Error, IssueId, Problem, Result};
+
+#[derive(Debug, Clone, Default)]
+pub struct ProveOptions {
+    /// By default the target branch. The base is where the head left it.
+    pub base: Option<String>,
+    /// By default the working tree, uncommitted work included.
+    pub head: Option<String>,
+    /// Any folder of that working tree. By default the project's root.
+    pub folder: Option<PathBuf>,
+    pub checks: Vec<String>,
+    /// An issue whose checks are taken too.
+    pub issue: Option<IssueId>,
+}
 
 pub(super) struct Range {
     pub base: CommitId,

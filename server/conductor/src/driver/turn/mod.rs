@@ -23,6 +23,7 @@ use serde_json::{Value, json};
 
 use self::replies::EarlierReplies;
 use super::brief::Material;
+use super::prompt;
 use super::session::Session;
 use super::stop::{Performed, Stop};
 use crate::Role;
@@ -207,7 +208,15 @@ impl<'a> Turn<'a> {
         };
 
         self.session.take_messages()?;
-        let whole = super::prompt::render(self, &request, &ready)?;
+        let occasion = prompt::Occasion {
+            state: self.state(),
+            step: self.step,
+            brief: &self.material.brief,
+            worktree: self.worktree.folder(),
+            is_build: self.goal.is_build(),
+            is_confined: self.context().config.sandbox.is_on(),
+        };
+        let whole = prompt::render(&occasion, request.template, &request.fields, &ready)?;
         let whole = self.context().secrets.mask(&whole).into_owned();
         files::replace(&self.context().step.file("prompt.md")?, &whole)?;
         let thread = ready

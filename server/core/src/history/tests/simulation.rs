@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::config::Limits;
-use crate::config::tier::Policy;
+use crate::config::policy::Policy;
 use crate::history::event::{Record, StepKind};
 use crate::history::next::{Goal, Next, next};
 use crate::history::state::State;

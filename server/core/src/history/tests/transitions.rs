@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::simulation::{Fate, STANDARD, Simulation};
 use crate::config::Limits;
-use crate::config::tier::Policy;
+use crate::config::policy::Policy;
 use crate::history::event::StepKind::{self, *};
 use crate::history::halt::{Limit, Reason};
 use crate::history::next::{Goal, Next, role_after};
@@ -165,7 +165,7 @@ fn verify_calls_no_worker_and_asks_only_about_a_new_commit() {
     assert_eq!(simulation.next(Goal::Build(GATED)), Next::Done);
 
     simulation.open("verify");
-    assert_eq!(Goal::Build(GATED).command(&simulation.state), "verify");
+    assert_eq!(Goal::Build(GATED).action(&simulation.state), Action::Verify);
     assert_eq!(
         simulation.run(GATED, well),
         (vec![Measure, Check, Final], Next::Finish)
