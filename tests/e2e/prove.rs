@@ -202,6 +202,24 @@ cases! { in_each_language:
         "if F(\"a\", \"b\") != \"ab\" { t.Fail() }",
         "F(\"a\", \"b\")",
     );
+    ruby_with_minitest(
+        &[
+            ("test/a_test.rb", "require 'minitest/autorun'\n"),
+            ("lib/a.rb", "\ndef f(n)\n  n * 2 if n > 0\nend\n"),
+            ("test/f_test.rb", "require 'a'\nclass FTest < Minitest::Test\n  def test_f\n    BODY\n  end\nend\n"),
+        ],
+        "assert_equal 6, f(3)",
+        "f(3)",
+    );
+    ruby_with_rspec(
+        &[
+            ("spec/a_spec.rb", ""),
+            ("lib/a.rb", "\ndef f(name)\n  \"Dear #{name}\"\nend\n"),
+            ("spec/f_spec.rb", "require 'a'\ndescribe 'f' do\n  it 'greets' do\n    BODY\n  end\nend\n"),
+        ],
+        "expect(f('Al')).to eq 'Dear Al'",
+        "f('Al')",
+    );
     typescript(
         &[
             ("package.json", r#"{"type": "module", "scripts": {"test": "node --test"}}"#),

@@ -4,6 +4,7 @@ mod go;
 mod java;
 mod javascript;
 mod python;
+mod ruby;
 mod rust;
 mod shell;
 pub(crate) mod table;
@@ -17,6 +18,7 @@ pub(crate) const ALL: &[&Language] = &[
     &java::JAVA,
     &javascript::JAVASCRIPT,
     &python::PYTHON,
+    &ruby::RUBY,
     &rust::RUST,
     &shell::SHELL,
     &typescript::TSX,
@@ -25,7 +27,7 @@ pub(crate) const ALL: &[&Language] = &[
 
 /// Languages that have no table yet.
 const OTHER_EXTENSIONS: &str =
-    "c h cc cpp hpp cs rb php kt swift scala ex exs lua pl pm dart zig hs ml vue svelte";
+    "c h cc cpp hpp cs php kt swift scala ex exs lua pl pm dart zig hs ml vue svelte";
 
 const TEST_CASES: &str = r"(?:^|/)test_[^/]*$ | [._-](?:tests?|spec)\.[a-z]+$
     | (?:Tests?|Spec)\.(?:kt|cs|php|swift|scala)$";

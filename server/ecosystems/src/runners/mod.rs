@@ -7,6 +7,7 @@ mod go;
 mod gradle;
 mod jest;
 mod maven;
+mod minitest;
 mod mocha;
 mod nextest;
 mod node;
@@ -29,6 +30,7 @@ pub(crate) const ALL: &[&Runner] = &[
     &go::GO,
     &gradle::GRADLE,
     &maven::MAVEN,
+    &minitest::MINITEST,
     &mocha::MOCHA,
     &nextest::NEXTEST,
     &node::NODE,

@@ -1,5 +1,5 @@
-use super::reading::number;
-use super::table::{Count, NOTHING, Runner};
+use super::reading::{lines, number};
+use super::table::{Count, NOTHING, Runner, Settings};
 
 pub(super) const RSPEC: Runner = Runner {
     count: |line, _| {
@@ -8,6 +8,12 @@ pub(super) const RSPEC: Runner = Runner {
         let pending = found.get(2).map_or(0, |pending| number(pending.as_str()));
         Some(Count::Ran(number(&found[1]).saturating_sub(pending)))
     },
-    unbuilt: r"\bLoadError\b",
+    unbuilt: r"errors?\ occurred\ outside\ of\ examples",
+    asserted: r"^\ +expected\b",
+    settings: &[Settings {
+        paths: r"(?:^|/)\.rspec$",
+        read: lines,
+        narrows: r"--(?:tag|example|dry|default-path)|pattern",
+    }],
     ..NOTHING
 };

@@ -6,6 +6,7 @@ mod jvm;
 mod node;
 mod others;
 mod python;
+mod ruby;
 pub(crate) mod table;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,7 @@ pub const ALL: &[&Toolchain] = &[
     &node::NODE,
     &python::PYTHON,
     &go::GO,
+    &ruby::RUBY,
     &jvm::JVM,
     &others::OTHERS,
 ];

@@ -7,7 +7,7 @@ mod edits;
 mod hunks;
 mod lines;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod values;
 
 pub use assertions::assert_nothing;

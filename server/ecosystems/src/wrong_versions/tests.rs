@@ -34,7 +34,7 @@ fn all_lines(files: &[Arc<ChangedFile>], mentions: &str) -> Vec<Line> {
 }
 
 #[track_caller]
-fn check(path: &str, code: &str, expected: &[&str]) {
+pub(crate) fn check(path: &str, code: &str, expected: &[&str]) {
     assert_eq!(versions(file(path, None, code)), expected);
 }
 
