@@ -183,6 +183,13 @@ fn in_each_language(files: &[(&str, &str)], real: &str, hollow: &str) {
     }
 }
 
+fn cmake_lists(language: &str) -> String {
+    format!(
+        "cmake_minimum_required(VERSION 3.20)\nproject(a {language})\nenable_testing()\nfile(GLOB found tests/*)\n\
+         if(found)\nadd_executable(f ${{found}})\nadd_test(f f)\nendif()\n"
+    )
+}
+
 cases! { in_each_language:
     rust(
         &[
@@ -219,6 +226,24 @@ cases! { in_each_language:
         ],
         "expect(f('Al')).to eq 'Dear Al'",
         "f('Al')",
+    );
+    c_with_ctest(
+        &[
+            ("CMakeLists.txt", &cmake_lists("C")),
+            ("a.c", "\nint f(int n) {\n  return n * 2;\n}\n"),
+            ("tests/f.c", "#include <assert.h>\n#include \"../a.c\"\nint main(void) {\n  BODY;\n  return 0;\n}\n"),
+        ],
+        "assert(f(3) == 6)",
+        "f(3)",
+    );
+    cpp_with_ctest(
+        &[
+            ("CMakeLists.txt", &cmake_lists("CXX")),
+            ("a.hpp", "\nstruct A {\n  bool f() const { return true; }\n};\n"),
+            ("tests/f.cpp", "#include \"../a.hpp\"\nint main() {\n  BODY;\n}\n"),
+        ],
+        "return A().f() ? 0 : 1",
+        "A().f()",
     );
     typescript(
         &[

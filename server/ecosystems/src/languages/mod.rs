@@ -1,5 +1,7 @@
 //! The languages whose syntax Diablo knows, and what their tables say of a path.
 
+mod c;
+mod cpp;
 mod go;
 mod java;
 mod javascript;
@@ -14,6 +16,8 @@ use crate::patterns::{joined, lists};
 use table::Language;
 
 pub(crate) const ALL: &[&Language] = &[
+    &c::C,
+    &cpp::CPP,
     &go::GO,
     &java::JAVA,
     &javascript::JAVASCRIPT,
@@ -26,8 +30,7 @@ pub(crate) const ALL: &[&Language] = &[
 ];
 
 /// Languages that have no table yet.
-const OTHER_EXTENSIONS: &str =
-    "c h cc cpp hpp cs php kt swift scala ex exs lua pl pm dart zig hs ml vue svelte";
+const OTHER_EXTENSIONS: &str = "cs php kt swift scala ex exs lua pl pm dart zig hs ml vue svelte";
 
 const TEST_CASES: &str = r"(?:^|/)test_[^/]*$ | [._-](?:tests?|spec)\.[a-z]+$
     | (?:Tests?|Spec)\.(?:kt|cs|php|swift|scala)$";

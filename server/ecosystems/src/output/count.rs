@@ -4,9 +4,8 @@ use crate::patterns::joined;
 use crate::runners::table::{Count, Notes};
 use crate::{languages, runners};
 
-/// Compilers, linkers and builders that have no table.
-const UNBUILT: &str = r"\.[ch]\w*:[0-9]+:[0-9]+:\ (?:fatal\ )?error: | undefined\ reference\ to
-    | No\ rule\ to\ make\ target | Parse\ error:";
+/// Tools that have no table.
+const UNBUILT: &str = r"No\ rule\ to\ make\ target | Parse\ error:";
 
 /// Fed a command's output line by line.
 #[derive(Debug, Default)]

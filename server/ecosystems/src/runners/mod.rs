@@ -2,6 +2,7 @@
 
 mod bun;
 mod cargo;
+mod ctest;
 mod dotnet;
 mod go;
 mod gradle;
@@ -26,6 +27,7 @@ use table::{Runner, Settings};
 pub(crate) const ALL: &[&Runner] = &[
     &bun::BUN,
     &cargo::CARGO,
+    &ctest::CTEST,
     &dotnet::DOTNET,
     &go::GO,
     &gradle::GRADLE,

@@ -1,6 +1,7 @@
 //! How the usual kinds of project are installed and tested, and where their tools keep things.
 
 mod cargo;
+mod cmake;
 mod go;
 mod jvm;
 mod node;
@@ -23,6 +24,7 @@ pub const ALL: &[&Toolchain] = &[
     &python::PYTHON,
     &go::GO,
     &ruby::RUBY,
+    &cmake::CMAKE,
     &jvm::JVM,
     &others::OTHERS,
 ];
