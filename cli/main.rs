@@ -5,35 +5,17 @@ mod commands;
 mod demo;
 mod detach;
 mod editors;
+mod exit;
 mod terminal;
 
 use std::io::Write;
 
 use clap::Parser;
-use diablo_conductor::{Error, ErrorKind, Outcome, Result};
+use diablo_conductor::{Error, ErrorKind, Result};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-/// The exit codes are a promise to scripts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Done = 0,
-    Failed = 1,
-    Refused = 2,
-    Waiting = 3,
-    Interrupted = 130,
-}
-
-impl From<Outcome> for Exit {
-    fn from(outcome: Outcome) -> Self {
-        match outcome {
-            Outcome::Done => Self::Done,
-            Outcome::Halted => Self::Failed,
-            Outcome::Waiting => Self::Waiting,
-            Outcome::Interrupted => Self::Interrupted,
-        }
-    }
-}
+use exit::Exit;
 
 fn main() {
     diablo_conductor::serve_as_keeper_if_asked();

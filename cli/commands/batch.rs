@@ -9,8 +9,8 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::json;
 
 use super::context::Context;
-use crate::Exit;
 use crate::args::Run;
+use crate::exit::Exit;
 use crate::terminal::progress::{animates, live_line};
 use crate::terminal::{self, DIM, GREEN, Line, RED, YELLOW, cell};
 

@@ -5,8 +5,8 @@ use diablo_conductor::{
     Status,
 };
 
-use crate::Exit;
 use crate::args::{Format, Named};
+use crate::exit::Exit;
 use crate::terminal::input::{self, Input};
 use crate::terminal::progress::Progress;
 use crate::terminal::{self, Line};

@@ -7,7 +7,8 @@ use serde_json::json;
 
 use super::context::Context;
 use crate::args::Named;
-use crate::{Exit, terminal};
+use crate::exit::Exit;
+use crate::terminal;
 
 pub fn status(context: &Context, named: &Named, json: bool) -> Result<Exit> {
     if named.issue.is_some() {

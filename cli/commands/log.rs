@@ -5,8 +5,8 @@ use std::time::Duration;
 use diablo_conductor::{Error, Passage, PassageKind, Result, Snapshots, Transcript};
 
 use super::context::Context;
-use crate::Exit;
 use crate::args::Log;
+use crate::exit::Exit;
 use crate::terminal::{self, BOLD, CYAN, DIM, Line, YELLOW};
 
 const PAUSE: Duration = Duration::from_millis(150);

@@ -19,7 +19,8 @@ use diablo_conductor::{
 };
 
 use crate::args::{Arguments, Command, Editor, Telegram};
-use crate::{Exit, terminal};
+use crate::exit::Exit;
+use crate::terminal;
 use context::Context;
 
 /// Commands that need no repository are served before one is looked for.

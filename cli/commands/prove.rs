@@ -5,8 +5,8 @@ use std::io::IsTerminal;
 use diablo_conductor::{BranchProof, Issues, ProveOptions, Prover, Result};
 
 use super::context::Context;
-use crate::Exit;
 use crate::args::Prove;
+use crate::exit::Exit;
 use crate::terminal::{self, DIM, GREEN, Line, RED, YELLOW, issue};
 
 pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {

@@ -6,7 +6,8 @@ use diablo_conductor::{DiffScope, Diffs, Error, Issues, Result, Review};
 
 use super::context::Context;
 use crate::args::{Comment, Named};
-use crate::{Exit, terminal};
+use crate::exit::Exit;
+use crate::terminal;
 
 /// Coloured at a terminal, and untouched anywhere else.
 pub async fn diff(context: &Context, named: &Named, scope: DiffScope, stat: bool) -> Result<Exit> {

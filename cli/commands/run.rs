@@ -5,8 +5,8 @@ use diablo_conductor::{
 };
 
 use super::context::Context;
-use crate::Exit;
 use crate::args::{Do, RunFlags};
+use crate::exit::Exit;
 use crate::terminal::{self, input};
 
 impl RunFlags {

@@ -9,8 +9,8 @@ use diablo_conductor::{
 };
 
 use super::context::Context;
-use crate::Exit;
 use crate::args::Named;
+use crate::exit::Exit;
 use crate::terminal::{self, BOLD, DIM, GREEN, Line, RED, YELLOW, input, say};
 
 /// Past the limit on an issue, so that the refusal names that.

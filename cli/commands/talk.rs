@@ -6,8 +6,8 @@ use diablo_conductor::{
 };
 
 use super::context::Context;
-use crate::Exit;
 use crate::args::{Intake, Plan};
+use crate::exit::Exit;
 use crate::terminal::{self, BOLD, DIM, Line, YELLOW, blank, input, say};
 
 /// What the person has been shown so far, so that each turn shows only what is new.

@@ -6,7 +6,7 @@ use std::io::Write;
 use diablo_conductor::{Error, Result};
 use serde_json::{Value, json};
 
-use crate::Exit;
+use crate::exit::Exit;
 
 /// The first try forgets that punctuation leaves dashes at the ends. The Verifier catches that.
 const FIRST_TRY: &str = include_str!("turns/slug-first.sh");

@@ -10,9 +10,9 @@ use std::process::Command;
 use diablo_conductor::{Error, IssueId, Project, Result};
 use serde_json::json;
 
-use crate::Exit;
 use crate::args::{Format, RunFlags};
 use crate::commands::context::Context;
+use crate::exit::Exit;
 use crate::terminal::{BOLD, DIM, Line, YELLOW, blank, say};
 
 const ISSUE: &str = "tidy-slugs";

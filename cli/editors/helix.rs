@@ -38,7 +38,7 @@ pub fn install(path: &Path) -> Result<()> {
         say(format!("{} has Diablo already", path.display()));
         return Ok(());
     }
-    super::write(path, &after).map(|()| say(format!("Added Diablo to {}", path.display())))
+    super::files::write(path, &after).map(|()| say(format!("Added Diablo to {}", path.display())))
 }
 
 /// Adds only what is missing. None when the file has a shape that cannot be added to.

@@ -1,23 +1,16 @@
 //! `editor install`: sets an editor up from the sources that this binary carries.
 
+mod files;
 mod helix;
 mod vscode;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use diablo_conductor::{Error, Result};
 
 use crate::args::EditorName;
 use crate::terminal::{self, say};
-
-/// Paths under a folder of `editors/`, each with its text.
-macro_rules! carried {
-    ($folder:literal: $($path:literal),* $(,)?) => {
-        &[$(($path, include_str!(concat!("../../editors/", $folder, "/", $path)))),*]
-    };
-}
-use carried;
+use files::{carried, unpack, xdg};
 
 const NVIM: &[(&str, &str)] = carried!("nvim":
     "doc/diablo.txt", "doc/tags", "lsp/diablo.lua", "plugin/diablo.lua", "lua/diablo/commands.lua",
@@ -54,34 +47,4 @@ pub fn install(editor: EditorName, vsix: Option<&Path>) -> Result<()> {
     }
     terminal::next("restart the editor, and open a file under .scratch");
     Ok(())
-}
-
-/// A relative path in the variable is ignored, as the XDG specification asks.
-fn xdg(variable: &str, under_home: &str) -> Result<PathBuf> {
-    let named = std::env::var_os(variable)
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    let found = named.or_else(|| Some(std::env::home_dir()?.join(under_home)));
-    found.ok_or_else(|| {
-        Error::refused(
-            "there is no home folder",
-            format!("Set HOME or {variable}."),
-        )
-    })
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    let written = path
-        .parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| fs::write(path, text));
-    written.map_err(|error| {
-        Error::failed(format!("{}: {error}", path.display())).hint("Check its permissions.")
-    })
-}
-
-fn unpack(files: &[(&str, &str)], folder: &Path) -> Result<()> {
-    files
-        .iter()
-        .try_for_each(|(path, text)| write(&folder.join(path), text))
 }

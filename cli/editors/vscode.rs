@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use diablo_conductor::{Error, Result};
 
-use super::{carried, unpack, xdg};
+use super::files::{carried, unpack, xdg};
 use crate::terminal::say;
 
 const SOURCES: &[(&str, &str)] = carried!("vscode":

@@ -49,7 +49,7 @@ impl Input {
                 // The log and the keepers make that as safe as a crash.
                 tokio::time::sleep(std::time::Duration::from_millis(500)).await;
                 signals.recv().await;
-                std::process::exit(crate::Exit::Interrupted as i32);
+                std::process::exit(crate::exit::Exit::Interrupted as i32);
             });
         }
 

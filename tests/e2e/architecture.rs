@@ -109,17 +109,18 @@ fn no_file_imports_itself_through_others(folder: &str) {
     }
     assert!(imports.values().any(|used| !used.is_empty()));
 
-    while let Some(leaf) = imports
-        .iter()
-        .find(|(_, used)| used.iter().all(|one| !imports.contains_key(one)))
-    {
-        imports.remove(&leaf.0.clone());
+    // What imports nothing that is left, or is imported by nothing, is in no circle.
+    loop {
+        let left = imports.clone();
+        imports
+            .values_mut()
+            .for_each(|used| used.retain(|one| left.contains_key(one)));
+        imports
+            .retain(|module, used| !used.is_empty() && left.values().any(|by| by.contains(module)));
+        if imports == left {
+            return assert!(imports.is_empty(), "{imports:?}");
+        }
     }
-    assert!(
-        imports.is_empty(),
-        "these are in a circle, or import one: {:?}",
-        imports.keys()
-    );
 }
 
 cases! { no_file_imports_itself_through_others:

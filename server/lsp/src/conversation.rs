@@ -7,16 +7,8 @@ use tokio::sync::oneshot;
 
 use crate::document::{Key, Text};
 use crate::editor::Outgoing;
+use crate::pending::PendingEdit;
 use crate::workspace::Workspace;
-
-/// An edit that the editor has not confirmed. Only a new version of the document does, since Neovim
-/// says "applied" for an edit that it skipped.
-pub struct PendingEdit {
-    version: i32,
-    sent: Instant,
-    tries: u32,
-    answer: oneshot::Receiver<bool>,
-}
 
 fn turns(workspace: &Workspace, key: &Key) -> Vec<Turn> {
     workspace

@@ -17,10 +17,9 @@ use tokio::sync::mpsc;
 
 use crate::actions::Verb;
 use crate::commands::refusal::refuse;
-use crate::conversation::PendingEdit;
 use crate::document::Key;
 use crate::editor::{Editor, Outgoing, PluginNotice, without_links};
-use crate::transcript::LiveTranscript;
+use crate::pending::{LiveTranscript, PendingEdit};
 
 /// A commit made by hand touches none of the files that are polled.
 const ASK_GIT: Duration = Duration::from_secs(2);

@@ -14,6 +14,7 @@ mod features;
 mod follow;
 mod followed;
 mod patch;
+mod pending;
 mod plugin;
 mod transcript;
 mod transport;

@@ -7,18 +7,12 @@ use tokio::sync::oneshot;
 
 use crate::document::{Key, Text};
 use crate::editor::Outgoing;
+use crate::pending::LiveTranscript;
 use crate::workspace::Workspace;
 
 /// Past this the older half goes, and `diablo log` has the whole.
 const MOST_BYTES: usize = 1024 * 1024;
 const RESEND: Duration = Duration::from_secs(5);
-
-pub struct LiveTranscript {
-    source: Transcript,
-    text: String,
-    /// The buffer's version when an edit was last sent for it.
-    sent: Option<(i32, Instant)>,
-}
 
 fn heading(key: &Key) -> String {
     format!("# Transcript: {}\n", key.id)

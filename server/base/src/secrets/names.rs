@@ -33,14 +33,9 @@ const ABOUT_ENDINGS: [&str; 12] = [
     "url",
 ];
 /// Keys that are made to be seen.
-const OPEN_WORDS: [&str; 6] = [
-    "cache",
-    "foreign",
-    "primary",
-    "public",
-    "publishable",
-    "sort",
-];
+const OPEN_WORDS: [&str; 2] = ["public", "publishable"];
+/// Before `key`, these mean a column or an entry, if the value reads like a name.
+const KEYS_OF_DATA: [&str; 4] = ["cache", "foreign", "primary", "sort"];
 
 /// Whether a variable or a setting of this name usually holds a secret.
 pub fn is_secret_name(name: &str) -> bool {
@@ -57,9 +52,14 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// The parts of a value to mask. One of several lines is printed line by line, so each counts.
 pub(super) fn secret_parts<'a>(name: &str, value: &'a str) -> impl Iterator<Item = &'a str> {
-    let is_open = words_of(name)
-        .iter()
-        .any(|word| OPEN_WORDS.contains(&&**word));
+    let words = words_of(name);
+    let is_of_data = words
+        .windows(2)
+        .any(|pair| KEYS_OF_DATA.contains(&&*pair[0]) && pair[1] == "key");
+    let is_open = words.iter().any(|word| OPEN_WORDS.contains(&&**word))
+        || (is_of_data
+            && pattern!(r"^(?:[a-z]+[0-9]{0,4}[_:.-]?)+$|^[A-Za-z_]{1,20}$").is_match(value)
+            && value.len() < 30);
     let is_whole = !is_open && (is_secret_name(name) || has_tokens_shape(value));
     let lines = value
         .lines()
@@ -68,6 +68,7 @@ pub(super) fn secret_parts<'a>(name: &str, value: &'a str) -> impl Iterator<Item
 
     lines
         .chain(passwords_in_urls(value))
+        .chain(passwords_in_parameters(value))
         .filter(|part| !is_ordinary(part))
 }
 
@@ -76,6 +77,14 @@ pub(super) fn passwords_in_urls(text: &str) -> impl Iterator<Item = &str> {
     let login = pattern!(r#"://(?:[^\s:/@"']*:([^\s/"']+)|([\w-]{20,}))@"#);
     let found = login.captures_iter(text);
     found.filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str()))
+}
+
+/// In an address's query, or in a connection string.
+fn passwords_in_parameters(text: &str) -> impl Iterator<Item = &str> {
+    let found = pattern!(r#"(?:^|[?&; ])([\w-]+)=([^\s&;"']+)"#).captures_iter(text);
+    let is_secret =
+        |name: &str| is_secret_name(name) || pattern!("(?i)^(?:pwd|pass|sig)$").is_match(name);
+    found.filter_map(move |found| Some(found.get(2).filter(|_| is_secret(&found[1]))?.as_str()))
 }
 
 /// The prefixes that providers give their tokens, so that scanners find them.
@@ -102,7 +111,8 @@ fn is_ordinary(value: &str) -> bool {
     );
 
     value.len() < SHORTEST
-        || plain.is_match(value)
+        || (plain.is_match(value)
+            && !pattern!("(?i)^[a-z]*[^aeiouy\\W0-9_]{6}[a-z]*$").is_match(value))
         || words_of(value).iter().all(|word| filler.is_match(word))
 }
 

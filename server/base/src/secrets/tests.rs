@@ -54,6 +54,24 @@ fn a_password_in_an_address_and_a_token_under_any_name_are_secrets() {
 }
 
 #[test]
+fn a_password_is_found_beside_words_that_also_name_data() {
+    for line in [
+        "PRIMARY_DB_PASSWORD=%",
+        "REDIS_CACHE_PASSWORD=%",
+        "COSMOS_PRIMARY_KEY=%",
+        "SQL=\"Server=db;User Id=sa;Password=%;\"",
+        "DATABASE_URL=postgres://db/app?user=u&password=%",
+    ] {
+        assert_eq!(values(".env", &line.replace('%', VALUE)), [VALUE], "{line}");
+    }
+    assert_eq!(
+        values(".env", "MAIL_PASSWORD=Xkqjwhzmvbtp"),
+        ["Xkqjwhzmvbtp"]
+    );
+    assert_eq!(values(".env", "TABLE_PRIMARY_KEY=customer_id"), [""; 0]);
+}
+
+#[test]
 fn ordinary_values_are_no_secrets() {
     for line in [
         "CURRENCY=EUR",

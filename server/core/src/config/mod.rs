@@ -1,5 +1,6 @@
 //! `diablo.config.json`. Every key is optional; the doc comments here become the JSON Schema's descriptions.
 
+mod casting;
 pub mod commit_message;
 mod parse;
 pub mod policy;

@@ -18,7 +18,7 @@ use signal_hook::consts::{SIGCHLD, SIGTERM};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::sandbox::logins::Logins;
-use super::sandbox::{rules, support};
+use super::sandbox::{entering, rules, support};
 
 pub const ARGUMENT: &str = "--keep";
 pub const MARK: &str = "DIABLO_PROCESS";
@@ -45,7 +45,7 @@ pub fn serve_as_keeper_if_asked() {
                     .first()
                     .map(|name| name.to_string_lossy())
                     .unwrap_or_default(),
-                rules::enter(&command)
+                entering::enter(&command)
             );
             std::process::exit(127);
         }

@@ -1,6 +1,7 @@
 //! The Agent Client Protocol. Its crate changes fast, so only this module knows it.
 
 mod opening;
+mod wire;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,8 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use super::events::{AgentEvent, TurnEnd};
 use super::spec::{Memory, Spec};
-use super::trouble::{Signal, classify};
+use super::trouble::Signal;
+use wire::{trouble, typed_failure, untyped};
 
 type Answer = BoxFuture<'static, Result<Value, Error>>;
 
@@ -151,7 +153,7 @@ impl Link {
 
         let answer = self
             .can_steer
-            .then(|| opening::untyped(connection, "_session/steering", params).boxed());
+            .then(|| untyped(connection, "_session/steering", params).boxed());
         if answer.is_none() {
             let _ = connection.send_notification(CancelNotification::new(self.session.clone()));
         }
@@ -321,40 +323,4 @@ fn allow_once(request: &RequestPermissionRequest) -> RequestPermissionResponse {
             ))
         }),
     )
-}
-
-fn words(error: &Error) -> String {
-    error.data.as_ref().map_or_else(
-        || error.message.clone(),
-        |data| format!("{} {data}", error.message),
-    )
-}
-
-/// The error that Codex reports beside an `end_turn`.
-fn typed_failure(meta: &Value) -> Option<TurnEnd> {
-    let failure = meta.pointer("/jetbrains/air/sessionFailure")?;
-    let mut actions = failure["actions"].as_array().into_iter().flatten();
-    let is_passing = actions.any(|action| action == "retry") && failure["category"] != "service";
-
-    Some(classify(
-        failure["title"].as_str()?,
-        Signal {
-            is_passing,
-            resets_at: None,
-        },
-    ))
-}
-
-/// A closed connection means that the agent exited, whatever the error says.
-fn trouble(connection: &ConnectionTo<Agent>, error: &Error, signal: Signal) -> TurnEnd {
-    match i32::from(error.code) {
-        _ if connection.is_incoming_closed()
-            || agent_client_protocol::is_incoming_transport_closed(error) =>
-        {
-            TurnEnd::Exited
-        }
-        // Some agents pass the provider's HTTP status on as the code.
-        status @ 400..600 => classify(&format!("{status} {}", words(error)), signal),
-        _ => classify(&words(error), signal),
-    }
 }

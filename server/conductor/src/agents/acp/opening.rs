@@ -1,15 +1,16 @@
 //! Opens a session, with what each agent needs to be told at the start.
 
+use agent_client_protocol::Agent;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::{
     ClientCapabilities, InitializeRequest, LoadSessionRequest, NewSessionRequest,
     SetSessionConfigOptionRequest,
 };
-use agent_client_protocol::{Agent, Error, UntypedMessage};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Link, trouble, words};
+use super::Link;
+use super::wire::{trouble, untyped, words};
 use crate::agents::events::{Ready, TurnEnd};
 use crate::agents::trouble::Signal;
 
@@ -134,15 +135,4 @@ impl Link {
             .map(drop)
             .map_err(named)
     }
-}
-
-/// Sends at once. Only the answer is awaited.
-pub(super) fn untyped(
-    connection: &ConnectionTo<Agent>,
-    method: &str,
-    params: Value,
-) -> impl Future<Output = Result<Value, Error>> + use<> {
-    let sent = UntypedMessage::new(method, params)
-        .map(|request| connection.send_request(request).block_task());
-    async { sent?.await }
 }

@@ -51,6 +51,9 @@ impl Prover<'_> {
             });
 
         let proved = async {
+            errand
+                .step
+                .begin(StepId::default(), "Setup".into(), Usage::default());
             ready(&mut errand, &mut range, options.head.is_none()).await?;
             let subject = Subject {
                 base: range.base.clone(),

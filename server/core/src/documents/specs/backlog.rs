@@ -1,6 +1,7 @@
 //! Backlog.md: a task's criteria and its definition of done, with its front matter.
 
-use super::{Layout, Reader, is_acceptance_label};
+use super::layout::Layout;
+use super::reader::{Reader, is_acceptance_label};
 use crate::documents::markdown::Kind;
 
 pub(super) fn read(reader: &mut Reader) {

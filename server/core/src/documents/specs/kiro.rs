@@ -1,6 +1,6 @@
 //! Kiro: the numbered criteria of each requirement, which its tasks cite as `N.M`.
 
-use super::{Reader, is_acceptance_label};
+use super::reader::{Reader, is_acceptance_label};
 use crate::documents::issue_file::is_aside_label;
 use crate::documents::markdown::{Kind, joined};
 

@@ -1,6 +1,6 @@
 //! OpenSpec: each scenario of a change, and each requirement that it removes.
 
-use super::Reader;
+use super::reader::Reader;
 use crate::documents::issue_file::is_check;
 use crate::documents::markdown::Kind;
 

@@ -1,6 +1,6 @@
 //! Spec Kit: each story's acceptance scenarios, and the `FR-` requirements.
 
-use super::{Reader, is_acceptance_label};
+use super::reader::{Reader, is_acceptance_label};
 use crate::documents::markdown::{Kind, joined};
 
 /// The story, or the list of scenarios outside any story, that is being read.

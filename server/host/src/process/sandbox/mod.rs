@@ -3,6 +3,7 @@
 mod agent_homes;
 mod caches;
 mod denial;
+pub(super) mod entering;
 mod lending;
 #[cfg(target_os = "linux")]
 mod linux;
