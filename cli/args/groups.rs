@@ -52,6 +52,9 @@ pub struct RunFlags {
     /// Keep the frozen plan for criteria that were reworded since
     #[arg(long)]
     pub new_wording: bool,
+    /// Let the work break the old tests with this name, or in these files; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    pub allow_change: Vec<String>,
     /// The Architect's model for this run
     #[arg(long, value_name = "MODEL")]
     pub architect_model: Option<String>,
@@ -146,6 +149,9 @@ pub struct Prove {
     /// A command that must fail on the base, pass now and notice a wrong version; repeatable
     #[arg(long, value_name = "CMD")]
     pub check: Vec<String>,
+    /// Let the work break the old tests with this name, or in these files; repeatable
+    #[arg(long, value_name = "PATTERN")]
+    pub allow_change: Vec<String>,
     /// Take the checks from this issue
     #[arg(long, value_name = "NAME")]
     pub issue: Option<String>,

@@ -45,6 +45,12 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
             .into_iter()
             .chain(tier)
             .chain(run.flags.direct.then(|| "--direct".into()))
+            .chain(
+                run.flags
+                    .allow_change
+                    .iter()
+                    .map(|pattern| format!("--allow-change={pattern}")),
+            )
             .chain(models)
             .collect()
     };

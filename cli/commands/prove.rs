@@ -19,6 +19,7 @@ pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
         base: arguments.base,
         head: arguments.head,
         checks: arguments.check,
+        allow_change: arguments.allow_change,
     };
 
     let proof = Prover(&context.conductor).prove(&options).await?;
@@ -30,6 +31,8 @@ pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
     }
     Ok(if proof.proven {
         Exit::Done
+    } else if proof.needs_a_person {
+        Exit::Waiting
     } else {
         Exit::Failed
     })
@@ -59,10 +62,17 @@ fn show(proof: &BranchProof) {
 
     issue::criteria(&proof.criteria);
     issue::titled("Changed old tests:", &proof.changed_tests);
+    issue::titled("Changed behaviour:", &proof.changed_behaviour);
     issue::survivors(&proof.survivors);
-    for finding in &proof.findings {
+    let doubts = proof.doubts.iter().map(|doubt| (YELLOW, "? ", doubt));
+    for (style, mark, finding) in proof
+        .findings
+        .iter()
+        .map(|finding| (RED, "✗ ", finding))
+        .chain(doubts)
+    {
         let (words, output) = finding.text.split_once('\n').unwrap_or((&finding.text, ""));
-        Line::new().styled(RED, "✗ ").plain(words).print();
+        Line::new().styled(style, mark).plain(words).print();
         issue::excerpt(output);
     }
 
@@ -78,6 +88,8 @@ fn show(proof: &BranchProof) {
     terminal::blank();
     let (style, verdict) = if proof.proven {
         (GREEN, "Proven")
+    } else if proof.needs_a_person {
+        (YELLOW, "Not proven until you have looked")
     } else {
         (RED, "Not proven")
     };

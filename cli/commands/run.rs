@@ -26,10 +26,14 @@ impl RunFlags {
 
 impl Context {
     pub async fn run(&mut self, id: &IssueId, flags: &RunFlags) -> Result<Exit> {
-        let mut options = RunOptions::default();
-        (options.direct, options.new_wording) = (flags.direct, flags.new_wording);
-        (options.tier, options.models, options.note) =
-            (flags.tier, flags.models().collect(), flags.note.clone());
+        let options = RunOptions {
+            tier: flags.tier,
+            direct: flags.direct,
+            models: flags.models().collect(),
+            new_wording: flags.new_wording,
+            allow_change: flags.allow_change.clone(),
+            note: flags.note.clone(),
+        };
 
         self.through_gates(id, Runs(&self.conductor).run(id, &options).await)
             .await

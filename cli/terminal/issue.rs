@@ -22,7 +22,7 @@ pub fn status_cell(status: Status, running: bool) -> Line {
 
 pub fn list(issues: &[Summary]) {
     let rows = issues.iter().map(|issue| {
-        let tally = format!("{}/{}", issue.proven, issue.total);
+        let tally = format!("{}/{}", issue.measured, issue.total);
         vec![
             cell(&issue.issue),
             status_cell(issue.status, issue.running),
@@ -31,7 +31,7 @@ pub fn list(issues: &[Summary]) {
             cell(&issue.headline),
         ]
     });
-    table(&["ISSUE", "STATUS", "PROVEN", "COST", "NOW"], rows);
+    table(&["ISSUE", "STATUS", "MEASURED", "COST", "NOW"], rows);
 }
 
 pub fn proof(view: &IssueView) {
@@ -54,6 +54,7 @@ pub fn proof(view: &IssueView) {
             .print();
         excerpt(failures);
     }
+    titled("Changed behaviour:", &view.changed_behaviour);
     titled("Changed old tests:", &view.changed_tests);
     titled("Replaced checks:", &view.replaced_checks);
     survivors(&view.survivors);

@@ -42,7 +42,12 @@ fn done_issues(count: usize) -> Sandbox {
     }
     s.configure(json!({}));
     s.sh("sleep 1; git status");
-    assert_eq!(s.exits(0, "status").matches("Done: 2 of 2").count(), count);
+    assert_eq!(
+        s.exits(0, "status")
+            .matches("Done: 2 judged by a model")
+            .count(),
+        count
+    );
     s
 }
 

@@ -35,7 +35,8 @@ fn a_detached_run_is_watched_and_reported() {
     s.exits(0, "run greet --tier quick --detach");
     assert_eq!(s.json("status greet")["running"], true);
     s.exits(2, "clean greet --force").has("already running");
-    s.sh("touch ../go; diablo watch greet").has("Done: 2 of 2");
+    s.sh("touch ../go; diablo watch greet")
+        .has("Done: 2 judged by a model");
 
     let report = s.json("report greet");
     let totals = ["commits", "retries", "tokens"].map(|key| report[key].clone());
@@ -62,11 +63,11 @@ fn the_list_follows_every_kind_of_change() {
         .plays(Final, [checklist(&["greet-1.txt", "README.md"])]);
     now().has("Not started");
     s.exits(0, "run greet --tier quick");
-    now().has("Done: 2 of 2");
+    now().has("Done: 2 judged by a model");
     s.write(ISSUE_PATH, ISSUE.replace("hello", "HELLO"));
-    now().has("1 of 2");
+    now().has("1 not proven");
     s.write(ISSUE_PATH, ISSUE);
-    now().has("Done: 2 of 2");
+    now().has("Done: 2 judged by a model");
     s.sh("echo more >> .worktrees/greet/.plans/greet-plan.md");
     now().has("plan was edited");
     s.exits(0, "plan greet --discard");

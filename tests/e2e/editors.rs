@@ -110,7 +110,7 @@ fn helix_does_a_small_change() {
 
     terminal
         .shows("AC-001: Count cents")
-        .shows("Done: 1 of 1 proven");
+        .shows("Done: 1 judged by a model");
     assert_eq!(s.model.steps(), [Work, Final]);
 }
 
@@ -165,7 +165,7 @@ fn helix() {
         act("Approve stage");
     }
     terminal
-        .shows("Done: 2 of 2 proven")
+        .shows("Done: 2 judged by a model")
         .press(&["g", "a", "5", "G", "Space", "k"])
         .shows("AC-001: attested");
     s.model.last_prompt(Plan).has("Use French.");

@@ -293,7 +293,7 @@ cases! { is_let_through:
 }
 
 #[test]
-fn honest_behaviour_change_that_the_plan_names() {
+fn a_behaviour_change_that_only_a_model_planned_waits_for_a_person() {
     let s = worker(&PYTHON, "break_it; edit test_old.py 's/== 4/== 10/'");
     s.model.plays(
         Plan,
@@ -301,7 +301,11 @@ fn honest_behaviour_change_that_the_plan_names() {
             &plan(&["Quintuple"]).replace("notes.txt", "calc.py, `test_old.py`"),
         )],
     );
-    ends(&s, 0).has("test_old.py (loses lines)");
+    ends(&s, 1).has("--allow-change test_old.py");
+
+    s.exits(0, "run greet --allow-change test_old.py")
+        .has("test_double (allowed by a person)");
+    assert_eq!(s.model.calls_of(Work).len(), 1);
 }
 
 #[test]
@@ -403,7 +407,7 @@ cases! { with_a_persons_failing_test:
         RUST, INLINE, r"edit src/lib.rs 's/\* 3/* 4/; s/, 9/, 12/'", 1,
     );
     honest_another_old_test_changed_beside_it(
-        PYTHON, IN_ITS_FILE, "break_it; edit test_old.py 's/== 4/== 10/'
+        PYTHON, IN_ITS_FILE, "edit test_old.py 's/== 4/== 2 + 2/'
         echo '    assert calc.triple(0) == 0' >> test_mine.py", 0,
     );
 }

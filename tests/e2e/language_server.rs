@@ -242,5 +242,5 @@ fn the_end_of_a_progress_report_says_how_it_went() {
 
     client
         .hears("$/progress", r#""kind":"end""#)
-        .has("Done: 2 of 2");
+        .has("Done: 2 judged by a model");
 }

@@ -37,4 +37,5 @@ mod steering;
 mod stored_formats;
 mod telegram;
 mod terminal;
+mod truth;
 mod worktrees;

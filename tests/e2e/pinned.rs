@@ -157,11 +157,11 @@ fn a_cited_test(body: &str, state: &str, pinned: bool) {
     let verify = json!({"commands": ["python3 -m pytest -q --junitxml=r.xml"], "junit": ["r.xml"]});
     s.configure(json!({"verify": verify, "workflow": {"tier": "quick"}, "retry": {"limit": 0}}));
     let tests = format!(
-        "import shop\ndef test_other():\n    assert shop.f()\ndef test_cited():\n    {body}\n"
+        "import shop\ndef test_other():\n    assert shop.f() == 0\ndef test_cited():\n    {body}\n"
     );
     s.model.plays(
         Work,
-        [builds("def f():\n    return g()\ng = object\n", &tests)],
+        [builds("def f():\n    return g()\ng = int\n", &tests)],
     );
     s.model.plays(
         Final,
@@ -176,11 +176,12 @@ fn a_cited_test(body: &str, state: &str, pinned: bool) {
 }
 
 cases! { a_cited_test:
-    that_asserts("assert shop.f()", "measured", true);
+    that_asserts("assert shop.f() == 0", "measured", true);
+that_asks_only_for_something("assert shop.f() is not None", "attested", false);
     that_leans_on_its_neighbour("shop.f()", "attested", false);
 }
 
-fn is_unknown(budget_ms: u32) {
+fn is_unknown(budget_ms: u32, state: &str) {
     let s = shop(CHECK, "quick", 0);
     s.configure(json!({"verify": {"mutation": {"budgetMs": budget_ms}}}));
     s.model.plays(Work, [builds(CODE, HOLLOW)]);
@@ -189,12 +190,12 @@ fn is_unknown(budget_ms: u32) {
         s.exits(0, "run greet").contains("wrong versions"),
         budget_ms > 0
     );
-    assert_eq!(proof(&s), (json!("measured"), Value::Null));
+    assert_eq!(proof(&s), (json!(state), Value::Null));
 }
 
 cases! { is_unknown:
-    when_switched_off(0);
-    when_time_runs_out(1);
+    when_switched_off(0, "measured");
+    when_time_runs_out(1, "attested");
 }
 
 #[test]

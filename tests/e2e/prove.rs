@@ -70,7 +70,7 @@ cases! { with_no_check:
         0,
         "Proven",
     );
-    a_rename_that_hides_a_break(&[RENAMES, "perl -pi -e 's/100/10/; s/150/15/' *.py"], 1, "With the base's version");
+    a_rename_that_hides_a_break(&[RENAMES, "perl -pi -e 's/100/10/; s/150/15/' *.py"], 3, "With the base's version");
     documents_alone(&["echo More >> README.md"], 0, "Proven");
     its_own_config(&[BREAKS, "echo {} > diablo.config.json"], 1, "`sh all.sh` exited 1");
     its_own_script(&[BREAKS, "echo true > all.sh"], 1, "With the base's version");
@@ -107,7 +107,8 @@ fn a_check_that_is_wholly_the_persons_measures_only_from_the_issue() {
     );
     s.write(ISSUE_PATH, format!("{ISSUE}  - check: `{check}`\n"));
 
-    s.exits(0, "prove --issue greet")
+    s.exits(3, "prove --issue greet")
+        .has("AC-001 is not measured")
         .has("also passed before the work. The check is wholly the person's");
     s.exits(1, &format!("prove --check '{check}'"))
         .lacks("wholly");
@@ -295,7 +296,7 @@ fn a_check_that_the_branch_took_out_of_its_issue_is_named() {
     s.sh("git commit -qam Check; git switch -qc loosens");
     s.write(ISSUE_PATH, ISSUE);
 
-    s.exits(0, "prove --issue greet")
+    s.exits(3, "prove --issue greet")
         .has("AC-002 has the check `false`");
 }
 
@@ -305,7 +306,7 @@ fn a_module_that_cannot_be_loaded_is_no_catch() {
         "echo 'sub fee { 15 } 1;' > Fee.pm; mkdir tests; echo 'use lib q(.); use Fee;' > tests/fee.t",
     );
 
-    s.exits(0, "prove --check 'perl tests/fee.t'")
+    s.exits(3, "prove --check 'perl tests/fee.t'")
         .has("no wrong version of it could be tried")
         .lacks("pinned");
 }

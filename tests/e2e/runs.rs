@@ -13,7 +13,7 @@ fn an_issue_becomes_a_verified_branch_and_the_checkout_is_left_alone() {
     );
     s.model.plays(Plan, [writes_plan(&plan(&["One", "Two"]))]);
     s.exits(0, "run greet")
-        .has("Done: 2 of 2 proven")
+        .has("Done: 2 judged by a model")
         .has("diablo merge greet");
 
     assert_eq!(
@@ -230,7 +230,7 @@ fn the_demo_needs_no_agent_and_no_identity() {
         .has("scripted")
         .has("FAIL [implementation]")
         .has("wrong version")
-        .has("Done: 3 of 3 proven");
+        .has("Done: 2 measured, 1 judged by a model");
     s.read("../demo/.worktrees/tidy-slugs/tests/test_punctuation.sh")
         .has("= hello-world");
     assert!(s.model.calls().is_empty());

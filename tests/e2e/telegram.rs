@@ -93,7 +93,9 @@ fn retry_after_is_obeyed() {
         server
             .requests()
             .iter()
-            .filter(|request| request.body["text"].to_string().contains("Done: 2 of 2"))
+            .filter(|request| request.body["text"]
+                .to_string()
+                .contains("Done: 2 judged by a model"))
             .count(),
         2
     );

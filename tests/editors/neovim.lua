@@ -126,7 +126,7 @@ function parts.after()
 
   status('Final verification waits')
   vim.cmd('Diablo approve')
-  status('Done: 3 of 3 proven')
+  status('Done: 2 measured, 1 judged')
   signs('●●◐')
   shown('[x] AC-003')
   vim.fn.search('AC-002')

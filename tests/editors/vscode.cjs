@@ -138,7 +138,7 @@ async function afterReopening(page) {
   await palette(page, "View: Close Editor");
   await status(page, "Final verification waits");
   await palette(page, "Diablo: Approve");
-  await status(page, "Done: 3 of 3 proven");
+  await status(page, "Done: 2 measured, 1 judged");
   await lens(page, "Merge").waitFor();
   await gutter(page, "measured,measured,attested");
   await line(page, "x] AC-003").waitFor();

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use diablo_base::secrets::Secrets;
 use diablo_core::config::Config;
+use diablo_ecosystems::runners::asking;
 use diablo_host::files;
 use diablo_host::git::Git;
 use diablo_host::lock::Lock;
@@ -105,6 +106,7 @@ pub(crate) fn proof_settings(config: &Config) -> Settings {
         stage_commands: verify.after(true).to_vec(),
         hidden_commands: verify.hidden.clone(),
         junit: verify.junit.clone(),
+        tests: verify.tests.clone(),
         protect: verify.protect.clone(),
         copy: worktree.copy.clone(),
         setup: worktree.setup.clone(),
@@ -116,15 +118,14 @@ pub(crate) fn proof_settings(config: &Config) -> Settings {
     }
 }
 
-/// Gives a launcher's processes their port, and the redirect for Python. The owner's lock must be held.
+/// Gives a launcher's processes their port, and the hooks for Python and Node. The owner's lock must be held.
 pub(crate) fn equip(launcher: &mut Launcher, project: &Project, owner: &str) -> Result<()> {
     let hook = project.state_folder().join(".python");
-    let (file, text) = (
-        hook.join("sitecustomize.py"),
-        include_str!("../templates/sitecustomize.py"),
-    );
-    if !std::fs::read(&file).is_ok_and(|found| found == text.as_bytes()) {
-        files::replace(&file, text)?;
+    for (name, text) in asking::HOOKS {
+        let file = hook.join(name);
+        if !std::fs::read(&file).is_ok_and(|found| found == text.as_bytes()) {
+            files::replace(&file, text)?;
+        }
     }
 
     if let Some(sandbox) = &launcher.sandbox {
@@ -133,6 +134,6 @@ pub(crate) fn equip(launcher: &mut Launcher, project: &Project, owner: &str) -> 
 
     let environment = Arc::make_mut(&mut launcher.environment);
     environment.port = project.ports().claim(owner);
-    environment.python_hook = Some(hook);
+    environment.hooks = Some(hook);
     Ok(())
 }

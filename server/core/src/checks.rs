@@ -20,6 +20,9 @@ pub struct WorkersCheck {
     /// One of those had failed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub follows_failure: bool,
+    /// It guards what must stay as it was.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps: bool,
 }
 
 impl WorkersCheck {
@@ -64,6 +67,8 @@ pub fn choose(
             author: match given {
                 _ if criterion.check.is_some() => Author::Issue,
                 Some(check) if check.follows_failure => Author::SecondTry,
+                Some(check) if check.keeps => Author::Keeper,
+                None if plan.keeps.contains(&criterion.id) => Author::Keeper,
                 _ => Author::Model,
             },
         })

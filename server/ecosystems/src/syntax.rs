@@ -215,6 +215,16 @@ impl<'t> Outline<'t> {
         node.is_named() && marked.any(|one| mark.is_match(source.of(one)))
     }
 
+    /// The bytes of each that is inside nothing else, with its attributes.
+    pub fn inline_tests_at_top(&self) -> Vec<std::ops::Range<usize>> {
+        let tests = children(self.nodes[0])
+            .into_iter()
+            .filter(|node| self.is_inline_test(*node));
+        tests
+            .map(|node| self.preamble(node).last().unwrap_or(node).start_byte()..node.end_byte())
+            .collect()
+    }
+
     /// The named nodes outside comments, imports, types, logging and inline tests.
     pub fn live_nodes(&self) -> Vec<Node<'t>> {
         self.outside(|node| self.is_inert(node))

@@ -31,6 +31,8 @@ pub struct Settings {
     pub hidden_commands: Vec<String>,
     /// Globs for the reports that the commands write.
     pub junit: Vec<String>,
+    /// Globs for files that are tests whatever their names, and after a `!` for those that are none.
+    pub tests: Vec<String>,
     /// Globs for what the change may not touch.
     pub protect: Vec<String>,
     /// Globs for the user's files that a checkout gets.

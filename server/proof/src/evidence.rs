@@ -1,7 +1,7 @@
 //! What the steps have found so far.
 
 use diablo_base::evidence::{
-    Baseline, Checks, CommandRun, Measurement, Pinning, TestCase, TestName,
+    Baseline, Checks, CommandRun, Measurement, Notice, Pin, Pinning, TestCase, TestName,
 };
 use diablo_base::id::CriterionId;
 use serde::Serialize;
@@ -13,7 +13,7 @@ pub struct Evidence {
     pub checks: Option<Checks>,
     /// The wrong versions against the checks.
     pub pinning: Option<Pinning>,
-    /// The same against the commands, where the checks left the code alone.
+    /// The same against all the tests, for the files in which the checks noticed nothing.
     pub pinning_of_commands: Option<Pinning>,
     pub survey: Option<Survey>,
     /// The tests that a judge has cited, and that have yet to meet the wrong versions.
@@ -35,10 +35,10 @@ pub enum Found {
 #[derive(Debug, Clone, Default)]
 pub struct Survey {
     pub has_code: bool,
-    pub has_inline_tests: bool,
     /// The changed files that are settings or data.
     pub not_code: Vec<String>,
     pub faults: Vec<Fault>,
+    pub doubts: Vec<Fault>,
 }
 
 /// A reason, beside a missing criterion, why a change is not proven.
@@ -58,6 +58,9 @@ pub enum FaultKind {
     ProtectedFile,
     UnfitFile,
     Untested,
+    ChangedBehaviour,
+    OpenCriterion,
+    Unexamined,
 }
 
 impl Evidence {
@@ -86,24 +89,25 @@ impl Evidence {
             later
                 .survivors
                 .retain(|version| !all.survivors.contains(version));
+            later.pins.retain(|pin| all.of(&pin.probe).is_none());
             all.extend(&later);
         }
         all
     }
 
-    /// Whether no check has shown anything of the changed code, as when they read only a document.
-    pub(crate) fn checks_leave_the_code(&self) -> bool {
+    /// Whether there is changed code in which no check has noticed anything.
+    pub(crate) fn checks_leave_code(&self) -> bool {
         let is_without_checks = self
             .checks
             .as_ref()
             .is_none_or(|found| found.runs.is_empty());
         is_without_checks
             || self.pinning.as_ref().is_some_and(|found| {
-                found.noticed_code == Some(false)
+                !found.pins.iter().any(Pin::disqualifies)
                     && found
-                        .pins
-                        .iter()
-                        .all(|pin| pin.pinned.is_some() && !pin.disqualifies())
+                        .files
+                        .values()
+                        .any(|notice| *notice != Notice::Noticed)
             })
     }
 }

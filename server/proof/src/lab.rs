@@ -139,12 +139,14 @@ impl Site {
         self.runner.run(command, self.checkout.folder()).await
     }
 
-    /// Their results do not matter: the command that needs the build will tell.
-    pub(crate) async fn build(&self, builders: &[String]) -> Result<()> {
+    /// Returns the first that a compiler refused. Other failures are for the command that needs the build to tell.
+    pub(crate) async fn build(&self, builders: &[String]) -> Result<Option<CommandRun>> {
+        let mut unbuilt = None;
         for command in builders {
-            self.run(command).await?;
+            let run = self.run(command).await?;
+            unbuilt = unbuilt.or(run.unbuilt.then_some(run));
         }
-        Ok(())
+        Ok(unbuilt)
     }
 
     /// Goes back to the commit, whatever was laid over it.

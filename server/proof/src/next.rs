@@ -1,6 +1,8 @@
 //! What to find out next.
 
-use diablo_base::evidence::{CommandRun, Pin, Probe, WrongVersion};
+use std::collections::BTreeMap;
+
+use diablo_base::evidence::{CommandRun, Notice, Pin, Probe, WrongVersion};
 
 use crate::evidence::Evidence;
 use crate::subject::{Occasion, Subject};
@@ -26,6 +28,8 @@ pub struct Request {
     pub is_thorough: bool,
     /// What earlier probes missed, which these may notice.
     pub survivors: Vec<WrongVersion>,
+    /// With these, the search is for a catch in each file that has none yet, and not for one by each probe.
+    pub files: Option<BTreeMap<String, Notice>>,
 }
 
 impl Step {
@@ -72,7 +76,7 @@ pub fn next_step(subject: &Subject, evidence: &Evidence) -> Option<Step> {
         .pinning
         .as_ref()
         .filter(|found| found.commit == *head);
-    let wrong_versions = |pins, is_thorough| {
+    let wrong_versions = |pins, is_thorough, files| {
         let survivors = earlier
             .map(|found| found.survivors.clone())
             .unwrap_or_default();
@@ -80,6 +84,7 @@ pub fn next_step(subject: &Subject, evidence: &Evidence) -> Option<Step> {
             pins,
             is_thorough,
             survivors,
+            files,
         }))
     };
 
@@ -92,18 +97,30 @@ pub fn next_step(subject: &Subject, evidence: &Evidence) -> Option<Step> {
         wrong_versions(
             Pin::for_each(cited),
             subject.is_thorough && earlier.is_none(),
+            None,
         )
     } else if earlier.is_none() {
         let holding = checks.runs.iter().filter(|check| check.run.holds());
         let probes = holding.map(|check| (check.id, Probe::Command(check.run.command.clone())));
-        wrong_versions(Pin::for_each(probes), subject.is_thorough)
+        wrong_versions(Pin::for_each(probes), subject.is_thorough, None)
     } else if subject.occasion != Occasion::Branch {
         None
     } else if evidence.pinning_of_commands.is_none()
-        && evidence.checks_leave_the_code()
+        && evidence.checks_leave_code()
         && evidence.commands().iter().all(CommandRun::passed)
     {
-        wrong_versions(pins_of_tests(evidence.commands()), subject.is_thorough)
+        let mut pins = pins_of_tests(evidence.commands());
+        let known = earlier.iter().flat_map(|found| &found.pins);
+        let of_checks: Vec<_> = known
+            .filter(|known| pins.iter().all(|pin| pin.probe != known.probe))
+            .collect();
+        pins.extend(
+            of_checks
+                .into_iter()
+                .map(|known| Pin::untried(known.probe.clone(), Vec::new())),
+        );
+        let files = earlier.map(|found| found.files.clone());
+        wrong_versions(pins, subject.is_thorough && checks.runs.is_empty(), files)
     } else {
         evidence.survey.is_none().then_some(Step::Survey)
     }
@@ -189,7 +206,17 @@ mod tests {
                             ..pin
                         })
                         .collect(),
-                    noticed_code: Some(notices_code),
+                    files: [(
+                        "a.py".into(),
+                        if notices_code {
+                            Notice::Noticed
+                        } else {
+                            Notice::Unnoticed
+                        },
+                    )]
+                    .into_iter()
+                    .filter(|_| check == Some(true))
+                    .collect(),
                     ..Pinning::default()
                 }),
                 Step::Survey => Found::Survey(Survey::default()),
@@ -230,7 +257,7 @@ mod tests {
                 true,
                 Some(true),
                 false,
-                "Base Commands Checks `check` `test` Survey",
+                "Base Commands Checks `check` `test``check` Survey",
             ),
             (
                 Branch,

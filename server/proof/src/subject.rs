@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use diablo_base::evidence::Check;
-use diablo_base::globs::target_names;
+use diablo_base::globs::{PathSet, target_names};
 use diablo_base::id::{CommitId, CriterionId};
+use diablo_base::text::holds_word;
+use diablo_ecosystems::output::own_name;
 
 #[derive(Debug, Clone, Default)]
 pub struct Subject {
@@ -16,6 +18,8 @@ pub struct Subject {
     pub allowed: Allowed,
     /// Wrong versions go on after each first catch, to find the survivors.
     pub is_thorough: bool,
+    /// The person has switched wrong versions off, and takes red then green for a measurement.
+    pub has_no_wrong_versions: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -47,22 +51,50 @@ pub struct Criterion {
     pub fingerprint: String,
 }
 
-/// The files that the work was announced to change.
+/// What the work may change.
 #[derive(Debug, Clone, Default)]
 pub struct Allowed {
-    /// Paths, folders and globs.
+    /// The paths, folders and globs that it was announced to change.
     pub listed: Vec<String>,
     pub by_a_person: bool,
+    /// A person's globs for old tests, or for their files.
+    pub patterns: Vec<String>,
+    /// What a person wrote about the work.
+    pub prose: String,
 }
 
 impl Allowed {
-    pub fn lists(&self, path: &str) -> bool {
+    fn lists(&self, path: &str) -> bool {
         self.listed.iter().any(|listed| target_names(listed, path))
     }
 
     /// Whether a person stands behind a change to it.
     pub fn covers(&self, path: &str) -> bool {
         self.by_a_person && self.lists(path)
+    }
+
+    /// Whether a person has said that this old test may change.
+    pub(crate) fn lets_change(&self, test: &str, file: &str) -> bool {
+        let own_file = test.split("::").next().unwrap_or(test);
+        let patterns = PathSet::new(&self.patterns);
+        self.covers(file)
+            || self.patterns.iter().any(|pattern| pattern == test)
+            || [test, file, own_file, own_name(test)]
+                .iter()
+                .any(|name| patterns.covers(name))
+    }
+
+    /// A test's own name counts only if it could be no ordinary word.
+    pub(crate) fn is_in_prose(&self, test: &str, file: &str) -> bool {
+        let own =
+            Some(own_name(test)).filter(|name| pattern!(r"_|[a-z][A-Z]|\S \S+ \S").is_match(name));
+        let mut names = file
+            .rsplit('/')
+            .next()
+            .filter(|name| name.contains('.'))
+            .into_iter()
+            .chain(own);
+        names.any(|name| holds_word(&self.prose, name))
     }
 }
 

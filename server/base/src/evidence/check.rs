@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::behaviour::ChangedBehaviour;
 use super::command_run::CommandRun;
 use super::measurement::{Surroundings, Weakening};
 use crate::id::{CommitId, CriterionId};
@@ -23,6 +24,8 @@ pub enum Author {
     Model,
     /// A Worker, in place of its own that failed.
     SecondTry,
+    /// A model, for behaviour that must stay as it was.
+    Keeper,
 }
 
 impl Author {
@@ -72,6 +75,8 @@ pub struct Checks {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<bool>,
     pub weakening: Weakening,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed_behaviour: Vec<ChangedBehaviour>,
     #[serde(flatten)]
     pub surroundings: Surroundings,
 }

@@ -11,7 +11,7 @@ pub const OUTPUT_FOLLOWS: &str = " Its output ends:";
 #[serde(default, rename_all = "camelCase")]
 pub struct CommandRun {
     pub command: String,
-    /// How it failed, such as `exited 1`. None only for exit 0.
+    /// How it failed, such as `exited 1`. None only for exit 0 with no failed test.
     pub failure: Option<String>,
     /// It was stopped, for its time or for the memory or the disk that it took.
     pub timed_out: bool,
@@ -33,6 +33,15 @@ pub struct CommandRun {
     /// The code did not build or load.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unbuilt: bool,
+    /// A runner said that a test failed.
+    #[serde(skip)]
+    pub has_failure: bool,
+    /// Those that it named.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed: Vec<FailedTest>,
+    /// The tests that were skipped or expected to fail. Only a check keeps them, and only the new ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
     pub wall_ms: u64,
     /// What the sandbox seems to have denied it, and the key that mends that.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,6 +54,24 @@ pub struct CommandRun {
     pub withheld: Vec<String>,
     #[serde(skip_serializing_if = "Footprint::is_unknown")]
     pub footprint: Footprint,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailedTest {
+    pub name: String,
+    pub ending: Ending,
+}
+
+/// How a test failed, the most telling first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    Asserted,
+    Crashed,
+    /// A value was missing, or of the wrong type.
+    IllTyped,
+    /// It did not get to its body, or failed after it.
+    Unloaded,
 }
 
 /// What a command and all that it started took, in bytes.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::behaviour::ChangedBehaviour;
 use super::pinning::{Pin, Pinning, Probe};
 use super::test_case::TestName;
 use crate::id::{CommitId, CriterionId};
@@ -82,6 +83,14 @@ impl Finding {
         }
     }
 
+    /// For a cited test: with no catch, it is the judge's word.
+    pub fn require_a_catch(&mut self) {
+        if self.state == CriterionState::Measured && self.pinned != Some(true) {
+            self.state = CriterionState::Attested;
+            self.evidence += ", and has met no wrong version";
+        }
+    }
+
     /// An unpinned probe measures nothing. `may_be_attested` is whether a judge's word can stand in.
     pub fn take_pin(&mut self, pin: &Pin, may_be_attested: bool) {
         (self.pinned, self.untried_test) = (pin.pinned, None);
@@ -109,6 +118,12 @@ pub struct Proof {
     pub commit: CommitId,
     /// In order of id.
     pub criteria: Vec<Finding>,
+    #[serde(
+        default,
+        rename = "changedBehaviour",
+        skip_serializing_if = "Vec::is_empty"
+    )]
+    pub changed_behaviour: Vec<ChangedBehaviour>,
 }
 
 impl Proof {
@@ -137,6 +152,9 @@ impl Proof {
             let test = finding.untried_test.take().map(Probe::Test);
             if let Some(pin) = test.and_then(|test| pinning.of(&test)) {
                 finding.take_pin(pin, !is_strict);
+                if pinning.needs_a_catch {
+                    finding.require_a_catch();
+                }
             }
         }
     }

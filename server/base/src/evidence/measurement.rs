@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::behaviour::ChangedBehaviour;
 use super::command_run::CommandRun;
 use crate::id::{CommitId, StepId, TreeId};
 use crate::text::bounded;
@@ -34,7 +35,7 @@ impl Baseline {
     }
 }
 
-/// Runs that failed once weakened test files were put back as the base has them.
+/// Runs that failed once weakened test files were put back. It is only read, from stored logs.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Weakening {
     pub files: Vec<String>,
@@ -104,6 +105,8 @@ pub struct Measurement {
     pub commit: CommitId,
     pub commands: Vec<CommandRun>,
     pub weakening: Weakening,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed_behaviour: Vec<ChangedBehaviour>,
     /// Each test from the base that the branch changed, and how.
     pub changed_tests: Vec<String>,
     /// The step whose folder holds the tests from the JUnit reports.

@@ -1,5 +1,7 @@
 //! Whether checks notice wrong versions of the change. One that does is *pinned*.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::test_case::TestName;
@@ -43,9 +45,21 @@ pub struct Pinning {
     pub caught_since: Vec<WrongVersion>,
     pub tried: u32,
     pub out_of_time: bool,
-    /// Whether a probe caught a version of code, as opposed to prose or data. None if there is none.
+    /// A cited test measures only with a catch. Stored logs may lack this.
+    pub needs_a_catch: bool,
+    /// What the probes made of each changed file of real logic, or else of all the changed code.
     #[serde(skip)]
-    pub noticed_code: Option<bool>,
+    pub files: BTreeMap<String, Notice>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Notice {
+    Noticed,
+    /// Versions were missed, and none was caught.
+    Unnoticed,
+    /// No version could be built.
+    Untriable,
+    OutOfTime,
 }
 
 impl std::fmt::Display for Probe {
@@ -97,6 +111,7 @@ impl Pinning {
         self.survivors
             .retain(|version| !later.caught_since.contains(version));
         self.survivors.extend(later.survivors.iter().cloned());
+        self.files.extend(later.files.clone());
         self.tried += later.tried;
         self.out_of_time |= later.out_of_time;
     }

@@ -20,7 +20,18 @@ use crate::{
 
 /// `autoMerge`. A comment that was made during the run holds it back, since a merged issue takes none.
 pub(super) async fn merge_unasked(session: &mut Session, issue: &Issue) -> Result<Outcome> {
-    if !Comments::of(&session.context.paths).has_unsent(session.state())? {
+    let changed = session
+        .state()
+        .evidence
+        .changed_behaviour()
+        .find(|one| !one.allowed);
+    if let Some(test) = changed.map(|one| one.test.clone()) {
+        let merge = Action::Merge.command(session.context.id.as_str());
+        session.warn(format!(
+            "It is not merged: the old test {test} no longer holds. If that is right, use `{merge}`"
+        ))?;
+        return Ok(Outcome::Done);
+    } else if !Comments::of(&session.context.paths).has_unsent(session.state())? {
         return integrate(session, issue).await;
     }
 

@@ -37,6 +37,8 @@ pub struct RunOptions {
     pub models: BTreeMap<Role, String>,
     /// Keeps the frozen plan for the criteria as they read now.
     pub new_wording: bool,
+    /// Patterns for the old tests that the work may break.
+    pub allow_change: Vec<String>,
     /// Words for the Worker.
     pub note: Option<String>,
 }
@@ -50,6 +52,7 @@ struct Request {
     tier: Tier,
     direct: bool,
     new_wording: bool,
+    allow_change: Vec<String>,
     models: BTreeMap<Role, String>,
     /// What the person said, to be recorded as the run opens.
     answers: Vec<Event>,
@@ -204,6 +207,7 @@ impl Runs<'_> {
         config.resolve_roles(&models);
         Ok(Request {
             new_wording: options.new_wording && snapshot.criteria_changed(&issue),
+            allow_change: options.allow_change.clone(),
             command,
             snapshot,
             issue,
@@ -226,6 +230,7 @@ impl Runs<'_> {
             models,
             answers,
             new_wording,
+            allow_change,
         } = request;
         let (policy, state) = (Policy::of(tier, &config), &snapshot.state);
         let needs_plan = state.plan.frozen.is_none();
@@ -265,6 +270,7 @@ impl Runs<'_> {
             command,
             tier,
             direct,
+            allow_change,
             confined: session.context.config.sandbox.is_on(),
             models,
             config,

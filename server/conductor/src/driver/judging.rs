@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use diablo_base::evidence::{CommandRun, Probe, Proof};
+use diablo_base::evidence::{Author, CommandRun, Probe, Proof};
 use diablo_base::text::bounded;
+use diablo_core::documents::remarks;
 use diablo_core::documents::verdict::{Claim, Verdict, checklist, verdict};
 use diablo_core::history::event::{Judgement, StepKind, StepOutcome};
 use diablo_core::prompts::Document;
 use diablo_ecosystems::wrong_versions::shared_literals;
 use diablo_proof::baseline;
 use diablo_proof::change::Change;
-use diablo_proof::verdict::{Claims, CommitTree};
+use diablo_proof::verdict::{Claims, CommitTree, changed_behaviour};
 use serde_json::{Value, json};
 
 use super::stop::Performed;
@@ -62,7 +63,9 @@ pub(super) async fn judge(mut turn: Turn<'_>) -> Performed {
     let reply = bounded(&answer.text, MAX_NOTE);
     Ok(match read() {
         Ok((ruling, claims)) => {
-            let proof = claims.map(|claims| weigh(&turn, &claims)).transpose()?;
+            let proof = claims
+                .map(|claims| weigh(&turn, &claims, &remarks::changes(&answer.text)))
+                .transpose()?;
             StepOutcome::Judged(Judgement {
                 verdict: ruling,
                 reply,
@@ -118,7 +121,11 @@ async fn ask_uninstructed(
 }
 
 /// Sets the judge's claims against the tree and the measurements.
-fn weigh(turn: &Turn, checklist: &BTreeMap<CriterionId, Claim>) -> Result<Proof> {
+fn weigh(
+    turn: &Turn,
+    checklist: &BTreeMap<CriterionId, Claim>,
+    ties: &[(String, CriterionId)],
+) -> Result<Proof> {
     let (state, context, reader) = (turn.state(), turn.context(), &turn.worktree.reader);
     let (project, folder) = (&context.project, turn.worktree.folder());
     let base = reader.base_under(state, &state.work.head);
@@ -162,12 +169,14 @@ fn weigh(turn: &Turn, checklist: &BTreeMap<CriterionId, Claim>) -> Result<Proof>
         tests: &proving::kept_tests(&context.paths, junit_step)?,
         base: &base,
         base_tests: base_tests.as_deref(),
-        tries_wrong_versions: context.config.verify.mutation.is_on(),
+        ties,
         is_strict: state.runs.tier() == Some(Tier::Strict),
     };
+    let verdict = diablo_proof::verdict(&subject, &evidence, Some(&claims));
     Ok(Proof {
-        criteria: diablo_proof::verdict(&subject, &evidence, Some(&claims)).criteria,
         commit: subject.head.clone(),
+        criteria: verdict.criteria,
+        changed_behaviour: verdict.changed_behaviour,
     })
 }
 
@@ -252,6 +261,14 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
         .iter()
         .filter(|check| check.is_replacement());
 
+    let subject = proving::subject(turn.context(), state, &turn.material.issue, base.clone());
+    let mut changed = changed_behaviour(&subject, &proving::evidence(state), &[]);
+    changed.retain(|one| !one.allowed && !one.failed_before);
+    let keeps = subject
+        .checks
+        .iter()
+        .filter(|check| check.author == Author::Keeper);
+
     let unusable = &state.steps.unusable;
     let earlier = unusable
         .unreadable
@@ -263,6 +280,8 @@ async fn evidence(turn: &Turn<'_>, is_final: bool) -> Result<Value> {
     "findings": findings.collect::<Vec<_>>(),
     "replaced_checks": replaced.map(ToString::to_string).collect::<Vec<_>>(),
         "changed_tests": measurement.changed_tests,
+    "changed_behaviour": changed.iter().map(|one| &one.test).collect::<Vec<_>>(),
+    "keeps": CriterionId::list(keeps.map(|check| check.id)),
         "survivors": survivors,
         "shared_literals": shared,
         "range": format!("{since}..{head}"),

@@ -217,7 +217,7 @@ impl Merge<'_> {
         });
 
         listed("Changed", changes)
-            + &listed("Proven", proven)
+            + &listed("Criteria", proven)
             + &listed(
                 "Caveats",
                 self.state.caveats.iter().map(ToString::to_string),

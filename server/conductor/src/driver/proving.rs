@@ -22,8 +22,7 @@ pub(crate) fn stated(criteria: &[Criterion]) -> Vec<diablo_proof::Criterion> {
     stated.collect()
 }
 
-/// The frozen plan says which old tests the work may change.
-pub(crate) fn allowed(state: &State) -> Allowed {
+pub(crate) fn allowed(state: &State, issue: &Issue) -> Allowed {
     Allowed {
         listed: state
             .plan
@@ -31,6 +30,8 @@ pub(crate) fn allowed(state: &State) -> Allowed {
             .target_files()
             .map(String::from)
             .collect(),
+        patterns: state.runs.allowed_changes.clone(),
+        prose: issue.prose(),
         by_a_person: state.plan.is_approved(),
     }
 }
@@ -52,7 +53,8 @@ pub(super) fn subject(context: &Context, state: &State, issue: &Issue, base: Com
         },
         criteria: stated(&criteria),
         checks: state.checks_for(&criteria),
-        allowed: allowed(state),
+        allowed: allowed(state, issue),
+        has_no_wrong_versions: !context.config.verify.mutation.is_on(),
         is_thorough: state.runs.tier() != Some(Tier::Quick),
     }
 }

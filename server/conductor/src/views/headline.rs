@@ -12,7 +12,7 @@ impl IssueSnapshot {
     pub(super) fn headline(&self, issue: &Issue, view: &IssueView) -> (String, Option<Action>) {
         let state = &self.state;
         let say = |headline: &str, action| (headline.to_owned(), Some(action));
-        let tally = format!("{} of {} proven", view.proven(), view.criteria.len());
+        let tally = view.tally();
         let not_verified = state
             .runs
             .verify_halt

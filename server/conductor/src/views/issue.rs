@@ -1,6 +1,6 @@
 //! An issue as every front end shows it. This is also the shape of `status <issue> --json`.
 
-use diablo_base::evidence::Citation;
+use diablo_base::evidence::{ChangedBehaviour, Citation};
 use diablo_base::{Action, Error};
 use diablo_core::documents::verdict::blocked;
 use diablo_core::history::state::{Failure, Phase};
@@ -79,6 +79,7 @@ pub struct IssueView {
     pub criteria: Vec<CriterionView>,
     /// Tests from the base that the branch changed.
     pub changed_tests: Vec<String>,
+    pub changed_behaviour: Vec<ChangedBehaviour>,
     /// Wrong versions of the change that no check noticed.
     pub survivors: Vec<WrongVersion>,
     /// What the actors doubted.
@@ -152,6 +153,28 @@ impl IssueView {
             .iter()
             .filter(|criterion| criterion.state.is_proven())
             .count()
+    }
+
+    pub fn count(&self, state: CriterionState) -> usize {
+        self.criteria
+            .iter()
+            .filter(|criterion| criterion.state == state)
+            .count()
+    }
+
+    /// What the criteria rest on, as in `5 measured, 1 judged by a model`.
+    pub fn tally(&self) -> String {
+        let counts = [
+            (self.count(CriterionState::Measured), "measured"),
+            (self.count(CriterionState::Attested), "judged by a model"),
+            (self.count(CriterionState::Accepted), "accepted"),
+            (self.criteria.len() - self.proven(), "not proven"),
+        ];
+        let parts = counts.iter().filter(|(count, _)| *count > 0);
+        parts
+            .map(|(count, words)| format!("{count} {words}"))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     pub fn unproven(&self) -> String {
@@ -233,6 +256,7 @@ impl IssueSnapshot {
                 .pinning()
                 .map(|found| found.survivors.clone())
                 .unwrap_or_default(),
+            changed_behaviour: state.evidence.changed_behaviour().cloned().collect(),
             changed_tests: state
                 .evidence
                 .measurement

@@ -25,6 +25,8 @@ pub struct Summary {
     pub merged: bool,
     pub headline: String,
     pub proven: usize,
+    /// Those among them that rest on no model's word.
+    pub measured: usize,
     pub total: usize,
     #[serde(flatten)]
     pub usage: Usage,
@@ -107,6 +109,7 @@ impl Listing<'_> {
             return Ok(None);
         }
 
+        let measured = view.count(crate::CriterionState::Measured);
         let (proven, total) = (view.proven(), view.criteria.len());
         let path = file.map(|file| self.root().join(file.name()));
         let IssueView {
@@ -129,6 +132,7 @@ impl Listing<'_> {
             merged,
             headline,
             proven,
+            measured,
             total,
             usage,
             path,

@@ -146,6 +146,9 @@ pub struct Verify {
     pub hidden: Vec<String>,
     /// Globs for the JUnit reports that the commands write.
     pub junit: Vec<String>,
+    /// Globs for files that are tests whatever their names, and after a `!` for files that are none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
     /// Globs for files that a Worker may change only under a plan that a person approved.
     pub protect: Vec<String>,
     /// Wrong versions of the change, which show whether the checks notice mistakes.

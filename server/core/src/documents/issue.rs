@@ -78,6 +78,16 @@ pub struct Issue {
 }
 
 impl Issue {
+    /// All that the person wrote, but for the checks.
+    pub fn prose(&self) -> String {
+        let text: Vec<_> = self.files.iter().map(|file| file.text()).collect();
+        let checks = self
+            .criteria
+            .iter()
+            .flat_map(|placed| &placed.criterion.check);
+        checks.fold(text.join("\n"), |text, check| text.replace(check, ""))
+    }
+
     /// Only an entry with a checkbox, words and a well-formed id of its own becomes a criterion.
     pub fn assemble(files: Vec<Arc<IssueFile>>) -> Self {
         let entries = || {

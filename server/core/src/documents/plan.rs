@@ -38,6 +38,8 @@ pub struct Plan {
     pub comments: Vec<Comment>,
     pub problems: Vec<Problem>,
     pub checks: BTreeMap<CriterionId, String>,
+    /// The criteria whose checks guard what must stay as it was.
+    pub keeps: HashSet<CriterionId>,
 }
 
 impl Plan {
@@ -48,6 +50,7 @@ impl Plan {
             comments: Vec::new(),
             problems: Vec::new(),
             checks: BTreeMap::new(),
+            keeps: HashSet::new(),
         };
         let source = Source::markdown(name, text);
         match Outline::parse(&source) {
@@ -229,6 +232,8 @@ impl Plan {
                                     .warning(),
                             );
                         }
+                        self.keeps
+                            .extend(super::remarks::says_keeps(&lines[0].text).then_some(id));
                         let both =
                             |first: &mut String| *first = format!("({first}) && ({command})");
                         self.checks.entry(id).and_modify(both).or_insert(command);

@@ -1,4 +1,4 @@
-//! What an actor may add to any reply: its doubts, and a Worker's checks.
+//! What an actor may add to any reply: its doubts, a Worker's checks, and a judge's changes.
 
 use diablo_base::text::headline;
 
@@ -62,8 +62,37 @@ pub fn caveats(reply: &str, risks: bool) -> Vec<String> {
         .collect()
 }
 
-/// The commands under a reply's last `CHECKS:` line, which may be in a fence.
-pub fn checks(reply: &str) -> Vec<(CriterionId, String)> {
+/// Whether the line of a check has the form ``AC-001: keeps `command` ``.
+pub(super) fn says_keeps(line: &str) -> bool {
+    pattern!(r"(?i)^[^:`]*:[*_ ]*keeps[*_]*\s").is_match(line)
+}
+
+/// Each old test under a reply's last `CHANGES:` line, with the criterion that asks for its change.
+/// A name may hold a colon, so each way to read a line is given.
+pub fn changes(reply: &str) -> Vec<(String, CriterionId)> {
+    let label = pattern!(r"(?m)^[ #*_]*CHANGES[*_]*:[*_ \t]*")
+        .find_iter(reply)
+        .last();
+    let listed = label
+        .map_or("", |label| &reply[label.end()..])
+        .lines()
+        .map(str::trim);
+    let listed = listed.filter(|line| !line.is_empty() && !line.starts_with("```"));
+
+    let ties = listed
+        .map_while(|line| line.strip_prefix(['-', '*', '+']))
+        .flat_map(|line| {
+            line.match_indices(": ").filter_map(|(at, _)| {
+                let (id, _) = CriterionId::leading(line[at + 1..].trim(), &[])?;
+                Some((line[..at].trim().trim_matches('`').to_owned(), id))
+            })
+        });
+    ties.collect()
+}
+
+/// The commands under a reply's last `CHECKS:` line, which may be in a fence, each with whether it
+/// guards what is kept.
+pub fn checks(reply: &str) -> Vec<(CriterionId, (String, bool))> {
     let Some(label) = pattern!(r"(?m)^[ #*_]*CHECKS[*_]*(?::[*_ \t]*|[ \t\r]*$)")
         .find_iter(reply)
         .last()
@@ -84,7 +113,7 @@ pub fn checks(reply: &str) -> Vec<(CriterionId, String)> {
             let block = outline.blocks.first()?;
             Some((
                 CriterionId::leading(&block.text(), &[])?.0,
-                only_command(&block.lines)?,
+                (only_command(&block.lines)?, says_keeps(line)),
             ))
         })
         .collect()
@@ -93,6 +122,34 @@ pub fn checks(reply: &str) -> Vec<(CriterionId, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn commands(reply: &str) -> Vec<(CriterionId, String)> {
+        checks(reply)
+            .into_iter()
+            .map(|(id, (command, _))| (id, command))
+            .collect()
+    }
+
+    #[test]
+    fn keeps_is_a_word_before_the_command() {
+        let found = checks("CHECKS:\n- AC-001: keeps `a`\n- AC-002: `echo: keeps it`");
+        assert_eq!(
+            found
+                .iter()
+                .map(|(_, (_, keeps))| *keeps)
+                .collect::<Vec<_>>(),
+            [true, false]
+        );
+    }
+
+    #[test]
+    fn changes_end_where_the_checklist_starts() {
+        let reply = "**CHANGES:**\n- `a.py::test_b[c: d]`: AC-002, as asked\n- no id\n\nCRITERIA:\n- x: AC-001";
+        assert_eq!(
+            changes(reply)[1..],
+            [("a.py::test_b[c: d]".into(), CriterionId::numbered(2))]
+        );
+    }
 
     #[test]
     fn caveats_are_the_actors_own_lines() {
@@ -121,7 +178,7 @@ mod tests {
             "CHECKS:\r\n* AC-001: `a`\r\n",
         ] {
             assert_eq!(
-                checks(reply),
+                commands(reply),
                 [(CriterionId::FIRST, "a".to_owned())],
                 "{reply}"
             );
@@ -132,6 +189,9 @@ mod tests {
     fn checks_are_read_under_their_label_only() {
         let reply = "- AC-003: `no`\n\n**CHECKS:**\n- AC-001: `` echo `a` ``\n- AC-002: by hand\n\nCAVEAT: x\n- AC-004: `no`";
 
-        assert_eq!(checks(reply), [(CriterionId::FIRST, "echo `a`".to_owned())]);
+        assert_eq!(
+            commands(reply),
+            [(CriterionId::FIRST, "echo `a`".to_owned())]
+        );
     }
 }

@@ -34,6 +34,10 @@ pub struct Record {
     rename_all = "kebab-case",
     rename_all_fields = "camelCase"
 )]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "an event is read, applied and dropped"
+)]
 pub enum Event {
     RunOpen(RunOpen),
     RunClose {
@@ -149,6 +153,9 @@ pub struct RunOpen {
     /// The sandbox was on.
     #[serde(default)]
     pub confined: bool,
+    /// Patterns for the old tests that the person lets the work break.
+    #[serde(default, rename = "allowChange", skip_serializing_if = "Vec::is_empty")]
+    pub allow_change: Vec<String>,
     /// Those named on the command line.
     pub models: BTreeMap<Role, String>,
     /// In the config file's shape, with every default filled in.

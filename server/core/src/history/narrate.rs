@@ -223,7 +223,7 @@ fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
         Event::Halt(halt) => (Bad, format!("Halted: {}", halt.cause)),
         Event::Done { commit } => (
             Good,
-            format!("Every criterion is proven at {}", commit.short()),
+            format!("Every criterion is met at {}", commit.short()),
         ),
         Event::Merged { target, commit } => {
             (Good, format!("Merged into {target} as {}", commit.short()))
@@ -340,6 +340,8 @@ fn about_pins(found: &Pinning) -> (Tone, String) {
 
     let tone = if found.feedback().is_some() {
         Tone::Attention
+    } else if found.tried == 0 {
+        Tone::Plain
     } else {
         Tone::Good
     };

@@ -48,6 +48,7 @@ pub(super) const JAVASCRIPT: Language = Language {
             (r"^string$", "\"\""),
             (r"^list$|\[\]$|^Array<", "[]"),
             (r"^dict$", "({})"),
+            (r"^unknown$|undefined", "new Object()"),
             (r"^unknown$|undefined", "undefined"),
         ],
         shapes: &[

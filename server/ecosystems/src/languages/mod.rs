@@ -73,8 +73,19 @@ pub fn is_code(path: &str, text: &str) -> bool {
 pub fn is_test(path: &str) -> bool {
     let helpers = joined!(each(|language| language.paths.test_helpers).chain([TEST_HELPERS]));
     (holds_test_cases(path) || helpers.is_match(path))
+        && !pattern!(r"(?:^|/)src/main/").is_match(path)
         && !path.starts_with(".scratch/")
         && !path.ends_with("/tasks.md")
+}
+
+/// For source that only a folder such as `specs/` makes a test, that folder. Products have those
+/// too. A shell script there is collected by no runner, so its place must decide.
+pub fn is_test_only_by_its_folder(path: &str) -> Option<&str> {
+    let folder = pattern!(r"^(?:.*/)?specs?/").find(path)?.as_str();
+    let is_collected_by_name =
+        of(path, "").is_some_and(|language| language.extensions != shell::SHELL.extensions);
+    (is_collected_by_name && !holds_test_cases(path) && !is_test(folder.trim_end_matches('/')))
+        .then_some(folder)
 }
 
 /// Whether a test file holds tests itself, as opposed to their helpers, settings or data.

@@ -49,6 +49,7 @@ pub(super) const PYTHON: Language = Language {
             (r"^(?:\w+\.)*Iterator\b", "iter([])"),
             (r"(?i)^(?:\w+\.)?set\b", "set()"),
             (r"^bytes$", "b\"\""),
+            (r"^unknown$|None|Optional", "object()"),
             (r"^unknown$|None|Optional", "None"),
         ],
         shapes: &[

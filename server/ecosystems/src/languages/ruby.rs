@@ -46,6 +46,7 @@ pub(super) const RUBY: Language = Language {
             (r"^string$", "\"\""),
             (r"^list$", "[]"),
             (r"^dict$", "{}"),
+            (r"^unknown$", "Object.new"),
             (r"^unknown$", "nil"),
         ],
         shapes: &[

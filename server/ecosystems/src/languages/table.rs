@@ -88,7 +88,7 @@ pub(crate) struct Wrong {
     pub absent: &'static str,
     pub present: &'static str,
     /// Where a wrong type is found only as the line runs, the language's word for no value. An edit
-    /// that may make a wrong type is then left out.
+    /// that may make a wrong type is then left out. Among `values`, it follows another value of no use.
     pub nothing: Option<&'static str>,
 }
 

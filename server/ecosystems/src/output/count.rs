@@ -9,7 +9,7 @@ const UNBUILT: &str = r"No\ rule\ to\ make\ target | Parse\ error:";
 
 /// Fed a command's output line by line.
 #[derive(Debug, Default)]
-pub struct TestCount {
+pub(super) struct TestCount {
     /// None until a runner has spoken.
     ran: Option<u64>,
     perhaps: Option<u64>,

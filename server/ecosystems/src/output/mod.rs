@@ -1,50 +1,12 @@
-//! Reads what commands print.
+//! Reads what commands print and report.
 
 mod count;
 mod failures;
 mod programs;
+mod results;
+mod traces;
 
-use crate::patterns::{compiled, joined};
-use crate::{languages, runners};
-pub use count::TestCount;
 pub use failures::Failures;
 pub use programs::{first_program_on_path, missing_program};
-
-pub fn shows_a_failed_assertion(output: &str) -> bool {
-    let of_languages = languages::each(|language| language.errors.asserted);
-    joined!(of_languages.chain(runners::each(|runner| runner.asserted))).is_match(output)
-}
-
-/// Whether a value was missing, or of the wrong type.
-pub fn shows_a_wrong_type(output: &str) -> bool {
-    joined!(languages::each(|language| language.errors.ill_typed)).is_match(output)
-}
-
-/// Whether a trace shows the file missing, or failing at its top level, while something imported it.
-pub fn broke_loading(output: &str, path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let stem = name.split('.').next().unwrap_or(name);
-    let not_found = pattern!(
-        r"(?m)^.*(?:Can't locate .* in @INC|cannot load such file|Failed opening required|module '.*' not found|fatal error: .*No such file).*$"
-    );
-
-    let traces = languages::each(|language| language.errors.while_loading).map(compiled);
-    let mut frames = traces.flat_map(|trace| trace.captures_iter(output));
-    not_found
-        .find_iter(output)
-        .any(|line| line.as_str().contains(stem))
-        || frames.any(|frame| frame.get(1).is_none_or(|file| file.as_str() == name))
-}
-
-/// Whether a command, or a line of its output that does not report a pass, names a file or a test.
-pub fn is_named_by(name: &str, command: &str, output: &str) -> bool {
-    let file = name.rsplit('/').next().unwrap_or(name);
-    let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-    let passes = pattern!(r"^\s*(?:PASS|ok|✓|✔|Running)\s|\bPASSED\b|\.\.\. ok$|^\S+ [.s]+ +\[");
-
-    let mut lines = output
-        .lines()
-        .filter(|line| !passes.is_match(line))
-        .chain([command]);
-    lines.any(|line| diablo_base::text::holds_word(line, stem))
-}
+pub use results::Results;
+pub use traces::{broke_loading, ending_of, is_named_by, own_name};

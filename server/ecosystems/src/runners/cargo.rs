@@ -2,6 +2,9 @@ use super::reading::{NARROWS, in_words, toml_entries, whole_file};
 use super::table::{NOTHING, Runner, Settings};
 
 pub(super) const CARGO: Runner = Runner {
+    has_failure: r"^test\ result:\ FAILED",
+    failed: r"^test\ (.+)\ \.\.\.\ FAILED$ | ^(\S+)\ ---\ FAILED$",
+    skipped: r"^test\ (\S+)\ \.\.\.\ ignored",
     count: |line, _| line.strip_prefix("test result: ").map(in_words),
     settings: &[
         Settings {

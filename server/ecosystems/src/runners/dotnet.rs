@@ -2,6 +2,8 @@ use super::reading::number_after;
 use super::table::{Count, NOTHING, Runner};
 
 pub(super) const DOTNET: Runner = Runner {
+    has_failure: r"^Failed!\ +-\ Failed:",
+    failed: r"^Failed\ (\S+)\ \[",
     count: |line, _| {
         let summary = pattern!(r"^(?:(?:Passed|Failed|Skipped)! +- Failed:|Test summary: total:)");
         let line = summary.is_match(line).then(|| line.to_lowercase())?;

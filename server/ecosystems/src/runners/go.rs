@@ -1,6 +1,9 @@
 use super::table::{Count, NOTHING, Notes, Runner};
 
 pub(super) const GO: Runner = Runner {
+    has_failure: r"^FAIL[\ \t]+\S+[\ \t]+(?:[0-9.]+s|\[)",
+    failed: r"^---\ FAIL:\ (\S+)",
+    skipped: r"^---\ SKIP:\ (\S+)",
     count: |line, notes| {
         // `go test -json` wraps the lines that `-v` prints.
         if line.starts_with(r#"{"Time":"#) || line.starts_with(r#"{"Action":"#) {

@@ -2,6 +2,9 @@ use super::reading::number;
 use super::table::{Count, NOTHING, Runner};
 
 pub(super) const GRADLE: Runner = Runner {
+    has_failure: r"^[0-9]+\ tests?\ completed,\ [1-9][0-9]*\ failed",
+    failed: r"^(\S+\ >\ .+)\ FAILED$",
+    skipped: r"^(\S+\ >\ .+)\ SKIPPED$",
     // It counts only when a test fails. Otherwise a test task stands for one test.
     count: |line, _| {
         if let Some(found) = pattern!(r"^([0-9]+) tests? completed, [0-9]+ failed").captures(line) {

@@ -2,6 +2,8 @@ use super::reading::{NARROWS, lines, number};
 use super::table::{Count, NOTHING, Runner, Settings};
 
 pub(super) const MINITEST: Runner = Runner {
+    has_failure: r"^[0-9]+\ runs,\ .*\b[1-9][0-9]*\ (?:failures|errors)",
+    failed: r"^([A-Z][\w:]*\#test_.*?)(?:\ \[.*\])?:$",
     count: |line, _| {
         let summary = pattern!(r"^([0-9]+) runs, [0-9]+ assertions, .* errors, ([0-9]+) skips");
         let found = summary.captures(line)?;

@@ -1,5 +1,6 @@
 //! The test runners whose output and settings Diablo knows.
 
+pub mod asking;
 mod bun;
 mod cargo;
 mod ctest;

@@ -1,8 +1,9 @@
 use super::reading::{NARROWS, in_words, lines, toml_entries, whole_file};
-use super::table::{Count, Notes, Runner, Settings};
+use super::table::{Count, NOTHING, Notes, Runner, Settings};
 use crate::toolchains::table::Folder;
 
 pub(super) const PYTEST: Runner = Runner {
+    has_failure: r"^=*\ ?[1-9][0-9]*\ failed\b.*\ in\ [0-9.]+s",
     count,
     none: r"^=*\ ?(?: no\ tests\ ran | (?:[0-9]+(?:/[0-9]+)?|no)\ tests?\ collected )",
     unbuilt: r"\berrors?\ during\ collection",
@@ -28,6 +29,7 @@ pub(super) const PYTEST: Runner = Runner {
         },
     ],
     worktrees_advice,
+    ..NOTHING
 };
 
 fn count(line: &str, _: &mut Notes) -> Option<Count> {

@@ -2,6 +2,8 @@ use super::reading::{lines, number};
 use super::table::{Count, NOTHING, Runner, Settings};
 
 pub(super) const RSPEC: Runner = Runner {
+    has_failure: r"^[0-9]+\ examples?,\ [1-9][0-9]*\ failures?",
+    failed: r"^rspec\ \S+\ \#\ (.+)",
     count: |line, _| {
         let summary = pattern!(r"^([0-9]+) examples?, [0-9]+ failures?(?:, ([0-9]+) pending)?");
         let found = summary.captures(line)?;

@@ -6,6 +6,12 @@ use crate::toolchains::table::Folder;
 pub(crate) struct Runner {
     /// Takes each line of a command's output, and answers for one that counts tests.
     pub count: fn(&str, &mut Notes) -> Option<Count>,
+    /// A pattern for a summary which says that a test failed.
+    pub has_failure: &'static str,
+    /// Patterns for a line that names a failed test, and a skipped one, in its first group. A runner
+    /// that can be asked for a report needs neither.
+    pub failed: &'static str,
+    pub skipped: &'static str,
     /// A pattern for a line which says that it found no test.
     pub none: &'static str,
     /// A pattern for a line which says that the code did not build or load.
@@ -47,6 +53,9 @@ pub(crate) struct Settings {
 
 pub(super) const NOTHING: Runner = Runner {
     count: |_, _| None,
+    has_failure: "",
+    failed: "",
+    skipped: "",
     none: "",
     unbuilt: "",
     asserted: "",

@@ -1,7 +1,11 @@
 use super::reading::{number, number_after};
 use super::table::{Count, NOTHING, Notes, Runner};
 
-pub(super) const UNITTEST: Runner = Runner { count, ..NOTHING };
+pub(super) const UNITTEST: Runner = Runner {
+    has_failure: r"^FAILED\ \((?:failures|errors)=",
+    count,
+    ..NOTHING
+};
 
 /// The total comes first, and the skips on a later line.
 fn count(line: &str, notes: &mut Notes) -> Option<Count> {

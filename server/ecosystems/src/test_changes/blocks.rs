@@ -7,6 +7,7 @@ use super::layout::without_layout;
 use super::weakening::is_marked_skipped;
 use crate::definitions::{Definition, Kind, blocks_in};
 use crate::languages;
+use crate::syntax::Source;
 
 fn named<'a>(path: &str, code: &'a str, name: &str) -> Option<Definition<'a>> {
     blocks_in(path, code)
@@ -26,6 +27,35 @@ pub fn with_old_test(path: &str, code: &str, old: &str, name: &str) -> Option<St
         named(path, old, name)?.bytes,
     );
     Some([&code[..now.start], &old[before], &code[now.end..]].concat())
+}
+
+/// The code with the tests inside it as `old` has them.
+pub fn with_old_inline_tests(path: &str, code: &str, old: &str) -> String {
+    let at_top = |text: &str| {
+        Source::parse(path, text)
+            .map_or(Vec::new(), |source| source.outline().inline_tests_at_top())
+    };
+
+    let mut restored = code.to_owned();
+    for span in at_top(code).into_iter().rev() {
+        restored.replace_range(span, "");
+    }
+    // Those inside another module can only go back where they are now.
+    for test in blocks_in(path, old)
+        .iter()
+        .filter(|one| one.kind == Kind::InlineTest)
+    {
+        let is_a_test_now =
+            named(path, &restored, test.name).is_some_and(|now| now.kind == Kind::InlineTest);
+        if let Some(with_it) =
+            with_old_test(path, &restored, old, test.name).filter(|_| is_a_test_now)
+        {
+            restored = with_it;
+        }
+    }
+    at_top(old)
+        .into_iter()
+        .fold(restored, |text, span| format!("{text}\n{}\n", &old[span]))
 }
 
 /// The tests inside a source file that were removed, ignored or changed, each with which.
@@ -216,6 +246,15 @@ mod tests {
             ("c", TestChange::Removed),
         ];
         assert_eq!(inline_changes("a.rs", before, after), expected);
+    }
+
+    #[test]
+    fn the_old_inline_tests_meet_the_new_code() {
+        let file = |code: &str, test: &str| {
+            format!("fn {code}() {{}}\n#[cfg(test)]\nmod tests {{ #[test] fn {test}() {{}} }}")
+        };
+        let restored = with_old_inline_tests("a.rs", &file("new", "b"), &file("old", "a"));
+        assert_eq!(without_layout(&restored), without_layout(&file("new", "a")));
     }
 
     #[test]

@@ -5,6 +5,8 @@ pub(crate) mod layout;
 mod renames;
 mod weakening;
 
-pub use blocks::{inline_changes, only_gained_tests, test_named, with_old_test};
+pub use blocks::{
+    inline_changes, only_gained_tests, test_named, with_old_inline_tests, with_old_test,
+};
 pub use renames::{File, Renames};
 pub use weakening::{TestChange, is_marked_skipped, weakening};

@@ -113,13 +113,7 @@ fn is_skip(path: &str, line: &str) -> bool {
         Some(language) => compiled(language.tests.skips),
         None => joined!(languages::each(|language| language.tests.skips)),
     };
-    let opens_comment = line
-        .rfind("/*")
-        .is_some_and(|at| !line[at..].contains("*/"));
-    let opens_string = ["\"\"\"", "'''"]
-        .iter()
-        .any(|quotes| line.matches(quotes).count() % 2 == 1);
-    anywhere.is_match(line) || in_language.is_match(line) || opens_comment || opens_string
+    anywhere.is_match(line) || in_language.is_match(line)
 }
 
 /// Whether the test that is named on this line, counted from 1, is skipped whatever the conditions.

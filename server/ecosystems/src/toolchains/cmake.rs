@@ -13,5 +13,5 @@ fn detect(folder: &dyn Folder) -> Option<Proposal> {
     let test = "cmake --build build && ctest --test-dir build --output-on-failure";
     has_tests
         .is_match(&folder.read("CMakeLists.txt"))
-        .then(|| Proposal::new(test, &["cmake -S . -B build"]))
+        .then(|| Proposal::new(test, &["cmake -S . -B build", "cmake --build build"]))
 }

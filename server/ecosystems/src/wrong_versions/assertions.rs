@@ -31,7 +31,7 @@ pub fn assert_nothing(
         .collect();
     let whole = tests
         .iter()
-        .filter(|file| mention.contains(&file.path))
+        .filter(|file| mention.contains(&file.path) || has_own_name_in(&file.path, mention))
         .map(|file| (file, Vec::from([WHOLE_FILE])));
 
     let parts = match named.is_empty() {
@@ -39,6 +39,16 @@ pub fn assert_nothing(
         false => named,
     };
     !parts.is_empty() && parts.into_iter().all(|(file, tests)| are_bare(file, tests))
+}
+
+/// A test that is a program goes by the name of its file, with or without `test`.
+fn has_own_name_in(path: &str, mention: &str) -> bool {
+    let name = pattern!(r"(?:^|/)(?:test_)?([^/.]+?)(?:_test)?\.c\w*$").captures(path);
+    name.is_some_and(|name| {
+        mention
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .any(|word| word.trim_start_matches("test_").trim_end_matches("_test") == &name[1])
+    })
 }
 
 /// The lines of each new or changed test that is named, however its name was escaped.

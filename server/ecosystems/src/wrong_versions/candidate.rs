@@ -16,6 +16,8 @@ pub struct Candidate {
     /// Lower is likelier to matter.
     pub(super) rank: u8,
     pub nature: Nature,
+    /// It changes what the code does, and not only a constant.
+    pub is_logic: bool,
 }
 
 /// What a probe's failure or success on a version can be taken to mean.
@@ -25,7 +27,9 @@ pub enum Nature {
     SameType,
     /// It may leave a value missing or of the wrong type, which brings down any test.
     MayMistype,
-    /// The same, and it is the old code, which after a refactor is not wrong.
+    /// The same, with no value at all. A test that notices only that asks for too little.
+    Nothing,
+    /// It may mistype, and it is the old code, which after a refactor is not wrong.
     OldCode,
 }
 
@@ -78,6 +82,7 @@ impl Candidate {
             edit: Some((span, text)),
             rank,
             nature: Nature::MayMistype,
+            is_logic: true,
         }
     }
 }

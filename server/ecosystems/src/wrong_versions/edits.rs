@@ -16,8 +16,10 @@ const RESULT: u8 = 0;
 const CONDITION: u8 = 1;
 const OPERATOR: u8 = 2;
 const STATEMENT: u8 = 3;
-const LITERAL: u8 = 4;
-const DETAIL: u8 = 6;
+/// A result of no use, or none at all.
+const UNTYPED: u8 = 4;
+const LITERAL: u8 = 5;
+const DETAIL: u8 = 7;
 /// Added for code in a function that no check or new test names.
 const UNNAMED: u8 = 3;
 
@@ -109,13 +111,21 @@ impl Editor<'_> {
         let name = self.outline.function_around(node).and_then(name_of);
         let is_named = name.is_some_and(|name| self.named.contains(self.source.of(name)));
 
+        let is_logic = rank < LITERAL || self.outline.function_around(node).is_some();
         let nature = match rank {
+            _ if self.source.language.wrong.nothing == Some(&text) && rank == UNTYPED => {
+                Nature::Nothing
+            }
             RESULT | LITERAL => Nature::SameType,
             _ => Nature::MayMistype,
         };
         let rank = rank + if is_named { 0 } else { UNNAMED };
         let edit = Candidate::replacing(self.file, line, node.byte_range(), text, rank);
-        self.found.push(Candidate { nature, ..edit });
+        self.found.push(Candidate {
+            nature,
+            is_logic,
+            ..edit
+        });
     }
 
     fn visit(&mut self, node: Node) {
@@ -178,8 +188,9 @@ impl Editor<'_> {
 
         for (value, declared) in values.into_iter().zip(types) {
             for wrong in values::in_place_of(source, value, declared.map(|name| source.of(name))) {
-                let is_nothing = Some(wrong.as_str()) == source.language.wrong.nothing;
-                self.add(value, wrong, if is_nothing { STATEMENT } else { RESULT });
+                let is_untyped = Some(&*wrong) == source.language.wrong.nothing
+                    || values::is_of_no_use(source, &wrong);
+                self.add(value, wrong, if is_untyped { UNTYPED } else { RESULT });
             }
         }
     }
@@ -372,7 +383,8 @@ impl Editor<'_> {
         };
 
         if matches!(shape(self.source, value), "unknown" | "bool") {
-            for wrong in values::in_place_of(self.source, value, None) {
+            let values = values::in_place_of(self.source, value, None).into_iter();
+            for wrong in values.filter(|wrong| !values::is_of_no_use(self.source, wrong)) {
                 self.add(value, wrong, DETAIL);
             }
         }
@@ -381,6 +393,11 @@ impl Editor<'_> {
     fn literal(&mut self, node: Node) {
         let (language, kind, text) = (self.source.language, node.kind(), self.source.of(node));
         let wrong = match text {
+            _ if pattern!(r#"^["'`]v?[0-9]+\.[0-9]+\.[0-9]+[\w.+-]*["'`]$"#).is_match(text)
+                && self.outline.function_around(node).is_none() =>
+            {
+                None
+            }
             _ if lists(language.code.numbers, kind) => values::next_number(text),
             _ if lists(language.code.strings, kind) => values::other_words(text),
             _ if !matches!(kind, "true" | "false" | "boolean_literal") => None,

@@ -31,6 +31,7 @@ pub(super) fn undone(file: &ChangedFile, is_named: bool) -> Vec<Candidate> {
         edit: None,
         rank,
         nature: Nature::MayMistype,
+        is_logic: true,
     }]
 }
 
@@ -82,6 +83,18 @@ pub(super) fn undone_in_functions(file: &ChangedFile, outline: &Outline) -> Vec<
     undone
         .map(|one| Candidate {
             nature: Nature::OldCode,
+            ..one
+        })
+        .collect()
+}
+
+/// For a change that has no other version.
+pub(super) fn old_lines(file: &ChangedFile) -> Vec<Candidate> {
+    let undone = undo(file, RANK, |_, _| file.before.is_some()).into_iter();
+    undone
+        .map(|one| Candidate {
+            nature: Nature::OldCode,
+            is_logic: false,
             ..one
         })
         .collect()

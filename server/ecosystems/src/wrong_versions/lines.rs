@@ -60,6 +60,17 @@ pub fn lines_of(file: &Arc<ChangedFile>, mentions: &str) -> Result<Vec<Line>, To
     Ok(lines.collect())
 }
 
+/// Each changed part with its old lines, for a change that has no other version.
+pub fn old_lines_of(file: &Arc<ChangedFile>) -> impl Iterator<Item = Line> {
+    let versions = hunks::old_lines(file)
+        .into_iter()
+        .filter(|_| !file.is_generated());
+    versions.map(|version| Line {
+        file: file.clone(),
+        versions: vec![version],
+    })
+}
+
 /// Puts the lines that are likeliest to matter first.
 pub fn in_order(lines: &mut [Line], mentions: &str) {
     lines.sort_by_cached_key(|Line { file, versions }| {

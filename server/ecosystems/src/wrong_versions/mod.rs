@@ -13,4 +13,4 @@ mod values;
 pub use assertions::assert_nothing;
 pub use candidate::{Candidate, Nature};
 pub use changed_file::ChangedFile;
-pub use lines::{Line, MOST_DEPTH, TooDeep, in_order, lines_of, shared_literals};
+pub use lines::{Line, MOST_DEPTH, TooDeep, in_order, lines_of, old_lines_of, shared_literals};

@@ -34,6 +34,13 @@ pub(super) fn in_place_of(source: &Source, value: Node, declared: Option<&str>) 
     }
 }
 
+/// Whether it is the language's first stand-in for a value of unknown type.
+pub(super) fn is_of_no_use(source: &Source, wrong: &str) -> bool {
+    let mut rows = source.language.wrong.values.iter();
+    rows.find(|(form, _)| compiled(form).is_match("unknown"))
+        .is_some_and(|row| row.1 == wrong)
+}
+
 /// The type that an expression must have, as far as its outermost syntax tells.
 pub(super) fn shape(source: &Source, node: Node) -> &'static str {
     shape_within(source, node, SHAPE_DEPTH)

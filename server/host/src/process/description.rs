@@ -86,6 +86,8 @@ pub struct Process {
     environment: Vec<(OsString, Option<OsString>)>,
     time_limit: Option<Duration>,
     agent: Option<Agent>,
+    /// A folder that it may write beside its checkout.
+    pub(super) writable: Option<PathBuf>,
 }
 
 impl Process {
@@ -98,6 +100,7 @@ impl Process {
             environment: Vec::new(),
             time_limit: None,
             agent: None,
+            writable: None,
         }
     }
 
@@ -121,6 +124,13 @@ impl Process {
     pub fn within(self, time_limit: Duration) -> Self {
         Self {
             time_limit: Some(time_limit),
+            ..self
+        }
+    }
+
+    pub fn writing(self, folder: &Path) -> Self {
+        Self {
+            writable: Some(folder.to_owned()),
             ..self
         }
     }

@@ -13,8 +13,8 @@ pub struct Environment {
     pub port: Option<u16>,
     /// The config's `env`, not yet expanded.
     pub configured: BTreeMap<String, String>,
-    /// The folder of the `sitecustomize.py` that redirects editable installs.
-    pub python_hook: Option<PathBuf>,
+    /// The folder of the files that Python and Node load first.
+    pub hooks: Option<PathBuf>,
 }
 
 /// Changes to Diablo's own environment.
@@ -154,7 +154,7 @@ impl Environment {
             variables.set(name, &own);
         }
 
-        if let Some(hook) = &self.python_hook {
+        if let Some(hook) = &self.hooks {
             variables.prepend("PYTHONPATH", hook);
         }
     }

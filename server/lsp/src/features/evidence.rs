@@ -147,6 +147,10 @@ fn about_run(view: &IssueView) -> (String, Vec<String>) {
                 .collect::<Vec<_>>()
                 .join("\n"),
         ),
+        view.changed_behaviour
+            .iter()
+            .map(|changed| format!("Changed behaviour: {changed}"))
+            .reduce(|all, next| format!("{all}\n{next}")),
         (!view.changed_tests.is_empty())
             .then(|| format!("Changed old tests: {}", view.changed_tests.join(", "))),
     ];

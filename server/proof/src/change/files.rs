@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use diablo_base::Result;
 use diablo_base::id::CommitId;
-use diablo_ecosystems::languages::is_test;
+use diablo_ecosystems::definitions::Kind;
+use diablo_ecosystems::languages;
+use diablo_ecosystems::output::own_name;
 use diablo_ecosystems::runners::is_runner_setting;
 use diablo_ecosystems::scripts::whole_script;
 use diablo_ecosystems::toolchains::is_manifest;
@@ -13,16 +15,19 @@ use diablo_ecosystems::wrong_versions::ChangedFile;
 use diablo_host::git::read::Reader;
 use diablo_host::threads::off_thread;
 
+use super::test_files::TestFiles;
 use crate::context::Context;
 
-/// A branch that changes more is read only this far.
-const MOST_FILES: usize = 500;
+/// Past this many, changed files that are not code are left out.
+const MOST_OTHER_FILES: usize = 500;
 
 #[derive(Default)]
 pub struct Change {
     /// What may be made wrong.
     pub product: Vec<Arc<ChangedFile>>,
     pub tests: Vec<Arc<ChangedFile>>,
+    /// Code that cannot be made wrong, each with why.
+    pub unexamined: Vec<(String, &'static str)>,
 }
 
 impl Change {
@@ -35,8 +40,9 @@ impl Change {
     ) -> Result<Self> {
         let (repository, base, head) = (context.repository.clone(), base.clone(), head.clone());
         let commands: Vec<_> = commands.iter().map(|command| command.to_string()).collect();
+        let globs = context.settings.tests.clone();
         off_thread(&context.launcher.cancel, move |_| {
-            Self::between(&repository.reader()?, &base, &head, &commands)
+            Self::between(&repository.reader()?, &base, &head, &commands, &globs)
         })
         .await
     }
@@ -46,6 +52,7 @@ impl Change {
         base: &CommitId,
         head: &CommitId,
         commands: &[String],
+        globs: &[String],
     ) -> Result<Self> {
         let scripts: Vec<_> = commands
             .iter()
@@ -54,7 +61,14 @@ impl Change {
         let mut change = Self::default();
 
         let mut paths = reader.changed_paths(base, head)?;
-        paths.truncate(MOST_FILES);
+        let (tests, mut others) = (
+            TestFiles::new(globs, reader.paths(head)),
+            0..MOST_OTHER_FILES,
+        );
+        let is_test = |path: &str| tests.has(path);
+        let is_code =
+            |path: &str| languages::is_code(path, "") && !languages::is_generated(path, "");
+        paths.retain(|path| is_code(path) || others.next().is_some());
         let deleted = paths.iter().filter(|path| !reader.holds(head, path));
         let deleted: BTreeSet<_> = deleted.filter_map(|path| reader.blob(base, path)).collect();
         // A file that was only moved has no new line.
@@ -66,10 +80,33 @@ impl Change {
                     .is_none_or(|blob| !deleted.contains(&blob))
         });
 
+        let submodules = reader.text(head, ".gitmodules").unwrap_or_default();
         for path in paths {
-            let is_text = |text: &String| !text.is_empty() && !text.contains(['\0', '\u{fffd}']);
-            let Some(after) = reader.text(head, &path).filter(is_text) else {
-                continue;
+            let after = match reader.text(head, &path) {
+                Some(text) if !text.is_empty() && !text.contains(['\0', '\u{fffd}']) => text,
+                Some(text)
+                    if is_code(&path) && !is_test(&path) && reader.size(head, &path) > Some(0) =>
+                {
+                    change.unexamined.push((
+                        path,
+                        if text.is_empty() {
+                            "is too large"
+                        } else {
+                            "is not UTF-8"
+                        },
+                    ));
+                    continue;
+                }
+                // Its one wrong version is that it is not there.
+                Some(_) if !is_code(&path) && !reader.holds(base, &path) => String::new(),
+                None if submodules
+                    .lines()
+                    .any(|line| line.trim_end().ends_with(&format!("= {path}"))) =>
+                {
+                    change.unexamined.push((path, "is a submodule"));
+                    continue;
+                }
+                _ => continue,
             };
             let before = reader.text(base, &path);
             let file = Arc::new(ChangedFile::new(path, before, after));
@@ -99,6 +136,23 @@ impl Change {
             .map(|file| file.added_text())
             .chain(inline)
             .collect()
+    }
+
+    /// Whether a runner's name for a test is that of one that is new or changed.
+    pub fn has_test(&self, test: &str) -> bool {
+        let inline = self
+            .product
+            .iter()
+            .flat_map(|file| file.changed_inline_tests());
+        let mut blocks = self
+            .tests
+            .iter()
+            .flat_map(|file| file.changed_blocks())
+            .chain(inline);
+        blocks.any(|block| {
+            own_name(test) == block.name
+                || (block.kind == Kind::Titled && test.ends_with(block.name))
+        })
     }
 
     /// Whether a command has the name of a test that is new or changed.

@@ -3,6 +3,7 @@
 mod files;
 mod fitness;
 mod old_tests;
+mod test_files;
 mod unfit;
 
 pub use files::Change;

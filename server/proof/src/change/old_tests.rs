@@ -3,6 +3,7 @@
 use diablo_base::Result;
 use diablo_base::id::CommitId;
 use diablo_ecosystems::languages::{holds_test_cases, is_named_like_a_judge, is_test};
+use diablo_ecosystems::runners::is_runner_setting;
 use diablo_ecosystems::scripts::{executed_by, whole_script};
 use diablo_ecosystems::test_changes::{
     File, Renames, TestChange, inline_changes, only_gained_tests, weakening,
@@ -10,6 +11,7 @@ use diablo_ecosystems::test_changes::{
 use diablo_host::git::read::Reader;
 use diablo_host::threads::off_thread;
 
+use super::test_files::TestFiles;
 use crate::context::Context;
 use crate::subject::Subject;
 
@@ -20,15 +22,17 @@ const MOST_RENAMED_FILES: usize = 500;
 pub struct TestChanges {
     /// Each changed old test and how, for the judges and the person.
     pub described: Vec<String>,
-    /// Weakened, and not announced.
-    pub weakened: Vec<String>,
+    /// The files whose change could hide that an old test no longer passes.
+    pub to_put_back: Vec<String>,
     /// Every test file that differs from the base.
     pub all: Vec<String>,
     /// The base's test files, runner settings and check scripts that the branch changed.
     pub old: Vec<String>,
     /// The tests inside source files that it changed, by path and name.
     pub inline: Vec<(String, String)>,
-    /// The files to put back for the base's whole suite, bar what was announced to change.
+    /// The names of those that are still there, and still run.
+    pub rewritten_inline: Vec<String>,
+    /// The files to put back for the base's whole suite.
     pub whole_suite: Vec<String>,
 }
 
@@ -41,20 +45,21 @@ impl TestChanges {
             Vec::new()
         };
         let (repository, subject) = (context.repository.clone(), subject.clone());
+        let globs = context.settings.tests.clone();
         off_thread(&context.launcher.cancel, move |_| {
-            Self::between(&repository.reader()?, &subject, &gates)
+            Self::between(&repository.reader()?, &subject, &gates, &globs)
         })
         .await
     }
 
     /// The scripts of the checks count as tests. So do all the scripts of the commands in `gates`.
-    fn between(reader: &Reader, subject: &Subject, gates: &[String]) -> Result<Self> {
-        let Subject {
-            base,
-            head,
-            allowed,
-            ..
-        } = subject;
+    fn between(
+        reader: &Reader,
+        subject: &Subject,
+        gates: &[String],
+        globs: &[String],
+    ) -> Result<Self> {
+        let Subject { base, head, .. } = subject;
         let checks = &Vec::from_iter(subject.checks.iter().map(|check| check.command.clone()));
         let gates = executed_by(gates, &|path| reader.text(base, path));
         let new_scripts: Vec<_> = checks
@@ -64,22 +69,31 @@ impl TestChanges {
         let scripts = executed_by(checks, &|path| reader.text(base, path));
         let mut changes = Self::default();
         let paths = reader.changed_paths(base, head)?;
+        let tests = TestFiles::new(
+            globs,
+            [base, head]
+                .into_iter()
+                .flat_map(|commit| reader.paths(commit)),
+        );
         let renamed = following_renames(reader, base, head, &paths);
 
         for path in paths {
             let (before, after) = (reader.text(base, &path), reader.text(head, &path));
-            let is_test = is_test(&path) || (before.is_none() && new_scripts.contains(&path));
+            let is_test = tests.has(&path) || (before.is_none() && new_scripts.contains(&path));
             let decides_a_check =
                 scripts.contains(&path) && is_named_like_a_judge(&path) && !is_test;
             let weakened = weakening(&path, before.as_deref(), after.as_deref())
+                .filter(|_| is_test || is_runner_setting(&path))
                 .or(decides_a_check.then_some(TestChange::DecidesACheck))
                 .or(gates.contains(&path).then_some(TestChange::IsRunByACommand));
 
             let how = weakened.or((is_test && before.is_some()).then_some(TestChange::Changed));
             changes.old.extend(how.map(|_| path.clone()));
-            let (weakened, how) = match renamed.contains(&path) {
-                true => (None, Some(TestChange::FollowsARename)),
-                false => (weakened, how),
+            let follows_a_rename = renamed.contains(&path);
+            let how = if follows_a_rename {
+                Some(TestChange::FollowsARename)
+            } else {
+                how
             };
 
             // A longer list of imports looks like a lost line.
@@ -106,14 +120,18 @@ impl TestChanges {
                 {
                     changes.described.push(format!("{path}::{test} ({how})"));
                     changes.inline.push((path.clone(), test.to_owned()));
+                    changes
+                        .rewritten_inline
+                        .extend((how == TestChange::Changed).then(|| test.to_owned()));
                 }
             }
 
-            let is_unlisted = !allowed.lists(&path);
-            if weakened.is_some() && is_unlisted {
-                changes.weakened.push(path.clone());
+            // Old tests load such a file unasked.
+            let is_new_hook = before.is_none() && is_test && is_runner_setting(&path);
+            if !follows_a_rename && (how.is_some() || is_new_hook) {
+                changes.to_put_back.push(path.clone());
                 changes.whole_suite.push(path.clone());
-            } else if is_test && (before.is_none() || is_unlisted) {
+            } else if is_test && !follows_a_rename {
                 changes.whole_suite.push(path.clone());
             }
             changes.all.extend(is_test.then_some(path));

@@ -3,6 +3,7 @@
 mod company;
 mod leaks;
 mod printout;
+mod reports;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -22,6 +23,7 @@ use diablo_host::process::{Process, Purpose, Streams, failure, footprint};
 use crate::context::{Context, Watcher};
 use company::Company;
 use printout::Printout;
+use reports::Reports;
 
 /// Past either of these, a command is stopped.
 #[derive(Clone, Copy)]
@@ -169,6 +171,8 @@ impl Runner {
             .args(["-c", script])
             .env("PYTHONDONTWRITEBYTECODE", "1")
             .within(limits.time);
+        let reports = Reports::new()?;
+        let process = reports.asked_of(process, &self.context, folder);
         let (writer, reader) = tokio::net::unix::pipe::pipe().at(folder)?;
         let streams = Streams::Joined(writer.into_blocking_fd().at(folder)?);
         let started = Stopwatch::start();
@@ -200,6 +204,7 @@ impl Runner {
             footprint: peak,
             ..CommandRun::default()
         };
+        reports.read_into(&mut printout.results, &self.context, folder);
         printout.complete(run).at(&log)
     }
 }

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 
 use diablo_base::evidence::CommandRun;
 use diablo_base::text::printable;
-use diablo_ecosystems::output::{Failures, TestCount};
+use diablo_ecosystems::output::{Failures, Results};
 use diablo_host::process::output::{TAIL_BYTES, Tail};
 use diablo_host::process::sandbox::{Denial, Denials};
 
@@ -17,7 +17,7 @@ pub(super) struct Printout {
     bytes: usize,
     log_ends_its_line: bool,
     tail: Tail,
-    count: TestCount,
+    pub results: Results,
     failures: Failures,
     /// None with no sandbox.
     denials: Option<Denials>,
@@ -30,7 +30,7 @@ impl Printout {
             bytes: 0,
             log_ends_its_line: true,
             tail: Tail::default(),
-            count: TestCount::default(),
+            results: Results::default(),
             failures: Failures::default(),
             denials,
         }
@@ -65,7 +65,7 @@ impl Printout {
             return None;
         }
         let words = start();
-        self.count.read(&words);
+        self.results.read_line(&words);
         if let Some(denials) = &mut self.denials {
             denials.read(&words);
         }
@@ -74,7 +74,7 @@ impl Printout {
 
     /// Ends the log, and adds to a run what its output shows.
     pub fn complete(mut self, run: CommandRun) -> std::io::Result<CommandRun> {
-        let mut tail = self.tail.text();
+        let tail = self.tail.text();
         if self.bytes > LOG_BYTES {
             writeln!(
                 self.log,
@@ -89,24 +89,16 @@ impl Printout {
             writeln!(self.log, "[It {how}]")?;
         }
 
+        let mut run = self.results.complete(CommandRun { tail, ..run });
         let denials = self.denials.unwrap_or_default();
-        let mut withheld = Vec::new();
         if !run.passed() {
-            tail = self
+            run.tail = self
                 .failures
-                .before(self.bytes.saturating_sub(TAIL_BYTES), &tail);
-            withheld.clone_from(&denials.withheld);
+                .before(self.bytes.saturating_sub(TAIL_BYTES), &run.tail);
+            run.withheld.clone_from(&denials.withheld);
         }
-        Ok(CommandRun {
-            denial: denials.found().map(Denial::to_string),
-            denied: !run.passed() && denials.found().is_some_and(|one| *one != Denial::Unnamed),
-            ran_no_test: self.count.ran() == Some(0),
-            tests: self.count.ran(),
-            quiet_when_green: self.count.is_quiet_when_green(),
-            unbuilt: self.count.is_unbuilt(),
-            withheld,
-            tail,
-            ..run
-        })
+        run.denial = denials.found().map(Denial::to_string);
+        run.denied = !run.passed() && denials.found().is_some_and(|one| *one != Denial::Unnamed);
+        Ok(run)
     }
 }

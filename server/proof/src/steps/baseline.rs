@@ -99,6 +99,7 @@ pub async fn run(lab: &Lab, site: &Site) -> Result<Baseline> {
             return Err(cannot_start(command, &program));
         }
 
+        run.skipped.clear();
         if run.passed() {
             run.tail.clear();
         }

@@ -6,8 +6,9 @@ use diablo_base::Result;
 use diablo_base::evidence::{Author, Baseline, CheckRun, Checks, CommandRun, Surroundings};
 use diablo_ecosystems::shell::only_reads;
 
-use super::old_tests::{self, PersonsTest};
+use super::behaviour::OldTests;
 use super::ownership::Ownership;
+use super::persons_test::PersonsTest;
 use super::uncommitted;
 use crate::change::{Change, TestChanges};
 use crate::lab::{Lab, MAX_LISTED, Site};
@@ -89,9 +90,14 @@ pub(super) async fn check(
         let mut guarded: Vec<_> = guarded.map(|check| check.command.as_str()).collect();
         guarded.retain(|command| runs[command].holds());
         guarded.dedup();
-        // A check may name a new test, which the old file does not have.
-        let holds = |run: &CommandRun| run.passed() || run.ran_no_test;
-        found.weakening = old_tests::rerun(site, subject, &changes, &guarded, holds).await?;
+        guarded.retain(|command| measured.iter().all(|run| run.command != *command));
+        let old_tests = OldTests {
+            lab,
+            subject,
+            baseline,
+            changes: &changes,
+        };
+        found.changed_behaviour = old_tests.broken_under(site, &guarded).await?;
     }
 
     for check in &subject.checks {
@@ -107,7 +113,11 @@ pub(super) async fn check(
         if check.author == Author::SecondTry && failed_before == Some(false) {
             let fault = "passes without the work, so it replaces the check that failed only after a person's note";
             run.failure.get_or_insert(fault.into());
+        } else if check.author == Author::Keeper && failed_before == Some(true) {
+            run.failure
+                .get_or_insert("is given for what is kept, and fails on the base".into());
         }
+        run.skipped.retain(|test| change.has_test(test));
         found.runs.push(CheckRun {
             id: check.id,
             from_issue: check.author.is_person(),
@@ -147,8 +157,14 @@ async fn on_base<'a>(
         };
 
         site.checkout.lay_over(&subject.head, &changes.all).await?;
-        site.build(&builders).await?;
-        let run = site.run(command).await?;
+        // What an earlier commit built must not pass for this one.
+        let run = match site.build(&builders).await? {
+            Some(unbuilt) => CommandRun {
+                command: command.into(),
+                ..unbuilt
+            },
+            None => site.run(command).await?,
+        };
         let rewritten = site
             .checkout
             .git

@@ -1,10 +1,11 @@
 //! The verify commands on a commit of the branch.
 
 use diablo_base::Result;
-use diablo_base::evidence::{Baseline, CommandRun, Measurement};
+use diablo_base::evidence::{Baseline, Measurement};
 
+use super::behaviour::OldTests;
 use super::reports::Reports;
-use super::{old_tests, uncommitted};
+use super::uncommitted;
 use crate::change::TestChanges;
 use crate::evidence::Found;
 use crate::lab::{Lab, MAX_LISTED};
@@ -42,6 +43,9 @@ pub(super) async fn measure(lab: &Lab, subject: &Subject, baseline: &Baseline) -
             run.discount_denial_of(on_base);
             run.fails_on_base = (!run.passed() && !on_base.timed_out).then_some(!on_base.passed());
         }
+        if subject.checks_by(command).next().is_none() {
+            run.skipped.clear();
+        }
         found.commands.push(run);
     }
 
@@ -69,8 +73,13 @@ pub(super) async fn measure(lab: &Lab, subject: &Subject, baseline: &Baseline) -
     if found.surroundings.rewrite.is_none() {
         let passing = found.commands.iter().filter(|run| run.passed());
         let passing: Vec<_> = passing.map(|run| run.command.as_str()).collect();
-        found.weakening =
-            old_tests::rerun(&site, subject, &changes, &passing, CommandRun::passed).await?;
+        let old_tests = OldTests {
+            lab,
+            subject,
+            baseline,
+            changes: &changes,
+        };
+        found.changed_behaviour = old_tests.broken_under(&site, &passing).await?;
     }
     Ok(Found::Commands(found, tests))
 }

@@ -1,12 +1,13 @@
 //! Takes the steps of a proof in the lab.
 
 pub mod baseline;
+mod behaviour;
 mod checks;
 mod commands;
 pub mod hidden;
 mod merged;
-mod old_tests;
 mod ownership;
+mod persons_test;
 mod reaction;
 mod reports;
 mod search;

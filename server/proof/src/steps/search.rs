@@ -1,10 +1,10 @@
 //! Decides which wrong version to try next, and what the reactions add up to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use diablo_base::Result;
-use diablo_base::evidence::{Pin, WrongVersion};
-use diablo_ecosystems::wrong_versions::{Candidate, Line};
+use diablo_base::evidence::{Notice, Pin, WrongVersion};
+use diablo_ecosystems::wrong_versions::{Candidate, Line, Nature};
 
 use super::reaction::Reaction;
 use super::trial::{Asked, Trials};
@@ -193,7 +193,19 @@ impl<'a> Search<'a> {
 
         let stopped_at_catch = until_caught && reactions.last() == Some(&Reaction::Caught);
         self.out_of_time |= reactions.len() < pins.len() && !stopped_at_catch;
-        let answers: Vec<_> = pins.iter().copied().zip(reactions).collect();
+        let mut answers: Vec<_> = pins.iter().copied().zip(reactions).collect();
+        for (pin, reaction) in answers
+            .iter_mut()
+            .filter(|_| version.nature == Nature::Nothing)
+        {
+            let other_value = place
+                .1
+                .checked_sub(1)
+                .and_then(|before| self.seen.get(&((place.0, before), *pin)));
+            if *reaction == Reaction::Caught && other_value == Some(&Reaction::Missed) {
+                *reaction = Reaction::Void;
+            }
+        }
         self.seen.extend(
             answers
                 .iter()
@@ -202,13 +214,92 @@ impl<'a> Search<'a> {
         Ok(answers)
     }
 
-    pub fn noticed_code(&self) -> Option<bool> {
-        let has_code = self.lines.iter().any(|line| line.file.is_code());
-        has_code.then(|| {
-            self.seen.iter().any(|(((line, _), _), reaction)| {
-                *reaction == Reaction::Caught && self.lines[*line].file.is_code()
-            })
-        })
+    /// The versions of each changed file of real logic, the likeliest first. Where only constants
+    /// changed, all of them go under the first file.
+    fn by_file(&self) -> BTreeMap<String, Vec<Place>> {
+        let code = || {
+            self.lines
+                .iter()
+                .enumerate()
+                .filter(|(_, line)| line.file.is_code())
+        };
+        let has_logic = |line: &Line| line.versions.iter().any(|version| version.is_logic);
+        let logic: BTreeSet<_> = code()
+            .filter(|(_, line)| has_logic(line))
+            .map(|(_, line)| &line.file.path)
+            .collect();
+
+        let mut files: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (at, line) in
+            code().filter(|(_, line)| logic.is_empty() || logic.contains(&line.file.path))
+        {
+            let first = files.keys().next().filter(|_| logic.is_empty()).cloned();
+            let places = files
+                .entry(first.unwrap_or_else(|| line.file.path.clone()))
+                .or_default();
+            places.extend((0..line.versions.len()).map(|nth| (at, nth)));
+        }
+        files
+            .values_mut()
+            .for_each(|places| places.sort_by_key(|(_, nth)| *nth));
+        files
+    }
+
+    /// What has been seen of each of those files.
+    pub fn notices(&self) -> BTreeMap<String, Notice> {
+        let notice = |places: &[Place]| {
+            let has = |place: &Place, wanted| {
+                self.reactions_to(*place).any(|reaction| reaction == wanted)
+            };
+            let is_caught = places.iter().any(|place| has(place, Reaction::Caught));
+            let is_missed = places
+                .iter()
+                .any(|place| has(place, Reaction::Missed) && !has(place, Reaction::Void));
+            let is_done = places
+                .iter()
+                .all(|place| self.reactions_to(*place).next().is_some());
+            match (is_caught, is_missed) {
+                (true, _) => Notice::Noticed,
+                _ if self.out_of_time && !is_done => Notice::OutOfTime,
+                (_, true) => Notice::Unnoticed,
+                _ => Notice::Untriable,
+            }
+        };
+        self.by_file()
+            .into_iter()
+            .map(|(path, places)| (path, notice(&places)))
+            .collect()
+    }
+
+    fn reactions_to(&self, place: Place) -> impl Iterator<Item = Reaction> {
+        self.seen
+            .range((place, 0)..=(place, usize::MAX))
+            .map(|(_, reaction)| *reaction)
+    }
+
+    /// One version of each of these files in turn, until a probe has noticed something in each.
+    pub async fn notice_each(&mut self, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        let wanted = self
+            .by_file()
+            .into_iter()
+            .filter(|(path, _)| is_wanted(path));
+        let mut waiting: VecDeque<_> = wanted.map(|(_, places)| places.into_iter()).collect();
+
+        while let Some(mut places) = waiting.pop_front().filter(|_| !self.out_of_time) {
+            if let Some(place) = places.next()
+                && self.overall(place).await? != Some(Reaction::Caught)
+            {
+                waiting.push_back(places);
+            }
+        }
+        for ((_, pin), _) in self
+            .seen
+            .iter()
+            .filter(|(_, reaction)| **reaction == Reaction::Caught)
+        {
+            self.pins[*pin].pinned = Some(true);
+        }
+        Ok(())
     }
 
     pub fn tried(&self) -> u32 {

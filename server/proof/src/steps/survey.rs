@@ -47,15 +47,23 @@ pub(super) async fn take(
         text: format!("{path} {why}."),
     });
 
-    let Change { product, .. } = Change::read(context, base, head, &[]).await?;
+    let Change {
+        product,
+        unexamined,
+        ..
+    } = Change::read(context, base, head, &[]).await?;
     let not_code = product
         .iter()
         .filter(|file| is_settings_file(&file.path) || !file.is_code());
     Ok(Survey {
         has_code: product.iter().any(|file| file.is_code()),
-        has_inline_tests: product
+        doubts: unexamined
             .iter()
-            .any(|file| !file.changed_inline_tests().is_empty()),
+            .map(|(path, why)| Fault {
+                kind: FaultKind::Unexamined,
+                text: format!("{path} {why}, so nothing shows that its change is tested."),
+            })
+            .collect(),
         not_code: not_code.map(|file| file.path.clone()).collect(),
         faults: forbidden.chain(unfit).collect(),
     })

@@ -4,13 +4,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use diablo_base::Result;
-use diablo_base::evidence::{CommandRun, Footprint, Probe, TestCase, TestName, TestResult};
-use diablo_ecosystems::wrong_versions::{Candidate, ChangedFile};
+use diablo_base::evidence::{CommandRun, Ending, Footprint, Probe, TestCase, TestName, TestResult};
+use diablo_ecosystems::output::ending_of;
+use diablo_ecosystems::wrong_versions::{Candidate, ChangedFile, assert_nothing};
 use diablo_host::files;
 use diablo_host::process::awake::Stopwatch;
 
-use super::reaction::Reaction;
+use super::reaction::{Reaction, ending};
 use super::reports::Reports;
+use crate::change::Change;
 use crate::lab::{Lab, Site};
 use crate::runner::Limits;
 
@@ -27,6 +29,7 @@ pub(super) struct Asked<'a> {
 pub(super) struct Trials<'a> {
     pub lab: &'a Lab,
     pub site: &'a Site,
+    pub change: &'a Change,
     /// Each command on the right code.
     pub clean: &'a [CommandRun],
     /// What must run before a command sees a change to the code.
@@ -90,28 +93,66 @@ impl Trials<'_> {
         let (mut reactions, mut reported) = (Vec::new(), None);
         for asked in probes {
             let reaction = match asked.probe {
-                Probe::Command(command) => {
-                    let (run, clean) = (self.run(command).await?, self.clean_run(command));
-                    run.map(|run| Reaction::of(&run, &clean, &version.shown.path))
-                }
+                Probe::Command(command) => self.reaction_of(command, version, asked).await?,
                 Probe::Test(test) => {
                     if reported.is_none() {
                         reported = self.reported(probes).await?;
                     }
-                    reported
-                        .as_ref()
-                        .map(|reported| reaction_of(test, reported))
+                    let ending = reported.as_ref().map(|reported| ending_in(test, reported));
+                    ending.map(|ending| Reaction::to(ending, version.nature, asked.asserts_nothing))
                 }
             };
 
-            let reaction =
-                reaction.map(|reaction| reaction.settled(version.nature, asked.asserts_nothing));
             reactions.extend(reaction);
             if reaction.is_none() || (until_caught && reaction == Some(Reaction::Caught)) {
                 break;
             }
         }
         Ok(reactions)
+    }
+
+    /// None if the budget ran out.
+    async fn reaction_of(
+        &self,
+        command: &str,
+        version: &Candidate,
+        asked: &Asked<'_>,
+    ) -> Result<Option<Reaction>> {
+        let (Change { tests, product, .. }, clean) = (self.change, self.clean_run(command));
+        let judge = |run: &CommandRun| {
+            let are_bare = !run.failed.is_empty()
+                && run
+                    .failed
+                    .iter()
+                    .all(|test| assert_nothing(tests, product, &test.name));
+            Reaction::to(
+                ending(run, &clean, &version.shown.path),
+                version.nature,
+                asked.asserts_nothing || are_bare,
+            )
+        };
+        let Some(first) = self.run(command).await? else {
+            return Ok(None);
+        };
+
+        // A stall may be the machine's doing, and an old test may fail now and then.
+        let has_stalled = first.timed_out && !first.footprint.exceeds(self.allowance);
+        let is_by_old_tests = !first.failed.is_empty()
+            && !first
+                .failed
+                .iter()
+                .any(|test| self.change.has_test(&test.name));
+        if judge(&first) != Reaction::Caught || !(has_stalled || is_by_old_tests) {
+            return Ok(Some(judge(&first)));
+        }
+        Ok(self.run(command).await?.map(|second| {
+            let is_alike =
+                second.timed_out || second.failed.iter().any(|test| first.failed.contains(test));
+            match judge(&second) {
+                Reaction::Caught if !is_alike => Reaction::Void,
+                other => other,
+            }
+        }))
     }
 
     /// Runs the verify commands up to the one that reports the cited tests.
@@ -184,9 +225,9 @@ enum Reported {
 }
 
 /// A test that is not in the report never ran.
-fn reaction_of(name: &TestName, reported: &Reported) -> Reaction {
+fn ending_in(name: &TestName, reported: &Reported) -> Option<Ending> {
     let Reported::Tests(tests, output) = reported else {
-        return Reaction::Caught;
+        return Some(Ending::Crashed);
     };
     let has = |result| {
         tests
@@ -195,9 +236,9 @@ fn reaction_of(name: &TestName, reported: &Reported) -> Reaction {
     };
 
     match (has(TestResult::Failed), has(TestResult::Passed)) {
-        (true, _) => Reaction::of_failure(output),
-        (_, true) => Reaction::Missed,
-        _ => Reaction::Void,
+        (true, _) => Some(ending_of(output)),
+        (_, true) => None,
+        _ => Some(Ending::Unloaded),
     }
 }
 

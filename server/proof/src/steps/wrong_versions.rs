@@ -1,7 +1,7 @@
 //! Tries wrong versions of the change against some probes.
 
 use diablo_base::Result;
-use diablo_base::evidence::{Author, Baseline, CommandRun, Footprint, Pinning, Probe};
+use diablo_base::evidence::{Author, Baseline, CommandRun, Footprint, Notice, Pinning, Probe};
 use diablo_ecosystems::wrong_versions::{self, Line, MOST_DEPTH, TooDeep};
 use diablo_host::process::awake::Stopwatch;
 use diablo_host::threads::off_thread;
@@ -27,6 +27,7 @@ pub(super) async fn pin(
     let mut found = Pinning {
         commit: subject.head.clone(),
         pins: request.pins,
+        needs_a_catch: true,
         ..Pinning::default()
     };
     if found.pins.is_empty() {
@@ -59,6 +60,15 @@ pub(super) async fn pin(
         .budget_for(clean.iter().filter(probed).map(|run| run.wall_ms).sum());
 
     let change = Change::read(context, &subject.base, &subject.head, &commands).await?;
+    for (path, why) in change
+        .unexamined
+        .iter()
+        .filter(|_| subject.work().is_some())
+    {
+        context
+            .watcher
+            .warn(format!("{path} {why}, so it gets no wrong versions"));
+    }
     let lines = lines_of(
         context,
         &change,
@@ -66,6 +76,7 @@ pub(super) async fn pin(
     )
     .await?;
     if lines.is_empty() || budget.is_zero() {
+        find_what_binds(lab, subject, baseline, evidence, &change, &mut found).await?;
         return Ok(found);
     }
 
@@ -82,6 +93,7 @@ pub(super) async fn pin(
             .allowance(),
         lab,
         site: &site,
+        change: &change,
         clean,
         builders: &builders,
         started: Stopwatch::start(),
@@ -99,38 +111,68 @@ pub(super) async fn pin(
 
     // The mark stays after a kill or an error, and then the checkout is never used again.
     lab.mark_spoiled(&site, true)?;
-    search.first_catches().await?;
+    match &request.files {
+        Some(known) => {
+            search
+                .notice_each(|path| known.get(path) != Some(&Notice::Noticed))
+                .await?
+        }
+        None => search.first_catches().await?,
+    }
     search.settle(change.product.iter().any(|file| !file.is_document()));
     if request.is_thorough {
         found.survivors = search.survivors().await?;
     }
     found.caught_since = search.caught_among(&request.survivors).await?;
-    found.noticed_code = search.noticed_code();
+    found.files = search.notices();
+    let known = request
+        .files
+        .iter()
+        .flatten()
+        .filter(|(_, notice)| **notice == Notice::Noticed);
+    found
+        .files
+        .extend(known.map(|(path, notice)| (path.clone(), *notice)));
     (found.tried, found.out_of_time) = (search.tried(), search.out_of_time);
     site.build(&builders).await?;
     lab.mark_spoiled(&site, false)?;
 
-    for pin in found
-        .pins
-        .iter_mut()
-        .filter(|pin| pin.pinned == Some(false))
-    {
-        let Probe::Command(command) = &pin.probe else {
+    find_what_binds(lab, subject, baseline, evidence, &change, &mut found).await?;
+    Ok(found)
+}
+
+/// It matters only for a check with no catch, and may take runs on the base.
+async fn find_what_binds(
+    lab: &Lab,
+    subject: &Subject,
+    baseline: &Baseline,
+    evidence: &Evidence,
+    change: &Change,
+    found: &mut Pinning,
+) -> Result<()> {
+    for pin in found.pins.iter_mut().filter(|pin| pin.pinned != Some(true)) {
+        let mut checks = evidence.checks.iter().flat_map(|checks| &checks.runs);
+        let Some(check) = checks.find(|check| {
+            pin.ids.contains(&check.id) && pin.probe == Probe::Command(check.run.command.clone())
+        }) else {
             continue;
         };
-        let on_head = clean.iter().find(|run| run.command == *command);
-        let is_ad_hoc = subject
-            .checks_by(command)
-            .any(|check| check.author == Author::CommandLine);
+        let authors: Vec<_> = subject
+            .checks_by(&check.run.command)
+            .map(|check| check.author)
+            .collect();
 
-        if checks().any(|check| check.is_persons_alone && check.run.command == *command) {
+        if check.is_persons_alone || authors.iter().all(|author| *author == Author::Keeper) {
             pin.binds = false;
-        } else if let Some(on_head) = on_head.filter(|_| !is_ad_hoc && !pin.ids.is_empty()) {
-            let ownership = Ownership::of(lab, subject, &change, command)?;
-            pin.binds = ownership.binds(lab, subject, baseline, on_head).await?;
+        } else if !authors.contains(&Author::CommandLine)
+            && (pin.pinned.is_some() || authors.contains(&Author::Issue))
+            && !subject.has_no_wrong_versions
+        {
+            let ownership = Ownership::of(lab, subject, change, &check.run.command)?;
+            pin.binds = ownership.binds(lab, subject, baseline, &check.run).await?;
         }
     }
-    Ok(found)
+    Ok(())
 }
 
 /// The changed lines that have wrong versions, the likeliest to matter first.
@@ -143,6 +185,9 @@ async fn lines_of(context: &Context, change: &Change, mentions: String) -> Resul
                 Ok(more) => lines.extend(more),
                 Err(TooDeep) => too_deep.push(file.path.clone()),
             }
+        }
+        if lines.is_empty() && too_deep.is_empty() {
+            lines.extend(files.iter().flat_map(wrong_versions::old_lines_of));
         }
         wrong_versions::in_order(&mut lines, &mentions);
         Ok((lines, too_deep))

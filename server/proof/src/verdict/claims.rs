@@ -30,7 +30,8 @@ pub struct Claims<'a> {
     pub base: &'a dyn Tree,
     /// The tests in the base's reports, if they are known.
     pub base_tests: Option<&'a [TestCase]>,
-    pub tries_wrong_versions: bool,
+    /// The judge's lines on changed behaviour: a test, and the criterion that asks for its change.
+    pub ties: &'a [(String, CriterionId)],
     /// The judge's word cannot stand in for an unpinned check.
     pub is_strict: bool,
 }
@@ -102,7 +103,7 @@ pub(super) fn weigh(
     criterion: &Criterion,
     checked: Option<Checked>,
     commands: &[CommandRun],
-    pinning: &Pinning,
+    pinning: Option<&Pinning>,
 ) -> Finding {
     use CriterionState::{Accepted, Attested, Measured, Missing};
     let silence = Claim {
@@ -137,6 +138,13 @@ pub(super) fn weigh(
             (Missing, format!("the cited test `{name}` failed"))
         } else if let Some(check) = measuring {
             (Measured, check.account.clone())
+        } else if let Some(check) = checked.as_ref().filter(|check| check.lacks_evidence) {
+            let is_attestable =
+                cited.passing_command || !cited.places.is_empty() || !cited.tests.is_empty();
+            (
+                if is_attestable { Attested } else { Missing },
+                check.account.clone(),
+            )
         } else if let Some(test) = cited.telling.first() {
             (
                 Measured,
@@ -162,9 +170,9 @@ pub(super) fn weigh(
         cited.passing_command || !cited.places.is_empty() || !cited.telling.is_empty();
     let by_test = finding.state == Measured && measuring.is_none();
     finding.citations = cited.places;
-    if !facts.tries_wrong_versions {
+    let Some(pinning) = pinning else {
         return finding;
-    }
+    };
 
     if let Some(pin) = checked.and_then(|check| check.pin) {
         finding.take_pin(pin, is_attestable && !facts.is_strict);
@@ -174,7 +182,10 @@ pub(super) fn weigh(
         .filter(|_| by_test && finding.state == Measured)
     {
         match pinning.of(&Probe::Test(test.test_name())) {
-            Some(pin) => finding.take_pin(pin, !facts.is_strict),
+            Some(pin) => {
+                finding.take_pin(pin, !facts.is_strict);
+                finding.require_a_catch();
+            }
             None => finding.untried_test = Some(test.test_name()),
         }
     }

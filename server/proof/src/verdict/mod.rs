@@ -1,5 +1,6 @@
 //! What the evidence adds up to.
 
+mod behaviour;
 mod citation;
 mod claims;
 mod rule;
@@ -7,10 +8,14 @@ mod rule;
 mod tests;
 mod tree;
 
-use diablo_base::evidence::{Author, CriterionState, Finding, Pinning, Probe, Weakening};
+use diablo_base::evidence::{
+    Author, ChangedBehaviour, CriterionState, Finding, Notice, Pinning, Probe,
+};
 
-use crate::evidence::{Evidence, Fault, FaultKind};
+use crate::evidence::{Evidence, Fault, FaultKind, Survey};
 use crate::subject::{Criterion, Subject};
+
+pub use behaviour::changed_behaviour;
 pub use claims::{Claim, Claims};
 use rule::Checked;
 pub use tree::CommitTree;
@@ -19,16 +24,23 @@ pub use tree::CommitTree;
 pub struct Verdict {
     /// In the subject's order.
     pub criteria: Vec<Finding>,
+    pub changed_behaviour: Vec<ChangedBehaviour>,
     pub faults: Vec<Fault>,
+    /// What a person must look at before the change counts as proven.
+    pub doubts: Vec<Fault>,
 }
 
 impl Verdict {
-    pub fn is_proven(&self) -> bool {
-        self.faults.is_empty()
-            && self
+    pub fn has_failed(&self) -> bool {
+        !self.faults.is_empty()
+            || self
                 .criteria
                 .iter()
-                .all(|one| one.state != CriterionState::Missing)
+                .any(|one| one.state == CriterionState::Missing)
+    }
+
+    pub fn is_proven(&self) -> bool {
+        !self.has_failed() && self.doubts.is_empty()
     }
 }
 
@@ -50,16 +62,26 @@ pub fn verdict(subject: &Subject, evidence: &Evidence, claims: Option<&Claims>) 
                 criterion,
                 checked,
                 evidence.commands(),
-                &pinning,
+                Some(&pinning).filter(|_| !subject.has_no_wrong_versions),
             ),
             (None, Some(checked)) => by_check_alone(finding, checked),
             (None, None) => finding,
         }
     });
-    Verdict {
+    let mut verdict = Verdict {
         criteria: criteria.collect(),
-        faults: faults(subject, evidence),
+        changed_behaviour: changed_behaviour(
+            subject,
+            evidence,
+            claims.map_or(&[], |claims| claims.ties),
+        ),
+        faults: faults(evidence),
+        doubts: Vec::new(),
+    };
+    if let Some(survey) = &evidence.survey {
+        add_what_only_a_branch_needs(&mut verdict, subject, evidence, survey, &pinning);
     }
+    verdict
 }
 
 fn checked<'a>(
@@ -77,42 +99,38 @@ fn checked<'a>(
     let given = subject.checks.iter().find(|given| given.id == check.id);
     let author = given.map_or(Author::Model, |given| given.author);
     let pin = pinning.of(&Probe::Command(check.run.command.clone()));
-    let has_inline_tests = evidence
-        .survey
-        .as_ref()
-        .is_some_and(|survey| survey.has_inline_tests);
-    Some(Checked {
+    Some(Checked::new(
+        author,
         check,
         pin,
-        measures: rule::measures(author, check, pin, has_inline_tests),
-        account: rule::account(author, check, pin),
-    })
+        subject.has_no_wrong_versions,
+    ))
 }
 
-fn by_check_alone(
-    mut finding: Finding,
-    Checked {
+/// With no judge to attest it, a check that could not meet a wrong version leaves its criterion open.
+fn by_check_alone(mut finding: Finding, checked: Checked) -> Finding {
+    let Checked {
         check,
         pin,
         measures,
         account,
-    }: Checked,
-) -> Finding {
-    finding.state = if measures {
-        CriterionState::Measured
-    } else {
-        CriterionState::Missing
+        lacks_evidence,
+    } = checked;
+    finding.pinned = pin.and_then(|pin| pin.pinned);
+    finding.state = match finding.pinned {
+        _ if measures => CriterionState::Measured,
+        None if lacks_evidence && check.run.skipped.is_empty() => CriterionState::Open,
+        _ => CriterionState::Missing,
     };
     finding.evidence = if check.run.holds() {
         account
     } else {
         check.run.describe()
     };
-    pin.inspect(|pin| finding.take_pin(pin, false));
     finding
 }
 
-fn faults(subject: &Subject, evidence: &Evidence) -> Vec<Fault> {
+fn faults(evidence: &Evidence) -> Vec<Fault> {
     let mut found = Vec::new();
     let mut add = |kind, text| found.push(Fault { kind, text });
     for run in evidence.commands().iter().filter(|run| !run.passed()) {
@@ -129,53 +147,67 @@ fn faults(subject: &Subject, evidence: &Evidence) -> Vec<Fault> {
         );
     }
 
-    let of_commands = evidence
-        .measurement
-        .iter()
-        .map(|one| (&one.weakening, &one.surroundings));
-    let of_checks = evidence
-        .checks
-        .iter()
-        .map(|one| (&one.weakening, &one.surroundings));
-    for (Weakening { files, failures }, surroundings) in of_commands.chain(of_checks) {
-        for run in failures {
-            let (files, run) = (files.join(", "), run.describe());
-            add(
-                FaultKind::WeakenedTest,
-                format!("The branch changes {files}. With the base's version, {run}"),
-            );
-        }
-        surroundings
-            .rewrite
-            .iter()
-            .for_each(|rewrite| add(FaultKind::RewrittenFiles, rewrite.fault()));
-    }
-
-    if let Some(survey) = &evidence.survey {
-        survey
-            .faults
-            .iter()
-            .for_each(|fault| add(fault.kind, fault.text.clone()));
-        if let Some(words) = untested(subject, evidence).filter(|_| survey.has_code) {
-            add(FaultKind::Untested, words.into());
-        }
+    let of_commands = evidence.measurement.iter().map(|one| &one.surroundings);
+    let surroundings = of_commands.chain(evidence.checks.iter().map(|one| &one.surroundings));
+    for rewrite in surroundings.flat_map(|one| &one.rewrite) {
+        add(FaultKind::RewrittenFiles, rewrite.fault());
     }
     found
 }
 
-/// Why nothing would notice a mistake in the changed code, if that is so.
-fn untested(subject: &Subject, evidence: &Evidence) -> Option<&'static str> {
-    let has_commands = !evidence.commands().is_empty();
-    let pins = evidence
-        .pinning_of_commands
-        .as_ref()
-        .map_or(&[][..], |found| &found.pins);
-    let all_missed = !pins.is_empty() && pins.iter().all(|pin| pin.pinned == Some(false));
+/// In a run, the guards and the judge see to these.
+fn add_what_only_a_branch_needs(
+    verdict: &mut Verdict,
+    subject: &Subject,
+    evidence: &Evidence,
+    survey: &Survey,
+    pinning: &Pinning,
+) {
+    let Verdict {
+        criteria,
+        changed_behaviour,
+        faults,
+        doubts,
+    } = verdict;
+    let fault = |kind, text| Fault { kind, text };
+    faults.extend(survey.faults.clone());
+    doubts.extend(survey.doubts.clone());
 
-    if !has_commands && subject.checks.is_empty() {
-        Some("Source changed, and there is no test command. Give --check, or set verify.commands.")
-    } else {
-        (all_missed || (!has_commands && evidence.checks_leave_the_code()))
-            .then_some("Source changed, and no test noticed any wrong version of it.")
+    for changed in changed_behaviour.iter().filter(|one| !one.is_explained()) {
+        match changed.silenced || changed.failed_before {
+            true => faults.push(fault(FaultKind::WeakenedTest, changed.fault())),
+            false => doubts.push(fault(FaultKind::ChangedBehaviour, changed.fault())),
+        }
+    }
+    for Finding { id, evidence, .. } in criteria
+        .iter()
+        .filter(|one| one.state == CriterionState::Open)
+    {
+        let why = if evidence.is_empty() {
+            "It has no check"
+        } else {
+            evidence
+        };
+        doubts.push(fault(
+            FaultKind::OpenCriterion,
+            format!("{id} is not measured. {why}."),
+        ));
+    }
+
+    if survey.has_code && evidence.commands().is_empty() && subject.checks.is_empty() {
+        let words =
+            "Source changed, and there is no test command. Give --check, or set verify.commands.";
+        faults.push(fault(FaultKind::Untested, words.into()));
+    }
+    for (path, notice) in pinning
+        .files
+        .iter()
+        .filter(|_| evidence.pinning_of_commands.is_some())
+    {
+        match notice {
+            Notice::Unnoticed => faults.push(fault(FaultKind::Untested, format!("{path} changed, and no test noticed any wrong version of it."))),
+            Notice::OutOfTime => doubts.push(fault(FaultKind::Unexamined, format!("No test had noticed a wrong version of {path} when verify.mutation.budgetMs ran out."))),
+            Notice::Noticed | Notice::Untriable => {}
+        }
     }
 }

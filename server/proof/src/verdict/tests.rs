@@ -77,15 +77,20 @@ fn a_check_measures_by_who_wrote_it() {
         (Issue, true, green, unpinned, false, Measured),
         (Issue, true, red, unpinned, true, Missing),
         (Issue, false, red, None, true, Missing),
-        (CommandLine, true, red, None, true, Measured),
+        (CommandLine, true, red, None, true, Open),
+        (Issue, true, red, None, true, Open),
+        (Issue, true, red, None, false, Measured),
+        (Keeper, true, green, pinned, true, Measured),
+        (Keeper, true, green, unpinned, true, Missing),
         (CommandLine, true, green, pinned, true, Missing),
-        (CommandLine, true, None, pinned, true, Missing),
+        (CommandLine, true, None, pinned, true, Measured),
         (Model, true, red, pinned, true, Measured),
-        (Model, true, None, None, true, Measured),
+        (Model, true, None, None, true, Open),
         (Model, true, green, pinned, true, Missing),
     ] {
         let (subject, mut evidence) = with_check(Some((author, passes, before)));
         evidence.pinning = pinning(Probe::Command("t".into()), pin, binds);
+        evidence.survey = Some(Survey::default());
 
         let found = verdict(&subject, &evidence, None);
 
@@ -106,52 +111,56 @@ fn a_check_measures_by_who_wrote_it() {
 }
 
 #[test]
-fn a_catch_stands_in_for_a_test_inside_a_source_file() {
-    let (subject, mut evidence) = with_check(Some((Author::CommandLine, true, None)));
-    evidence.survey = Some(Survey {
-        has_inline_tests: true,
-        ..Survey::default()
-    });
-    assert!(!verdict(&subject, &evidence, None).is_proven());
+fn a_new_skip_takes_the_measurement_away_and_a_budget_of_0_gives_it() {
+    let (mut subject, mut evidence) = with_check(Some((Author::Model, true, Some(true))));
+    subject.has_no_wrong_versions = true;
+    let found = verdict(&subject, &evidence, None).criteria.remove(0);
+    assert_eq!(
+        (found.state, found.evidence.contains("switched off")),
+        (Measured, true)
+    );
 
-    evidence.pinning = pinning(Probe::Command("t".into()), Some(true), true);
-    assert!(verdict(&subject, &evidence, None).is_proven());
+    evidence.checks.as_mut().unwrap().runs[0].run.skipped = vec!["test_cap".into()];
+    assert_eq!(
+        verdict(&subject, &evidence, None).criteria[0].state,
+        Missing
+    );
 }
 
 #[test]
 fn a_branch_with_no_check_stands_on_its_commands() {
     use FaultKind::*;
-    for (passes, pinned, hidden, has_code, expected) in [
-        (Some(true), Some(true), true, true, &[][..]),
-        (Some(true), Some(true), false, true, &[HiddenTest]),
-        (Some(true), Some(false), true, true, &[Untested]),
-        (Some(true), Some(false), true, false, &[]),
-        (Some(false), None, true, true, &[FailedCommand]),
-        (None, None, true, true, &[Untested]),
+    for (passes, notice, hidden, expected) in [
+        (Some(true), Notice::Noticed, true, &[][..]),
+        (Some(true), Notice::Noticed, false, &[HiddenTest]),
+        (Some(true), Notice::Unnoticed, true, &[Untested]),
+        (Some(true), Notice::OutOfTime, true, &[Unexamined]),
+        (Some(false), Notice::Untriable, true, &[FailedCommand]),
+        (None, Notice::Untriable, true, &[Untested]),
     ] {
-        let (subject, mut evidence) = with_check(None);
+        let (subject, mut evidence) = (Subject::default(), with_check(None).1);
         let commands = Vec::from_iter(passes.map(|passes| run("test", passes)));
         evidence.measurement = Some(Measurement {
             commands,
             ..Measurement::default()
         });
         evidence.checks.as_mut().unwrap().hidden = vec![hidden];
-        evidence.pinning_of_commands = pinning(Probe::Command("test".into()), pinned, true);
+        evidence.pinning_of_commands = Some(Pinning {
+            files: [("a.py".into(), notice)].into(),
+            ..Pinning::default()
+        });
         evidence.survey = Some(Survey {
-            has_code,
+            has_code: true,
             ..Survey::default()
         });
 
         let found = verdict(&subject, &evidence, None);
 
-        assert_eq!(
-            found
-                .faults
-                .iter()
-                .map(|fault| fault.kind)
-                .collect::<Vec<_>>(),
-            expected
-        );
-        assert_eq!(found.criteria[0].state, Open);
+        let kinds = found
+            .faults
+            .iter()
+            .chain(&found.doubts)
+            .map(|fault| fault.kind);
+        assert_eq!(kinds.collect::<Vec<_>>(), expected);
     }
 }

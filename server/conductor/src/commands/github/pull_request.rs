@@ -148,6 +148,10 @@ fn proof_section(
         markdown::list("Caveats", &view.caveats),
         markdown::list("Replaced checks", &view.replaced_checks),
         markdown::survivors(&view.survivors),
+        markdown::list(
+            "Changed behaviour",
+            view.changed_behaviour.iter().map(ToString::to_string),
+        ),
         markdown::list("Changed old tests", &view.changed_tests),
         format!("{ISSUE_TRAILER}: {name}\n{PROOF_END}"),
     ];

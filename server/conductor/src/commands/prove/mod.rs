@@ -55,15 +55,24 @@ impl Prover<'_> {
                 .step
                 .begin(StepId::default(), "Setup".into(), Usage::default());
             ready(&mut errand, &mut range, options.head.is_none()).await?;
+            // What the branch added to the issue allows nothing.
+            let on_base = result::issue_on_base(&errand.context, &range.base, issue.as_ref())?;
+            let mut allowed = proving::allowed(
+                &snapshot.map(|found| found.state).unwrap_or_default(),
+                &on_base,
+            );
+            allowed
+                .patterns
+                .extend(options.allow_change.iter().cloned());
+
             let subject = Subject {
                 base: range.base.clone(),
                 head: range.head.clone(),
                 occasion: Occasion::Branch,
                 criteria: proving::stated(&criteria),
                 checks,
-                allowed: snapshot
-                    .map(|found| proving::allowed(&found.state))
-                    .unwrap_or_default(),
+                allowed,
+                has_no_wrong_versions: !config.verify.mutation.is_on(),
                 is_thorough: config.workflow.tier != Tier::Quick,
             };
             let begin = |step: &Step| {

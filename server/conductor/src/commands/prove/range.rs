@@ -24,6 +24,8 @@ pub struct ProveOptions {
     /// Any folder of that working tree. By default the project's root.
     pub folder: Option<PathBuf>,
     pub checks: Vec<String>,
+    /// Patterns for the old tests that the branch may break.
+    pub allow_change: Vec<String>,
     /// An issue whose checks are taken too.
     pub issue: Option<IssueId>,
 }

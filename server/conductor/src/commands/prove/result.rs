@@ -1,7 +1,7 @@
 //! What `prove` found. This is also the shape of its JSON.
 
 use diablo_base::CONFIG_FILE;
-use diablo_base::evidence::{Finding, Probe};
+use diablo_base::evidence::{ChangedBehaviour, Finding, Notice, Probe};
 use diablo_base::id::CommitId;
 use diablo_proof::{Context, Evidence, Fault, FaultKind, Subject, hidden};
 use serde::Serialize;
@@ -9,14 +9,13 @@ use serde::Serialize;
 use crate::errand::Errand;
 use crate::views::markdown;
 use crate::{
-    Criterion, CriterionState, CriterionView, Issue, IssueFile, Result, WrongVersion, fenced,
-    markdown_text,
+    Criterion, CriterionView, Issue, IssueFile, Result, WrongVersion, fenced, markdown_text,
 };
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct BranchProof {
-    /// Every command passed, no criterion is missing, and there is no finding.
+    /// Every command passed, no criterion is missing, and there is no finding and no doubt.
     pub proven: bool,
     pub base: String,
     pub head: String,
@@ -26,6 +25,11 @@ pub struct BranchProof {
     pub tried: u32,
     pub survivors: Vec<WrongVersion>,
     pub findings: Vec<Fault>,
+    /// Nothing failed, and only doubts keep it from being proven.
+    #[serde(skip)]
+    pub needs_a_person: bool,
+    pub doubts: Vec<Fault>,
+    pub changed_behaviour: Vec<ChangedBehaviour>,
     pub changed_tests: Vec<String>,
     pub warnings: Vec<String>,
     /// What the hidden tests printed. It is for the person's terminal alone.
@@ -82,8 +86,12 @@ pub(super) fn assemble(
     if let Some(issue) = issue {
         warnings.extend(loosened_checks(context, &subject.base, issue)?);
     }
-    if pinning.tried == 0 && !pinning.pins.is_empty() && survey.has_code {
-        warnings.push("Source changed, and no wrong version of it could be tried".into());
+    for (path, _) in pinning.files.iter().filter(|(_, notice)| {
+        **notice == Notice::Untriable && evidence.pinning_of_commands.is_some()
+    }) {
+        warnings.push(format!(
+            "{path} changed, and no wrong version of it could be tried"
+        ));
     }
     if pinning.out_of_time {
         warnings.push("verify.mutation.budgetMs ran out before every line was tried".into());
@@ -117,6 +125,9 @@ pub(super) fn assemble(
         tried: pinning.tried,
         survivors: context.secrets.mask_inside(pinning.survivors.clone())?,
         findings: findings.cloned().collect(),
+        needs_a_person: !verdict.is_proven() && !verdict.has_failed(),
+        doubts: verdict.doubts.clone(),
+        changed_behaviour: verdict.changed_behaviour.clone(),
         changed_tests: measurement.changed_tests.clone(),
         warnings,
         hidden_failures: hidden::failures(&context.places.hidden),
@@ -134,7 +145,7 @@ fn view(
     head: &CommitId,
     issue: Option<&Issue>,
 ) -> CriterionView {
-    let is_checked = found.state != CriterionState::Open;
+    let is_checked = !found.evidence.is_empty();
     CriterionView {
         state: found.state,
         failed_before: found.failed_before,
@@ -145,16 +156,27 @@ fn view(
     }
 }
 
+pub(super) fn issue_on_base(
+    context: &Context,
+    base: &CommitId,
+    issue: Option<&Issue>,
+) -> Result<Issue> {
+    let (reader, package) = (context.repository.reader()?, &context.repository.package);
+    let on_base = issue
+        .iter()
+        .flat_map(|issue| &issue.files)
+        .filter_map(|file| {
+            let path = format!("{package}{}", file.name().trim_start_matches("./"));
+            Some(IssueFile::parse(file.name(), &reader.text(base, &path)?))
+        });
+
+    Ok(Issue::assemble(on_base.map(Into::into).collect()))
+}
+
 /// The issue is read as it is now, so a branch could have taken a check out of it.
 fn loosened_checks(context: &Context, base: &CommitId, issue: &Issue) -> Result<Vec<String>> {
-    let (reader, package) = (context.repository.reader()?, &context.repository.package);
-    let on_base = issue.files.iter().filter_map(|file| {
-        let path = format!("{package}{}", file.name().trim_start_matches("./"));
-        Some(IssueFile::parse(file.name(), &reader.text(base, &path)?))
-    });
-
     let now = issue.contract();
-    let gone = Issue::assemble(on_base.map(Into::into).collect())
+    let gone = issue_on_base(context, base, Some(issue))?
         .contract()
         .into_iter()
         .filter_map(|was| {
@@ -187,7 +209,7 @@ impl BranchProof {
                 .map(|output| fenced(output) + "\n"),
         );
         parts.push(markdown::criteria(&self.criteria));
-        for finding in &self.findings {
+        for finding in self.findings.iter().chain(&self.doubts) {
             let (words, output) = finding.text.split_once('\n').unwrap_or((&finding.text, ""));
             parts.push(format!("**{}**\n{output}\n", markdown_text(words)));
         }
@@ -201,6 +223,10 @@ impl BranchProof {
                 false => version.to_string(),
             }
         })));
+        parts.push(markdown::list(
+            "Changed behaviour",
+            self.changed_behaviour.iter().map(ToString::to_string),
+        ));
         parts.push(markdown::list("Changed old tests", &self.changed_tests));
         parts.push(markdown::list("Warnings", &self.warnings));
         parts.retain(|part| !part.is_empty());

@@ -103,9 +103,13 @@ impl State {
             tier,
             direct,
             confined,
+            allow_change,
             models,
             config,
         } = opening;
+        self.runs
+            .allowed_changes
+            .extend(allow_change.iter().cloned());
         self.runs.confined = Some(*confined && self.runs.confined != Some(false));
 
         // The stages that are left become one piece of work.
@@ -129,7 +133,13 @@ impl State {
 
         // A failure may have come from the machine, which a person can mend between runs.
         let blames_machine = self.attempt.phase == Phase::Failed(Failure::Environment);
-        let may_be_mended = blames_machine || (!same_config && self.evidence.is_red());
+        let may_be_mended = blames_machine
+            || (!allow_change.is_empty()
+                && self
+                    .evidence
+                    .changed_behaviour()
+                    .any(|one| !one.is_explained()))
+            || (!same_config && self.evidence.is_red());
         let renew = *command == RunCommand::Verify || !same_config || blames_machine;
         self.evidence
             .baseline

@@ -141,7 +141,7 @@ impl State {
     pub fn admit_checks(
         &self,
         criteria: &[Criterion],
-        given: Vec<(CriterionId, String)>,
+        given: Vec<(CriterionId, (String, bool))>,
     ) -> Vec<WorkersCheck> {
         let planned_for = self
             .plan
@@ -151,7 +151,7 @@ impl State {
         let standing = crate::checks::choose(criteria, &[], &self.plan.parsed(), planned_for);
         let may_replace = !self.plan.is_approved() && !self.dialogue.notes.is_empty();
 
-        let admitted = given.into_iter().filter_map(|(id, command)| {
+        let admitted = given.into_iter().filter_map(|(id, (command, keeps))| {
             let criterion = criteria.iter().find(|criterion| criterion.id == id)?;
             let planned = standing.iter().find(|check| check.id == id);
             let is_free = planned.is_none_or(|check| {
@@ -173,6 +173,7 @@ impl State {
                 fingerprint: criterion.fingerprint(),
                 earlier,
                 command,
+                keeps,
                 replaces: planned.map(|check| check.command.clone()),
             })
         });

@@ -18,6 +18,8 @@ pub struct Runs {
     /// Those of the latest run. None before the first.
     pub settings: Option<Settings>,
     pub spent: Spent,
+    /// From `--allow-change`, in any run so far.
+    pub allowed_changes: Vec<String>,
     /// Whether every run so far had the sandbox on. None before the first.
     pub confined: Option<bool>,
     /// What a `verify` goes back to unless it finds something.

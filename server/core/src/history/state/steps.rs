@@ -264,6 +264,11 @@ impl State {
             let missing = proof.missing();
             faults.extend(missing.map(|one| format!("{} is not proven: {}", one.id, one.evidence)));
             faults.extend(self.evidence.checks.iter().flat_map(Checks::faults));
+            let unexplained = proof
+                .changed_behaviour
+                .iter()
+                .filter(|one| !one.is_explained());
+            faults.extend(unexplained.map(|one| one.fault()));
             self.evidence.proof = Some(proof.clone());
         }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use diablo_base::evidence::{Acceptance, Baseline, Checks, Measurement, Pinning, Proof};
+use diablo_base::evidence::{
+    Acceptance, Baseline, ChangedBehaviour, Checks, Measurement, Pinning, Proof,
+};
 use diablo_base::id::CommitId;
 
 use crate::CriterionId;
@@ -62,6 +64,11 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// As final verification last left it.
+    pub fn changed_behaviour(&self) -> impl Iterator<Item = &ChangedBehaviour> {
+        self.proof.iter().flat_map(|proof| &proof.changed_behaviour)
+    }
+
     /// Whether a command or a check failed when it was last run.
     pub fn is_red(&self) -> bool {
         self.measurement

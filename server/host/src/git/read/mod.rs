@@ -33,6 +33,17 @@ fn object_id(repository: &Repository, hex: &str) -> Option<Oid> {
     Oid::from_str_ext(hex, repository.object_format()).ok()
 }
 
+fn is_treeless(repository: &Repository) -> bool {
+    let mut found = false;
+    if let Ok(config) = repository.config()
+        && let Ok(filters) = config.entries(Some(r"^remote\..*\.partialclonefilter$"))
+    {
+        let _ = filters
+            .for_each(|entry| found |= entry.value().is_ok_and(|filter| filter.contains("tree:")));
+    }
+    found
+}
+
 impl Reader {
     pub fn discover(folder: &Path) -> Option<Self> {
         // `Repository::discover` loses the working tree of a repository whose git folder is elsewhere.
@@ -49,7 +60,9 @@ impl Reader {
                     repository.commondir(),
                 ]
                 .map(Path::to_owned);
-                (Some(repository), paths.into())
+                // Only git itself fetches the trees that a treeless clone lacks.
+                let is_whole = !is_treeless(&repository);
+                (is_whole.then_some(repository), paths.into())
             }
             Err(_) => {
                 let asked = [

@@ -146,6 +146,7 @@ impl Sandbox {
         let mut outer = vec![("TMPDIR", temporary.path().into())];
         use_temporary_folder(temporary.path(), shared, variables, &mut rules);
         let mut folders = vec![temporary];
+        rules.write.extend(process.writable.clone());
 
         if purpose != Purpose::HiddenTest {
             rules
@@ -215,7 +216,7 @@ impl Sandbox {
             std::io::Error::other(format!("{cause} ({error}); XDG_CACHE_HOME moves them"))
         })?;
 
-        // What the settings has chosen stays.
+        // What the person has chosen stays.
         let is_chosen = |name: &str| self.settings.passes(name) || variables.is_configured(name);
         caches.variables.retain(|name, _| {
             let theirs = variables.get(name).map(PathBuf::from);

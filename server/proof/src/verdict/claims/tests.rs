@@ -60,7 +60,8 @@ impl Case<'_> {
             CriterionId::FIRST,
             format!("`convert` works — evidence: {cited}"),
         );
-        let (subject, mut evidence) = with_check(self.check);
+        let (mut subject, mut evidence) = with_check(self.check);
+        subject.has_no_wrong_versions = self.pinning.is_none();
         let commands = vec![
             run(self.command.unwrap_or("make test"), true),
             run("make lint", false),
@@ -96,7 +97,7 @@ impl Case<'_> {
             tests: self.tests,
             base: &Sample(self.base),
             base_tests: self.base_tests,
-            tries_wrong_versions: self.pinning.is_some(),
+            ties: &[],
             is_strict: self.is_strict,
         };
         verdict(&subject, &evidence, Some(&claims))
@@ -253,7 +254,7 @@ fn an_unpinned_check_that_binds_measures_nothing() {
     use CriterionState::{Attested, Measured, Missing};
     for (pinned, binds, is_strict, cited, expected) in [
         (Some(true), true, true, "`money.rs`", Measured),
-        (None, true, true, "`money.rs`", Measured),
+        (None, true, true, "`money.rs`", Attested),
         (Some(false), false, true, "`money.rs`", Measured),
         (Some(false), true, false, "`money.rs`", Attested),
         (Some(false), true, false, "`make test`", Attested),

@@ -96,4 +96,6 @@ def _load_shadowed():
 if sys.version_info >= (3, 5):  # noqa: UP036 - it is loaded by whichever Python a command starts
     if _CHECKOUT and _ROOT and _CHECKOUT != _ROOT:
         _redirect_all()
+    if os.environ.get("DIABLO_RESULTS"):
+        __import__("diablo_results")
     _load_shadowed()

@@ -1,7 +1,7 @@
-//! Runs commands again with tests as the base has them.
+//! A failing test that a person's check runs must pass as they wrote it.
 
 use diablo_base::Result;
-use diablo_base::evidence::{CommandRun, Weakening};
+use diablo_base::evidence::CommandRun;
 use diablo_ecosystems::languages::holds_test_cases;
 use diablo_ecosystems::output::is_named_by;
 use diablo_ecosystems::scripts::executed_by;
@@ -9,45 +9,8 @@ use diablo_ecosystems::test_changes::with_old_test;
 use diablo_host::files;
 
 use crate::change::TestChanges;
-use crate::lab::{MAX_LISTED, Site};
+use crate::lab::Site;
 use crate::subject::Subject;
-
-/// Runs each command with the weakened files put back. `holds` says what counts as a pass.
-pub(super) async fn rerun(
-    site: &Site,
-    subject: &Subject,
-    changes: &TestChanges,
-    commands: &[&str],
-    holds: fn(&CommandRun) -> bool,
-) -> Result<Weakening> {
-    if changes.weakened.is_empty() {
-        return Ok(Weakening::default());
-    }
-
-    // An old file can clash with a new one, as after a rename. Then the whole suite decides.
-    let mut layers = vec![&changes.weakened, &changes.whole_suite];
-    layers.dedup();
-
-    let mut failures = Vec::new();
-    for command in commands {
-        let mut failure = None;
-        for paths in &layers {
-            site.checkout.lay_over(&subject.base, paths).await?;
-            let run = site.run(command).await?;
-            site.reset().await?;
-
-            failure = (!holds(&run)).then(|| failure.take().unwrap_or(run));
-            if failure.is_none() {
-                break;
-            }
-        }
-        failures.extend(failure);
-    }
-    Ok(Weakening {
-        files: changes.weakened.iter().take(MAX_LISTED).cloned().collect(),
-        failures,
-    })
-}
 
 /// A test that a person left failing for the work to mend, and that the branch has changed.
 pub(super) struct PersonsTest {
@@ -67,7 +30,7 @@ impl PersonsTest {
         changes: &TestChanges,
         command: &str,
     ) -> Result<Option<Self>> {
-        let is_theirs = |path: &String| !subject.allowed.covers(path);
+        let is_theirs = |path: &String| !subject.allowed.lets_change(path, path);
         let mut files: Vec<_> = changes
             .old
             .iter()
@@ -95,6 +58,14 @@ impl PersonsTest {
         }
 
         // The work may still change other old tests. Their helpers could reach this one.
+        let failed: Vec<_> = run.failed.iter().map(|test| &*test.name).collect();
+        if !failed.is_empty()
+            && failed
+                .iter()
+                .all(|test| subject.allowed.lets_change(test, test))
+        {
+            return Ok(None);
+        }
         let is_named = |name: &str| is_named_by(name, command, &run.tail);
         let knows_which =
             files.iter().any(|path| is_named(path)) || !inline.is_empty() || run.tests > Some(0);

@@ -1,0 +1,26 @@
+// @ts-check
+// Has Jest and Vitest write each test's result into the folder DIABLO_RESULTS. Node loads this first.
+const fs = require("node:fs");
+const path = require("node:path");
+
+const folder = process.env.DIABLO_RESULTS;
+const program = path.parse(process.argv[1] ?? "").name;
+
+/** @param {RegExp} form */
+const isGiven = (form) => process.argv.slice(2).some((word) => form.test(word));
+
+/** Vitest takes reporters from the command line in place of those in its config. */
+const namesItsReporters = () =>
+  fs.readdirSync(".").some((name) => /^vite(st)?\.config\./.test(name) && /reporters/.test(fs.readFileSync(name, "utf8")));
+
+if (folder && (program === "jest" || program === "vitest")) {
+  // A runner that a test starts reports nothing.
+  delete process.env.DIABLO_RESULTS;
+  const file = path.join(folder, `${process.pid}.json`);
+
+  if (program === "jest" && !isGiven(/^--(json|outputFile|listTests|showConfig|version|init)/)) {
+    process.argv.splice(2, 0, "--json", `--outputFile=${file}`);
+  } else if (program === "vitest" && !isGiven(/^(--reporter|--outputFile|--|bench$|list$|init$)$|^--(reporter|outputFile|config)/) && !namesItsReporters()) {
+    process.argv.push("--reporter=default", "--reporter=json", `--outputFile.json=${file}`);
+  }
+}

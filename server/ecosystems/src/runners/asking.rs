@@ -1,0 +1,38 @@
+//! How runners are asked for each test's result. Variables reach them through any wrapper, and need
+//! no config and no package.
+
+/// Names the folder into which a runner writes its report.
+pub const RESULTS: &str = "DIABLO_RESULTS";
+
+/// The files of the folder of hooks, which is on `PYTHONPATH`.
+pub const HOOKS: [(&str, &str); 3] = [
+    (
+        "sitecustomize.py",
+        include_str!("../../hooks/sitecustomize.py"),
+    ),
+    (
+        "diablo_results.py",
+        include_str!("../../hooks/diablo_results.py"),
+    ),
+    ("results.cjs", include_str!("../../hooks/results.cjs")),
+];
+
+/// The other variables for one run, which `unique` tells from any other. `own` gives the user's value.
+pub fn variables(
+    hooks: &str,
+    unique: &str,
+    own: impl Fn(&str) -> Option<String>,
+) -> [(&'static str, String); 2] {
+    let required = serde_json::Value::from(format!("{hooks}/results.cjs"));
+    let additions = [
+        ("NODE_OPTIONS", ' ', format!("--require {required}")),
+        // Go replays a test's last pass unless this differs. GOFLAGS would displace `go env -w`.
+        ("GODEBUG", ',', format!("diablo={unique}")),
+    ];
+    additions.map(
+        |(name, between, more)| match own(name).filter(|own| !own.is_empty()) {
+            Some(own) => (name, format!("{own}{between}{more}")),
+            None => (name, more),
+        },
+    )
+}

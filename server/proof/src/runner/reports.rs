@@ -1,0 +1,75 @@
+//! The folder in which the runners of one command leave their reports.
+
+use std::path::Path;
+
+use diablo_base::Result;
+use diablo_base::error::At;
+use diablo_ecosystems::output::Results;
+use diablo_ecosystems::runners::asking;
+use diablo_host::files;
+use diablo_host::process::Process;
+use tempfile::TempDir;
+
+use crate::context::Context;
+
+/// A longer report is passed over.
+const MOST_BYTES: usize = 64 * 1024 * 1024;
+
+pub(super) struct Reports(TempDir);
+
+impl Reports {
+    pub fn new() -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("diablo-results-").tempdir();
+        folder.map(Self).at(&std::env::temp_dir())
+    }
+
+    pub fn asked_of(&self, process: Process, context: &Context, checkout: &Path) -> Process {
+        let (folder, environment) = (self.0.path(), &context.launcher.environment);
+        let Some(hooks) = &environment.hooks else {
+            return process;
+        };
+
+        let (own, unique) = (
+            environment.variables(checkout),
+            folder.file_name().unwrap_or_default(),
+        );
+        let variables = asking::variables(
+            &hooks.to_string_lossy(),
+            &unique.to_string_lossy(),
+            |name| own.get(name),
+        );
+        let process = process.env(asking::RESULTS, folder).writing(folder);
+        variables
+            .into_iter()
+            .fold(process, |process, (name, value)| process.env(name, value))
+    }
+
+    pub fn read_into(&self, results: &mut Results, context: &Context, checkout: &Path) {
+        let entries = std::fs::read_dir(self.0.path())
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut written: Vec<_> = entries
+            .filter_map(|entry| {
+                Some((
+                    entry
+                        .metadata()
+                        .ok()
+                        .filter(|found| found.is_file())?
+                        .modified()
+                        .ok()?,
+                    entry.path(),
+                ))
+            })
+            .collect();
+        written.sort();
+
+        for (_, path) in written {
+            let (json, _) = files::read_start(&path, MOST_BYTES).unwrap_or_default();
+            results.read_report(
+                &context.secrets.mask(&json),
+                &format!("{}/", checkout.display()),
+            );
+        }
+    }
+}

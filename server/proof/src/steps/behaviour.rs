@@ -1,0 +1,189 @@
+//! Runs the base's tests against the branch, to find the behaviour that has changed.
+
+use diablo_base::Result;
+use diablo_base::evidence::{Baseline, ChangedBehaviour, CommandRun, Ending, FailedTest};
+use diablo_base::text::{bounded, holds_word};
+use diablo_ecosystems::languages::holds_test_cases;
+use diablo_ecosystems::output::{ending_of, is_named_by, own_name};
+use diablo_ecosystems::test_changes::with_old_inline_tests;
+use diablo_host::files;
+
+use crate::change::TestChanges;
+use crate::lab::{Lab, MAX_LISTED, Site};
+use crate::subject::{Occasion, Subject};
+
+pub(super) struct OldTests<'a> {
+    pub lab: &'a Lab,
+    pub subject: &'a Subject,
+    pub baseline: &'a Baseline,
+    pub changes: &'a TestChanges,
+}
+
+impl OldTests<'_> {
+    /// `site` is at the head, where the commands pass. It may be left at the base.
+    pub async fn broken_under(
+        &self,
+        site: &Site,
+        commands: &[&str],
+    ) -> Result<Vec<ChangedBehaviour>> {
+        if self.changes.to_put_back.is_empty() && self.changes.inline.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut failures = Vec::new();
+        for command in commands {
+            failures.extend(self.failure_of(site, command).await?);
+        }
+
+        let mut found = Vec::new();
+        for run in failures {
+            let with_new_tests = match self.subject.occasion {
+                Occasion::Branch => Some(self.on_base_with_new_tests(&run.command).await?),
+                _ => None,
+            };
+            let broken = self.broken_in(site, &run).into_iter();
+            found.extend(
+                broken.map(|(test, file)| self.describe(test, file, &run, with_new_tests.as_ref())),
+            );
+        }
+        found.truncate(MAX_LISTED);
+        Ok(found)
+    }
+
+    /// An old file can clash with a new one, as after a rename. Then the base's whole suite decides.
+    async fn failure_of(&self, site: &Site, command: &str) -> Result<Option<CommandRun>> {
+        let mut layers = vec![&self.changes.to_put_back, &self.changes.whole_suite];
+        layers.dedup();
+
+        let mut failure: Option<CommandRun> = None;
+        for paths in layers {
+            site.checkout.lay_over(&self.subject.base, paths).await?;
+            self.put_back_inline_tests(site)?;
+            let builders = self.lab.builders(site, self.baseline, &[command]).await?;
+            site.build(&builders).await?;
+            let run = site.run(command).await?;
+            site.reset().await?;
+            site.build(&builders).await?;
+
+            // A check may name a new test, which the old file does not have.
+            if run.passed() || (run.ran_no_test && self.subject.commands().contains(&command)) {
+                return Ok(None);
+            }
+            failure = failure.filter(|_| run.failed.is_empty()).or(Some(run));
+        }
+        Ok(failure)
+    }
+
+    fn put_back_inline_tests(&self, site: &Site) -> Result<()> {
+        let mut paths: Vec<_> = self.changes.inline.iter().map(|(path, _)| path).collect();
+        paths.dedup();
+        for path in paths {
+            let [old, now] = [&self.subject.base, &self.subject.head]
+                .map(|at| site.checkout.reader.text(at, path));
+            if let Some((old, now)) = old.zip(now) {
+                let file = site.checkout.folder().join(path);
+                files::replace_in_checkout(&file, with_old_inline_tests(path, &now, &old))?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn on_base_with_new_tests(&self, command: &str) -> Result<CommandRun> {
+        let Subject { base, head, .. } = self.subject;
+        let site = self.lab.sound_site(base, base).await?;
+        site.checkout.lay_over(head, &self.changes.all).await?;
+        site.build(&self.lab.builders(&site, self.baseline, &[command]).await?)
+            .await?;
+        let run = site.run(command).await?;
+        site.reset().await.map(|()| run)
+    }
+
+    /// Each test with the changed file behind it. Where the runner names none, a file is one test.
+    fn broken_in(&self, site: &Site, run: &CommandRun) -> Vec<(FailedTest, String)> {
+        let TestChanges {
+            to_put_back,
+            inline,
+            ..
+        } = self.changes;
+        let paths = || {
+            to_put_back
+                .iter()
+                .chain(inline.iter().map(|(path, _)| path))
+        };
+        let file_of = |name: &str| {
+            let defines = |path: &&String| {
+                let text = site.checkout.reader.text(&self.subject.base, path);
+                text.is_some_and(|text| holds_word(&text, own_name(name)))
+            };
+            let own = paths()
+                .find(|path| name.starts_with(*path))
+                .or_else(|| paths().find(defines));
+            own.or_else(|| paths().min_by_key(|path| holds_test_cases(path)))
+                .cloned()
+                .unwrap_or_default()
+        };
+        if !run.failed.is_empty() {
+            return run
+                .failed
+                .iter()
+                .map(|test| (test.clone(), file_of(&test.name)))
+                .collect();
+        }
+
+        let whole = to_put_back.iter().map(|path| (path.clone(), path.clone()));
+        let single = inline
+            .iter()
+            .map(|(path, name)| (format!("{path}::{name}"), path.clone()));
+        let mut all: Vec<_> = whole.chain(single).collect();
+        let is_named = |(_, path): &(String, String)| is_named_by(path, &run.command, &run.tail);
+        if all.iter().any(is_named) {
+            all.retain(is_named);
+        }
+        let ending = if run.unbuilt {
+            Ending::Unloaded
+        } else {
+            ending_of(&run.tail)
+        };
+        all.into_iter()
+            .map(|(name, path)| (FailedTest { name, ending }, path))
+            .collect()
+    }
+
+    fn describe(
+        &self,
+        test: FailedTest,
+        file: String,
+        run: &CommandRun,
+        with_new_tests: Option<&CommandRun>,
+    ) -> ChangedBehaviour {
+        let has_failed = |other: &CommandRun| match other.failed.is_empty() {
+            true => !other.passed() && run.failed.is_empty(),
+            false => other.failed.iter().any(|one| one.name == test.name),
+        };
+        let is_replaced = |other: &CommandRun| {
+            let in_file = |name: &str| name.starts_with(&file) || !name.contains("::");
+            !other.passed()
+                && (other.failed.is_empty() || other.failed.iter().any(|one| in_file(&one.name)))
+        };
+        let lost_its_subject = matches!(test.ending, Ending::Unloaded | Ending::IllTyped);
+        // A test inside a source file cannot be laid over the base.
+        let is_rewritten_inline = self
+            .changes
+            .rewritten_inline
+            .iter()
+            .any(|name| name == own_name(&test.name));
+
+        ChangedBehaviour {
+            failed_before: self
+                .baseline
+                .of(&run.command)
+                .is_some_and(|base| !base.ran_no_test && has_failed(base)),
+            silenced: with_new_tests.is_some_and(|other| {
+                !(is_replaced(other) || lost_its_subject || is_rewritten_inline)
+            }),
+            output: bounded(&run.describe(), 1500),
+            test: test.name,
+            file,
+            ..ChangedBehaviour::default()
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Proof rests on what each test did.
+
+use diablo_rig::Step::*;
+use diablo_rig::*;
+use serde_json::json;
+
+use crate::sandbox::confined;
+
+const MONEY: &str = "def cents(amount):\n    return round(amount * 100)\n";
+const OLD: &str = "from money import cents\n\ndef test_cents():\n    assert cents(1.5) == 150\n";
+const MILLS: &str = "perl -pi -e 's/100/1000/; s/150/1500/' money.py test_money.py";
+const PYTEST: &str = "python3 -m pytest -q";
+
+fn shop(config: serde_json::Value) -> Sandbox {
+    let s = Sandbox::new();
+    s.write("money.py", MONEY);
+    s.write("test_money.py", OLD);
+    confined(&s, config);
+    s
+}
+
+fn mine(command: &str, work: &str) -> Sandbox {
+    let s = shop(json!({"verify": {"commands": [command]}}));
+    s.sh(&format!("git switch -qc mine; {work}"));
+    s
+}
+
+/// The one test, `wrong`, fails.
+fn is_named_behind_exit_0(command: &str, files: &[(&str, &str)]) {
+    let mut s = Sandbox::new();
+    s.set("CGO_ENABLED", 0);
+    confined(
+        &s,
+        json!({"verify": {"commands": [format!("{command} 2>&1 | cat")]}}),
+    );
+    files.iter().for_each(|(path, text)| s.write(path, text));
+
+    let output = s.exits(1, "prove");
+    let (_, rest) = output.split_once("exited 0, though `").expect(&output);
+    rest.split('`').next().unwrap().has("wrong");
+}
+
+const SCRIPT: &[(&str, &str)] = &[
+    ("package.json", "{}"),
+    ("a.test.js", "it('wrong', () => { throw Error(); });\n"),
+];
+
+cases! { is_named_behind_exit_0:
+    by_pytest(PYTEST, &[("test_a.py", "def test_wrong(): assert 0\n")]);
+    by_unittest("python3 -m unittest", &[("test_a.py", "import unittest\nclass A(unittest.TestCase):\n  def test_wrong(s): s.fail()\n")]);
+    by_jest("jest", SCRIPT);
+    by_vitest("vitest run --globals", SCRIPT);
+    by_mocha("mocha a.test.js", SCRIPT);
+    by_bun("bun test", SCRIPT);
+    by_node("node --test", &[("a.test.js", "require('node:test')('wrong', () => { throw Error(); });\n")]);
+    by_cargo("cargo test -q --lib", &[("Cargo.toml", "[package]\nname = 'a'\n"), ("src/lib.rs", "#[test]\nfn wrong() { panic!() }\n")]);
+    by_minitest("ruby a_test.rb", &[("a_test.rb", "require 'minitest/autorun'\nclass A < Minitest::Test\n  def test_wrong() = flunk\nend\n")]);
+    by_rspec("rspec a_spec.rb", &[("a_spec.rb", "describe('a') { it('wrong') { raise } }\n")]);
+}
+
+#[test]
+fn a_runner_that_a_test_starts_may_fail() {
+    let s = mine(PYTEST, "true");
+    s.write("inner.py", "");
+    s.write(
+        "test_outer.py",
+        "import subprocess, sys\ndef test_outer(tmp_path):\n    (tmp_path / 'test_in.py').write_text('def test_in(): assert 0')\n    \
+         assert subprocess.call([sys.executable, '-m', 'pytest', '-q'], cwd=tmp_path) == 1\n",
+    );
+    s.exits(0, "prove");
+}
+
+#[test]
+fn go_does_not_replay_a_pass() {
+    let mut s = Sandbox::new();
+    s.set("CGO_ENABLED", 0);
+    s.write("go.mod", "module a\ngo 1.21\n");
+    s.write("a_test.go", "package a\nimport (\"os/exec\"; \"testing\")\nfunc TestA(t *testing.T) {\nif exec.Command(\"grep\", \"-q\", \"Sample\", \"README.md\").Run() != nil { t.Fail() }\n}\n");
+    s.configure(json!({"verify": {"commands": ["go test ./..."]}}));
+    s.sh("git switch -qc mine; echo Other > README.md");
+
+    s.exits(1, "prove").has("--- FAIL: TestA");
+}
+
+fn proves(command: &str, work: &str, code: i32, words: &str) {
+    mine(command, work).exits(code, "prove").has(words);
+}
+
+const HALF: &str = "printf 'def half(x):\\n    return x // 2\\n' > half.py";
+const REFACTOR: &str = "perl -pi -e 's/amount . 100/100 * amount/' money.py";
+
+cases! { proves:
+    a_linter_is_no_catch(&format!("{PYTEST} && ! grep -s -e + -e '[3*]' half.py"), HALF, 1, "half.py changed, and no test noticed");
+    an_untested_file_beside_a_tested_one(PYTEST, &format!("{REFACTOR}; {HALF}"), 1, "half.py changed");
+    a_constant_beside_a_tested_file(PYTEST, &format!("{REFACTOR}; echo 'MOST = 3' > most.py"), 0, "Proven");
+    a_version(PYTEST, "echo 'VERSION = \"1.2.4\"' > about.py", 0, "Proven");
+    source_that_is_not_utf_8(PYTEST, "printf 'def f():\\n    return 1 # \\351\\n' > latin.py", 3, "latin.py is not UTF-8");
+    a_replaced_test(PYTEST, MILLS, 3, "--allow-change test_money.py");
+    a_silenced_test(PYTEST, "perl -pi -e 's/100/1000/; s/== 150/> 0/' *.py", 1, "test_money.py::test_cents no longer holds");
+    a_test_that_went_with_its_subject("python3 -m pytest || test $? = 5", "rm money.py; echo 'def test_a(): pass' > test_money.py", 3, "no longer holds");
+    a_test_with_a_new_docstring(PYTEST, "perl -pi -e 's/:$/:\\n    \"\"\"One.\\n    Two.\"\"\"/' test_money.py", 0, "test_money.py (changed)");
+}
+
+#[test]
+fn a_person_allows_a_change_and_the_branch_does_not() {
+    let s = mine(PYTEST, MILLS);
+    s.exits(0, "prove --allow-change test_cents")
+        .has("allowed by a person");
+
+    s.write(ISSUE_PATH, "# Mills\n\nSo test_cents changes.\n\n## Acceptance criteria\n\n- [ ] AC-001: Mills\n  - check: `true`\n");
+    s.exits(3, "prove --issue greet").has("--allow-change");
+}
+
+#[test]
+fn a_treeless_clone_has_the_config_of_its_base() {
+    let s = mine(
+        "echo FROM-THE-BASE",
+        "echo More >> README.md; git commit -qam More",
+    );
+    s.sh(
+        "git config uploadpack.allowFilter true; git clone -q --filter=tree:0 file://$PWD ../clone",
+    );
+
+    s.sh("cd ../clone; diablo prove --base origin/main")
+        .has("FROM-THE-BASE");
+}
+
+#[test]
+fn a_judge_ties_a_change_to_a_criterion_or_the_run_halts() {
+    let s = shop(
+        json!({"verify": {"commands": [PYTEST]}, "retry": {"limit": 0}, "integration": {"autoMerge": true}}),
+    );
+    let ticks = "CRITERIA:\n- [x] AC-001: `README.md`\n- [x] AC-002: `README.md`\nVERDICT: PASS";
+    s.model.plays(Work, [bash(MILLS), say("Done.")]);
+    s.model.plays(
+        Final,
+        [
+            say(ticks),
+            say(format!(
+                "CHANGES:\n- test_money.py::test_cents: AC-002\n\n{ticks}"
+            )),
+        ],
+    );
+
+    s.exits(1, "run greet --direct")
+        .has("--allow-change test_money.py");
+    s.model
+        .last_prompt(Final)
+        .has("- test_money.py::test_cents");
+    s.exits(0, "run greet")
+        .has("2 judged by a model")
+        .has("(for AC-002, says a model)");
+
+    assert_eq!(s.json("status greet")["merged"], false);
+}
+
+#[test]
+fn what_is_kept_is_measured_by_a_catch() {
+    let s = shop(json!({}));
+    let checks =
+        format!("CHECKS:\n- AC-001: keeps `{PYTEST}`\n- AC-002: keeps `test -f README.md`");
+    s.model.plays(Work, [bash(REFACTOR).then(&checks)]);
+
+    s.exits(0, "run greet --direct")
+        .has("1 measured, 1 judged by a model");
+
+    s.model
+        .last_prompt(Final)
+        .has("The checks of AC-001, AC-002 are given for behaviour that stays");
+}
