@@ -11,7 +11,9 @@ const isGiven = (form) => process.argv.slice(2).some((word) => form.test(word));
 
 /** Vitest takes reporters from the command line in place of those in its config. */
 const namesItsReporters = () =>
-  fs.readdirSync(".").some((name) => /^vite(st)?\.config\./.test(name) && /reporters/.test(fs.readFileSync(name, "utf8")));
+  fs
+    .readdirSync(".")
+    .some((name) => /^vite(st)?\.config\./.test(name) && /reporters/.test(fs.readFileSync(name, "utf8")));
 
 if (folder && (program === "jest" || program === "vitest")) {
   // A runner that a test starts reports nothing.
@@ -20,7 +22,11 @@ if (folder && (program === "jest" || program === "vitest")) {
 
   if (program === "jest" && !isGiven(/^--(json|outputFile|listTests|showConfig|version|init)/)) {
     process.argv.splice(2, 0, "--json", `--outputFile=${file}`);
-  } else if (program === "vitest" && !isGiven(/^(--reporter|--outputFile|--|bench$|list$|init$)$|^--(reporter|outputFile|config)/) && !namesItsReporters()) {
+  } else if (
+    program === "vitest" &&
+    !isGiven(/^(--reporter|--outputFile|--|bench$|list$|init$)$|^--(reporter|outputFile|config)/) &&
+    !namesItsReporters()
+  ) {
     process.argv.push("--reporter=default", "--reporter=json", `--outputFile.json=${file}`);
   }
 }

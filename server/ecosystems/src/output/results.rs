@@ -119,7 +119,8 @@ impl Results {
                 ending_of(&run.tail)
             },
         });
-        let by_line = by_line.filter(|_| self.has_failure || !run.passed());
+        // Without a runner's summary, such a line may be a linter's.
+        let by_line = by_line.filter(|_| self.has_failure);
 
         let reported = self.reported.as_deref().unwrap_or_default();
         let by_report = reported.iter().filter_map(|test| {
