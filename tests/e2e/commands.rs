@@ -72,7 +72,7 @@ fn the_list_follows_every_kind_of_change() {
     now().has("plan was edited");
     s.exits(0, "plan greet --discard");
     s.sh("cd .worktrees/greet; echo bye > greet-1.txt; git commit -qam Bye");
-    now().has("1 of 2");
+    now().has("1 judged by a model, 1 not proven");
     s.sh("git merge -q diablo/greet");
     now().has("Merged");
 }

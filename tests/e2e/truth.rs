@@ -112,6 +112,26 @@ fn a_person_allows_a_change_and_the_branch_does_not() {
 }
 
 #[test]
+fn a_new_test_that_a_check_names_is_no_changed_behaviour() {
+    let old = "import unittest\nfrom money import cents\nclass M(unittest.TestCase):\n  def test_cents(s): s.assertEqual(cents(1.5), 150)\n";
+    let s = shop(json!({"verify": {"commands": ["python3 -m unittest"]}}));
+    s.write("test_money.py", old);
+    s.sh("git commit -qam Unittest; git switch -qc mine");
+    s.write(
+        "test_money.py",
+        format!("{old}  def test_mills(s): s.assertEqual(cents(2), 2000)\n"),
+    );
+    s.sh(MILLS);
+
+    let output =
+        s.sh("diablo prove --check 'python3 -m unittest test_money.M.test_mills' || echo exit $?");
+    output
+        .has("M.test_cents")
+        .has("exit 3")
+        .lacks("_FailedTest");
+}
+
+#[test]
 fn a_treeless_clone_has_the_config_of_its_base() {
     let s = mine(
         "echo FROM-THE-BASE",

@@ -60,17 +60,38 @@ impl OldTests<'_> {
             self.put_back_inline_tests(site)?;
             let builders = self.lab.builders(site, self.baseline, &[command]).await?;
             site.build(&builders).await?;
-            let run = site.run(command).await?;
+            let mut run = site.run(command).await?;
             site.reset().await?;
             site.build(&builders).await?;
 
             // A check may name a new test, which the old file does not have.
-            if run.passed() || (run.ran_no_test && self.subject.commands().contains(&command)) {
+            let named = run.failed.len();
+            run.failed.retain(|test| !self.is_new(site, command, test));
+            let found_none = run.ran_no_test || (named > 0 && run.failed.is_empty());
+            if run.passed() || (found_none && self.subject.commands().contains(&command)) {
                 return Ok(None);
             }
             failure = failure.filter(|_| run.failed.is_empty()).or(Some(run));
         }
         Ok(failure)
+    }
+
+    /// Some runners report a test that they were asked for, and cannot find, as one that did not load.
+    fn is_new(&self, site: &Site, command: &str, test: &FailedTest) -> bool {
+        let name = own_name(&test.name);
+        let had_it = |path: &String| {
+            let text = site.checkout.reader.text(&self.subject.base, path);
+            text.is_some_and(|text| holds_word(&text, name) || holds_word(path, name))
+        };
+        let defines_it = |path: &String| {
+            let text = site.checkout.reader.text(&self.subject.head, path);
+            text.is_some_and(|text| holds_word(&text, name))
+        };
+        let changed = &self.changes.to_put_back;
+        test.ending == Ending::Unloaded
+            && holds_word(command, name)
+            && changed.iter().any(defines_it)
+            && !changed.iter().any(had_it)
     }
 
     fn put_back_inline_tests(&self, site: &Site) -> Result<()> {
