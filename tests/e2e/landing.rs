@@ -229,8 +229,9 @@ fn a_landing_that_is_killed_between_two_files_is_finished() {
 
     let mut merge = s.start("merge greet");
     s.reached("landing");
-    // Stopped first, so that git does not go on when its filter dies.
-    let processes = s.processes();
+    // The filter goes last, since git would go on without it.
+    let mut processes = s.processes();
+    processes.sort_by_key(|(_, command)| command.contains("slow") || command.starts_with("sleep"));
     for signal in [Signal::STOP, Signal::KILL] {
         processes
             .iter()

@@ -61,13 +61,20 @@ def _watch_pytest(module: "Any") -> None:
     module.get_config = get_watched_config
 
 
+def _unittest_failure(test: "Any") -> str:
+    if type(test).__name__ not in ("_FailedTest", "_ErrorHolder"):
+        return "failed"
+
+    # It wraps whatever an import raised in an ImportError, so this is a name that it did not find.
+    return "absent" if isinstance(getattr(test, "_exception", None), AttributeError) else "unloaded"
+
+
 def _unittest_entries(result: "Any") -> list:
     failed = result.failures + result.errors
     left_out = result.skipped + result.expectedFailures
     tests = [_entry(test.id(), "skipped") for test, _ in left_out]
     for test, trace in failed:
-        is_test = type(test).__name__ not in ("_FailedTest", "_ErrorHolder")
-        tests.append(_entry(test.id(), "failed" if is_test else "unloaded", trace))
+        tests.append(_entry(test.id(), _unittest_failure(test), trace))
 
     # It keeps no list of those that passed.
     return tests + [_entry("", "passed")] * (result.testsRun - len(tests))

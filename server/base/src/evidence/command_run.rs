@@ -72,6 +72,8 @@ pub enum Ending {
     IllTyped,
     /// It did not get to its body, or failed after it.
     Unloaded,
+    /// The command names it, and there is no such test.
+    Absent,
 }
 
 /// What a command and all that it started took, in bytes.

@@ -39,6 +39,7 @@ enum Outcome {
     Passed,
     Failed,
     Unloaded,
+    Absent,
     #[serde(other)]
     Skipped,
 }
@@ -127,6 +128,7 @@ impl Results {
             let ending = match test.result {
                 Outcome::Failed => ending_of(&test.message),
                 Outcome::Unloaded => Ending::Unloaded,
+                Outcome::Absent => Ending::Absent,
                 Outcome::Passed | Outcome::Skipped => return None,
             };
             Some(FailedTest {
@@ -151,7 +153,10 @@ impl Results {
             .iter()
             .filter(|test| test.result != Outcome::Skipped)
             .count() as u64;
-        run.tests = self.count.ran().max(self.reported.as_ref().map(|_| ran));
+        let absent = failed.iter().filter(|test| test.ending == Ending::Absent);
+        let absent = absent.count() as u64;
+        let counted = self.count.ran().max(self.reported.as_ref().map(|_| ran));
+        run.tests = counted.map(|count| count.saturating_sub(absent));
         run.has_failure = self.has_failure || !failed.is_empty();
         if run.has_failure && run.passed() {
             let named = failed

@@ -66,7 +66,7 @@ impl OldTests<'_> {
 
             // A check may name a new test, which the old file does not have.
             let named = run.failed.len();
-            run.failed.retain(|test| !self.is_new(site, command, test));
+            run.failed.retain(|test| test.ending != Ending::Absent);
             let found_none = run.ran_no_test || (named > 0 && run.failed.is_empty());
             if run.passed() || (found_none && self.subject.commands().contains(&command)) {
                 return Ok(None);
@@ -74,24 +74,6 @@ impl OldTests<'_> {
             failure = failure.filter(|_| run.failed.is_empty()).or(Some(run));
         }
         Ok(failure)
-    }
-
-    /// Some runners report a test that they were asked for, and cannot find, as one that did not load.
-    fn is_new(&self, site: &Site, command: &str, test: &FailedTest) -> bool {
-        let name = own_name(&test.name);
-        let had_it = |path: &String| {
-            let text = site.checkout.reader.text(&self.subject.base, path);
-            text.is_some_and(|text| holds_word(&text, name) || holds_word(path, name))
-        };
-        let defines_it = |path: &String| {
-            let text = site.checkout.reader.text(&self.subject.head, path);
-            text.is_some_and(|text| holds_word(&text, name))
-        };
-        let changed = &self.changes.to_put_back;
-        test.ending == Ending::Unloaded
-            && holds_word(command, name)
-            && changed.iter().any(defines_it)
-            && !changed.iter().any(had_it)
     }
 
     fn put_back_inline_tests(&self, site: &Site) -> Result<()> {

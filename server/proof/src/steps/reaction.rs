@@ -40,7 +40,7 @@ impl Reaction {
     /// Tests that assert nothing have noticed nothing, even if they crash or hang.
     pub fn to(ending: Option<Ending>, version: Nature, tests_assert_nothing: bool) -> Self {
         match ending {
-            Some(Ending::Unloaded) => Self::Void,
+            Some(Ending::Unloaded | Ending::Absent) => Self::Void,
             Some(Ending::Asserted) => Self::Caught,
             _ if tests_assert_nothing => Self::Missed,
             None if version == Nature::OldCode => Self::Void,
