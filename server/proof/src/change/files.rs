@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use diablo_base::Result;
 use diablo_base::id::CommitId;
-use diablo_ecosystems::definitions::Kind;
+use diablo_ecosystems::definitions::{Definition, Kind};
 use diablo_ecosystems::languages;
 use diablo_ecosystems::output::own_name;
 use diablo_ecosystems::runners::is_runner_setting;
@@ -140,16 +140,7 @@ impl Change {
 
     /// Whether a runner's name for a test is that of one that is new or changed.
     pub fn has_test(&self, test: &str) -> bool {
-        let inline = self
-            .product
-            .iter()
-            .flat_map(|file| file.changed_inline_tests());
-        let mut blocks = self
-            .tests
-            .iter()
-            .flat_map(|file| file.changed_blocks())
-            .chain(inline);
-        blocks.any(|block| {
+        self.changed_tests().any(|block| {
             own_name(test) == block.name
                 || (block.kind == Kind::Titled && test.ends_with(block.name))
         })
@@ -157,15 +148,15 @@ impl Change {
 
     /// Whether a command has the name of a test that is new or changed.
     pub fn has_a_test_named_in(&self, command: &str) -> bool {
+        self.changed_tests().any(|test| command.contains(test.name))
+    }
+
+    fn changed_tests(&self) -> impl Iterator<Item = Definition<'_>> {
+        let in_files = self.tests.iter().flat_map(|file| file.changed_blocks());
         let inline = self
             .product
             .iter()
             .flat_map(|file| file.changed_inline_tests());
-        let mut tests = self
-            .tests
-            .iter()
-            .flat_map(|file| file.changed_blocks())
-            .chain(inline);
-        tests.any(|test| command.contains(test.name))
+        in_files.chain(inline)
     }
 }

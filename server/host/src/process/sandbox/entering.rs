@@ -14,11 +14,9 @@ pub fn enter(command: &[OsString]) -> std::io::Error {
             .split_first()
             .ok_or(std::io::ErrorKind::InvalidInput)?;
         let mut rules: Rules = serde_json::from_str(&std::env::var(VARIABLE).unwrap_or_default())?;
-        let folder = std::env::current_dir()?;
-        let own = folder
-            .ancestors()
-            .find(|above| above.parent() == Some(&rules.checkouts));
-        rules.write.extend(own.map(PathBuf::from));
+        rules
+            .write
+            .extend(rules.checkout_of(&std::env::current_dir()?));
         if let Some(state) = &rules.hide_threads_in {
             rules.hide.extend(kept_conversations(state));
         }

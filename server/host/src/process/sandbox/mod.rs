@@ -292,8 +292,10 @@ fn use_temporary_folder(folder: &Path, shared: &Shared, variables: &Variables, r
 }
 
 fn hide_registry_logins(shared: &Shared, rules: &mut Rules) {
-    let is_revealed = |path: &PathBuf| rules.reveal.iter().any(|root| path.starts_with(root));
-    let is_lifted = shared.registry_logins.iter().any(is_revealed);
+    let is_lifted = shared
+        .registry_logins
+        .iter()
+        .any(|path| rules.reveals(path));
     rules.hide.extend(shared.registry_logins.iter().cloned());
     if !is_lifted {
         for (variable, copy) in &shared.replacements {
@@ -317,17 +319,14 @@ fn admit_agent(agent: &Agent, own: &Path, rules: &mut Rules) -> Result<logins::L
 
 fn denials_under(rules: &Rules, folder: &Path) -> Denials {
     let folder = real(folder);
-    let checkout = folder
-        .ancestors()
-        .find(|above| above.parent() == Some(&rules.checkouts));
-    let is_hidden = |path: &&PathBuf| !rules.reveal.iter().any(|root| path.starts_with(root));
+    let is_hidden = |path: &&PathBuf| !rules.reveals(path);
 
     Denials {
         writable: rules
             .write
             .iter()
             .cloned()
-            .chain(checkout.map(PathBuf::from))
+            .chain(rules.checkout_of(&folder))
             .collect(),
         hidden: rules.hide.iter().filter(is_hidden).cloned().collect(),
         withheld: rules.withhold.clone(),

@@ -39,6 +39,18 @@ pub(super) struct Rules {
 }
 
 impl Rules {
+    /// The checkout that holds this folder, which a process started there may write.
+    pub(super) fn checkout_of(&self, folder: &Path) -> Option<PathBuf> {
+        let mut above = folder.ancestors();
+        above
+            .find(|above| above.parent() == Some(&self.checkouts))
+            .map(PathBuf::from)
+    }
+
+    pub(super) fn reveals(&self, path: &Path) -> bool {
+        self.reveal.iter().any(|root| path.starts_with(root))
+    }
+
     /// The kernel knows a file by where it really is.
     pub fn follow_links(&mut self) {
         let lists = [
