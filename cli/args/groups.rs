@@ -155,6 +155,12 @@ pub struct Prove {
     /// Take the checks from this issue
     #[arg(long, value_name = "NAME")]
     pub issue: Option<String>,
+    /// Fail if any wrong version goes unnoticed
+    #[arg(long)]
+    pub no_survivors: bool,
+    /// Forget the results and the checkout of earlier proofs
+    #[arg(long)]
+    pub fresh: bool,
     /// Print JSON
     #[arg(long)]
     pub json: bool,

@@ -19,6 +19,8 @@ pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
         base: arguments.base,
         head: arguments.head,
         checks: arguments.check,
+        is_fresh: arguments.fresh,
+        forbids_survivors: arguments.no_survivors,
         allow_change: arguments.allow_change,
     };
 

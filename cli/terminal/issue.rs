@@ -8,7 +8,7 @@ use diablo_conductor::{
 use super::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW, blank, cell, next, quote, say, table};
 
 const MOST_DETAIL_LINES: usize = 60;
-const MOST_SURVIVORS: usize = 12;
+const MOST_SURVIVORS: usize = 8;
 
 pub fn status_cell(status: Status, running: bool) -> Line {
     let style = match status {
@@ -115,14 +115,46 @@ pub fn criteria(criteria: &[CriterionView]) {
     }
 }
 
+/// Each line as it is, and under it the versions of it that no test noticed.
 pub fn survivors(survivors: &[WrongVersion]) {
-    let (shown, more) = survivors.split_at(survivors.len().min(MOST_SURVIVORS));
-    titled("Wrong versions that no check noticed:", shown);
+    let lines: Vec<_> = survivors
+        .chunk_by(|one, next| (&one.path, one.line) == (&next.path, next.line))
+        .collect();
+    let (shown, more) = lines.split_at(lines.len().min(MOST_SURVIVORS));
+    if !shown.is_empty() {
+        Line::new()
+            .styled(YELLOW, "Wrong versions that no test noticed:")
+            .print();
+    }
+    for versions in shown {
+        let WrongVersion {
+            path,
+            line,
+            original,
+            ..
+        } = &versions[0];
+        Line::new()
+            .styled(BOLD, format!("  {path}:{line}"))
+            .plain(format!("  {original}"))
+            .print();
+        for version in *versions {
+            let (words, code) = match version.replacement.as_str() {
+                _ if !version.reached => ("no test runs this line", ""),
+                "" => ("removed", ""),
+                code if version.original == *original => ("changed to ", code),
+                code => ("in part changed to ", code),
+            };
+            Line::new()
+                .styled(DIM, format!("    {words}"))
+                .plain(code)
+                .print();
+        }
+    }
     if !more.is_empty() {
         Line::new()
             .styled(
                 DIM,
-                format!("  and {} more, which --json lists", more.len()),
+                format!("  and {} more lines, which --json lists", more.len()),
             )
             .print();
     }

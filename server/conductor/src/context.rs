@@ -14,6 +14,7 @@ use diablo_host::lock::Lock;
 use diablo_host::process::Launcher;
 use diablo_proof::{Lab, Places, Settings};
 
+use crate::store::labs;
 use crate::store::step::CurrentStep;
 use crate::{IssueId, Paths, Project, Result};
 
@@ -56,7 +57,7 @@ impl Context {
             settings: proof_settings(&self.config).into(),
             repository: self.project.repository(),
             places: Places {
-                checkout: self.paths.measuring_checkout(),
+                checkout: self.project.measuring_checkout(self.id.as_str()),
                 memory: self.project.state_folder(),
                 hidden: self.paths.hidden(),
             },
@@ -114,6 +115,7 @@ pub(crate) fn proof_settings(config: &Config) -> Settings {
             .mutation
             .budget_ms
             .map(|ms| Duration::from_millis(ms.into())),
+        confinement: serde_json::json!(config.sandbox).to_string(),
         max_file_bytes: config.limits.max_file_bytes.get(),
     }
 }
@@ -128,6 +130,7 @@ pub(crate) fn equip(launcher: &mut Launcher, project: &Project, owner: &str) -> 
         }
     }
 
+    labs::note_use(project, owner)?;
     if let Some(sandbox) = &launcher.sandbox {
         diablo_host::git::confined::write_stand_ins(&sandbox.layout.hooks)?;
     }

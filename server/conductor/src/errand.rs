@@ -1,6 +1,5 @@
 //! A command that works on no issue. It has a lab, a folder for its output, and no log.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use diablo_core::config::Config;
@@ -19,7 +18,6 @@ use crate::{Project, Result};
 pub(crate) struct Errand {
     pub context: diablo_proof::Context,
     pub step: CurrentStep,
-    pub folder: PathBuf,
     /// It starts with a dot, as no issue's does.
     name: String,
     ports: Ports,
@@ -46,11 +44,12 @@ impl Errand {
         files::remove(&folder)?;
         equip(&mut launcher, project, &name)?;
         let step = CurrentStep::new(&folder).for_errand();
+        step.begin(Default::default(), "Setup".into(), Default::default());
         let context = diablo_proof::Context {
             settings: proof_settings(config).into(),
             repository,
             places: Places {
-                checkout: project.worktrees().join(format!(".{name}-measure")),
+                checkout: project.measuring_checkout(&name),
                 hidden: memory.join(HIDDEN).join(&name),
                 memory,
             },
@@ -61,7 +60,6 @@ impl Errand {
         Ok(Self {
             context,
             step,
-            folder,
             name,
             ports: project.ports(),
             _lock,
@@ -72,10 +70,14 @@ impl Errand {
         Lab::new(&self.context)
     }
 
-    /// Nobody could clean its checkout later.
-    pub async fn tidy(&self) {
+    /// Its checkout stays for the next time.
+    pub fn release(&self) {
         self.ports.release(&self.name);
         let _ = files::remove(&self.context.places.hidden);
+    }
+
+    pub async fn tidy(&self) {
+        self.release();
         let _ = self.lab().remove().await;
     }
 }

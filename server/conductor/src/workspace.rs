@@ -113,12 +113,10 @@ impl Workspace {
             project, id, paths, ..
         } = &self.context;
         project.ports().release(id.as_str());
-        let earlier = paths
-            .worktree()
-            .with_file_name(stored::scratch_checkout(id.as_str()));
-        for folder in [&earlier, &paths.measuring_checkout(), paths.worktree()] {
-            checkouts::remove(&self.for_proof, folder).await?;
+        for name in stored::checkouts_beside_the_worktree(id.as_str()) {
+            checkouts::remove(&self.for_proof, &paths.worktree().with_file_name(name)).await?;
         }
-        Ok(())
+        self.context.lab().remove().await?;
+        checkouts::remove(&self.for_proof, paths.worktree()).await
     }
 }

@@ -80,9 +80,9 @@ pub fn typescript_approved_the_plan(state: &[u8]) -> bool {
     serde_json::from_slice::<Value>(state).is_ok_and(|state| state["status"] == "planned")
 }
 
-/// The folder beside an issue's worktree in which format 1 measured the base.
-pub fn scratch_checkout(issue: &str) -> String {
-    format!(".{issue}-scratch")
+/// The folders in which format 1 measured.
+pub fn checkouts_beside_the_worktree(issue: &str) -> [String; 2] {
+    [format!(".{issue}-scratch"), format!(".{issue}-measure")]
 }
 
 /// What a worktree of format 1 holds once it is set up, which must not happen a second time.

@@ -55,7 +55,10 @@ def _watch_pytest(module: "Any") -> None:
     def get_watched_config(*args: "Any", **kwargs: "Any") -> "Any":
         config = get_config(*args, **kwargs)
         if _FOLDER in os.environ:
-            config.pluginmanager.register(_PytestPlugin())
+            plugin, trial = _PytestPlugin(), os.environ.get("DIABLO_TRIAL")
+            config.pluginmanager.register(plugin)
+            if trial:
+                config.pluginmanager.register(__import__("diablo_trials").Trials(trial, plugin))
         return config
 
     module.get_config = get_watched_config

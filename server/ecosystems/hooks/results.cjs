@@ -15,6 +15,10 @@ const namesItsReporters = () =>
     .readdirSync(".")
     .some((name) => /^vite(st)?\.config\./.test(name) && /reporters/.test(fs.readFileSync(name, "utf8")));
 
+/** @returns {string[]} The test files that run the line of a wrong version, or none to run them all. */
+const filesToTry = () =>
+  process.env.DIABLO_TRIAL ? JSON.parse(fs.readFileSync(process.env.DIABLO_TRIAL, "utf8")).files : [];
+
 if (folder && (program === "jest" || program === "vitest")) {
   // A runner that a test starts reports nothing.
   delete process.env.DIABLO_RESULTS;
@@ -28,5 +32,13 @@ if (folder && (program === "jest" || program === "vitest")) {
     !namesItsReporters()
   ) {
     process.argv.push("--reporter=default", "--reporter=json", `--outputFile.json=${file}`);
+  }
+
+  // Of the runners in one command, each is narrowed only to its own files.
+  const own = filesToTry().filter((name) => name.startsWith(process.cwd() + path.sep));
+  if (program === "jest" && !isGiven(/^--(runTestsByPath|findRelatedTests|testPathPattern)/)) {
+    process.argv.splice(2, 0, ...own.map((name) => name.replace(/[^\w/]/g, "\\$&")));
+  } else if (program === "vitest" && process.argv[2] === "run") {
+    process.argv.splice(3, 0, ...own);
   }
 }

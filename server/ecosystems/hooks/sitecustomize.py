@@ -9,7 +9,9 @@ import sys
 
 _CHECKOUT = os.environ.get("DIABLO_CHECKOUT", "")
 _ROOT = os.environ.get("DIABLO_ROOT", "")
-_CHECKOUTS = os.path.dirname(_CHECKOUT)
+
+# The folders that hold Diablo's checkouts, and how deep in each they lie.
+_HOLDERS = [(os.environ.get("DIABLO_WORKTREES"), 1), (os.environ.get("DIABLO_LABS"), 2)]
 
 # The places in this checkout that other checkouts' were replaced by.
 diablo_redirected = []
@@ -17,6 +19,13 @@ diablo_redirected = []
 
 def _within(path, folder):
     return (path + os.sep).startswith(folder + os.sep)
+
+
+def _checkout_of(path):
+    for holder, depth in _HOLDERS:
+        if holder and _within(path, holder):
+            return os.path.join(holder, *os.path.relpath(path, holder).split(os.sep)[:depth])
+    return None
 
 
 def _is_ignored(path):
@@ -33,16 +42,17 @@ def _redirect(path):
     if not os.path.isabs(path) or installed or in_prefix or _within(real, _CHECKOUT):
         return path
 
-    if _within(real, _CHECKOUTS):
-        inner = os.path.relpath(real, _CHECKOUTS).split(os.sep)[1:]
+    other = _checkout_of(real)
+    if other:
+        own = os.path.join(_checkout_of(_CHECKOUT) or _CHECKOUT, os.path.relpath(real, other))
     elif _within(real, _ROOT):
-        inner = [os.path.relpath(real, _ROOT)]
+        own = os.path.join(_CHECKOUT, os.path.relpath(real, _ROOT))
     else:
         return path
 
     # What git ignores is a dependency that lives there, and not the project's code.
-    own = os.path.normpath(os.path.join(_CHECKOUT, *inner))
-    if not os.path.exists(own) and not _within(real, _CHECKOUTS) and _is_ignored(real):
+    own = os.path.normpath(own)
+    if not os.path.exists(own) and not other and _is_ignored(real):
         return path
     diablo_redirected.append(own)
     return own

@@ -41,6 +41,8 @@ pub struct Settings {
     /// For all wrong versions together. By default it follows from how long the checks take.
     pub budget: Option<Duration>,
     pub max_file_bytes: u64,
+    /// Stands for the sandbox's settings.
+    pub confinement: String,
 }
 
 #[derive(Debug, Clone)]
@@ -58,6 +60,8 @@ pub trait Watcher {
     /// The file that takes what the commands print.
     fn log(&self) -> Result<PathBuf>;
     fn doing(&self, activity: &str);
+    /// How far the step has come, as in `12 of 40`.
+    fn counting(&self, progress: &str);
     fn warn(&self, text: String);
 }
 

@@ -4,17 +4,14 @@ use diablo_base::evidence::{
     Baseline, Checks, CommandRun, Measurement, Notice, Pin, Pinning, TestCase, TestName,
 };
 use diablo_base::id::CriterionId;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Evidence {
     pub baseline: Option<Baseline>,
     pub measurement: Option<Measurement>,
     pub checks: Option<Checks>,
-    /// The wrong versions against the checks.
     pub pinning: Option<Pinning>,
-    /// The same against all the tests, for the files in which the checks noticed nothing.
-    pub pinning_of_commands: Option<Pinning>,
     pub survey: Option<Survey>,
     /// The tests that a judge has cited, and that have yet to meet the wrong versions.
     pub cited_tests: Vec<(CriterionId, TestName)>,
@@ -32,7 +29,7 @@ pub enum Found {
 }
 
 /// What the changed files show with nothing run.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Survey {
     pub has_code: bool,
     /// The changed files that are settings or data.
@@ -42,13 +39,13 @@ pub struct Survey {
 }
 
 /// A reason, beside a missing criterion, why a change is not proven.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Fault {
     pub kind: FaultKind,
     pub text: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FaultKind {
     FailedCommand,
@@ -58,6 +55,7 @@ pub enum FaultKind {
     ProtectedFile,
     UnfitFile,
     Untested,
+    Survivor,
     ChangedBehaviour,
     OpenCriterion,
     Unexamined,
@@ -69,8 +67,7 @@ impl Evidence {
             Found::Base(baseline) => self.baseline = Some(baseline),
             Found::Commands(measurement, _) => self.measurement = Some(measurement),
             Found::Checks(checks) => self.checks = Some(checks),
-            Found::WrongVersions(first) if self.pinning.is_none() => self.pinning = Some(first),
-            Found::WrongVersions(later) => self.pinning_of_commands = Some(later),
+            Found::WrongVersions(pinning) => self.pinning = Some(pinning),
             Found::Survey(survey) => self.survey = Some(survey),
         }
     }
@@ -82,32 +79,21 @@ impl Evidence {
             .map_or(&[], |found| &found.commands)
     }
 
-    /// All the wrong versions together.
-    pub fn all_pinning(&self) -> Pinning {
-        let mut all = self.pinning.clone().unwrap_or_default();
-        if let Some(mut later) = self.pinning_of_commands.clone() {
-            later
-                .survivors
-                .retain(|version| !all.survivors.contains(version));
-            later.pins.retain(|pin| all.of(&pin.probe).is_none());
-            all.extend(&later);
-        }
-        all
-    }
-
-    /// Whether there is changed code in which no check has noticed anything.
-    pub(crate) fn checks_leave_code(&self) -> bool {
-        let is_without_checks = self
-            .checks
-            .as_ref()
-            .is_none_or(|found| found.runs.is_empty());
-        is_without_checks
-            || self.pinning.as_ref().is_some_and(|found| {
-                !found.pins.iter().any(Pin::disqualifies)
-                    && found
-                        .files
-                        .values()
-                        .any(|notice| *notice != Notice::Noticed)
+    /// Whether it would be the same another time. A failure at the head may be the machine's, and
+    /// the hidden tests lie outside the commit.
+    pub fn is_lasting(&self) -> bool {
+        let is_settled = |found: &Pinning| {
+            let is_open = |pin: &Pin| pin.pinned.is_none() && !pin.ids.is_empty();
+            !found.out_of_time
+                || !(found.pins.iter().any(is_open)
+                    || found.files.values().any(|one| *one == Notice::OutOfTime))
+        };
+        self.measurement
+            .iter()
+            .all(|found| found.passed() && found.changed_behaviour.is_empty())
+            && self.checks.iter().all(|found| {
+                found.passed() && found.hidden.is_empty() && found.changed_behaviour.is_empty()
             })
+            && self.pinning.iter().all(is_settled)
     }
 }

@@ -42,7 +42,9 @@ impl Lab {
 
     /// Removes the checkout, with the builds in it.
     pub async fn remove(&self) -> Result<()> {
-        checkouts::remove(&self.context, &self.context.places.checkout).await
+        let checkout = &self.context.places.checkout;
+        checkouts::remove(&self.context, checkout).await?;
+        files::remove(&checkout.with_file_name("node_modules"))
     }
 
     /// Fails if the command would test another checkout's code when it is run in this one.

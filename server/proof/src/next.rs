@@ -1,8 +1,6 @@
 //! What to find out next.
 
-use std::collections::BTreeMap;
-
-use diablo_base::evidence::{CommandRun, Notice, Pin, Probe, WrongVersion};
+use diablo_base::evidence::{CommandRun, Pin, Probe, WrongVersion};
 
 use crate::evidence::Evidence;
 use crate::subject::{Occasion, Subject};
@@ -24,12 +22,9 @@ pub enum Step {
 #[derive(Debug, Clone)]
 pub struct Request {
     pub pins: Vec<Pin>,
-    /// Go on after each first catch, to find the survivors.
-    pub is_thorough: bool,
-    /// What earlier probes missed, which these may notice.
-    pub survivors: Vec<WrongVersion>,
-    /// With these, the search is for a catch in each file that has none yet, and not for one by each probe.
-    pub files: Option<BTreeMap<String, Notice>>,
+    /// What earlier probes missed, which these may notice. None for the first probes, which meet
+    /// every version.
+    pub survivors: Option<Vec<WrongVersion>>,
 }
 
 impl Step {
@@ -76,53 +71,32 @@ pub fn next_step(subject: &Subject, evidence: &Evidence) -> Option<Step> {
         .pinning
         .as_ref()
         .filter(|found| found.commit == *head);
-    let wrong_versions = |pins, is_thorough, files| {
-        let survivors = earlier
-            .map(|found| found.survivors.clone())
-            .unwrap_or_default();
-        Some(Step::WrongVersions(Request {
-            pins,
-            is_thorough,
-            survivors,
-            files,
-        }))
-    };
 
     if !evidence.cited_tests.is_empty() {
-        // They are tried only on what the checks missed.
         let cited = evidence
             .cited_tests
             .iter()
             .map(|(id, test)| (*id, Probe::Test(test.clone())));
-        wrong_versions(
-            Pin::for_each(cited),
-            subject.is_thorough && earlier.is_none(),
-            None,
-        )
+        Some(Step::WrongVersions(Request {
+            pins: Pin::for_each(cited),
+            survivors: earlier.map(|found| found.survivors.clone()),
+        }))
     } else if earlier.is_none() {
         let holding = checks.runs.iter().filter(|check| check.run.holds());
-        let probes = holding.map(|check| (check.id, Probe::Command(check.run.command.clone())));
-        wrong_versions(Pin::for_each(probes), subject.is_thorough, None)
-    } else if subject.occasion != Occasion::Branch {
-        None
-    } else if evidence.pinning_of_commands.is_none()
-        && evidence.checks_leave_code()
-        && evidence.commands().iter().all(CommandRun::passed)
-    {
-        let mut pins = pins_of_tests(evidence.commands());
-        let known = earlier.iter().flat_map(|found| &found.pins);
-        let of_checks: Vec<_> = known
-            .filter(|known| pins.iter().all(|pin| pin.probe != known.probe))
-            .collect();
-        pins.extend(
-            of_checks
-                .into_iter()
-                .map(|known| Pin::untried(known.probe.clone(), Vec::new())),
+        let mut pins = Pin::for_each(
+            holding.map(|check| (check.id, Probe::Command(check.run.command.clone()))),
         );
-        let files = earlier.map(|found| found.files.clone());
-        wrong_versions(pins, subject.is_thorough && checks.runs.is_empty(), files)
+        let mut others = pins_of_tests(evidence.commands());
+        others.retain(|other| pins.iter().all(|pin| pin.probe != other.probe));
+        if evidence.commands().iter().all(CommandRun::passed) {
+            pins.extend(others);
+        }
+        Some(Step::WrongVersions(Request {
+            pins,
+            survivors: None,
+        }))
     } else {
-        evidence.survey.is_none().then_some(Step::Survey)
+        (subject.occasion == Occasion::Branch && evidence.survey.is_none()).then_some(Step::Survey)
     }
 }
 
@@ -157,12 +131,7 @@ mod tests {
     }
 
     /// Each step, with the probes of each round of wrong versions.
-    fn steps(
-        occasion: Occasion,
-        is_green: bool,
-        check: Option<bool>,
-        notices_code: bool,
-    ) -> String {
+    fn steps(occasion: Occasion, is_green: bool, check: Option<bool>) -> String {
         let subject = Subject {
             occasion,
             ..Subject::default()
@@ -206,17 +175,6 @@ mod tests {
                             ..pin
                         })
                         .collect(),
-                    files: [(
-                        "a.py".into(),
-                        if notices_code {
-                            Notice::Noticed
-                        } else {
-                            Notice::Unnoticed
-                        },
-                    )]
-                    .into_iter()
-                    .filter(|_| check == Some(true))
-                    .collect(),
                     ..Pinning::default()
                 }),
                 Step::Survey => Found::Survey(Survey::default()),
@@ -229,53 +187,36 @@ mod tests {
     #[test]
     fn each_occasion_takes_its_steps() {
         use Occasion::*;
-        for (occasion, is_green, check, notices_code, expected) in [
-            (
-                Stage(Work::default()),
-                true,
-                Some(true),
-                true,
-                "Base Commands",
-            ),
+        for (occasion, is_green, check, expected) in [
+            (Stage(Work::default()), true, Some(true), "Base Commands"),
             (
                 Finished(Work::default()),
                 true,
                 Some(true),
-                false,
-                "Base Commands Checks `check`",
+                "Base Commands Checks `check``test`",
             ),
-            (Merge, true, Some(true), true, "Merged"),
+            (Merge, true, Some(true), "Merged"),
             (
                 Branch,
                 true,
                 Some(true),
-                true,
-                "Base Commands Checks `check` Survey",
-            ),
-            (
-                Branch,
-                true,
-                Some(true),
-                false,
-                "Base Commands Checks `check` `test``check` Survey",
+                "Base Commands Checks `check``test` Survey",
             ),
             (
                 Branch,
                 true,
                 Some(false),
-                true,
-                "Base Commands Checks Survey",
+                "Base Commands Checks `test` Survey",
             ),
             (
                 Branch,
-                true,
-                None,
-                true,
-                "Base Commands Checks `test` Survey",
+                false,
+                Some(true),
+                "Base Commands Checks `check` Survey",
             ),
-            (Branch, false, None, true, "Base Commands Checks Survey"),
+            (Branch, false, None, "Base Commands Checks Survey"),
         ] {
-            assert_eq!(steps(occasion, is_green, check, notices_code), expected);
+            assert_eq!(steps(occasion, is_green, check), expected);
         }
     }
 

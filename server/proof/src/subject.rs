@@ -16,8 +16,8 @@ pub struct Subject {
     pub criteria: Vec<Criterion>,
     pub checks: Vec<Check>,
     pub allowed: Allowed,
-    /// Wrong versions go on after each first catch, to find the survivors.
-    pub is_thorough: bool,
+    /// Any wrong version that no test notices fails it.
+    pub forbids_survivors: bool,
     /// The person has switched wrong versions off, and takes red then green for a measurement.
     pub has_no_wrong_versions: bool,
 }

@@ -183,7 +183,7 @@ subcommands.survivors = on_issue(function(view)
     local text = survivor.replacement == '' and 'removed' or 'changed to ' .. survivor.replacement
     return { filename = view.paths.worktree .. '/' .. survivor.path, lnum = survivor.line, text = text }
   end, view.survivors)
-  vim.fn.setqflist({}, ' ', { title = 'Diablo: no check noticed', items = items })
+  vim.fn.setqflist({}, ' ', { title = 'Diablo: no test noticed', items = items })
   vim.cmd.cwindow()
 end)
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::behaviour::ChangedBehaviour;
 use super::command_run::CommandRun;
+use super::finding::Finding;
 use super::measurement::{Surroundings, Weakening};
 use crate::id::{CommitId, CriterionId};
 
@@ -74,6 +75,9 @@ pub struct Checks {
     /// Whether each hidden command passed. Agents can read the log, so it holds no more.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<bool>,
+    /// The criteria whose checks failed, which no judge is asked about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Finding>,
     pub weakening: Weakening,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed_behaviour: Vec<ChangedBehaviour>,

@@ -39,6 +39,9 @@ pub struct CommandRun {
     /// Those that it named.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed: Vec<FailedTest>,
+    /// Those that passed, if a report names them.
+    #[serde(skip)]
+    pub passed_tests: Vec<String>,
     /// The tests that were skipped or expected to fail. Only a check keeps them, and only the new ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,

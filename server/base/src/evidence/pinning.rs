@@ -20,7 +20,7 @@ pub enum Probe {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pin {
     pub probe: Probe,
-    /// The criteria that rest on it.
+    /// The criteria that rest on it. None do on the project's other tests.
     pub ids: Vec<CriterionId>,
     /// None when nothing could be tried, or time ran out.
     pub pinned: Option<bool>,
@@ -28,6 +28,9 @@ pub struct Pin {
     pub binds: bool,
     /// The first few versions that it passed, if it is unpinned.
     pub missed: Vec<WrongVersion>,
+    /// The first that it caught.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caught: Option<WrongVersion>,
     /// How often it ran up to its first catch.
     pub runs: u32,
 }
@@ -38,21 +41,25 @@ pub struct Pin {
 pub struct Pinning {
     pub commit: CommitId,
     pub pins: Vec<Pin>,
-    /// Wrong versions that no probe noticed.
+    /// Wrong versions that no test noticed, those that matter most first.
     pub survivors: Vec<WrongVersion>,
     /// Survivors of earlier probes that these probes caught.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub caught_since: Vec<WrongVersion>,
     pub tried: u32,
     pub out_of_time: bool,
+    /// The lines, as `path:line`, with a version that the time did not suffice for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<String>,
     /// A cited test measures only with a catch. Stored logs may lack this.
     pub needs_a_catch: bool,
     /// What the probes made of each changed file of real logic, or else of all the changed code.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub files: BTreeMap<String, Notice>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Notice {
     Noticed,
     /// Versions were missed, and none was caught.
@@ -75,10 +82,11 @@ impl Pin {
     pub fn untried(probe: Probe, ids: Vec<CriterionId>) -> Self {
         Self {
             probe,
+            binds: !ids.is_empty(),
             ids,
             pinned: None,
-            binds: true,
             missed: Vec::new(),
+            caught: None,
             runs: 0,
         }
     }
@@ -111,9 +119,21 @@ impl Pinning {
         self.survivors
             .retain(|version| !later.caught_since.contains(version));
         self.survivors.extend(later.survivors.iter().cloned());
-        self.files.extend(later.files.clone());
         self.tried += later.tried;
         self.out_of_time |= later.out_of_time;
+    }
+
+    /// Says which lines the budget did not reach, if it ran out.
+    pub fn shortfall(&self) -> Option<String> {
+        const MOST_NAMED: usize = 10;
+        let (named, more) = self.left.split_at(self.left.len().min(MOST_NAMED));
+        let lines = match (named.join(", "), more.len()) {
+            (named, _) if named.is_empty() => named,
+            (named, 0) => format!(", with wrong versions left at {named}"),
+            (named, more) => format!(", with wrong versions left at {named} and {more} more lines"),
+        };
+        self.out_of_time
+            .then(|| format!("verify.mutation.budgetMs ran out{lines}"))
     }
 
     /// What the Worker is told, if any check that binds is unpinned.

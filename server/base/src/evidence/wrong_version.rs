@@ -10,12 +10,20 @@ pub struct WrongVersion {
     pub original: String,
     /// Empty where the code was dropped.
     pub replacement: String,
+    /// False if no test runs the line.
+    #[serde(default = "is_taken_for_reached")]
+    pub reached: bool,
+}
+
+fn is_taken_for_reached() -> bool {
+    true
 }
 
 impl WrongVersion {
     /// What was done, without the place.
     pub fn change(&self) -> String {
         match (self.original.as_str(), self.replacement.as_str()) {
+            (original, _) if !self.reached => format!("no test runs `{original}`"),
             (original, "") => format!("`{original}` removed"),
             ("", replacement) => format!("`{replacement}` put back"),
             (original, replacement) => format!("`{original}` changed to `{replacement}`"),

@@ -115,7 +115,7 @@ impl Finished<'_> {
         );
         let tip = reader.branch_tip(&name);
         let has_checkout =
-            snapshot.has_worktree || self.project.paths(id).measuring_checkout().exists();
+            snapshot.has_worktree || self.project.measuring_checkout(id.as_str()).exists();
         let was_begun = self.project.paths(id).cleaning_mark().exists();
         if !has_checkout && !was_begun && (tip.is_none() || keep_branch) {
             return Ok(false);

@@ -130,6 +130,7 @@ impl Conductor {
             environment: Arc::new(Environment {
                 root: self.project.root().to_owned(),
                 top: self.project.top().to_owned(),
+                checkouts: [self.project.worktrees(), self.project.labs()],
                 configured: config.env.clone(),
                 ..Environment::default()
             }),

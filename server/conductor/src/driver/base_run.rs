@@ -67,8 +67,11 @@ impl BaseRun {
             return Ok(());
         }
 
-        if let Some(shared) =
-            baseline::shared(&context.for_proof(), &key).filter(|_| self.running.is_none())
+        if let Some(shared) = self
+            .running
+            .is_none()
+            .then(|| baseline::shared(&context.for_proof(), base))
+            .flatten()
         {
             return Ok(session.record(Event::BaseMeasured(shared))?);
         }

@@ -92,7 +92,8 @@ async fn checked_out(context: &Context, git: &Git, target: &str) -> Result<Optio
         } else {
             folder
         };
-        let is_ours = folder.starts_with(context.project.worktrees())
+        let places = [context.project.worktrees(), context.project.labs()];
+        let is_ours = places.iter().any(|place| folder.starts_with(place))
             && !entry.contains(&format!("branch {name}").as_str());
         let Some(checkout) = open(git, &folder).filter(|_| !is_ours) else {
             continue;

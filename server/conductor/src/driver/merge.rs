@@ -45,6 +45,9 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
         verified,
     };
     let merged = merge.attempt().await;
+    if merged.is_ok() {
+        let _ = merge.lab.remove().await;
+    }
 
     let (event, outcome) = match merged {
         Ok(commit) => (

@@ -9,7 +9,7 @@ use diablo_host::files;
 use diablo_proof::{Allowed, Evidence, Found, Lab, Occasion, Subject, Work};
 
 use crate::context::Context;
-use crate::{Criterion, Error, Issue, Paths, Result, Tier};
+use crate::{Criterion, Error, Issue, Paths, Result};
 
 const TESTS_FILE: &str = "junit-tests.json";
 
@@ -55,7 +55,7 @@ pub(super) fn subject(context: &Context, state: &State, issue: &Issue, base: Com
         checks: state.checks_for(&criteria),
         allowed: allowed(state, issue),
         has_no_wrong_versions: !context.config.verify.mutation.is_on(),
-        is_thorough: state.runs.tier() != Some(Tier::Quick),
+        forbids_survivors: false,
     }
 }
 
@@ -96,7 +96,18 @@ pub(super) async fn take_step(
             }
             Ok(StepOutcome::Measured(measurement))
         }
-        Found::Checks(checks) => Ok(StepOutcome::Checked(checks)),
+        Found::Checks(mut checks) => {
+            if !checks.passed() {
+                let evidence = Evidence {
+                    checks: Some(checks.clone()),
+                    pinning: None,
+                    ..evidence
+                };
+                checks.findings = diablo_proof::verdict(subject, &evidence, None).criteria;
+                checks.findings.retain(|finding| finding.check_failed);
+            }
+            Ok(StepOutcome::Checked(checks))
+        }
         Found::WrongVersions(pinning) => Ok(StepOutcome::Pinned(pinning)),
         Found::Base(_) | Found::Survey(_) => Err(out_of_step()),
     }

@@ -6,6 +6,7 @@ pub(crate) mod inbox;
 pub(crate) mod issues;
 pub(crate) mod journal;
 mod known;
+pub(crate) mod labs;
 pub(crate) mod live;
 pub(crate) mod log;
 pub(crate) mod project;

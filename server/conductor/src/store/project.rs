@@ -8,7 +8,7 @@ use diablo_core::config::Config;
 use diablo_host::files;
 use diablo_host::git::read::Reader;
 use diablo_host::ports::Ports;
-use diablo_host::process::sandbox::{Layout, THREADS};
+use diablo_host::process::sandbox::{Layout, THREADS, cache_folder, real};
 use diablo_host::repository::Repository;
 
 use super::known::Known;
@@ -182,6 +182,7 @@ impl Project {
             root: self.root.clone(),
             repository: self.top().to_owned(),
             checkouts: self.worktrees(),
+            labs: self.labs(),
             state: self.state_folder(),
             hooks: self.state_folder().join(".hooks"),
             protected: [self.top(), self.above_package(&self.home)]
@@ -203,6 +204,20 @@ impl Project {
 
     pub(crate) fn worktrees(&self) -> PathBuf {
         self.home.join(WORKTREES)
+    }
+
+    /// Lies outside the repository, so that no tool finds the user's files by looking upward.
+    pub(crate) fn labs(&self) -> PathBuf {
+        let name = diablo_base::text::fingerprint(&self.home.to_string_lossy());
+        real(&cache_folder()).join("checkouts").join(name)
+    }
+
+    /// Where an issue's commands, or an errand's, are measured. It is named as the user's checkout is.
+    pub(crate) fn measuring_checkout(&self, owner: &str) -> PathBuf {
+        let name = self.above_package(&self.home).file_name();
+        self.labs()
+            .join(owner)
+            .join(name.unwrap_or("checkout".as_ref()))
     }
 
     /// Holds a file per issue whose lock is taken. Its time changes whenever a command starts or ends.
@@ -372,12 +387,6 @@ impl Paths {
     /// Holds a step's prompt, transcript and output.
     pub(crate) fn step(&self, step: StepId) -> PathBuf {
         step_folder(&self.state, step)
-    }
-
-    /// Where every command is measured. No issue's name starts with a dot.
-    pub(crate) fn measuring_checkout(&self) -> PathBuf {
-        self.worktree
-            .with_file_name(format!(".{}-measure", self.issue))
     }
 }
 

@@ -36,6 +36,8 @@ struct Shared {
     /// Work between two steps files its output under the earlier one.
     latest: StepId,
     live: Live,
+    /// Stands before each activity of the step.
+    progress: String,
     warnings: Vec<String>,
     caveats: Vec<String>,
 }
@@ -78,6 +80,7 @@ impl CurrentStep {
 
     /// `usage` is the so far.
     pub fn begin(&self, step: StepId, label: String, usage: Usage) {
+        self.shared().progress.clear();
         self.shared().live = Live {
             step,
             label,
@@ -104,9 +107,9 @@ impl CurrentStep {
     }
 
     pub fn doing(&self, activity: &str) {
-        let live = &mut self.shared().live;
+        let Shared { live, progress, .. } = &mut *self.shared();
         if self.part != Part::Base || live.step == StepId::default() {
-            live.activity = headline(activity, 160);
+            live.activity = headline(&format!("{progress}{activity}"), 160);
         }
     }
 
@@ -149,6 +152,10 @@ impl Watcher for CurrentStep {
 
     fn doing(&self, activity: &str) {
         self.doing(activity);
+    }
+
+    fn counting(&self, progress: &str) {
+        self.shared().progress = format!("{progress} · ");
     }
 
     fn warn(&self, text: String) {

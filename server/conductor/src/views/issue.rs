@@ -80,7 +80,7 @@ pub struct IssueView {
     /// Tests from the base that the branch changed.
     pub changed_tests: Vec<String>,
     pub changed_behaviour: Vec<ChangedBehaviour>,
-    /// Wrong versions of the change that no check noticed.
+    /// Wrong versions of the change that no test noticed.
     pub survivors: Vec<WrongVersion>,
     /// What the actors doubted.
     pub caveats: Vec<Caveat>,

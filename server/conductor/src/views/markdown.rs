@@ -33,7 +33,7 @@ pub(crate) fn criteria(criteria: &[CriterionView]) -> String {
 }
 
 pub(crate) fn survivors(survivors: impl IntoIterator<Item = impl ToString>) -> String {
-    list("Wrong versions that no check noticed", survivors)
+    list("Wrong versions that no test noticed", survivors)
 }
 
 /// Nothing at all for an empty list.

@@ -281,6 +281,13 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
                 checks.faults().next(),
             );
         }
+        StepOutcome::Pinned(found)
+            if found.tried == 0
+                && found.pins.iter().all(|pin| pin.ids.is_empty())
+                && !found.out_of_time =>
+        {
+            return None;
+        }
         StepOutcome::Pinned(found) => about_pins(found),
         StepOutcome::Judged(said) => (
             if said.verdict == Verdict::Pass {
@@ -333,9 +340,7 @@ fn about_pins(found: &Pinning) -> (Tone, String) {
         ids(true).map(|ids| format!("{ids} pinned")),
         ids(false).map(|ids| format!("{ids} noticed none{example}")),
         (!found.survivors.is_empty()).then(|| count(found.survivors.len(), "survivor")),
-        found
-            .out_of_time
-            .then(|| "verify.mutation.budgetMs ran out".into()),
+        found.shortfall(),
     ];
 
     let tone = if found.feedback().is_some() {

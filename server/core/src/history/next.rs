@@ -176,7 +176,7 @@ fn verification(state: &State, policy: Policy) -> Next {
         .is_none_or(|found| found.commit != *head)
     {
         Next::Step(StepKind::Check)
-    } else if state.attempt.held.is_some() || (policy.wrong_versions && has_untried_checks(state)) {
+    } else if state.attempt.held.is_some() || (policy.wrong_versions && has_untried_tests(state)) {
         Next::Step(StepKind::Pin)
     } else {
         ask(state, StepKind::Final, Role::Planner)
@@ -184,13 +184,18 @@ fn verification(state: &State, policy: Policy) -> Next {
 }
 
 /// Wrong versions of code that fails already would show nothing.
-fn has_untried_checks(state: &State) -> bool {
+fn has_untried_tests(state: &State) -> bool {
     let has_checks = state
         .evidence
         .checks
         .as_ref()
         .is_some_and(|checks| !checks.runs.is_empty());
-    has_checks && !state.evidence.is_red() && state.pinning().is_none()
+    let has_commands = state
+        .evidence
+        .measurement
+        .as_ref()
+        .is_some_and(|found| !found.commands.is_empty());
+    (has_checks || has_commands) && !state.evidence.is_red() && state.pinning().is_none()
 }
 
 /// A step whose reply must be usable gets one more chance for each way of missing.

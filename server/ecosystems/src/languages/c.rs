@@ -54,6 +54,7 @@ pub(super) const C: Language = Language {
         absent: r"==\ (?:NULL|nullptr)\b | ^\(?![\w.>-]+\)?$ | \.empty\(\)",
         present: r"!=\ (?:NULL|nullptr)\b",
         nothing: None,
+        handler: None,
     },
     tests: Tests {
         // A test that is a program fails by what its `main` returns.
@@ -69,6 +70,7 @@ pub(super) const C: Language = Language {
         ill_typed: r"SegFault | Segmentation\ fault",
         while_loading: "",
     },
+    probes: None,
 };
 
 #[cfg(test)]

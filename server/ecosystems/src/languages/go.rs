@@ -1,4 +1,4 @@
-use super::table::{C_LIKE, Code, Definitions, Errors, Language, Paths, Tests, Wrong};
+use super::table::{C_LIKE, Code, Definitions, Errors, Language, Paths, Probes, Tests, Wrong};
 
 pub(super) const GO: Language = Language {
     extensions: "go",
@@ -50,6 +50,7 @@ pub(super) const GO: Language = Language {
         absent: r"==\ nil\b | ^![\w.]+$ | len\(\S+\)\ ==\ 0",
         present: r"!=\ nil\b",
         nothing: None,
+        handler: None,
     },
     tests: Tests {
         assertions: r"\.(?:Error|Fatal|Fail)\w*\( | \b(?:assert|require|is)\.[A-Z] | \bpanic\(
@@ -64,4 +65,12 @@ pub(super) const GO: Language = Language {
         ill_typed: r"^panic:\ ",
         while_loading: r"\.init(?:\.[0-9]+)?\(\)\n",
     },
+    probes: Some(Probes {
+        blocks: "block statement_list",
+        mark: "_ = diabloOS.Mkdir(\"FOLDER/MARK\", 0o700);",
+        fail: "diabloOS.Exit(1);",
+        import: Some(("package_clause", "; import diabloOS \"os\"")),
+        forbidden_in: "",
+        remembers: "",
+    }),
 };

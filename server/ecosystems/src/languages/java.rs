@@ -50,6 +50,11 @@ pub(super) const JAVA: Language = Language {
         absent: r"==\ null\b | ^\(?![\w.]+\)?$",
         present: r"!=\ null\b | instanceof",
         nothing: None,
+        handler: Some((
+            "catch_clause",
+            r"\Acatch\ *\((?:final\ )?(?:Exception|Throwable|RuntimeException)\b",
+            "{ throw new RuntimeException(); }",
+        )),
     },
     tests: Tests {
         assertions: r"\b(?:assert|throw)\b | \bfail\( | @Test\(",
@@ -63,4 +68,5 @@ pub(super) const JAVA: Language = Language {
         ill_typed: r"NullPointerException",
         while_loading: r"ExceptionInInitializerError",
     },
+    probes: None,
 };

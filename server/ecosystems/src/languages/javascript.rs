@@ -1,4 +1,4 @@
-use super::table::{Code, Definitions, Errors, Language, Paths, Tests, Wrong};
+use super::table::{Code, Definitions, Errors, Language, Paths, Probes, Tests, Wrong};
 
 pub(super) const JAVASCRIPT: Language = Language {
     extensions: "js mjs cjs jsx",
@@ -61,6 +61,7 @@ pub(super) const JAVASCRIPT: Language = Language {
         absent: r"===?\ (?:null|undefined)\b | ^\(?![\w.]+\)?$",
         present: r"!==?\ (?:null|undefined)\b | instanceof | typeof",
         nothing: Some("undefined"),
+        handler: Some(("catch_clause", r"\Acatch", "{ throw new Error(); }")),
     },
     tests: Tests {
         assertions: r"\bthrow\b | \b(?:t|assert|should)\. | \w\(t[,)]
@@ -77,4 +78,15 @@ pub(super) const JAVASCRIPT: Language = Language {
         while_loading: r"(?m)^\W*at\ (?:Object\.<anonymous>\ \(|file://)
             \S*/([^/\s]+?):[0-9]+:[0-9]+\)?$",
     },
+    probes: Some(Probes {
+        blocks: "program statement_block switch_case switch_default",
+        mark: ";Function('try { const seen = (globalThis.diabloSeen ??= new Set()), test = \
+               globalThis.__vitest_worker__?.filepath ?? globalThis.expect?.getState?.().testPath ?? \"\"; \
+               if (!seen.has(\"MARK \" + test)) process.getBuiltinModule(\"fs\").appendFileSync(\"FOLDER/MARK\", test + \"\\\\n\"); \
+               seen.add(\"MARK \" + test) } catch {}')();",
+        fail: ";JSON.parse('');",
+        import: None,
+        forbidden_in: "",
+        remembers: "",
+    }),
 };

@@ -1,4 +1,4 @@
-use super::table::{Code, Definitions, Errors, Language, Paths, Tests, Wrong};
+use super::table::{Code, Definitions, Errors, Language, Paths, Probes, Tests, Wrong};
 
 pub(super) const PYTHON: Language = Language {
     extensions: "py",
@@ -63,6 +63,11 @@ pub(super) const PYTHON: Language = Language {
         absent: r"is\ None\b | ^\(?not\ [\w.]+\)?$ | \bnot\ in\b | len\(\S+\)\ ==\ 0",
         present: r"is\ not\ None\b | isinstance | hasattr",
         nothing: Some("None"),
+        handler: Some((
+            "except_clause",
+            r"\Aexcept\ *(?:(?:Base)?Exception(?:\ +as\ +\w+)?\ *)?:",
+            "raise",
+        )),
     },
     tests: Tests {
         assertions: r"\b(?:assert|raise)\b
@@ -78,4 +83,13 @@ pub(super) const PYTHON: Language = Language {
         while_loading: r#"\bimport\ .*\n (?:[\ ~^]*\n)?
             \s*File\ "(?:[^"]*/)?([^"/]+)",\ line\ [0-9]+,\ in\ <module>"#,
     },
+    probes: Some(Probes {
+        blocks: "module block",
+        mark: "hasattr(__import__('sys'), 'diablo_mark') or __import__('runpy').run_path('FOLDER/probe.py'); \
+               __import__('sys').diablo_mark('FOLDER/MARK')",
+        fail: "1 / 0",
+        import: None,
+        forbidden_in: "",
+        remembers: r"(?m)^\ *(?:@\S*(?:cache|memo) | global\ ) | (?i:_cache\b)",
+    }),
 };

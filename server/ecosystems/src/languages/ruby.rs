@@ -62,6 +62,7 @@ pub(super) const RUBY: Language = Language {
         absent: r"\.(?:nil|empty|blank)\?$ | ==\ nil\b | ^![@\w.]+$",
         present: r"!=\ nil\b | \.(?:is_a|kind_of|respond_to|key|present)\?",
         nothing: Some("nil"),
+        handler: None,
     },
     tests: Tests {
         assertions: r"\b(?:assert|refute|must_|wont_)\w* | \b(?:flunk|raise|abort|exit|expect|is_expected|should)\b",
@@ -75,6 +76,7 @@ pub(super) const RUBY: Language = Language {
         ill_typed: r"\b(?:NoMethod|Name|Type)Error\b | comparison\ of\ .*\ failed",
         while_loading: r"^(?:\S*/)?([^/\s]+):[0-9]+:in\ [`']<(?:top|class|module)",
     },
+    probes: None,
 };
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-use super::table::{C_LIKE, Code, Definitions, Errors, Language, Paths, Tests, Wrong};
+use super::table::{C_LIKE, Code, Definitions, Errors, Language, Paths, Probes, Tests, Wrong};
 
 pub(super) const RUST: Language = Language {
     extensions: "rs",
@@ -57,6 +57,7 @@ pub(super) const RUST: Language = Language {
         absent: r"^![\w.]+$ | is_empty\(",
         present: "",
         nothing: None,
+        handler: None,
     },
     tests: Tests {
         assertions: r"\b(?:panic|unreachable)! | should_panic | \.unwrap\w*\( | \?[;.)]",
@@ -70,4 +71,12 @@ pub(super) const RUST: Language = Language {
         ill_typed: "",
         while_loading: "",
     },
+    probes: Some(Probes {
+        blocks: "block",
+        mark: "let _ = ::std::fs::create_dir(\"FOLDER/MARK\");",
+        fail: "assert!(::core::hint::black_box(false));",
+        import: None,
+        forbidden_in: r"\A[^({]*\bconst\ ",
+        remembers: "",
+    }),
 };

@@ -39,6 +39,7 @@ pub(super) const SHELL: Language = Language {
         absent: "",
         present: "",
         nothing: None,
+        handler: None,
     },
     tests: Tests {
         // Any command may be one.
@@ -53,4 +54,5 @@ pub(super) const SHELL: Language = Language {
         ill_typed: "",
         while_loading: "",
     },
+    probes: None,
 };

@@ -14,6 +14,8 @@ pub(crate) struct Language {
     pub wrong: Wrong,
     pub tests: Tests,
     pub errors: Errors,
+    /// None where no line can be watched, and every test must meet every version.
+    pub probes: Option<Probes>,
 }
 
 /// Patterns over paths, beside those that all languages share.
@@ -90,6 +92,24 @@ pub(crate) struct Wrong {
     /// Where a wrong type is found only as the line runs, the language's word for no value. An edit
     /// that may make a wrong type is then left out. Among `values`, it follows another value of no use.
     pub nothing: Option<&'static str>,
+    /// The kind of an error's handler, a pattern for one that takes every error, and a body that raises.
+    pub handler: Option<(&'static str, &'static str, &'static str)>,
+}
+
+/// Statements that are put before a line, to learn whether it runs.
+#[derive(Clone, Copy)]
+pub(crate) struct Probes {
+    /// Those whose parts are statements.
+    pub blocks: &'static str,
+    /// Makes `FOLDER/MARK`, and where it can, adds the name of the running test to it.
+    pub mark: &'static str,
+    pub fail: &'static str,
+    /// A kind of node at the top of a file, and the import that must follow it.
+    pub import: Option<(&'static str, &'static str)>,
+    /// A pattern for a function in which no probe compiles.
+    pub forbidden_in: &'static str,
+    /// A pattern for a file that may keep one test's result for the next.
+    pub remembers: &'static str,
 }
 
 /// Patterns over the source of tests.

@@ -149,6 +149,11 @@ impl Results {
             .take(MOST_NAMED)
             .collect();
 
+        let passed = reported
+            .iter()
+            .filter(|test| test.result == Outcome::Passed);
+        run.passed_tests = passed.map(|test| test.name.clone()).collect();
+
         let ran = reported
             .iter()
             .filter(|test| test.result != Outcome::Skipped)

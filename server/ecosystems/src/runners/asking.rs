@@ -4,8 +4,11 @@
 /// Names the folder into which a runner writes its report.
 pub const RESULTS: &str = "DIABLO_RESULTS";
 
+/// Names the file that tells a runner of the wrong versions that it is run on.
+pub const TRIAL: &str = "DIABLO_TRIAL";
+
 /// The files of the folder of hooks, which is on `PYTHONPATH`.
-pub const HOOKS: [(&str, &str); 3] = [
+pub const HOOKS: [(&str, &str); 4] = [
     (
         "sitecustomize.py",
         include_str!("../../hooks/sitecustomize.py"),
@@ -13,6 +16,10 @@ pub const HOOKS: [(&str, &str); 3] = [
     (
         "diablo_results.py",
         include_str!("../../hooks/diablo_results.py"),
+    ),
+    (
+        "diablo_trials.py",
+        include_str!("../../hooks/diablo_trials.py"),
     ),
     ("results.cjs", include_str!("../../hooks/results.cjs")),
 ];

@@ -9,6 +9,7 @@ pub(super) const JEST: Runner =
         },
         none: r"^No\ tests\ found",
         unbuilt: r"Test\ suite\ failed\ to\ run",
+        takes_paths: r"\bjest\b",
         settings: &[whole_file(r"(?:^|/)jest\.config\.[^/]*$")],
         worktrees_advice: |root| {
             pattern!(r#"[" ]jest[" ]"#).is_match(&root.read("package.json")).then_some(

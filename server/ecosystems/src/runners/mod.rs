@@ -20,7 +20,7 @@ pub(crate) mod table;
 mod unittest;
 mod vitest;
 
-use crate::patterns::compiled;
+use crate::patterns::{compiled, joined};
 use crate::toolchains::table::Folder;
 use table::{Runner, Settings};
 
@@ -52,6 +52,19 @@ pub(crate) fn each(field: fn(&Runner) -> &'static str) -> impl Iterator<Item = &
 pub(crate) fn settings_at(path: &str) -> Option<&'static Settings> {
     let mut all = ALL.iter().flat_map(|runner| runner.settings);
     all.find(|settings| compiled(settings.paths).is_match(path))
+}
+
+/// A simple command of such a runner that ends in its one path, parted into the rest and that path.
+pub fn selection(command: &str) -> Option<(&str, &str)> {
+    let (runner, selector) = command.trim().rsplit_once(' ')?;
+    let is_path =
+        |word: &str| pattern!(r"^[\w./-]+\.(?:py|[cm]?[jt]sx?)(?:::[\w:]+)?$").is_match(word);
+    let has_more = runner.contains([';', '&', '|', '<', '>', '(', '`', '#', '\n'])
+        || runner.split(' ').any(is_path);
+    let is_an_options =
+        pattern!(r" (?:-[ckmpt]|--(?:ignore|deselect|config|exclude)\S*)$").is_match(runner);
+    let is_known = joined!(each(|runner| runner.takes_paths)).is_match(runner);
+    (is_known && is_path(selector) && !has_more && !is_an_options).then_some((runner, selector))
 }
 
 /// Whether the file configures a test runner.

@@ -8,6 +8,7 @@ pub(super) const PYTEST: Runner = Runner {
     none: r"^=*\ ?(?: no\ tests\ ran | (?:[0-9]+(?:/[0-9]+)?|no)\ tests?\ collected )",
     unbuilt: r"\berrors?\ during\ collection",
     asserted: r"^E\ +(?:assert\ |Failed:\ )",
+    takes_paths: r"\bpytest\b",
     settings: &[
         whole_file(r"(?:^|/)\.?pytest\.(?:ini|toml)$"),
         Settings {

@@ -18,6 +18,8 @@ pub(crate) struct Runner {
     pub unbuilt: &'static str,
     /// A pattern for a line that shows a failed assertion.
     pub asserted: &'static str,
+    /// A pattern for a command of its, if it takes any number of paths and names its tests by them.
+    pub takes_paths: &'static str,
     pub settings: &'static [Settings],
     /// The setting that would keep it from collecting the tests in Diablo's checkouts, if it needs one.
     pub worktrees_advice: fn(&dyn Folder) -> Option<&'static str>,
@@ -59,6 +61,7 @@ pub(super) const NOTHING: Runner = Runner {
     none: "",
     unbuilt: "",
     asserted: "",
+    takes_paths: "",
     settings: &[],
     worktrees_advice: |_| None,
 };

@@ -9,6 +9,7 @@ pub(super) const VITEST: Runner = Runner {
     },
     none: r"^No\ test\ files\ found | ^Tests\ +no\ tests",
     unbuilt: r"Failed\ Suites\ [0-9]",
+    takes_paths: r"\bvitest\ run\b",
     settings: &[whole_file(
         r"(?:^|/)(?:vitest|vite)\.(?:config|workspace)\.[^/]*$",
     )],

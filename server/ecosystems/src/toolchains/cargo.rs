@@ -1,10 +1,15 @@
-use super::table::{Folder, NOTHING, Proposal, Toolchain};
+use super::table::{Folder, Installed, NOTHING, Proposal, Toolchain};
 
 pub(super) const CARGO: Toolchain = Toolchain {
     manifests: r"(?:^|/)Cargo\.(?:toml|lock)$",
     steering: r"(?:^|/)\.cargo/",
     detect,
     leftovers: &[(Some("Cargo.toml"), "/target/")],
+    installed: &[
+        Installed::InHome(".rustup/settings.toml"),
+        Installed::InHome(".rustup/toolchains/*/bin"),
+        Installed::InHome(".cargo/config*"),
+    ],
     logins: &[".cargo/credentials", ".cargo/credentials.toml"],
     settings: &[(".cargo/config", None), (".cargo/config.toml", None)],
     moved: &[("CARGO_HOME", ".cargo")],

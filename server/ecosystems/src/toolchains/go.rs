@@ -1,4 +1,4 @@
-use super::table::{NOTHING, Proposal, Toolchain};
+use super::table::{Installed, NOTHING, Proposal, Toolchain};
 
 pub(super) const GO: Toolchain = Toolchain {
     manifests: r"(?:^|/)go\.(?:mod|sum|work)$",
@@ -12,6 +12,7 @@ pub(super) const GO: Toolchain = Toolchain {
         ("GOMODCACHE", "go/pkg/mod"),
         ("GOPATH", "go"),
     ],
+    installed: &[Installed::InHome(".config/go/env")],
     logins: &[".netrc"],
     moved: &[("NETRC", ".netrc")],
     ..NOTHING

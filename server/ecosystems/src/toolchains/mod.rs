@@ -15,7 +15,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use crate::patterns::{compiled, joined};
-pub use table::{Folder, Proposal, Toolchain};
+pub use table::{Folder, Installed, Proposal, Toolchain};
 
 /// In the order in which their commands are proposed.
 pub const ALL: &[&Toolchain] = &[

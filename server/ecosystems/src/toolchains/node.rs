@@ -1,4 +1,4 @@
-use super::table::{Folder, NOTHING, Proposal, Reinstall, Toolchain};
+use super::table::{Folder, Installed, NOTHING, Proposal, Reinstall, Toolchain};
 
 /// npm, pnpm, Yarn and Bun.
 pub(super) const NODE: Toolchain = Toolchain {
@@ -24,6 +24,10 @@ pub(super) const NODE: Toolchain = Toolchain {
         ("PNPM_HOME", "pnpm"),
         ("YARN_GLOBAL_FOLDER", "yarn"),
         ("npm_config_cache", "npm"),
+    ],
+    installed: &[
+        Installed::InProject("node_modules"),
+        Installed::Listed("NODE_PATH"),
     ],
     settings: &[
         (".npmrc", Some("npm_config_userconfig")),

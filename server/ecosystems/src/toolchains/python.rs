@@ -1,6 +1,6 @@
 use toml_edit::DocumentMut;
 
-use super::table::{Folder, Proposal, Reinstall, Toolchain};
+use super::table::{Folder, Installed, Proposal, Reinstall, Toolchain};
 
 /// pip, uv and Poetry.
 pub(super) const PYTHON: Toolchain = Toolchain {
@@ -28,6 +28,14 @@ pub(super) const PYTHON: Toolchain = Toolchain {
         ("UV_CACHE_DIR", "uv"),
         ("UV_PYTHON_INSTALL_DIR", "uv-python"),
         ("UV_TOOL_DIR", "uv-tools"),
+    ],
+    installed: &[
+        Installed::Beside("python3", "lib/python*/*-packages"),
+        Installed::Beside("python", "lib/python*/*-packages"),
+        Installed::Beside("pytest", "lib/python*/*-packages"),
+        Installed::InHome(".local/lib/python*/site-packages"),
+        Installed::InHome(".pyenv/version"),
+        Installed::Listed("PYTHONPATH"),
     ],
     logins: &[".config/pypoetry/auth.toml", ".local/share/uv/credentials"],
     settings: &[

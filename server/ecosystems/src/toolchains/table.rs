@@ -38,6 +38,8 @@ pub struct Toolchain {
     pub leftovers: &'static [(Option<&'static str>, &'static str)],
     /// A variable that moves a cache, and a name for its folder.
     pub caches: &'static [(&'static str, &'static str)],
+    /// Where the user's own packages are, on which a result depends.
+    pub installed: &'static [Installed],
     /// Files that hold a login to a registry.
     pub logins: &'static [&'static str],
     /// Settings that may hold one, each with the variable that can lead to a copy without it.
@@ -46,6 +48,15 @@ pub struct Toolchain {
     pub moved: &'static [(&'static str, &'static str)],
     /// A pattern for the variables that it reads a login from.
     pub(crate) login_variables: &'static str,
+}
+
+/// A glob for a folder of installed packages, or the variable that lists some.
+pub enum Installed {
+    InProject(&'static str),
+    InHome(&'static str),
+    /// From the prefix of each program of this name.
+    Beside(&'static str, &'static str),
+    Listed(&'static str),
 }
 
 /// How a changed manifest is installed where the config has no setup.
@@ -82,6 +93,7 @@ pub(super) const NOTHING: Toolchain = Toolchain {
     reinstall: None,
     leftovers: &[],
     caches: &[],
+    installed: &[],
     logins: &[],
     settings: &[],
     moved: &[],

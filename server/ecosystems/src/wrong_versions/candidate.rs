@@ -12,12 +12,14 @@ use crate::syntax::Source;
 pub struct Candidate {
     pub shown: WrongVersion,
     /// None removes the file.
-    pub(super) edit: Option<(Range<usize>, String)>,
+    pub edit: Option<(Range<usize>, String)>,
     /// Lower is likelier to matter.
     pub(super) rank: u8,
     pub nature: Nature,
     /// It changes what the code does, and not only a constant.
     pub is_logic: bool,
+    /// It moves a boundary by one, as `<=` for `<` does.
+    pub is_boundary: bool,
 }
 
 /// What a probe's failure or success on a version can be taken to mean.
@@ -45,6 +47,11 @@ impl Candidate {
             ]
             .concat(),
         )
+    }
+
+    /// Lower matters more to whoever reads of it as a survivor.
+    pub fn weight(&self) -> u8 {
+        if self.is_boundary { 0 } else { self.rank + 1 }
     }
 
     /// False if the edit has broken the syntax, so that trying it would only waste a run.
@@ -76,6 +83,7 @@ impl Candidate {
             line: line as u32 + 1,
             original: headline(&whole[start..end], 200),
             replacement: headline(&replacement, 200),
+            reached: true,
         };
         Self {
             shown,
@@ -83,6 +91,7 @@ impl Candidate {
             rank,
             nature: Nature::MayMistype,
             is_logic: true,
+            is_boundary: false,
         }
     }
 }

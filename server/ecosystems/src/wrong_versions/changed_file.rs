@@ -37,6 +37,10 @@ impl ChangedFile {
         languages::is_document(&self.path)
     }
 
+    pub fn has_a_grammar(&self) -> bool {
+        languages::of(&self.path, &self.after).is_some()
+    }
+
     pub fn is_generated(&self) -> bool {
         languages::is_generated(&self.path, &self.after)
     }

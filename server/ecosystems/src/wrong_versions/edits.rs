@@ -71,6 +71,7 @@ pub(super) fn in_source(
         named,
         changed: file.changed_lines(),
         guards: Vec::new(),
+        ignored: Vec::new(),
         found: Vec::new(),
     };
 
@@ -88,8 +89,10 @@ struct Editor<'a> {
     outline: &'a Outline<'a>,
     named: &'a BTreeSet<&'a str>,
     changed: BTreeSet<usize>,
-    /// Conditions that protect the code after them. An edit inside one would only crash.
+    /// Conditions that protect the code after them. Any edit inside one but of a boundary would only crash.
     guards: Vec<std::ops::Range<usize>>,
+    /// Conditions that decide what is loaded or logged, and not what the code does.
+    ignored: Vec<std::ops::Range<usize>>,
     found: Vec<Candidate>,
 }
 
@@ -131,14 +134,24 @@ impl Editor<'_> {
     fn visit(&mut self, node: Node) {
         let (language, kind) = (self.source.language, node.kind());
         self.guards.retain(|guard| guard.end > node.start_byte());
+        self.ignored.retain(|part| part.end > node.start_byte());
+        if self
+            .ignored
+            .iter()
+            .any(|part| part.contains(&node.start_byte()))
+        {
+            return;
+        }
         if self
             .guards
             .iter()
             .any(|guard| guard.contains(&node.start_byte()))
         {
-            return;
+            return self.boundary(node);
         }
 
+        self.boundary(node);
+        self.handler(node);
         if lists(language.code.returns, kind) {
             node.named_child(0).inspect(|value| self.result(*value));
         } else if self.source.is_function(node) {
@@ -244,10 +257,9 @@ impl Editor<'_> {
             .child_by_field_name("consequence")
             .map_or(Vec::from_iter(leading), children);
 
-        // These decide what is loaded or logged, and not what the code does.
         let only_logs = !body.is_empty() && body.iter().all(|one| source.only_logs_or_loads(*one));
         if only_logs || pattern!(r"__name__|TYPE_CHECKING|require\.main").is_match(text) {
-            return self.guards.push(condition.byte_range());
+            return self.ignored.push(condition.byte_range());
         } else if condition.kind().starts_with("let_") {
             return;
         }
@@ -278,6 +290,39 @@ impl Editor<'_> {
         self.guards.push(condition.byte_range());
     }
 
+    /// Each comparison of a chain such as `0 < x < 9` gets its neighbour.
+    fn boundary(&mut self, node: Node) {
+        if !lists(self.source.language.code.binary, node.kind()) {
+            return;
+        }
+        for token in node.children(&mut node.walk()) {
+            let symbol = self.source.of(token);
+            if let Some((_, [_, neighbour])) = SWAPS.iter().find(|(known, _)| *known == symbol) {
+                let first = self.found.len();
+                self.add(token, neighbour.to_string(), DETAIL);
+                self.found[first..]
+                    .iter_mut()
+                    .for_each(|one| one.is_boundary = true);
+            }
+        }
+    }
+
+    /// A new handler of every error may hide one that the tests meet.
+    fn handler(&mut self, node: Node) {
+        let Some((kind, catches_all, raising)) = self.source.language.wrong.handler else {
+            return;
+        };
+        let is_new = self.changed.contains(&node.start_position().row);
+        if node.kind() == kind
+            && is_new
+            && compiled(catches_all).is_match(self.source.of(node))
+            && let Some(body) = children(node).pop()
+            && !pattern!(r"\b(?:raise|throw)\b").is_match(self.source.of(body))
+        {
+            self.add(body, raising.to_owned(), RESULT);
+        }
+    }
+
     fn operation(&mut self, node: Node) {
         let (source, operands) = (self.source, children(node));
         let Some(token) = operator(node) else { return };
@@ -301,9 +346,7 @@ impl Editor<'_> {
         };
 
         if !unsure {
-            for (swap, rank) in swaps.iter().zip([OPERATOR, DETAIL]) {
-                self.add(token, swap.to_string(), rank);
-            }
+            self.add(token, swaps[0].to_owned(), OPERATOR);
         }
         if let ([left, right], true) = (&operands[..], matches!(*symbol, "+") && unsure || is_logic)
         {

@@ -25,6 +25,7 @@ pub(super) fn undone(file: &ChangedFile, is_named: bool) -> Vec<Candidate> {
         line: 1,
         original: headline(&file.path, 200),
         replacement: String::new(),
+        reached: true,
     };
     vec![Candidate {
         shown,
@@ -32,6 +33,7 @@ pub(super) fn undone(file: &ChangedFile, is_named: bool) -> Vec<Candidate> {
         rank,
         nature: Nature::MayMistype,
         is_logic: true,
+        is_boundary: false,
     }]
 }
 

@@ -6,6 +6,7 @@ mod changed_file;
 mod edits;
 mod hunks;
 mod lines;
+mod probes;
 #[cfg(test)]
 pub(crate) mod tests;
 mod values;
@@ -14,3 +15,4 @@ pub use assertions::assert_nothing;
 pub use candidate::{Candidate, Nature};
 pub use changed_file::ChangedFile;
 pub use lines::{Line, MOST_DEPTH, TooDeep, in_order, lines_of, old_lines_of, shared_literals};
+pub use probes::{PROBE_HELPER, Probed, Visitors};

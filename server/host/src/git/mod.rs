@@ -71,8 +71,8 @@ pub struct Git {
     pub folder: PathBuf,
     /// Stands in for the user's global ignore file.
     pub excludes: Option<PathBuf>,
-    /// Variables that name another index, or another folder for new objects.
-    pub stand_ins: Vec<(&'static str, PathBuf)>,
+    /// Variables that name another index, folder for new objects, or date.
+    pub stand_ins: Vec<(&'static str, std::ffi::OsString)>,
     /// Stands in for `core.hooksPath`.
     pub hooks: Option<PathBuf>,
     /// For one of Diablo's checkouts, its own git folder and the common one.

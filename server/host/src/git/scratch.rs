@@ -13,7 +13,7 @@ use super::read::Reader;
 /// What git and its filters look for in a repository's folder.
 const LINKED: [&str; 4] = ["git-crypt", "hooks", "info", "shallow"];
 
-/// Makes one in an empty folder. `git` runs in the user's repository, which `theirs` reads.
+/// Makes one, or brings it up to date. `git` runs in the user's repository, which `theirs` reads.
 pub async fn create(git: &Git, theirs: &Reader, folder: &Path) -> Result<()> {
     let format = git.run(&["rev-parse", "--show-object-format"]).await?;
     let listing = ["for-each-ref", "--format=%(objectname) %(refname)"];
@@ -38,11 +38,21 @@ pub async fn create(git: &Git, theirs: &Reader, folder: &Path) -> Result<()> {
 
     for name in LINKED
         .iter()
-        .filter(|name| theirs.common_dir.join(name).exists())
+        .filter(|name| theirs.common_dir.join(name).exists() && !own.join(name).is_symlink())
     {
         std::os::unix::fs::symlink(theirs.common_dir.join(name), own.join(name)).at(&own)?;
     }
     Ok(())
+}
+
+/// Whether the working trees that it has taken in come to more than is worth keeping.
+pub fn is_overgrown(folder: &Path) -> bool {
+    const MOST_BYTES: u64 = 100 * 1024 * 1024;
+    let files = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .flat_map(|entry| entry.metadata());
+    files.map(|found| found.len()).sum::<u64>() > MOST_BYTES
 }
 
 /// Git takes a repository's format from this file alone, and the last word on all else.

@@ -7,6 +7,10 @@ use diablo_base::id::CommitId;
 use super::Git;
 use super::read::Reader;
 
+const DATE: &str = "2000-01-01T00:00:00Z";
+/// A file can go while git reads it, as when an editor saves by renaming.
+const TRIES: u32 = 5;
+
 impl Git {
     /// `head` itself if nothing differs from it. `ignored` are patterns to leave out. The new
     /// objects go to the repository `into`, which must be able to read this one's.
@@ -32,16 +36,28 @@ impl Git {
 
         let git = Git {
             stand_ins: vec![
-                ("GIT_INDEX_FILE", index),
-                ("GIT_OBJECT_DIRECTORY", into.common_dir.join("objects")),
+                ("GIT_INDEX_FILE", index.into()),
+                // The same tree then makes the same commit.
+                ("GIT_AUTHOR_DATE", DATE.into()),
+                ("GIT_COMMITTER_DATE", DATE.into()),
+                (
+                    "GIT_OBJECT_DIRECTORY",
+                    into.common_dir.join("objects").into(),
+                ),
             ],
             excludes: Some(excludes),
             ..self.clone()
         };
         let large_files = format!("lfs.storage={}", into.common_dir.join("lfs").display());
         let apart = ["-c", "core.splitIndex=false", "-c", &large_files];
-        git.run(&[&apart[..], &["add", "--all", "--sparse"]].concat())
-            .await?;
+        let adding = [&apart[..], &["add", "--all", "--sparse"]].concat();
+        let mut added = git.run(&adding).await;
+        for _ in 1..TRIES {
+            if added.is_err() {
+                added = git.run(&adding).await;
+            }
+        }
+        added?;
         let tree = git.run(&[&apart[..], &["write-tree"]].concat()).await?;
         if reader.tree(head).is_some_and(|known| *known == tree) {
             return Ok(head.clone());

@@ -86,8 +86,8 @@ pub struct Process {
     environment: Vec<(OsString, Option<OsString>)>,
     time_limit: Option<Duration>,
     agent: Option<Agent>,
-    /// A folder that it may write beside its checkout.
-    pub(super) writable: Option<PathBuf>,
+    /// Folders that it may write beside its checkout.
+    pub(super) writable: Vec<PathBuf>,
 }
 
 impl Process {
@@ -100,7 +100,7 @@ impl Process {
             environment: Vec::new(),
             time_limit: None,
             agent: None,
-            writable: None,
+            writable: Vec::new(),
         }
     }
 
@@ -128,11 +128,9 @@ impl Process {
         }
     }
 
-    pub fn writing(self, folder: &Path) -> Self {
-        Self {
-            writable: Some(folder.to_owned()),
-            ..self
-        }
+    pub fn writing(mut self, folder: &Path) -> Self {
+        self.writable.push(folder.to_owned());
+        self
     }
 
     pub fn for_agent(self, agent: Agent) -> Self {

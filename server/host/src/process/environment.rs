@@ -10,6 +10,8 @@ pub struct Environment {
     /// The project's folder in the user's checkout, and the top of that checkout.
     pub root: PathBuf,
     pub top: PathBuf,
+    /// The folders that hold the worktrees and the measuring checkouts.
+    pub checkouts: [PathBuf; 2],
     pub port: Option<u16>,
     /// The config's `env`, not yet expanded.
     pub configured: BTreeMap<String, String>,
@@ -84,6 +86,8 @@ impl Environment {
         if is_ours {
             self.prefer_own_programs(checkout, &mut variables);
             separate_cargo_builds(checkout, &mut variables);
+        }
+        if is_ours && checkout.starts_with(&self.top) {
             self.stop_looking_upward(checkout, package, &mut variables);
         }
 
@@ -115,7 +119,7 @@ impl Environment {
         }
     }
 
-    /// Checkouts lie inside the user's, where tools would find a file that this one lacks.
+    /// Worktrees lie inside the user's, where tools would find a file that this one lacks.
     fn stop_looking_upward(&self, checkout: &Path, package: &Path, variables: &mut Variables) {
         let own_top = checkout
             .ancestors()
@@ -156,6 +160,8 @@ impl Environment {
 
         if let Some(hook) = &self.hooks {
             variables.prepend("PYTHONPATH", hook);
+            variables.set("DIABLO_WORKTREES", &self.checkouts[0]);
+            variables.set("DIABLO_LABS", &self.checkouts[1]);
         }
     }
 }

@@ -140,10 +140,19 @@ impl Change {
 
     /// Whether a runner's name for a test is that of one that is new or changed.
     pub fn has_test(&self, test: &str) -> bool {
-        self.changed_tests().any(|block| {
-            own_name(test) == block.name
-                || (block.kind == Kind::Titled && test.ends_with(block.name))
-        })
+        !self.new_among([test].into_iter()).is_empty()
+    }
+
+    /// The same for many names, at the cost of one.
+    pub fn new_among<'t>(&self, tests: impl Iterator<Item = &'t str>) -> BTreeSet<&'t str> {
+        let blocks: Vec<_> = self.changed_tests().collect();
+        let is_new = |test: &&str| {
+            let own = own_name(test);
+            blocks.iter().any(|block| {
+                own == block.name || (block.kind == Kind::Titled && test.ends_with(block.name))
+            })
+        };
+        tests.filter(is_new).collect()
     }
 
     /// Whether a command has the name of a test that is new or changed.

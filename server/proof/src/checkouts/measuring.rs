@@ -17,7 +17,7 @@ use diablo_host::git::checkout::Checkout;
 
 use super::detection::{OnDisk, missing_for};
 use super::provision::Provisioner;
-use super::{removed_packages, worktrees};
+use super::{neighbours, removed_packages, worktrees};
 use crate::context::Context;
 
 /// Names the commit at which dependencies were last installed with success.
@@ -98,7 +98,14 @@ impl MeasuringCheckout {
     async fn furnish(&self, checkout: &Checkout) -> Result<()> {
         let provisioner = self.provisioner(checkout);
         provisioner.fill_submodules().await?;
+        provisioner.link_path_dependencies()?;
         if !self.furnished.replace(true) {
+            let Context {
+                repository,
+                settings,
+                ..
+            } = &self.context;
+            neighbours::lend_packages(repository, checkout.folder(), settings.setup.is_empty())?;
             provisioner.copy_files(true)?;
             provisioner.write_excludes().await?;
         }

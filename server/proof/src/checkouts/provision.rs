@@ -36,8 +36,16 @@ impl Provisioner<'_> {
     pub async fn make_ready(&self, base: &CommitId) -> Result<()> {
         self.fill_submodules().await?;
         self.copy_files(false)?;
+        self.link_path_dependencies()?;
         let failure = self.set_up(&self.context.settings.setup, base).await?;
         failure.map_or(Ok(()), |run| Err(setup_failed(&run)))
+    }
+
+    pub(super) fn link_path_dependencies(&self) -> Result<()> {
+        super::neighbours::link_path_dependencies(
+            &self.checkout.reader,
+            &self.context.repository.top,
+        )
     }
 
     /// Has the checkout's `node_modules` lead to its own workspace packages.

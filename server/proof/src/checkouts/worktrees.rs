@@ -17,7 +17,9 @@ pub async fn add(
     start: &str,
     on_branch: bool,
 ) -> Result<Checkout> {
-    files::create_ignored_folder(folder.parent().unwrap_or(folder))?;
+    if on_branch {
+        files::create_ignored_folder(folder.parent().unwrap_or(folder))?;
+    }
     remove(context, folder).await?;
 
     let _lock = context.lock("worktrees").await?;

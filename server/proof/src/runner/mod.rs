@@ -36,6 +36,8 @@ pub(crate) struct Limits {
 pub(crate) struct Runner {
     context: Context,
     purpose: Purpose,
+    /// Variables, each with a path that the commands may write.
+    given: Vec<(&'static str, PathBuf)>,
 }
 
 /// Keeps a log, and shows nothing.
@@ -48,6 +50,8 @@ impl Watcher for Unwatched {
 
     fn doing(&self, _: &str) {}
 
+    fn counting(&self, _: &str) {}
+
     fn warn(&self, _: String) {}
 }
 
@@ -56,6 +60,7 @@ impl Runner {
         Self {
             context: context.clone(),
             purpose: Purpose::Command,
+            given: Vec::new(),
         }
     }
 
@@ -78,7 +83,15 @@ impl Runner {
         Self {
             context,
             purpose: Purpose::HiddenTest,
+            given: Vec::new(),
         }
+    }
+
+    /// Its commands find the path in this variable, and may write there.
+    pub fn giving(&self, variable: &'static str, path: &Path) -> Self {
+        let mut runner = self.clone();
+        runner.given.push((variable, path.to_owned()));
+        runner
     }
 
     /// Runs it through `sh -c`, for as long as one step may take.
@@ -171,6 +184,9 @@ impl Runner {
             .args(["-c", script])
             .env("PYTHONDONTWRITEBYTECODE", "1")
             .within(limits.time);
+        let process = self.given.iter().fold(process, |process, (name, path)| {
+            process.env(name, path).writing(path)
+        });
         let reports = Reports::new()?;
         let process = reports.asked_of(process, &self.context, folder);
         let (writer, reader) = tokio::net::unix::pipe::pipe().at(folder)?;

@@ -9,12 +9,14 @@ use diablo_ecosystems::output::{Failures, Results};
 use diablo_host::process::output::{TAIL_BYTES, Tail};
 use diablo_host::process::sandbox::{Denial, Denials};
 
+/// Once a log is this long, a command adds only its end.
 const LOG_BYTES: usize = 4 * 1024 * 1024;
 const LONGEST_SUMMARY: usize = 600;
 
 pub(super) struct Printout {
     log: BufWriter<File>,
     bytes: usize,
+    room: usize,
     log_ends_its_line: bool,
     tail: Tail,
     pub results: Results,
@@ -25,7 +27,9 @@ pub(super) struct Printout {
 
 impl Printout {
     pub fn new(log: BufWriter<File>, denials: Option<Denials>) -> Self {
+        let written = log.get_ref().metadata().map_or(0, |found| found.len());
         Self {
+            room: LOG_BYTES.saturating_sub(written as usize),
             log,
             bytes: 0,
             log_ends_its_line: true,
@@ -49,7 +53,7 @@ impl Printout {
 
         self.tail.push(line);
         self.bytes += line.len();
-        if self.bytes <= LOG_BYTES {
+        if self.bytes <= self.room {
             // In the log, only a command that Diablo ran starts like this.
             let indent: &[u8] = if line.starts_with(b"$ ") { b" " } else { b"" };
             let _ = self
@@ -75,7 +79,7 @@ impl Printout {
     /// Ends the log, and adds to a run what its output shows.
     pub fn complete(mut self, run: CommandRun) -> std::io::Result<CommandRun> {
         let tail = self.tail.text();
-        if self.bytes > LOG_BYTES {
+        if self.bytes > self.room {
             writeln!(
                 self.log,
                 "\n[… {} bytes in all, ending …]\n{tail}",

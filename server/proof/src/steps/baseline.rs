@@ -13,6 +13,7 @@ use serde_json::json;
 use super::reports::Reports;
 use crate::context::Context;
 use crate::lab::{Lab, Site};
+use crate::memory::Memory;
 
 /// For a verify command whose program is not there, and which the work will not add.
 fn cannot_start(command: &str, program: &str) -> Error {
@@ -36,28 +37,34 @@ pub fn key(context: &Context, base: &CommitId) -> String {
     fingerprint(&deciding.to_string())
 }
 
-fn shared_file(context: &Context, key: &str, what: &str) -> PathBuf {
+fn tests_file(context: &Context, key: &str) -> PathBuf {
     context
         .places
         .memory
-        .join(format!(".baselines/{key}-{what}.json"))
+        .join(format!(".baselines/{key}-tests.json"))
 }
 
-/// The result of another proof from the same base. A red one is not shared: the machine may have
-/// been at fault.
-pub fn shared(context: &Context, key: &str) -> Option<Baseline> {
-    serde_json::from_slice(&std::fs::read(shared_file(context, key, "green")).ok()?).ok()
+/// A red result is not kept there: the machine may have been at fault.
+fn memory(context: &Context, base: &CommitId) -> Memory {
+    Memory::of(context, &format!("the base {base}"), base, &[])
+}
+
+/// The result of another proof from the same base.
+pub fn shared(context: &Context, base: &CommitId) -> Option<Baseline> {
+    memory(context, base).recall()
 }
 
 /// The tests in the JUnit reports of the base. None when they are no longer known.
 pub fn tests(context: &Context, key: &str) -> Option<Vec<TestCase>> {
-    serde_json::from_slice(&std::fs::read(shared_file(context, key, "tests")).ok()?).ok()
+    serde_json::from_slice(&std::fs::read(tests_file(context, key)).ok()?).ok()
 }
 
 pub(super) async fn measure(lab: &Lab, base: &CommitId) -> Result<Baseline> {
     let commands = &lab.context.settings.commands;
     if commands.is_empty() {
         return Ok(Baseline::default());
+    } else if let Some(known) = shared(&lab.context, base) {
+        return Ok(known);
     }
 
     let site = prepare(lab, base).await?;
@@ -84,7 +91,13 @@ pub async fn prepare(lab: &Lab, base: &CommitId) -> Result<Site> {
 }
 
 pub async fn run(lab: &Lab, site: &Site) -> Result<Baseline> {
-    let context = &lab.context;
+    let (context, memory) = (&lab.context, memory(&lab.context, &site.commit));
+    // Issues that start together measure it once.
+    let _lock = context.lock("base").await?;
+    if let Some(known) = memory.recall() {
+        return Ok(known);
+    }
+
     let mut baseline = Baseline {
         key: key(context, &site.commit),
         ..Baseline::default()
@@ -109,7 +122,7 @@ pub async fn run(lab: &Lab, site: &Site) -> Result<Baseline> {
     // A report that cannot be read is the branch's to mend, or to halt on.
     if let Ok(Some(tests)) = reports.fresh() {
         files::replace(
-            &shared_file(context, &baseline.key, "tests"),
+            &tests_file(context, &baseline.key),
             json!(tests).to_string(),
         )?;
     }
@@ -121,10 +134,7 @@ pub async fn run(lab: &Lab, site: &Site) -> Result<Baseline> {
         .unwrap_or_default();
 
     if baseline.failures().next().is_none() {
-        files::replace(
-            &shared_file(context, &baseline.key, "green"),
-            json!(baseline).to_string(),
-        )?;
+        memory.keep(&baseline)?;
     }
     Ok(baseline)
 }

@@ -1,15 +1,16 @@
 //! The criteria's checks: red on the base, and green twice on the branch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use diablo_base::Result;
 use diablo_base::evidence::{Author, Baseline, CheckRun, Checks, CommandRun, Surroundings};
+use diablo_ecosystems::runners::selection;
 use diablo_ecosystems::shell::only_reads;
 
 use super::behaviour::OldTests;
 use super::ownership::Ownership;
 use super::persons_test::PersonsTest;
-use super::uncommitted;
+use super::{shared_runs, uncommitted};
 use crate::change::{Change, TestChanges};
 use crate::lab::{Lab, MAX_LISTED, Site};
 use crate::subject::Subject;
@@ -56,9 +57,27 @@ pub(super) async fn check(
             .await?;
     }
 
+    // The second goes backwards, so that no check passes on what another left behind.
+    let mut shared = [BTreeMap::new(), BTreeMap::new()];
+    if let Ok(site) = &site {
+        let mut commands: Vec<_> = before.keys().copied().collect();
+        for runs in &mut shared {
+            *runs = shared_runs::run(site, &commands).await?;
+            commands.retain(|command| runs.get(command).is_some_and(CommandRun::holds));
+            commands.reverse();
+        }
+    }
+
     let mut runs = BTreeMap::new();
     for (command, before) in &before {
-        let earlier = measured.iter().find(|run| run.command == *command);
+        let earlier = match shared
+            .each_ref()
+            .map(|runs| runs.get(command).filter(|run| run.holds()))
+        {
+            both @ [Some(_), Some(_)] => both,
+            // Alone it must pass twice, or it is flaky.
+            _ => [measured.iter().find(|run| run.command == *command), None],
+        };
         let run = match &site {
             Ok(site) => {
                 on_head(
@@ -140,6 +159,15 @@ async fn on_base<'a>(
     let builders = lab.builders(&site, baseline, &subject.commands()).await?;
     let mut results = BTreeMap::new();
 
+    let mut commands = Vec::from_iter(BTreeSet::from_iter(subject.commands()));
+    commands.retain(|command| selection(command).is_some() && builders.is_empty());
+    let mut shared = BTreeMap::new();
+    if commands.len() > 1 {
+        site.checkout.lay_over(&subject.head, &changes.all).await?;
+        shared = shared_runs::run(&site, &commands).await?;
+        site.reset().await?;
+    }
+
     for command in subject.checks.iter().map(|check| check.command.as_str()) {
         if results.contains_key(command) {
             continue;
@@ -156,21 +184,10 @@ async fn on_base<'a>(
             false => None,
         };
 
-        site.checkout.lay_over(&subject.head, &changes.all).await?;
-        // What an earlier commit built must not pass for this one.
-        let run = match site.build(&builders).await? {
-            Some(unbuilt) => CommandRun {
-                command: command.into(),
-                ..unbuilt
-            },
-            None => site.run(command).await?,
+        let (run, rewritten) = match shared.remove(command) {
+            Some(run) => (run, Vec::new()),
+            None => with_new_tests(&site, subject, changes, &builders, command).await?,
         };
-        let rewritten = site
-            .checkout
-            .git
-            .list(&["diff", "--name-only", "-z"])
-            .await?;
-        site.reset().await?;
 
         let is_in_doubt = run.holds()
             && subject
@@ -198,12 +215,37 @@ async fn on_base<'a>(
     Ok(results)
 }
 
+/// The run, and the tracked files that it changed.
+async fn with_new_tests(
+    site: &Site,
+    subject: &Subject,
+    changes: &TestChanges,
+    builders: &[String],
+    command: &str,
+) -> Result<(CommandRun, Vec<String>)> {
+    site.checkout.lay_over(&subject.head, &changes.all).await?;
+    // What an earlier commit built must not pass for this one.
+    let run = match site.build(builders).await? {
+        Some(unbuilt) => CommandRun {
+            command: command.into(),
+            ..unbuilt
+        },
+        None => site.run(command).await?,
+    };
+    let rewritten = site
+        .checkout
+        .git
+        .list(&["diff", "--name-only", "-z"])
+        .await?;
+    site.reset().await.map(|()| (run, rewritten))
+}
+
 async fn on_head(
     site: &Site,
     subject: &Subject,
     baseline: &Baseline,
     before: &Before,
-    earlier: Option<&CommandRun>,
+    earlier: [Option<&CommandRun>; 2],
     surroundings: &mut Surroundings,
 ) -> Result<CommandRun> {
     let expected = [&baseline.rewritten[..], &before.rewritten].concat();
@@ -221,7 +263,7 @@ async fn on_head(
         Ok(run)
     };
 
-    let first = match earlier {
+    let first = match earlier[0] {
         Some(run) => run.clone(),
         None => once().await?,
     };
@@ -229,7 +271,10 @@ async fn on_head(
         return Ok(first);
     }
 
-    let mut second = once().await?;
+    let mut second = match earlier[1] {
+        Some(run) => run.clone(),
+        None => once().await?,
+    };
     if !second.holds() {
         let how = second.failure.as_deref().unwrap_or("ran no test");
         second.failure = Some(format!("is flaky: it passed once and then {how}"));

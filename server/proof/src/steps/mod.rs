@@ -2,15 +2,19 @@
 
 pub mod baseline;
 mod behaviour;
+mod bench;
 mod checks;
 mod commands;
+mod forks;
 pub mod hidden;
 mod merged;
 mod ownership;
 mod persons_test;
+mod reach;
 mod reaction;
 mod reports;
 mod search;
+mod shared_runs;
 mod survey;
 mod trial;
 mod uncommitted;
@@ -21,6 +25,7 @@ use diablo_base::evidence::Baseline;
 
 use crate::evidence::{Evidence, Found};
 use crate::lab::Lab;
+use crate::memory::Memory;
 use crate::next::{Step, next_step};
 use crate::subject::Subject;
 
@@ -49,16 +54,31 @@ pub async fn perform(
     })
 }
 
-/// Takes every step that is left, for a caller that logs none. `begin` is told of each.
+/// Takes every step that is left, for a caller that logs none. `begin` is told of each. What is
+/// remembered takes no step.
 pub async fn perform_all(
     lab: &Lab,
     subject: &Subject,
     mut evidence: Evidence,
     begin: impl Fn(&Step),
 ) -> Result<Evidence> {
+    let (context, commands) = (&lab.context, subject.commands());
+    let memory = Memory::of(
+        context,
+        &format!("{subject:?} {evidence:?}"),
+        &subject.head,
+        &commands,
+    );
+    if let Some(known) = memory.recall() {
+        return Ok(known);
+    }
+
     while let Some(step) = next_step(subject, &evidence) {
         begin(&step);
         evidence.add(perform(lab, subject, &evidence, step).await?);
+    }
+    if evidence.is_lasting() {
+        memory.keep(&context.secrets.mask_inside(evidence.clone())?)?;
     }
     Ok(evidence)
 }

@@ -1,24 +1,21 @@
-//! Puts one wrong version in the measuring checkout, runs probes on it, and takes it out again.
+//! Finds what probes make of one wrong version, at the least cost that gives a true answer.
 
-use std::path::Path;
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
 
 use diablo_base::Result;
-use diablo_base::evidence::{CommandRun, Ending, Footprint, Probe, TestCase, TestName, TestResult};
+use diablo_base::evidence::{CommandRun, Ending, Probe, TestCase, TestName, TestResult};
 use diablo_ecosystems::output::ending_of;
-use diablo_ecosystems::wrong_versions::{Candidate, ChangedFile, assert_nothing};
+use diablo_ecosystems::runners::asking::TRIAL;
+use diablo_ecosystems::wrong_versions::{Candidate, Line, assert_nothing};
 use diablo_host::files;
-use diablo_host::process::awake::Stopwatch;
+use serde_json::json;
 
+use super::bench::Bench;
+use super::forks;
+use super::reach::{self, Place, Reach, Reaches};
 use super::reaction::{Reaction, ending};
 use super::reports::Reports;
 use crate::change::Change;
-use crate::lab::{Lab, Site};
-use crate::runner::Limits;
-
-/// A command hangs once it takes this many times as long as it did on the right code.
-const HANG_FACTOR: u32 = 5;
-const SHORTEST_HANG: Duration = Duration::from_secs(10);
 
 /// A probe, with what its tests' code shows.
 pub(super) struct Asked<'a> {
@@ -27,73 +24,140 @@ pub(super) struct Asked<'a> {
 }
 
 pub(super) struct Trials<'a> {
-    pub lab: &'a Lab,
-    pub site: &'a Site,
-    pub change: &'a Change,
-    /// Each command on the right code.
-    pub clean: &'a [CommandRun],
-    /// What must run before a command sees a change to the code.
-    pub builders: &'a [String],
-    pub started: Stopwatch,
-    pub budget: Duration,
-    /// A command that takes more is stopped, as one that hangs is.
-    pub allowance: Footprint,
+    bench: Bench<'a>,
+    change: &'a Change,
+    lines: &'a [Line],
+    /// By command.
+    known: BTreeMap<String, Known>,
 }
 
-impl Trials<'_> {
+#[derive(Default)]
+struct Known {
+    reaches: Reaches,
+    forked: BTreeMap<Place, CommandRun>,
+}
+
+impl<'a> Trials<'a> {
+    pub fn new(bench: Bench<'a>, change: &'a Change, lines: &'a [Line]) -> Self {
+        Self {
+            bench,
+            change,
+            lines,
+            known: BTreeMap::new(),
+        }
+    }
+
+    /// Learns the probe's reach, and tries at once those of `wanted` that can be tried so.
+    pub async fn prepare(&mut self, probe: &Probe, wanted: &[Place]) -> Result<()> {
+        let Probe::Command(command) = probe else {
+            return Ok(());
+        };
+        if wanted.is_empty() || self.known.contains_key(command) {
+            return Ok(());
+        }
+
+        let reaches = reach::learn(&self.bench, self.lines, command).await?;
+        let forkable = wanted.iter().filter_map(|place| match reaches.get(place)? {
+            Reach::By(visitors)
+                if !visitors.has_strangers && self.lines[place.0].file.path.ends_with(".py") =>
+            {
+                Some((*place, visitors))
+            }
+            _ => None,
+        });
+        let forkable: Vec<_> = forkable
+            .filter(|_| self.bench.builders.is_empty())
+            .collect();
+        let tests: BTreeSet<_> = forkable
+            .iter()
+            .flat_map(|(_, visitors)| &visitors.tests)
+            .collect();
+        let new = self.change.new_among(tests.into_iter().map(String::as_str));
+
+        let forked = forks::try_together(&self.bench, command, self.lines, forkable, |test| {
+            new.contains(test)
+        })
+        .await?;
+        self.known
+            .insert(command.clone(), Known { reaches, forked });
+        Ok(())
+    }
+
+    pub fn is_unreached_by(&self, probe: &Probe, place: Place) -> bool {
+        matches!(probe, Probe::Command(command) if matches!(self.reach(command, place), Some(Reach::Unreached)))
+    }
+
+    fn reach(&self, command: &str, place: Place) -> Option<&Reach> {
+        self.known.get(command)?.reaches.get(&place)
+    }
+
+    /// The reaction, if it takes no run.
+    pub fn known_reaction(&self, place: Place, asked: &Asked) -> Option<Reaction> {
+        let (Probe::Command(command), version) = (asked.probe, self.version(place)) else {
+            return None;
+        };
+        match self.reach(command, place)? {
+            Reach::Unreached => Some(Reaction::to(None, version.nature, asked.asserts_nothing)),
+            Reach::By(_) => Some(self.judge(
+                self.known[command].forked.get(&place)?,
+                command,
+                version,
+                asked,
+            )),
+        }
+    }
+
+    fn version(&self, (at, nth): Place) -> &'a Candidate {
+        &self.lines[at].versions[nth]
+    }
+
     /// Each probe's reaction. It ends short when time runs out, or at a catch if `until_caught`.
     pub async fn try_version(
         &self,
-        file: &ChangedFile,
-        version: &Candidate,
+        place: Place,
         probes: &[Asked<'_>],
         until_caught: bool,
+        progress: &str,
     ) -> Result<Vec<Reaction>> {
-        if !version.parses(file) {
-            return Ok(vec![Reaction::Void; probes.len()]);
+        let (file, version) = (&self.lines[place.0].file, self.version(place));
+        let void = vec![Reaction::Void; probes.len()];
+        if self.bench.time_left().is_zero() {
+            return Ok(Vec::new());
+        } else if !version.parses(file) {
+            return Ok(void);
         }
 
-        let path = self.site.checkout.folder().join(&file.path);
-        if files::link_between(self.site.checkout.folder(), &path).is_some() {
-            return Ok(vec![Reaction::Void; probes.len()]);
-        }
-        self.site
+        self.bench.lab.context.watcher.counting(progress);
+        self.bench
+            .site
             .runner
             .announce(&format!("Wrong version of {}", version.shown))?;
-        match version.text(file) {
-            Some(text) => files::replace_in_checkout(&path, text)?,
-            None => files::remove(&path)?,
-        }
-        forget_bytecode(&path)?;
-
-        let reactions = self.react(version, probes, until_caught).await;
-        let restored = self
-            .site
-            .reset()
-            .await
-            .and_then(|()| forget_bytecode(&path));
-        reactions.and_then(|reactions| restored.map(|()| reactions))
+        let edits = vec![(&*file.path, version.text(file))];
+        let reactions = self
+            .bench
+            .with_edits(edits, self.react(place, probes, until_caught))
+            .await?;
+        Ok(reactions.unwrap_or(void))
     }
 
     async fn react(
         &self,
-        version: &Candidate,
+        place: Place,
         probes: &[Asked<'_>],
         until_caught: bool,
     ) -> Result<Vec<Reaction>> {
-        for command in self.builders {
-            match self.run(command).await? {
-                None => return Ok(Vec::new()),
-                Some(run) if run.unbuilt => return Ok(vec![Reaction::Void; probes.len()]),
-                Some(_) => {}
-            }
+        let version = self.version(place);
+        match self.bench.build().await? {
+            None => return Ok(Vec::new()),
+            Some(false) => return Ok(vec![Reaction::Void; probes.len()]),
+            Some(true) => {}
         }
 
         // One run of the verify commands serves every cited test.
         let (mut reactions, mut reported) = (Vec::new(), None);
         for asked in probes {
             let reaction = match asked.probe {
-                Probe::Command(command) => self.reaction_of(command, version, asked).await?,
+                Probe::Command(command) => self.reaction_of(command, place, asked).await?,
                 Probe::Test(test) => {
                     if reported.is_none() {
                         reported = self.reported(probes).await?;
@@ -111,32 +175,52 @@ impl Trials<'_> {
         Ok(reactions)
     }
 
+    fn judge(
+        &self,
+        run: &CommandRun,
+        command: &str,
+        version: &Candidate,
+        asked: &Asked,
+    ) -> Reaction {
+        let (Change { tests, product, .. }, clean) = (self.change, self.bench.clean_run(command));
+        let are_bare = !run.failed.is_empty()
+            && run
+                .failed
+                .iter()
+                .all(|test| assert_nothing(tests, product, &test.name));
+        Reaction::to(
+            ending(run, &clean, &version.shown.path),
+            version.nature,
+            asked.asserts_nothing || are_bare,
+        )
+    }
+
     /// None if the budget ran out.
     async fn reaction_of(
         &self,
         command: &str,
-        version: &Candidate,
+        place: Place,
         asked: &Asked<'_>,
     ) -> Result<Option<Reaction>> {
-        let (Change { tests, product, .. }, clean) = (self.change, self.clean_run(command));
-        let judge = |run: &CommandRun| {
-            let are_bare = !run.failed.is_empty()
-                && run
-                    .failed
-                    .iter()
-                    .all(|test| assert_nothing(tests, product, &test.name));
-            Reaction::to(
-                ending(run, &clean, &version.shown.path),
-                version.nature,
-                asked.asserts_nothing || are_bare,
-            )
+        let files_to_run = match self.reach(command, place) {
+            Some(Reach::By(visitors)) if !visitors.has_strangers => Vec::from_iter(&visitors.tests),
+            _ => Vec::new(),
         };
-        let Some(first) = self.run(command).await? else {
+        let folder = self.bench.new_folder()?;
+        let file = folder.path().join("trial.json");
+        files::replace(
+            &file,
+            json!({"files": files_to_run, "versions": []}).to_string(),
+        )?;
+        let runner = self.bench.site.runner.giving(TRIAL, &file);
+
+        let judge = |run: &CommandRun| self.judge(run, command, self.version(place), asked);
+        let Some(first) = self.bench.run_with(&runner, command).await? else {
             return Ok(None);
         };
 
         // A stall may be the machine's doing, and an old test may fail now and then.
-        let has_stalled = first.timed_out && !first.footprint.exceeds(self.allowance);
+        let has_stalled = first.timed_out && !first.footprint.exceeds(self.bench.allowance);
         let is_by_old_tests = !first.failed.is_empty()
             && !first
                 .failed
@@ -145,7 +229,7 @@ impl Trials<'_> {
         if judge(&first) != Reaction::Caught || !(has_stalled || is_by_old_tests) {
             return Ok(Some(judge(&first)));
         }
-        Ok(self.run(command).await?.map(|second| {
+        Ok(self.bench.run_with(&runner, command).await?.map(|second| {
             let is_alike =
                 second.timed_out || second.failed.iter().any(|test| first.failed.contains(test));
             match judge(&second) {
@@ -157,12 +241,16 @@ impl Trials<'_> {
 
     /// Runs the verify commands up to the one that reports the cited tests.
     async fn reported(&self, probes: &[Asked<'_>]) -> Result<Option<Reported>> {
-        let context = &self.lab.context;
-        let reports = Reports::before_commands(context, self.site.checkout.folder());
+        let context = &self.bench.lab.context;
+        let reports = Reports::before_commands(context, self.bench.site.checkout.folder());
         let (mut tests, mut output) = (Vec::new(), String::new());
 
         for command in context.settings.commands.as_slice() {
-            let Some(run) = self.run(command).await? else {
+            let Some(run) = self
+                .bench
+                .run_with(&self.bench.site.runner, command)
+                .await?
+            else {
                 return Ok(None);
             };
             if run.timed_out {
@@ -182,39 +270,6 @@ impl Trials<'_> {
             }
         }
         Ok(Some(Reported::Tests(tests, output)))
-    }
-
-    fn clean_run(&self, command: &str) -> CommandRun {
-        self.clean
-            .iter()
-            .find(|run| run.command == command)
-            .cloned()
-            .unwrap_or_default()
-    }
-
-    /// None if the budget ended it, which is no hang.
-    async fn run(&self, command: &str) -> Result<Option<CommandRun>> {
-        let known = self.clean.iter().any(|run| run.command == command);
-        let usual = Duration::from_millis(self.clean_run(command).wall_ms);
-        let hang = if known {
-            SHORTEST_HANG.max(usual * HANG_FACTOR)
-        } else {
-            Duration::MAX
-        };
-        let left = self.budget.saturating_sub(self.started.elapsed());
-        if left.is_zero() {
-            return Ok(None);
-        }
-
-        let limits = Limits {
-            time: hang.min(left),
-            footprint: Some(self.allowance),
-        };
-        let folder = self.site.checkout.folder();
-        let run = self.site.runner.run_within(command, folder, limits).await?;
-        let is_out_of_budget =
-            run.timed_out && hang > left && !run.footprint.exceeds(self.allowance);
-        Ok((!is_out_of_budget).then_some(run))
     }
 }
 
@@ -240,9 +295,4 @@ fn ending_in(name: &TestName, reported: &Reported) -> Option<Ending> {
         (_, true) => None,
         _ => Some(Ending::Unloaded),
     }
-}
-
-/// Python trusts bytecode whose source has the same size and the same time, to the second.
-fn forget_bytecode(source: &Path) -> Result<()> {
-    files::remove(&source.with_file_name("__pycache__"))
 }

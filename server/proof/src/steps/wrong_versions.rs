@@ -1,11 +1,12 @@
 //! Tries wrong versions of the change against some probes.
 
 use diablo_base::Result;
-use diablo_base::evidence::{Author, Baseline, CommandRun, Footprint, Notice, Pinning, Probe};
+use diablo_base::evidence::{Author, Baseline, CommandRun, Footprint, Pinning, Probe};
 use diablo_ecosystems::wrong_versions::{self, Line, MOST_DEPTH, TooDeep};
 use diablo_host::process::awake::Stopwatch;
 use diablo_host::threads::off_thread;
 
+use super::bench::Bench;
 use super::ownership::Ownership;
 use super::search::Search;
 use super::trial::Trials;
@@ -75,7 +76,12 @@ pub(super) async fn pin(
         commands.join("\n") + &change.new_test_text(),
     )
     .await?;
-    if lines.is_empty() || budget.is_zero() {
+    let has_judges = |line: &Line| {
+        subject.work().is_none()
+            || line.file.has_a_grammar()
+            || found.pins.iter().any(|pin| !pin.ids.is_empty())
+    };
+    if !lines.iter().any(has_judges) || budget.is_zero() {
         find_what_binds(lab, subject, baseline, evidence, &change, &mut found).await?;
         return Ok(found);
     }
@@ -87,13 +93,12 @@ pub(super) async fn pin(
         .iter()
         .chain(&baseline.commands)
         .map(|run| run.footprint);
-    let trials = Trials {
+    let bench = Bench {
         allowance: honest
             .fold(Footprint::default(), Footprint::or_more)
             .allowance(),
         lab,
         site: &site,
-        change: &change,
         clean,
         builders: &builders,
         started: Stopwatch::start(),
@@ -107,32 +112,26 @@ pub(super) async fn pin(
         wrong_versions::assert_nothing(&change.tests, &change.product, mention)
     });
     let assert_nothing = assert_nothing.collect();
-    let mut search = Search::new(trials, &lines, &mut found.pins, assert_nothing);
+    let mut search = Search::new(
+        Trials::new(bench, &change, &lines),
+        &lines,
+        &mut found.pins,
+        assert_nothing,
+    );
+    search.spares_other_tests = subject.work().is_some();
 
     // The mark stays after a kill or an error, and then the checkout is never used again.
     lab.mark_spoiled(&site, true)?;
-    match &request.files {
-        Some(known) => {
-            search
-                .notice_each(|path| known.get(path) != Some(&Notice::Noticed))
-                .await?
-        }
-        None => search.first_catches().await?,
-    }
+    search.first_catches().await?;
     search.settle(change.product.iter().any(|file| !file.is_document()));
-    if request.is_thorough {
-        found.survivors = search.survivors().await?;
+    match &request.survivors {
+        Some(earlier) => found.caught_since = search.caught_among(earlier).await?,
+        None => {
+            search.try_all().await?;
+            (found.survivors, found.left) = (search.survivors(), search.left());
+            found.files = search.notices();
+        }
     }
-    found.caught_since = search.caught_among(&request.survivors).await?;
-    found.files = search.notices();
-    let known = request
-        .files
-        .iter()
-        .flatten()
-        .filter(|(_, notice)| **notice == Notice::Noticed);
-    found
-        .files
-        .extend(known.map(|(path, notice)| (path.clone(), *notice)));
     (found.tried, found.out_of_time) = (search.tried(), search.out_of_time);
     site.build(&builders).await?;
     lab.mark_spoiled(&site, false)?;

@@ -9,7 +9,7 @@ mod tests;
 mod tree;
 
 use diablo_base::evidence::{
-    Author, ChangedBehaviour, CriterionState, Finding, Notice, Pinning, Probe,
+    Author, ChangedBehaviour, CommandRun, CriterionState, Finding, Notice, Pinning, Probe,
 };
 
 use crate::evidence::{Evidence, Fault, FaultKind, Survey};
@@ -46,7 +46,7 @@ impl Verdict {
 
 /// With no claims, a criterion that has no check stays open.
 pub fn verdict(subject: &Subject, evidence: &Evidence, claims: Option<&Claims>) -> Verdict {
-    let pinning = evidence.all_pinning();
+    let pinning = evidence.pinning.clone().unwrap_or_default();
     let criteria = subject.criteria.iter().map(|criterion| {
         let checked = checked(subject, evidence, &pinning, criterion);
         let mut finding = Finding::open(criterion.id, &criterion.fingerprint);
@@ -194,6 +194,17 @@ fn add_what_only_a_branch_needs(
         ));
     }
 
+    if subject.forbids_survivors && !pinning.survivors.is_empty() {
+        let words = format!(
+            "--no-survivors was given, and {} survived.",
+            pinning.survivors.len()
+        );
+        faults.push(fault(FaultKind::Survivor, words));
+    } else if subject.forbids_survivors && (pinning.out_of_time || subject.has_no_wrong_versions) {
+        let words = "--no-survivors was given, and verify.mutation.budgetMs left lines untried.";
+        doubts.push(fault(FaultKind::Unexamined, words.into()));
+    }
+
     if survey.has_code && evidence.commands().is_empty() && subject.checks.is_empty() {
         let words =
             "Source changed, and there is no test command. Give --check, or set verify.commands.";
@@ -202,7 +213,7 @@ fn add_what_only_a_branch_needs(
     for (path, notice) in pinning
         .files
         .iter()
-        .filter(|_| evidence.pinning_of_commands.is_some())
+        .filter(|_| evidence.commands().iter().all(CommandRun::passed))
     {
         match notice {
             Notice::Unnoticed => faults.push(fault(FaultKind::Untested, format!("{path} changed, and no test noticed any wrong version of it."))),

@@ -145,7 +145,7 @@ fn a_branch_with_no_check_stands_on_its_commands() {
             ..Measurement::default()
         });
         evidence.checks.as_mut().unwrap().hidden = vec![hidden];
-        evidence.pinning_of_commands = Some(Pinning {
+        evidence.pinning = Some(Pinning {
             files: [("a.py".into(), notice)].into(),
             ..Pinning::default()
         });

@@ -9,14 +9,14 @@ use diablo_core::config::Config;
 use diablo_host::files;
 use diablo_host::git::scratch;
 use diablo_host::process::sandbox::Layout;
-use diablo_proof::{Evidence, Occasion, Step, Subject};
+use diablo_proof::{Evidence, Memory, Occasion, Step, Subject};
 
 use crate::driver::heartbeat::Heartbeat;
 use crate::driver::proving;
 use crate::errand::Errand;
 use crate::store::issues::Issues;
 use crate::views::snapshot::Snapshots;
-use crate::{Conductor, Criterion, CriterionId, Error, Issue, Result, Tier, Update, Usage};
+use crate::{Conductor, Criterion, CriterionId, Error, Issue, Result, Update, Usage};
 pub use range::ProveOptions;
 use range::Range;
 
@@ -42,7 +42,11 @@ impl Prover<'_> {
 
         let config = self.overruled(range.config.clone().unwrap_or_default())?;
         let mut errand = self.errand("prove", &config).await?;
-        self.use_scratch_repository(&mut errand, &config).await?;
+        if options.is_fresh {
+            Memory::forget_all(&errand.context)?;
+        }
+        self.use_scratch_repository(&mut errand, &config, options.is_fresh)
+            .await?;
         let (observer, context) = (self.observer.clone(), &errand.context);
         let (secrets, cancel) = (context.secrets.clone(), context.launcher.cancel.clone());
         let _heartbeat =
@@ -51,9 +55,6 @@ impl Prover<'_> {
             });
 
         let proved = async {
-            errand
-                .step
-                .begin(StepId::default(), "Setup".into(), Usage::default());
             ready(&mut errand, &mut range, options.head.is_none()).await?;
             // What the branch added to the issue allows nothing.
             let on_base = result::issue_on_base(&errand.context, &range.base, issue.as_ref())?;
@@ -73,7 +74,7 @@ impl Prover<'_> {
                 checks,
                 allowed,
                 has_no_wrong_versions: !config.verify.mutation.is_on(),
-                is_thorough: config.workflow.tier != Tier::Quick,
+                forbids_survivors: options.forbids_survivors,
             };
             let begin = |step: &Step| {
                 errand
@@ -94,14 +95,23 @@ impl Prover<'_> {
         };
         let proved = proved.await;
 
-        errand.tidy().await;
-        let _ = files::remove(&errand.context.repository.place);
+        errand.release();
         proved
     }
 
     /// The working tree must become a commit, and its untracked files must stay out of the user's git.
-    async fn use_scratch_repository(&self, errand: &mut Errand, config: &Config) -> Result<()> {
-        let (folder, context) = (errand.folder.join("repository"), &mut errand.context);
+    async fn use_scratch_repository(
+        &self,
+        errand: &mut Errand,
+        config: &Config,
+        is_fresh: bool,
+    ) -> Result<()> {
+        let context = &mut errand.context;
+        let folder = context.places.checkout.with_file_name(".repository");
+        if is_fresh || scratch::is_overgrown(&folder) {
+            files::remove(&context.places.checkout)?;
+            files::remove(&folder)?;
+        }
         scratch::create(&context.git(), &self.project.reader()?, &folder).await?;
 
         let layout = Layout {

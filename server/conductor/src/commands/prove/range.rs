@@ -10,7 +10,7 @@ use diablo_core::config::Config;
 use diablo_host::git::Git;
 use diablo_host::git::read::Reader;
 use diablo_proof::checkouts::{detection, never_committed};
-use diablo_proof::{Context, Lab};
+use diablo_proof::{Context, Lab, Memory};
 
 use crate::store::secrets;
 use crate::{Conductor, Error, IssueId, Problem, Result};
@@ -28,6 +28,9 @@ pub struct ProveOptions {
     pub allow_change: Vec<String>,
     /// An issue whose checks are taken too.
     pub issue: Option<IssueId>,
+    /// Forget what earlier proofs found and built.
+    pub is_fresh: bool,
+    pub forbids_survivors: bool,
 }
 
 pub(super) struct Range {
@@ -157,6 +160,18 @@ fn config_at(conductor: &Conductor, reader: &Reader, commit: &CommitId) -> Resul
 
 /// What `init` would propose for the base, or for the head if the base shows no tests yet.
 pub(super) async fn detect_settings(context: &mut Context, range: &Range) -> Result<()> {
+    let memory = Memory::of(
+        context,
+        &format!("the settings of {} and {}", range.base, range.head),
+        &range.head,
+        &[],
+    );
+    if let Some((commands, setup)) = memory.recall() {
+        let settings = Arc::make_mut(&mut context.settings);
+        (settings.commands, settings.setup) = (commands, setup);
+        return Ok(());
+    }
+
     for commit in [&range.base, &range.head] {
         let checkout = Lab::new(context).bare(commit).await?;
         let (found, settings) = (
@@ -182,5 +197,5 @@ pub(super) async fn detect_settings(context: &mut Context, range: &Range) -> Res
         lab.remove().await?;
         Arc::make_mut(&mut context.settings).setup.clear();
     }
-    Ok(())
+    memory.keep(&(&context.settings.commands, &context.settings.setup))
 }

@@ -50,7 +50,7 @@ pub struct CommandResult {
     pub summary: String,
     pub tests: Option<u64>,
     pub fails_on_base: Option<bool>,
-    /// Known only when it was tried against the wrong versions, for want of checks.
+    /// True once it has noticed a wrong version. It meets only those that the checks missed.
     pub pinned: Option<bool>,
     /// The end of what it printed, if it failed.
     pub output: Option<String>,
@@ -64,7 +64,10 @@ pub(super) fn assemble(
     issue: Option<&Issue>,
     uncommitted: &[String],
 ) -> Result<BranchProof> {
-    let (context, pinning) = (&errand.context, evidence.all_pinning());
+    let (context, pinning) = (
+        &errand.context,
+        evidence.pinning.clone().unwrap_or_default(),
+    );
     let (measurement, survey) = (
         evidence.measurement.clone().unwrap_or_default(),
         evidence.survey.clone().unwrap_or_default(),
@@ -86,16 +89,16 @@ pub(super) fn assemble(
     if let Some(issue) = issue {
         warnings.extend(loosened_checks(context, &subject.base, issue)?);
     }
-    for (path, _) in pinning.files.iter().filter(|(_, notice)| {
-        **notice == Notice::Untriable && evidence.pinning_of_commands.is_some()
-    }) {
+    for (path, _) in pinning
+        .files
+        .iter()
+        .filter(|(_, notice)| **notice == Notice::Untriable)
+    {
         warnings.push(format!(
             "{path} changed, and no wrong version of it could be tried"
         ));
     }
-    if pinning.out_of_time {
-        warnings.push("verify.mutation.budgetMs ran out before every line was tried".into());
-    }
+    warnings.extend(pinning.shortfall());
     if context
         .repository
         .reader()?

@@ -1,6 +1,6 @@
 //! How the start and the end of a step move the state on.
 
-use diablo_base::evidence::{Checks, Pinning, Surroundings};
+use diablo_base::evidence::{Checks, Pinning, Proof, Surroundings};
 use diablo_base::id::CommitId;
 use diablo_base::text::bounded;
 
@@ -102,6 +102,15 @@ impl State {
             StepOutcome::Checked(found) => {
                 self.evidence.checks = Some(found.clone());
                 (self.evidence.pinning, self.attempt.held) = (None, None);
+                if !found.findings.is_empty() {
+                    let mut criteria = found.findings.clone();
+                    criteria.sort_by_key(|finding| finding.id);
+                    self.evidence.proof = Some(Proof {
+                        commit: found.commit.clone(),
+                        criteria,
+                        changed_behaviour: Vec::new(),
+                    });
+                }
                 self.take_results(&found.surroundings, found.faults(), found.is_denied());
             }
             StepOutcome::Pinned(found) => self.take_pins(found),
@@ -179,6 +188,12 @@ impl State {
         self.runs.was_done = None;
         self.attempt.phase = Phase::Verify;
 
+        // The same commit may come back, and no judge is asked about one that fails.
+        if self.stage().is_none() {
+            self.evidence.measurement.take_if(|found| !found.passed());
+            self.evidence.checks.take_if(|found| !found.passed());
+        }
+
         // A hook may have undone the commands' change, and then the same commit is measured again.
         if self.attempt.rewrite.pending().is_some() {
             self.attempt.rewrite = Rewriting::Used;
@@ -191,14 +206,14 @@ impl State {
         }
     }
 
-    /// Most failures go on to the judge, who can tell whose fault they are.
+    /// A stage's failure goes on to its Verifier, who can tell whose fault it is.
     fn take_results(
         &mut self,
         surroundings: &Surroundings,
         faults: impl Iterator<Item = String>,
         is_denied: bool,
     ) {
-        let faults: Vec<_> = faults.collect();
+        let (faults, is_stage): (Vec<_>, _) = (faults.collect(), self.stage().is_some());
         self.runs.was_done.take_if(|_| !faults.is_empty());
         let (attempt, faults) = (
             &mut self.attempt,
@@ -220,6 +235,9 @@ impl State {
             (None, _) if attempt.remeasuring && !faults.is_empty() => {
                 attempt.feedback = Some(faults);
                 attempt.return_to_worker();
+            }
+            (None, _) if !faults.is_empty() && !is_stage => {
+                attempt.fail(Failure::Implementation, faults)
             }
             (None, _) => {}
         }

@@ -14,7 +14,7 @@ use super::lending;
 use super::places::{home, moved_by};
 
 /// Where they all are.
-pub(super) fn folder() -> PathBuf {
+pub fn folder() -> PathBuf {
     moved_by("XDG_CACHE_HOME", ".cache").join("diablo")
 }
 
@@ -27,8 +27,8 @@ pub(super) struct Caches {
 }
 
 impl Caches {
-    /// `root` is the project's folder in the user's checkout.
-    pub fn prepare(root: &Path) -> std::io::Result<Self> {
+    /// `root` is the project's folder in the user's checkout, and `place` holds the checkout at work.
+    pub fn prepare(root: &Path, place: &Path) -> std::io::Result<Self> {
         let shared = folder().join("shared");
         fs::create_dir_all(&shared)?;
         lending::link_installs(&shared);
@@ -45,7 +45,7 @@ impl Caches {
                 caches.set(&name, &shared.join("named").join(&name));
             }
         }
-        caches.for_cargo(root)?;
+        caches.for_cargo(root, place)?;
         caches.for_java(&shared);
         caches.for_javascript(root, &shared);
         caches.writable.push(shared);
@@ -58,11 +58,14 @@ impl Caches {
     }
 
     /// Cargo keeps its settings beside its downloads, so only the downloads are writable.
-    fn for_cargo(&mut self, root: &Path) -> std::io::Result<()> {
+    fn for_cargo(&mut self, root: &Path, place: &Path) -> std::io::Result<()> {
         let theirs = moved_by("CARGO_HOME", ".cargo");
         let mut linked = vec!["bin", "credentials", "credentials.toml"];
         // Cargo also looks upward, and would add up the lists of a file that it read twice.
-        if !root.ancestors().any(|above| above.join(".cargo") == theirs) {
+        if !place
+            .ancestors()
+            .any(|above| above.join(".cargo") == theirs)
+        {
             linked.extend(["config", "config.toml"]);
         }
         let name = fingerprint(&format!("{} {}", theirs.display(), linked.join(" ")));

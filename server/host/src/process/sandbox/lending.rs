@@ -43,9 +43,9 @@ const INSTALLS: [(&str, &str, &str, &str); 6] = [
 /// One link for each, so that a tool can add others beside them.
 pub(super) fn link_installs(shared: &Path) {
     for (variable, usual, inner, own) in INSTALLS {
-        for name in names_in(&moved_by(variable, usual).join(inner)) {
-            let theirs = moved_by(variable, usual).join(inner).join(&name);
-            link(&theirs, &shared.join(own).join(name), shared);
+        let theirs = moved_by(variable, usual).join(inner);
+        for name in names_in(&theirs) {
+            link(&theirs.join(&name), &shared.join(own).join(name), shared);
         }
 
         // The user has removed what it led to.

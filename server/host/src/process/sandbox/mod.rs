@@ -35,12 +35,13 @@ use tempfile::TempDir;
 use super::description::{Agent, Family, Process, Purpose};
 use super::environment::Variables;
 use caches::Caches;
-use places::{home, real};
+use places::home;
 use providers::Needs;
 use rules::Rules;
 
+pub use caches::folder as cache_folder;
 pub use denial::{Denial, Denials};
-pub use places::THREADS;
+pub use places::{THREADS, real};
 
 /// Starts the name of a process's own temporary folder.
 const TEMPORARY: &str = "diablo-tmp-";
@@ -50,7 +51,8 @@ const TEMPORARY: &str = "diablo-tmp-";
 pub struct Sandbox {
     settings: Settings,
     pub layout: Layout,
-    shared: OnceLock<Shared>,
+    /// For the worktrees, and for the measuring checkouts.
+    shared: [OnceLock<Shared>; 2],
     pub git_settings: OnceLock<GitSettings>,
 }
 
@@ -98,6 +100,8 @@ pub struct Layout {
     /// A working tree of the repository that the checkouts belong to.
     pub repository: PathBuf,
     pub checkouts: PathBuf,
+    /// Holds a folder for each measuring checkout, with that checkout in it.
+    pub labs: PathBuf,
     /// Has a stand-in for each git hook.
     pub hooks: PathBuf,
     /// The user's checkout, git's folder and Diablo's state.
@@ -127,17 +131,19 @@ impl Sandbox {
         Self {
             settings,
             layout,
-            shared: OnceLock::new(),
+            shared: Default::default(),
             git_settings: OnceLock::new(),
         }
     }
 
     pub(super) fn entry(&self, process: &Process, variables: &Variables) -> Result<Entry> {
-        let shared = match self.shared.get() {
+        let is_in_lab = process.folder().starts_with(&self.layout.labs);
+        let known = &self.shared[usize::from(is_in_lab)];
+        let shared = match known.get() {
             Some(shared) => shared,
             None => {
-                let shared = self.prepare(variables)?;
-                self.shared.get_or_init(|| shared)
+                let shared = self.prepare(variables, is_in_lab)?;
+                known.get_or_init(|| shared)
             }
         };
         let (mut rules, purpose) = (shared.rules.clone(), process.purpose());
@@ -200,7 +206,8 @@ impl Sandbox {
         written.iter().map(path).collect()
     }
 
-    fn prepare(&self, variables: &Variables) -> Result<Shared> {
+    fn prepare(&self, variables: &Variables, is_in_lab: bool) -> Result<Shared> {
+        let Layout { root, labs, .. } = &self.layout;
         let listed = self.paths(&self.settings.write, variables);
         // A socket's server may not be running yet.
         let is_socket = |path: &Path| path.extension().is_some_and(|kind| kind == "sock");
@@ -210,11 +217,12 @@ impl Sandbox {
         {
             let _ = std::fs::create_dir_all(path);
         }
-        let mut caches = Caches::prepare(&self.layout.root).map_err(|error| {
-            let folder = caches::folder();
-            let cause = format!("the caches in {} cannot be made", folder.display());
-            std::io::Error::other(format!("{cause} ({error}); XDG_CACHE_HOME moves them"))
-        })?;
+        let mut caches =
+            Caches::prepare(root, if is_in_lab { labs } else { root }).map_err(|error| {
+                let folder = caches::folder();
+                let cause = format!("the caches in {} cannot be made", folder.display());
+                std::io::Error::other(format!("{cause} ({error}); XDG_CACHE_HOME moves them"))
+            })?;
 
         // What the person has chosen stays.
         let is_chosen = |name: &str| self.settings.passes(name) || variables.is_configured(name);
@@ -260,6 +268,7 @@ impl Sandbox {
             hide: [self.layout.secrets.clone(), token_files::keys()].concat(),
             reveal: self.paths(&self.settings.read, variables),
             checkouts: real(&self.layout.checkouts),
+            labs: real(labs),
             set: caches.variables,
             connect,
             cover,

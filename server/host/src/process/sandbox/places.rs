@@ -49,7 +49,7 @@ pub(super) fn moved_by(variable: &str, usual: &str) -> PathBuf {
 }
 
 /// The path with every link in it followed, as far as it exists.
-pub(super) fn real(path: &Path) -> PathBuf {
+pub fn real(path: &Path) -> PathBuf {
     let through_parent = || Some(real(path.parent()?).join(path.file_name()?));
     path.canonicalize()
         .ok()

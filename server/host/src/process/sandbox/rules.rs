@@ -31,6 +31,8 @@ pub(super) struct Rules {
     pub cover: Vec<PathBuf>,
     /// The checkout in this folder that the process starts in is writable too.
     pub checkouts: PathBuf,
+    /// The same, one level further down.
+    pub labs: PathBuf,
     pub is_offline: bool,
     pub needs_keychain: bool,
     /// Variables to remove, and variables to set. Git keeps its own, and its hooks get these.
@@ -43,7 +45,10 @@ impl Rules {
     pub(super) fn checkout_of(&self, folder: &Path) -> Option<PathBuf> {
         let mut above = folder.ancestors();
         above
-            .find(|above| above.parent() == Some(&self.checkouts))
+            .find(|above| {
+                above.parent() == Some(&self.checkouts)
+                    || above.ancestors().nth(2) == Some(&self.labs)
+            })
             .map(PathBuf::from)
     }
 

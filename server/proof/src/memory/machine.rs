@@ -1,0 +1,138 @@
+//! What a result depends on beside its commits and its config.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use diablo_base::id::CommitId;
+use diablo_base::text::fingerprint;
+use diablo_ecosystems::shell::simple_commands;
+use diablo_ecosystems::toolchains::{self, Installed};
+use diablo_host::files;
+use walkdir::WalkDir;
+
+use crate::checkouts::path_dependencies;
+use crate::context::Context;
+
+/// How far into a folder of installed packages a changed file is noticed.
+const PACKAGE_DEPTH: usize = 3;
+
+/// Changes when a variable, a program, an installed package or a copied file does.
+pub(super) fn stamp(context: &Context, commit: &CommitId, commands: &[&str]) -> String {
+    let is_passing = pattern!(
+        r"^(?:_|PWD|OLDPWD|SHLVL|DIABLO_(?:PROCESS|LOG)|SSH_\w+|TERM_SESSION_ID|WINDOWID|TMUX_PANE)$"
+    );
+    let variables =
+        std::env::vars_os().filter(|(name, _)| !is_passing.is_match(&name.to_string_lossy()));
+    let mut stamp = format!("{:?}", BTreeMap::from_iter(variables));
+
+    let (top, programs) = (&context.repository.top, programs(context, commands));
+    let copied = context
+        .settings
+        .copy
+        .iter()
+        .flat_map(|glob| files::matching(top, glob));
+    let reader = context.repository.reader().ok();
+    let beside = reader
+        .iter()
+        .flat_map(|reader| path_dependencies(reader, commit, top));
+    for path in programs
+        .iter()
+        .cloned()
+        .chain(copied.map(|path| top.join(path)))
+        .chain(beside)
+    {
+        add_files(&mut stamp, &path, usize::MAX);
+    }
+    for folder in package_folders(context, &programs) {
+        add_files(&mut stamp, &folder, PACKAGE_DEPTH);
+    }
+    fingerprint(&stamp)
+}
+
+/// Diablo, all that is on `PATH`, and the programs and scripts that commands name by a full path.
+fn programs(context: &Context, more: &[&str]) -> BTreeSet<PathBuf> {
+    let (settings, environment) = (&context.settings, &context.launcher.environment);
+    let variables = environment.variables(&environment.root);
+    let commands = settings.all_commands();
+    let commands = commands
+        .iter()
+        .chain(&settings.setup)
+        .map(String::as_str)
+        .chain(more.iter().copied());
+
+    let named = commands.flat_map(simple_commands).flat_map(|words| {
+        let takes_a_script = pattern!(r"(?:^|/)(?:\.|source|\w*sh|python[0-9.]*|node|ruby|perl)$");
+        let count = 1 + usize::from(
+            words
+                .first()
+                .is_some_and(|first| takes_a_script.is_match(first)),
+        );
+        words.into_iter().take(count)
+    });
+    let named = named.map(|word| PathBuf::from(variables.expand(&word)));
+
+    let path = variables.get("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).flat_map(std::fs::read_dir);
+    let on_path = folders.flatten().flatten().map(|entry| entry.path());
+    let all = named.chain(on_path).chain(std::env::current_exe());
+    all.filter(|path| path.is_absolute() && path.is_file())
+        .collect()
+}
+
+fn package_folders(context: &Context, programs: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+    let environment = &context.launcher.environment;
+    let variables = environment.variables(&environment.root);
+    let within = |folder: &Path, glob: &str| -> Vec<_> {
+        files::matching(folder, glob)
+            .iter()
+            .map(|path| folder.join(path))
+            .collect()
+    };
+
+    let places = toolchains::ALL
+        .iter()
+        .flat_map(|toolchain| toolchain.installed);
+    let folders = places.flat_map(|place| match place {
+        Installed::InProject(glob) => [
+            within(&environment.root, glob),
+            within(&environment.top, glob),
+        ]
+        .concat(),
+        Installed::InHome(glob) => within(&std::env::home_dir().unwrap_or_default(), glob),
+        Installed::Beside(program, glob) => {
+            let found = programs.iter().filter(|path| path.ends_with(program));
+            found
+                .flat_map(|path| within(path.ancestors().nth(2).unwrap_or(path), glob))
+                .collect()
+        }
+        Installed::Listed(variable) => {
+            let listed = variables.get(variable).unwrap_or_default();
+            let outside =
+                |path: &PathBuf| path.is_absolute() && !path.starts_with(&environment.top);
+            std::env::split_paths(&listed).filter(outside).collect()
+        }
+    });
+    folders.collect()
+}
+
+/// A folder's own time is left out, since running a test can add a cache to it.
+fn add_files(stamp: &mut String, path: &Path, depth: usize) {
+    let is_cache = pattern!(r"^(?:\..*|__pycache__|target|node_modules)$");
+    let walk = WalkDir::new(path)
+        .max_depth(depth)
+        .sort_by_file_name()
+        .into_iter();
+    let entries = walk.filter_entry(|entry| {
+        entry.depth() == 0
+            || !entry.file_type().is_dir()
+            || !is_cache.is_match(&entry.file_name().to_string_lossy())
+    });
+    for entry in entries.flatten() {
+        if let Some(file) = entry.path().metadata().ok().filter(|found| found.is_file()) {
+            let facts = (file.len(), file.mtime(), file.mtime_nsec(), file.ino());
+            let _ = write!(stamp, "{}{facts:?}", entry.path().display());
+        }
+    }
+}
