@@ -55,6 +55,9 @@ pub struct RunFlags {
     /// Let the work break the old tests with this name, or in these files; repeatable
     #[arg(long, value_name = "PATTERN")]
     pub allow_change: Vec<String>,
+    /// Drop the counter-example with this number, as wrong; repeatable
+    #[arg(long, value_name = "N")]
+    pub drop_case: Vec<u32>,
     /// The Architect's model for this run
     #[arg(long, value_name = "MODEL")]
     pub architect_model: Option<String>,
@@ -81,7 +84,7 @@ pub struct Run {
     #[command(flatten)]
     pub flags: RunFlags,
     /// Run every ready issue, each in its own process and worktree
-    #[arg(long, conflicts_with_all = ["issue", "note"])]
+    #[arg(long, conflicts_with_all = ["issue", "note", "drop_case"])]
     pub all: bool,
     /// With --all, how many run at once [default: 2]
     #[arg(long, value_name = "N", requires = "all", conflicts_with = "issue")]
@@ -152,9 +155,30 @@ pub struct Prove {
     /// Let the work break the old tests with this name, or in these files; repeatable
     #[arg(long, value_name = "PATTERN")]
     pub allow_change: Vec<String>,
-    /// Take the checks from this issue
+    /// Take the criteria and their checks from this issue or spec
     #[arg(long, value_name = "NAME")]
     pub issue: Option<String>,
+    /// Also have a model judge the change, and run its counter-examples; this costs tokens
+    #[arg(long)]
+    pub judge: bool,
+    /// What the change is meant to do [default: its commit messages]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        requires = "judge",
+        conflicts_with = "issue",
+        allow_hyphen_values = true
+    )]
+    pub intent: Option<String>,
+    /// The judge's agent, such as pi, claude, codex or gemini
+    #[arg(long, value_name = "NAME", requires = "judge")]
+    pub agent: Option<String>,
+    /// The judge's model
+    #[arg(long, value_name = "MODEL", requires = "judge")]
+    pub planner_model: Option<String>,
+    /// Drop the counter-example with this number, as wrong; repeatable
+    #[arg(long, value_name = "N")]
+    pub drop_case: Vec<u32>,
     /// Fail if any wrong version goes unnoticed
     #[arg(long)]
     pub no_survivors: bool,

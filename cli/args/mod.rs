@@ -146,7 +146,7 @@ pub enum Command {
         #[command(flatten)]
         shown: Shown,
     },
-    /// Prove any branch, with no agent: its tests pass, and notice wrong versions of its change
+    /// Prove any branch: its tests pass, and notice wrong versions of its change
     Prove(Prove),
     /// Merge a proven branch into its target
     Merge {

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use diablo_conductor::{BranchProof, Issues, ProveOptions, Prover, Result};
+use diablo_conductor::{BranchProof, Issues, JudgeOptions, ProveOptions, Prover, Result};
 
 use super::context::Context;
 use crate::args::Prove;
@@ -19,6 +19,12 @@ pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
         base: arguments.base,
         head: arguments.head,
         checks: arguments.check,
+        drop_cases: arguments.drop_case,
+        judge: arguments.judge.then_some(JudgeOptions {
+            intent: arguments.intent,
+            agent: arguments.agent,
+            model: arguments.planner_model,
+        }),
         is_fresh: arguments.fresh,
         forbids_survivors: arguments.no_survivors,
         allow_change: arguments.allow_change,
@@ -66,6 +72,18 @@ fn show(proof: &BranchProof) {
     issue::titled("Changed old tests:", &proof.changed_tests);
     issue::titled("Changed behaviour:", &proof.changed_behaviour);
     issue::survivors(&proof.survivors);
+    let settled = proof.counterexamples.iter().filter(|case| !case.fails());
+    issue::titled("Counter-examples:", &settled.collect::<Vec<_>>());
+    if let Some(ruling) = &proof.judge {
+        issue::titled("The judge's caveats:", &ruling.caveats);
+        let cost = match ruling.remembered {
+            true => "It had judged this tree already, so that cost nothing".into(),
+            false => format!("That cost {}", proof.usage),
+        };
+        Line::new()
+            .styled(DIM, format!("The judge said {}. {cost}.", ruling.verdict))
+            .print();
+    }
     let doubts = proof.doubts.iter().map(|doubt| (YELLOW, "? ", doubt));
     for (style, mark, finding) in proof
         .findings
@@ -88,19 +106,19 @@ fn show(proof: &BranchProof) {
     }
 
     terminal::blank();
-    let (style, verdict) = if proof.proven {
-        (GREEN, "Proven")
+    let style = if proof.proven {
+        GREEN
     } else if proof.needs_a_person {
-        (YELLOW, "Not proven until you have looked")
+        YELLOW
     } else {
-        (RED, "Not proven")
+        RED
     };
     let facts = format!(
         " ({:.8} against {:.8}; wrong versions tried: {})",
         proof.head, proof.base, proof.tried
     );
     Line::new()
-        .styled(style.bold(), verdict)
+        .styled(style.bold(), proof.headline())
         .styled(DIM, facts)
         .print();
 }

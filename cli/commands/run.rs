@@ -32,6 +32,7 @@ impl Context {
             models: flags.models().collect(),
             new_wording: flags.new_wording,
             allow_change: flags.allow_change.clone(),
+            drop_cases: flags.drop_case.clone(),
             note: flags.note.clone(),
         };
 

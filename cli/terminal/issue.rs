@@ -54,6 +54,7 @@ pub fn proof(view: &IssueView) {
             .print();
         excerpt(failures);
     }
+    titled("Counter-examples:", &view.counterexamples);
     titled("Changed behaviour:", &view.changed_behaviour);
     titled("Changed old tests:", &view.changed_tests);
     titled("Replaced checks:", &view.replaced_checks);
@@ -170,9 +171,11 @@ pub fn titled(title: &str, items: &[impl std::fmt::Display]) {
 
 /// The start and the end, where the cause and the conclusion are.
 pub fn excerpt(text: &str) {
+    // The quote's own margin stands in for a fence.
     let lines: Vec<_> = text
         .trim()
         .lines()
+        .filter(|line| !(line.len() >= 3 && line.bytes().all(|byte| byte == b'`')))
         .map(|line| &line[..line.floor_char_boundary(2000)])
         .collect();
     match lines.len().checked_sub(MOST_DETAIL_LINES) {
@@ -234,6 +237,12 @@ fn conclusion(view: &IssueView) {
         excerpt(&halt.detail);
         if view.proven() < view.criteria.len() {
             say(format!("Not proven: {}", view.unproven()));
+        }
+        if let Some(case) = view.counterexamples.iter().find(|case| case.fails()) {
+            say(format!(
+                "If that counter-example is wrong: diablo run {} --drop-case {}",
+                view.issue, case.number
+            ));
         }
         let unchecked =
             |c: &&CriterionView| c.state == CriterionState::Missing && c.criterion.check.is_none();

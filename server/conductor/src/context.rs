@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use diablo_base::error::At;
 use diablo_base::secrets::Secrets;
 use diablo_core::config::Config;
 use diablo_ecosystems::runners::asking;
@@ -138,5 +139,6 @@ pub(crate) fn equip(launcher: &mut Launcher, project: &Project, owner: &str) -> 
     let environment = Arc::make_mut(&mut launcher.environment);
     environment.port = project.ports().claim(owner);
     environment.hooks = Some(hook);
-    Ok(())
+    environment.cases = project.measuring_checkout(owner).with_file_name(".cases");
+    std::fs::create_dir_all(&environment.cases).at(&environment.cases)
 }

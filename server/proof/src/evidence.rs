@@ -56,6 +56,8 @@ pub enum FaultKind {
     UnfitFile,
     Untested,
     Survivor,
+    Counterexample,
+    Judgement,
     ChangedBehaviour,
     OpenCriterion,
     Unexamined,

@@ -24,6 +24,6 @@ pub use evidence::{Evidence, Fault, FaultKind, Found, Survey};
 pub use lab::{Lab, Site};
 pub use memory::Memory;
 pub use next::{Request, Step, next_step};
-pub use steps::{baseline, hidden, perform, perform_all};
+pub use steps::{baseline, counterexamples, hidden, perform, perform_all};
 pub use subject::{Allowed, Criterion, Occasion, Subject, Work};
 pub use verdict::{Verdict, verdict};

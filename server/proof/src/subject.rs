@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use diablo_base::evidence::Check;
+use diablo_base::evidence::{Check, Counterexample};
 use diablo_base::globs::{PathSet, target_names};
 use diablo_base::id::{CommitId, CriterionId};
 use diablo_base::text::holds_word;
@@ -15,6 +15,8 @@ pub struct Subject {
     pub occasion: Occasion,
     pub criteria: Vec<Criterion>,
     pub checks: Vec<Check>,
+    /// Those of earlier judges that the work must pass.
+    pub counterexamples: Vec<Counterexample>,
     pub allowed: Allowed,
     /// Any wrong version that no test notices fails it.
     pub forbids_survivors: bool,

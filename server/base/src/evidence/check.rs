@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::behaviour::ChangedBehaviour;
 use super::command_run::CommandRun;
+use super::counterexample::Counterexample;
 use super::finding::Finding;
 use super::measurement::{Surroundings, Weakening};
 use crate::id::{CommitId, CriterionId};
@@ -78,6 +79,9 @@ pub struct Checks {
     /// The criteria whose checks failed, which no judge is asked about.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Finding>,
+    /// Those that bind, as they did on this commit.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub counterexamples: Vec<Counterexample>,
     pub weakening: Weakening,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changed_behaviour: Vec<ChangedBehaviour>,
@@ -99,7 +103,13 @@ impl Checks {
         let failed =
             failed.map(|check| format!("The check of {}: {}", check.id, check.run.describe()));
         let hidden = self.hidden.contains(&false).then(|| "A hidden test failed. Only the person sees which. Make the code hold for the issue in general, not just for the tests that you can read.".to_owned());
+        // A judge must hear a dispute.
+        let cases = self
+            .counterexamples
+            .iter()
+            .filter(|case| case.fails() && case.dispute.is_none());
         failed
+            .chain(cases.map(Counterexample::describe))
             .chain(hidden)
             .chain(self.weakening.faults())
             .chain(self.surroundings.faults())

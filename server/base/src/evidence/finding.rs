@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::behaviour::ChangedBehaviour;
+use super::counterexample::Counterexample;
 use super::pinning::{Pin, Pinning, Probe};
 use super::test_case::TestName;
 use crate::id::{CommitId, CriterionId};
@@ -138,6 +139,20 @@ impl Proof {
             .binary_search_by_key(&id, |finding| finding.id)
             .ok()
             .map(|at| &self.criteria[at])
+    }
+
+    /// A counter-example that fails outranks all that speaks for its criterion.
+    pub fn refute(&mut self, cases: &[Counterexample]) {
+        for case in cases.iter().filter(|case| case.fails()) {
+            for finding in self
+                .criteria
+                .iter_mut()
+                .filter(|finding| finding.id == case.criterion)
+            {
+                finding.state = CriterionState::Missing;
+                finding.evidence = format!("counter-example {} fails", case.number);
+            }
+        }
     }
 
     pub fn has_untried_tests(&self) -> bool {

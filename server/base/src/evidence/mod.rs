@@ -3,6 +3,7 @@
 mod behaviour;
 mod check;
 mod command_run;
+mod counterexample;
 mod finding;
 mod measurement;
 mod pinning;
@@ -12,6 +13,7 @@ mod wrong_version;
 pub use behaviour::ChangedBehaviour;
 pub use check::{Author, Check, CheckRun, Checks};
 pub use command_run::{CommandRun, Ending, FailedTest, Footprint, OUTPUT_FOLLOWS, withheld_note};
+pub use counterexample::{CASES, CaseState, Counterexample};
 pub use finding::{Acceptance, Citation, CriterionState, Finding, Proof};
 pub use measurement::{Baseline, Measurement, Rewrite, Snapshot, Surroundings, Weakening};
 pub use pinning::{Notice, Pin, Pinning, Probe};

@@ -138,22 +138,17 @@ impl Pinning {
 
     /// What the Worker is told, if any check that binds is unpinned.
     pub fn feedback(&self) -> Option<String> {
-        let unpinned = self
-            .pins
-            .iter()
-            .filter(|pin| pin.disqualifies())
-            .map(|pin| {
-                let missed: String = pin
-                    .missed
-                    .iter()
-                    .map(|version| format!("\n- {version}"))
-                    .collect();
-                format!(
-                    "{}: {} still passes when the new code is made wrong, or only crashes. It missed:{missed}",
-                    CriterionId::list(pin.ids.iter().copied()),
-                    pin.probe
-                )
-            });
+        let mut pins: Vec<_> = self.pins.iter().filter(|pin| pin.disqualifies()).collect();
+        pins.sort_by_key(|pin| pin.missed.first().map(|first| (&first.path, first.line)));
+
+        let unpinned = pins.chunk_by(|one, next| one.missed == next.missed).map(|pins| {
+            let names = pins.iter().map(|pin| format!("{}: {}", CriterionId::list(pin.ids.iter().copied()), pin.probe));
+            let missed: String = pins[0].missed.iter().map(|version| format!("\n- {version}")).collect();
+            format!(
+                "{} still passes when the new code is made wrong, or only crashes. It missed:{missed}",
+                names.collect::<Vec<_>>().join(", and ")
+            )
+        });
 
         let unpinned = unpinned.collect::<Vec<_>>().join("\n\n");
         (!unpinned.is_empty()).then(|| {

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use diablo_base::evidence::CASES;
 use diablo_core::config::roles::Protocol;
 use diablo_host::process::output::Tail;
 use diablo_host::process::{Child, Launcher, Pipes, Streams, failure};
@@ -37,6 +38,13 @@ impl Conversation {
         let Spec { launch, assignment } = spec;
         let process = match memory {
             Memory::Kept { folder: own, .. } => spec.process(folder, Some(own)),
+            // Only a Worker and an Architect keep their conversations, and neither judges.
+            Memory::None
+                if let cases = &launcher.environment.cases
+                    && cases.is_dir() =>
+            {
+                spec.process(folder, None).env(CASES, cases).writing(cases)
+            }
             Memory::None => spec.process(folder, None),
         };
         let process = match launch.protocol {

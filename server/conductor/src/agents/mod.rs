@@ -1,6 +1,7 @@
 //! Coding agents. The pool hands out conversations, and each is a stream of typed events.
 
 mod acp;
+pub(crate) mod asking;
 mod catalogue;
 mod conversation;
 mod events;

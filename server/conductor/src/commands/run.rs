@@ -19,6 +19,7 @@ use crate::commands::warnings::Warnings;
 use crate::driver::brief::Material;
 use crate::driver::session::Session;
 use crate::driver::{drive, freeze};
+use crate::judge::cases;
 use crate::remote::telegram::Notifier;
 use crate::remote::telegram::switchboard::{Address, Switchboard};
 use crate::store::comments::Comments;
@@ -39,6 +40,8 @@ pub struct RunOptions {
     pub new_wording: bool,
     /// Patterns for the old tests that the work may break.
     pub allow_change: Vec<String>,
+    /// The numbers of counter-examples that the person holds to be wrong.
+    pub drop_cases: Vec<u32>,
     /// Words for the Worker.
     pub note: Option<String>,
 }
@@ -53,6 +56,7 @@ struct Request {
     direct: bool,
     new_wording: bool,
     allow_change: Vec<String>,
+    drop_cases: Vec<u32>,
     models: BTreeMap<Role, String>,
     /// What the person said, to be recorded as the run opens.
     answers: Vec<Event>,
@@ -98,7 +102,10 @@ impl Runs<'_> {
             let is_owed = !snapshot.merged
                 && state.lifecycle.landing() == Some(&Landing::Untried)
                 && config.integration.auto_merge;
-            if state.runs.open.is_some() || is_owed || self.project.landing_mark().exists() {
+            if !options.drop_cases.is_empty() && !snapshot.merged {
+                request.command = RunCommand::Verify;
+                return self.open_run(request).await;
+            } else if state.runs.open.is_some() || is_owed || self.project.landing_mark().exists() {
                 let mut session = self.session(snapshot, config.clone()).await?;
                 if is_owed {
                     return merge_unasked(&mut session, issue).await;
@@ -193,6 +200,7 @@ impl Runs<'_> {
         let (mut config, issue) = (self.config()?, Issues(&self.project).sound_issue(id)?);
         let snapshot = self.idle(id).await?;
         let state = &snapshot.state;
+        cases::require_known(&options.drop_cases, &state.evidence.counterexamples)?;
         let unfinished = state.lifecycle.done().is_none();
         let (tier, direct) = ceremony(id, command, options, state, &config)?;
         let mut models = state
@@ -208,6 +216,7 @@ impl Runs<'_> {
         Ok(Request {
             new_wording: options.new_wording && snapshot.criteria_changed(&issue),
             allow_change: options.allow_change.clone(),
+            drop_cases: options.drop_cases.clone(),
             command,
             snapshot,
             issue,
@@ -231,6 +240,7 @@ impl Runs<'_> {
             answers,
             new_wording,
             allow_change,
+            drop_cases,
         } = request;
         let (policy, state) = (Policy::of(tier, &config), &snapshot.state);
         let needs_plan = state.plan.frozen.is_none();
@@ -271,6 +281,7 @@ impl Runs<'_> {
             tier,
             direct,
             allow_change,
+            drop_cases,
             confined: session.context.config.sandbox.is_on(),
             models,
             config,

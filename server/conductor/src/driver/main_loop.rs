@@ -237,7 +237,10 @@ impl Driver<'_> {
             StepKind::Decompose => architect::decompose(self.turn(step, waited)).await?,
             StepKind::Design => worker::design(self.turn(step, waited)).await?,
             StepKind::Work => worker::work(self.turn(step, waited)).await?,
-            StepKind::Verify | StepKind::Final => judging::judge(self.turn(step, waited)).await?,
+            StepKind::Verify | StepKind::Final => {
+                let lab = self.lab.clone();
+                judging::judge(self.turn(step, waited), &lab).await?
+            }
         };
         Ok(outcome)
     }

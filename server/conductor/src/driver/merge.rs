@@ -233,6 +233,7 @@ impl Merge<'_> {
             head: merged.clone(),
             occasion: Occasion::Merge,
             checks: self.state.checks_for(&self.issue.contract()),
+            counterexamples: super::proving::binding(&self.state.evidence.counterexamples),
             ..Default::default()
         };
         let known = Evidence {

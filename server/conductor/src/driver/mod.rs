@@ -14,6 +14,7 @@ mod oversight;
 mod prompt;
 pub(crate) mod proving;
 mod reading;
+mod relevance;
 pub(crate) mod session;
 mod settle;
 mod stop;

@@ -1,7 +1,7 @@
 //! The steps that the proof engine takes for a run.
 
 use diablo_base::error::At;
-use diablo_base::evidence::TestCase;
+use diablo_base::evidence::{Counterexample, TestCase};
 use diablo_base::id::{CommitId, StepId};
 use diablo_core::history::event::StepOutcome;
 use diablo_core::history::state::{Rewriting, State};
@@ -36,6 +36,14 @@ pub(crate) fn allowed(state: &State, issue: &Issue) -> Allowed {
     }
 }
 
+pub(crate) fn binding(cases: &[Counterexample]) -> Vec<Counterexample> {
+    cases
+        .iter()
+        .filter(|case| case.is_binding())
+        .cloned()
+        .collect()
+}
+
 /// The work so far.
 pub(super) fn subject(context: &Context, state: &State, issue: &Issue, base: CommitId) -> Subject {
     let criteria = state.judged_criteria(issue);
@@ -53,6 +61,7 @@ pub(super) fn subject(context: &Context, state: &State, issue: &Issue, base: Com
         },
         criteria: stated(&criteria),
         checks: state.checks_for(&criteria),
+        counterexamples: binding(&state.evidence.counterexamples),
         allowed: allowed(state, issue),
         has_no_wrong_versions: !context.config.verify.mutation.is_on(),
         forbids_survivors: false,

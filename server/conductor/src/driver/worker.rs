@@ -12,6 +12,7 @@ use super::reading;
 use super::stop::Performed;
 use super::turn::{Continuity, Request, Turn};
 use crate::CriterionId;
+use crate::judge::diff;
 use crate::store::forks::Forks;
 
 /// The most bytes of a note or a reply that the log keeps.
@@ -77,7 +78,7 @@ pub(super) async fn work(mut turn: Turn<'_>) -> Performed {
         Some(_) => state.attempt.since.clone(),
         None => reader.base_under(state, &state.work.head),
     };
-    let so_far = reading::changes(reader, &since, &state.work.head, reading::DIFF_BYTES / 2)?;
+    let so_far = diff::changes(reader, &since, &state.work.head, diff::DIFF_BYTES / 2)?;
     let handed = match state.plan.frozen {
         _ if !so_far.is_empty() || !uncommitted.is_empty() => json!({}),
         Some(_) => reading::from_plan(&turn),
@@ -91,6 +92,7 @@ pub(super) async fn work(mut turn: Turn<'_>) -> Performed {
         "commands": turn.context().config.verify.after(turn.step.stage.is_some()),
         "design": state.attempt.design,
         "feedback": state.attempt.feedback,
+        "has_cases": state.evidence.failing_cases().next().is_some(),
         "reading": handed,
         "so_far": so_far,
         "conflicts": state.work.update.as_ref().map(|update| &update.conflicts),

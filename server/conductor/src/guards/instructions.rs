@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use diablo_base::error::At;
 use diablo_base::id::CommitId;
+use diablo_core::config::Config;
 use diablo_host::files;
 use diablo_host::git::checkout::Checkout;
 
@@ -31,6 +32,13 @@ const RULES: [&str; 6] = [
     "GEMINI.md",
     "CONTEXT.md",
 ];
+
+pub(crate) fn instructs_agents(path: &str, config: &Config) -> bool {
+    let (top, name) = (path.split('/').next(), path.rsplit('/').next());
+    top.is_some_and(|top| SETTINGS.contains(&top))
+        || name.is_some_and(|name| RULES.contains(&name))
+        || config.constitution.files.iter().any(|file| file == path)
+}
 
 pub(crate) struct Instructions<'a> {
     pub context: &'a Context,
@@ -121,12 +129,7 @@ impl Instructions<'_> {
     async fn differing(&self, base: &CommitId) -> Result<Vec<String>> {
         let (worktree, config) = (self.worktree, &self.context.config);
         let mut paths = worktree.reader.changed_paths(base, &worktree.head()?)?;
-        paths.retain(|path| {
-            let (top, name) = (path.split('/').next(), path.rsplit('/').next());
-            top.is_some_and(|top| SETTINGS.contains(&top))
-                || name.is_some_and(|name| RULES.contains(&name))
-                || config.constitution.files.contains(path)
-        });
+        paths.retain(|path| instructs_agents(path, config));
 
         // An agent loads a file whether git ignores it or not. A copy of the user's own may stay.
         let present = SETTINGS

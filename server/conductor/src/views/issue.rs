@@ -1,6 +1,6 @@
 //! An issue as every front end shows it. This is also the shape of `status <issue> --json`.
 
-use diablo_base::evidence::{ChangedBehaviour, Citation};
+use diablo_base::evidence::{ChangedBehaviour, Citation, Counterexample};
 use diablo_base::{Action, Error};
 use diablo_core::documents::verdict::blocked;
 use diablo_core::history::state::{Failure, Phase};
@@ -82,6 +82,7 @@ pub struct IssueView {
     pub changed_behaviour: Vec<ChangedBehaviour>,
     /// Wrong versions of the change that no test noticed.
     pub survivors: Vec<WrongVersion>,
+    pub counterexamples: Vec<Counterexample>,
     /// What the actors doubted.
     pub caveats: Vec<Caveat>,
     /// Each check that a Worker replaced, with both commands.
@@ -233,6 +234,7 @@ impl IssueSnapshot {
                 .iter()
                 .map(|placed| self.criterion(issue, placed))
                 .collect(),
+            counterexamples: state.evidence.counterexamples.clone(),
             caveats: state.caveats.iter().cloned().collect(),
             replaced_checks: state
                 .evidence

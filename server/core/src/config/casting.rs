@@ -63,6 +63,17 @@ impl Config {
         }
     }
 
+    /// Has another agent play a role, with none of this one's model names.
+    pub fn cast(&mut self, role: Role, agent: &str) {
+        if self.assignment(role).agent != agent {
+            let agent = Some(agent.to_owned());
+            *self.models.slot(role) = Some(RoleChoice::Full(ModelChoice {
+                agent,
+                ..ModelChoice::default()
+            }));
+        }
+    }
+
     pub fn agent_names(&self) -> impl Iterator<Item = &str> {
         self.agents
             .keys()

@@ -1,4 +1,5 @@
-//! What an actor may add to any reply: its doubts, a Worker's checks, and a judge's changes.
+//! What an actor may add to any reply: its doubts, a Worker's checks and disputes, and a judge's
+//! changes and counter-examples.
 
 use diablo_base::text::headline;
 
@@ -93,10 +94,30 @@ pub fn changes(reply: &str) -> Vec<(String, CriterionId)> {
 /// The commands under a reply's last `CHECKS:` line, which may be in a fence, each with whether it
 /// guards what is kept.
 pub fn checks(reply: &str) -> Vec<(CriterionId, (String, bool))> {
-    let Some(label) = pattern!(r"(?m)^[ #*_]*CHECKS[*_]*(?::[*_ \t]*|[ \t\r]*$)")
-        .find_iter(reply)
-        .last()
-    else {
+    commands_under(
+        pattern!(r"(?m)^[ #*_]*CHECKS[*_]*(?::[*_ \t]*|[ \t\r]*$)"),
+        reply,
+    )
+}
+
+/// The commands under a reply's last `COUNTEREXAMPLES:` line.
+pub fn counterexamples(reply: &str) -> Vec<(CriterionId, String)> {
+    let label = pattern!(r"(?mi)^[ #*_]*COUNTER-? ?EXAMPLES?[*_]*(?::[*_ \t]*|[ \t\r]*$)");
+    let listed = commands_under(label, reply).into_iter();
+    listed.map(|(id, (command, _))| (id, command)).collect()
+}
+
+/// Each line such as `DISPUTE: 1: reason`, for this first word.
+pub fn numbered(reply: &str, word: &str) -> Vec<(u32, String)> {
+    let form = pattern!(r"(?m)^[ \t*_`+-]*([A-Z]+)[*_]*:[*_ ]*#?([0-9]+)[*_]*\s?[:.–—-] *(.+)");
+    let lines = form.captures_iter(reply).filter(|found| &found[1] == word);
+    lines
+        .filter_map(|found| Some((found[2].parse().ok()?, headline(&found[3], LONGEST_CAVEAT))))
+        .collect()
+}
+
+fn commands_under(label: &diablo_base::Regex, reply: &str) -> Vec<(CriterionId, (String, bool))> {
+    let Some(label) = label.find_iter(reply).last() else {
         return Vec::new();
     };
 
@@ -104,6 +125,7 @@ pub fn checks(reply: &str) -> Vec<(CriterionId, (String, bool))> {
     let listed = listed.filter(|line| !line.is_empty() && !line.starts_with("```"));
     let listed = listed.take_while(|line| {
         caveat(line).is_none()
+            && !pattern!(r"^\W*\[.?\]").is_match(line)
             && (pattern!(r"^(?:[-*+]|[0-9]+[.)])").is_match(line)
                 || CriterionId::leading(line, &[]).is_some())
     });

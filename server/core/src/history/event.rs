@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use diablo_base::Hint;
-use diablo_base::evidence::{Acceptance, Baseline, Checks, Measurement, Pinning, Proof, Snapshot};
+use diablo_base::evidence::{
+    Acceptance, Baseline, Checks, Counterexample, Measurement, Pinning, Proof, Snapshot,
+};
 use diablo_base::id::{CommitId, StageKey, StageNumber, StepId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -156,6 +158,9 @@ pub struct RunOpen {
     /// Patterns for the old tests that the person lets the work break.
     #[serde(default, rename = "allowChange", skip_serializing_if = "Vec::is_empty")]
     pub allow_change: Vec<String>,
+    /// The numbers of the counter-examples that the person has dropped.
+    #[serde(default, rename = "dropCases", skip_serializing_if = "Vec::is_empty")]
+    pub drop_cases: Vec<u32>,
     /// Those named on the command line.
     pub models: BTreeMap<Role, String>,
     /// In the config file's shape, with every default filled in.
@@ -371,6 +376,9 @@ pub struct Judgement {
     pub verdict: Verdict,
     pub reply: String,
     pub proof: Option<Proof>,
+    /// The new ones, as Diablo saw them do.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub counterexamples: Vec<Counterexample>,
 }
 
 /// A stage that gets a Worker.

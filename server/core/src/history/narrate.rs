@@ -276,7 +276,7 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
         }
         StepOutcome::Checked(checks) => {
             return tally(
-                checks.runs.len() + checks.hidden.len(),
+                checks.runs.len() + checks.hidden.len() + checks.counterexamples.len(),
                 "check",
                 checks.faults().next(),
             );
@@ -289,6 +289,11 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
             return None;
         }
         StepOutcome::Pinned(found) => about_pins(found),
+        StepOutcome::Judged(said)
+            if let Some(case) = said.counterexamples.iter().find(|case| case.fails()) =>
+        {
+            (Bad, format!("counter-example {} is confirmed", case.number))
+        }
         StepOutcome::Judged(said) => (
             if said.verdict == Verdict::Pass {
                 Good

@@ -13,6 +13,8 @@ pub struct Environment {
     /// The folders that hold the worktrees and the measuring checkouts.
     pub checkouts: [PathBuf; 2],
     pub port: Option<u16>,
+    /// Where a judge leaves its counter-examples.
+    pub cases: PathBuf,
     /// The config's `env`, not yet expanded.
     pub configured: BTreeMap<String, String>,
     /// The folder of the files that Python and Node load first.

@@ -30,15 +30,20 @@ impl Memory {
         let (settings, configured) = (&context.settings, &context.launcher.environment.configured);
         let machine = machine::stamp(context, commit, commands);
         let limit = context.launcher.time_limit;
-        let key = fingerprint(&format!(
-            "{question} {settings:?} {configured:?} {limit:?} {machine}"
-        ));
+        Self::anywhere(
+            context,
+            &format!("{question} {settings:?} {configured:?} {limit:?} {machine}"),
+        )
+    }
+
+    /// For an answer that depends on the question alone.
+    pub fn anywhere(context: &Context, question: &str) -> Self {
         Self(
             context
                 .places
                 .memory
                 .join(FOLDER)
-                .join(format!("{key}.json")),
+                .join(format!("{}.json", fingerprint(question))),
         )
     }
 

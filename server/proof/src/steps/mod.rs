@@ -5,6 +5,7 @@ mod behaviour;
 mod bench;
 mod checks;
 mod commands;
+pub mod counterexamples;
 mod forks;
 pub mod hidden;
 mod merged;
@@ -21,7 +22,7 @@ mod uncommitted;
 mod wrong_versions;
 
 use diablo_base::Result;
-use diablo_base::evidence::Baseline;
+use diablo_base::evidence::{Baseline, CommandRun, Counterexample};
 
 use crate::evidence::{Evidence, Found};
 use crate::lab::Lab;
@@ -43,6 +44,7 @@ pub async fn perform(
         Step::Commands => commands::measure(lab, subject, baseline).await?,
         Step::Checks => {
             let mut found = checks::check(lab, subject, baseline, evidence.commands()).await?;
+            found.counterexamples = counterexamples::run_again(lab, subject).await?;
             found.hidden = hidden::run(lab, subject, baseline).await?;
             Found::Checks(found)
         }
@@ -50,7 +52,27 @@ pub async fn perform(
             wrong_versions::pin(lab, subject, baseline, evidence, request).await?,
         ),
         Step::Survey => Found::Survey(survey::take(lab, subject).await?),
-        Step::Merged => Found::Commands(merged::measure(lab, subject, baseline).await?, None),
+        Step::Merged => {
+            let mut found = merged::measure(lab, subject, baseline).await?;
+            let cases = counterexamples::run_again(lab, subject).await?;
+            found
+                .commands
+                .extend(
+                    cases
+                        .into_iter()
+                        .filter(Counterexample::fails)
+                        .map(|case| CommandRun {
+                            failure: Some(format!(
+                                "fails, which is counter-example {}",
+                                case.number
+                            )),
+                            command: case.command,
+                            tail: case.output,
+                            ..CommandRun::default()
+                        }),
+                );
+            Found::Commands(found, None)
+        }
     })
 }
 

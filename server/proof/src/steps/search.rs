@@ -112,6 +112,11 @@ impl<'a> Search<'a> {
             let mut places: Vec<_> = self.missed_by(at).collect();
             places.retain(|(line, _)| !(has_code && self.lines[*line].file.is_document()));
             places.dedup_by_key(|(line, _)| *line);
+            // What it never runs may be another criterion's.
+            let is_run = |place: &Place| !self.trials.is_unreached_by(&self.pins[at].probe, *place);
+            if places.iter().any(is_run) {
+                places.retain(is_run);
+            }
 
             let is_finished = self.seen[at].len() == self.order.len() || self.is_given_up(at);
             if self.pins[at].pinned.is_none() && !places.is_empty() && is_finished {

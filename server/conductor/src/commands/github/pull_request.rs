@@ -145,6 +145,7 @@ fn proof_section(
             "Unjudged, because they were committed after the proof",
             unjudged,
         ),
+        markdown::counterexamples(&view.counterexamples),
         markdown::list("Caveats", &view.caveats),
         markdown::list("Replaced checks", &view.replaced_checks),
         markdown::survivors(&view.survivors),

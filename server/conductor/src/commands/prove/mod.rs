@@ -1,26 +1,35 @@
-//! `prove`: the whole proof for any branch, with no agent and no log.
+//! `prove`: the whole proof for any branch, with no log, and no agent unless a judge is asked for.
 
+mod judging;
 mod range;
 mod result;
 
-use diablo_base::evidence::{Author, Check};
+use diablo_base::evidence::{Author, Check, Counterexample};
 use diablo_base::id::StepId;
+use diablo_base::text::headline;
 use diablo_core::config::Config;
+use diablo_core::prompts::Document;
 use diablo_host::files;
 use diablo_host::git::scratch;
 use diablo_host::process::sandbox::Layout;
-use diablo_proof::{Evidence, Memory, Occasion, Step, Subject};
+use diablo_proof::{Evidence, Memory, Occasion, Step, Subject, counterexamples};
 
+use crate::agents::AgentPool;
 use crate::driver::heartbeat::Heartbeat;
 use crate::driver::proving;
 use crate::errand::Errand;
 use crate::store::issues::Issues;
 use crate::views::snapshot::Snapshots;
-use crate::{Conductor, Criterion, CriterionId, Error, Issue, Result, Update, Usage};
+use crate::{Conductor, Criterion, CriterionId, Error, Issue, Result, Role, Update, Usage};
+pub use judging::JudgeOptions;
+use judging::{Docket, Hearing, Ruling};
 pub use range::ProveOptions;
 use range::Range;
 
 pub use result::{BranchProof, CommandResult};
+
+/// Owns the checkout in which the judge works.
+const JUDGE: &str = ".judge";
 
 part! {
     /// Proves any branch.
@@ -30,17 +39,17 @@ part! {
 impl Prover<'_> {
     /// Measures a branch against its base, under the base's config. It changes nothing of the user's.
     pub async fn prove(&self, options: &ProveOptions) -> Result<BranchProof> {
-        let id = options.issue.as_ref();
-        let issue = id
+        let issue = options
+            .issue
+            .as_ref()
             .map(|id| Issues(&self.project).sound_issue(id))
             .transpose()?;
-        let (criteria, checks) = criteria(issue.as_ref(), &options.checks)?;
         let mut range = range::resolve(self, options)?;
-        let snapshot = id
-            .map(|id| Snapshots(&self.project).snapshot(id))
-            .transpose()?;
+        let mut config = self.overruled(range.config.clone().unwrap_or_default())?;
+        if let Some(judge) = &options.judge {
+            judge.cast(&mut config)?;
+        }
 
-        let config = self.overruled(range.config.clone().unwrap_or_default())?;
         let mut errand = self.errand("prove", &config).await?;
         if options.is_fresh {
             Memory::forget_all(&errand.context)?;
@@ -56,47 +65,124 @@ impl Prover<'_> {
 
         let proved = async {
             ready(&mut errand, &mut range, options.head.is_none()).await?;
-            // What the branch added to the issue allows nothing.
-            let on_base = result::issue_on_base(&errand.context, &range.base, issue.as_ref())?;
-            let mut allowed = proving::allowed(
-                &snapshot.map(|found| found.state).unwrap_or_default(),
-                &on_base,
-            );
-            allowed
-                .patterns
-                .extend(options.allow_change.iter().cloned());
-
-            let subject = Subject {
-                base: range.base.clone(),
-                head: range.head.clone(),
-                occasion: Occasion::Branch,
-                criteria: proving::stated(&criteria),
-                checks,
-                allowed,
-                has_no_wrong_versions: !config.verify.mutation.is_on(),
-                forbids_survivors: options.forbids_survivors,
-            };
-            let begin = |step: &Step| {
-                errand
-                    .step
-                    .begin(StepId::default(), step.label().into(), Usage::default())
-            };
-            let evidence =
-                diablo_proof::perform_all(&errand.lab(), &subject, Evidence::default(), begin)
-                    .await?;
-            result::assemble(
-                &errand,
-                &subject,
-                &evidence,
-                &criteria,
-                issue.as_ref(),
-                &range.uncommitted,
-            )
+            self.measure(&errand, &config, &range, issue.as_ref(), options)
+                .await
         };
         let proved = proved.await;
-
         errand.release();
         proved
+    }
+
+    async fn measure(
+        &self,
+        errand: &Errand,
+        config: &Config,
+        range: &Range,
+        issue: Option<&Issue>,
+        options: &ProveOptions,
+    ) -> Result<BranchProof> {
+        let context = &errand.context;
+        let judge = options.judge.as_ref();
+        let intent = judge
+            .filter(|_| issue.is_none())
+            .map(|judge| range.intent(judge))
+            .transpose()?;
+        let (criteria, checks) = criteria(issue, intent.as_deref(), &options.checks)?;
+        let stated = judge.and_then(|judge| judge.intent.as_ref());
+        let work = format!(
+            "{} {} {:?} {stated:?}",
+            range.base, range.name, options.issue
+        );
+        let mut docket = Docket::open(&self.project, &work, &options.drop_cases)?;
+        let mut agents = match judge {
+            Some(_) => {
+                AgentPool::resolve(
+                    config,
+                    &[Role::Planner],
+                    &context.launcher,
+                    self.project.root(),
+                )
+                .await?
+            }
+            None => AgentPool::default(),
+        };
+
+        // What the branch added to the issue allows nothing.
+        let on_base = result::issue_on_base(context, &range.base, issue)?;
+        let snapshot = options
+            .issue
+            .as_ref()
+            .map(|id| Snapshots(&self.project).snapshot(id))
+            .transpose()?;
+        let mut allowed = proving::allowed(
+            &snapshot.map(|found| found.state).unwrap_or_default(),
+            &on_base,
+        );
+        allowed
+            .patterns
+            .extend(options.allow_change.iter().cloned());
+
+        let mut subject = Subject {
+            base: range.base.clone(),
+            head: range.head.clone(),
+            occasion: Occasion::Branch,
+            criteria: proving::stated(&criteria),
+            checks,
+            counterexamples: Vec::new(),
+            allowed,
+            has_no_wrong_versions: !config.verify.mutation.is_on(),
+            forbids_survivors: options.forbids_survivors,
+        };
+        let begin = |step: &Step| {
+            errand
+                .step
+                .begin(StepId::default(), step.label().into(), Usage::default())
+        };
+        let lab = errand.lab();
+        let evidence =
+            diablo_proof::perform_all(&lab, &subject, Evidence::default(), begin).await?;
+        let mut verdict = diablo_proof::verdict(&subject, &evidence, None);
+
+        subject.counterexamples = proving::binding(&docket.cases);
+        docket.take(&counterexamples::run_again(&lab, &subject).await?)?;
+        let is_red = docket.cases.iter().any(Counterexample::fails)
+            || evidence.measurement.iter().any(|found| !found.passed())
+            || evidence.checks.iter().any(|found| !found.passed());
+
+        let mut ruling = None;
+        if judge.is_some() && !is_red {
+            let issue = statement(issue, intent.as_deref(), &criteria);
+            let hearing = Hearing {
+                project: &self.project,
+                errand,
+                config,
+                subject: &subject,
+                evidence: &evidence,
+                issue,
+            };
+            let given = hearing.ruling(&mut agents, &mut docket).await?;
+            verdict = hearing.weigh(&given, verdict)?;
+            ruling = Some(given);
+        }
+
+        let mut cases = docket.cases;
+        cases.extend(ruling.iter_mut().flat_map(Ruling::take_unconfirmed));
+        judging::refute(&mut verdict, &cases);
+        let proof = result::assemble(
+            errand,
+            &subject,
+            &evidence,
+            &verdict,
+            &criteria,
+            issue,
+            &range.uncommitted,
+        )?;
+        Ok(BranchProof {
+            counterexamples: cases,
+            judge: ruling,
+            usage: errand.step.live().usage,
+            ..proof
+        })
     }
 
     /// The working tree must become a commit, and its untracked files must stay out of the user's git.
@@ -110,6 +196,7 @@ impl Prover<'_> {
         let folder = context.places.checkout.with_file_name(".repository");
         if is_fresh || scratch::is_overgrown(&folder) {
             files::remove(&context.places.checkout)?;
+            files::remove(&self.project.measuring_checkout(JUDGE))?;
             files::remove(&folder)?;
         }
         scratch::create(&context.git(), &self.project.reader()?, &folder).await?;
@@ -139,9 +226,33 @@ async fn ready(errand: &mut Errand, range: &mut Range, is_working_tree: bool) ->
     Ok(())
 }
 
-/// The issue's criteria, and then one for each `--check`.
-fn criteria(issue: Option<&Issue>, commands: &[String]) -> Result<(Vec<Criterion>, Vec<Check>)> {
+/// What the judge reads as the issue. It is told each criterion's id, since a spec or an intent has none.
+fn statement(issue: Option<&Issue>, intent: Option<&str>, criteria: &[Criterion]) -> Vec<Document> {
+    let files = issue
+        .iter()
+        .flat_map(|issue| &issue.files)
+        .map(|file| Document::new(file.name(), file.text()));
+    let intent =
+        intent.map(|text| Document::new("what the change is meant to do, which is AC-001", text));
+    let ids: String = criteria
+        .iter()
+        .map(|one| format!("- {}: {}\n", one.id, headline(&one.text, 160)))
+        .collect();
+    files
+        .chain(intent)
+        .chain([Document::new("the ids of its criteria", &ids)])
+        .collect()
+}
+
+/// The issue's criteria or the intent, and then one for each `--check`.
+fn criteria(
+    issue: Option<&Issue>,
+    intent: Option<&str>,
+    commands: &[String],
+) -> Result<(Vec<Criterion>, Vec<Check>)> {
     let mut criteria = issue.map(Issue::contract).unwrap_or_default();
+    criteria
+        .extend(intent.map(|text| Criterion::new(CriterionId::FIRST, &headline(text, 200), None)));
     let from_issue = criteria.len();
     for command in commands {
         if command.trim().is_empty() {

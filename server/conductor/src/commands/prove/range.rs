@@ -6,12 +6,14 @@ use std::sync::Arc;
 use diablo_base::CONFIG_FILE;
 use diablo_base::id::CommitId;
 use diablo_base::secrets::{Secrets, is_settings_file};
+use diablo_base::text::bounded;
 use diablo_core::config::Config;
 use diablo_host::git::Git;
 use diablo_host::git::read::Reader;
 use diablo_proof::checkouts::{detection, never_committed};
 use diablo_proof::{Context, Lab, Memory};
 
+use super::judging::JudgeOptions;
 use crate::store::secrets;
 use crate::{Conductor, Error, IssueId, Problem, Result};
 
@@ -31,6 +33,9 @@ pub struct ProveOptions {
     /// Forget what earlier proofs found and built.
     pub is_fresh: bool,
     pub forbids_survivors: bool,
+    /// None calls no model.
+    pub judge: Option<JudgeOptions>,
+    pub drop_cases: Vec<u32>,
 }
 
 pub(super) struct Range {
@@ -38,6 +43,10 @@ pub(super) struct Range {
     pub head: CommitId,
     /// The paths in which the head differs from every commit of the user's.
     pub uncommitted: Vec<String>,
+    /// The head as the person knows it.
+    pub name: String,
+    /// The last commit of the user's.
+    tip: CommitId,
     /// What the base was found from.
     target: String,
     /// The working tree that the command was given in.
@@ -70,7 +79,13 @@ pub(super) fn resolve(conductor: &Conductor, options: &ProveOptions) -> Result<R
     Ok(Range {
         config: config_at(conductor, &reader, &base)?,
         base,
-        head: tip,
+        name: options
+            .head
+            .clone()
+            .or(reader.current_branch())
+            .unwrap_or_default(),
+        head: tip.clone(),
+        tip,
         uncommitted: Vec::new(),
         target: name,
         here: reader,
@@ -90,6 +105,26 @@ impl Range {
         self.uncommitted = scratch.changed_paths(&self.head, &head)?;
         self.head = head;
         Ok(())
+    }
+
+    /// What the person gave, or else the commit messages.
+    pub fn intent(&self, judge: &JudgeOptions) -> Result<String> {
+        let range = format!("{}..{}", self.base, self.tip);
+        let commits = self
+            .here
+            .messages(&["--reverse", "--no-merges", &range, "--"]);
+        let messages: Vec<_> = commits.into_iter().map(|(_, message)| message).collect();
+        match judge
+            .intent
+            .clone()
+            .unwrap_or_else(|| bounded(&messages.join("\n\n"), 12_000))
+        {
+            text if text.trim().is_empty() => Err(Error::refused(
+                "the judge has nothing to hold the change against",
+                "Say what it is meant to do, with --intent, --issue or a commit's message.",
+            )),
+            text => crate::commands::checked_message(&text),
+        }
     }
 
     pub fn require_a_change(&self, reader: &Reader) -> Result<()> {

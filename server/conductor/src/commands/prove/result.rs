@@ -1,15 +1,16 @@
 //! What `prove` found. This is also the shape of its JSON.
 
 use diablo_base::CONFIG_FILE;
-use diablo_base::evidence::{ChangedBehaviour, Finding, Notice, Probe};
+use diablo_base::evidence::{ChangedBehaviour, Counterexample, Finding, Notice, Probe};
 use diablo_base::id::CommitId;
 use diablo_proof::{Context, Evidence, Fault, FaultKind, Subject, hidden};
 use serde::Serialize;
 
+use super::judging::Ruling;
 use crate::errand::Errand;
 use crate::views::markdown;
 use crate::{
-    Criterion, CriterionView, Issue, IssueFile, Result, WrongVersion, fenced, markdown_text,
+    Criterion, CriterionView, Issue, IssueFile, Result, Usage, WrongVersion, fenced, markdown_text,
 };
 
 #[derive(Debug, Clone, Serialize)]
@@ -32,12 +33,17 @@ pub struct BranchProof {
     pub changed_behaviour: Vec<ChangedBehaviour>,
     pub changed_tests: Vec<String>,
     pub warnings: Vec<String>,
+    pub counterexamples: Vec<Counterexample>,
+    /// None unless one was asked for, and the commands, checks and earlier counter-examples pass.
+    pub judge: Option<Ruling>,
+    #[serde(flatten)]
+    pub usage: Usage,
     /// What the hidden tests printed. It is for the person's terminal alone.
     #[serde(skip)]
     pub hidden_failures: Option<String>,
     /// Uncommitted files that may be the person's own settings. No pull request may quote one.
     #[serde(skip)]
-    private_paths: Vec<String>,
+    pub(super) private_paths: Vec<String>,
 }
 
 /// A verify command at the head.
@@ -60,6 +66,7 @@ pub(super) fn assemble(
     errand: &Errand,
     subject: &Subject,
     evidence: &Evidence,
+    verdict: &diablo_proof::Verdict,
     criteria: &[Criterion],
     issue: Option<&Issue>,
     uncommitted: &[String],
@@ -111,7 +118,6 @@ pub(super) fn assemble(
         ));
     }
 
-    let verdict = diablo_proof::verdict(subject, evidence, None);
     let views = criteria.iter().zip(&verdict.criteria);
     let findings = verdict
         .faults
@@ -133,6 +139,9 @@ pub(super) fn assemble(
         changed_behaviour: verdict.changed_behaviour.clone(),
         changed_tests: measurement.changed_tests.clone(),
         warnings,
+        counterexamples: Vec::new(),
+        judge: None,
+        usage: Usage::default(),
         hidden_failures: hidden::failures(&context.places.hidden),
         private_paths: survey
             .not_code
@@ -151,6 +160,7 @@ fn view(
     let is_checked = !found.evidence.is_empty();
     CriterionView {
         state: found.state,
+        citations: found.citations.clone(),
         failed_before: found.failed_before,
         pinned: found.pinned,
         evidence: is_checked.then(|| found.evidence.clone()),
@@ -193,9 +203,19 @@ fn loosened_checks(context: &Context, base: &CommitId, issue: &Issue) -> Result<
 }
 
 impl BranchProof {
+    /// "Proven" is not said of a model's word.
+    pub fn headline(&self) -> &'static str {
+        match (self.proven, &self.judge) {
+            (true, None) => "Proven",
+            (true, Some(_)) => "Proven by its tests, and passed by a model",
+            _ if self.needs_a_person => "Not proven until you have looked",
+            _ => "Not proven",
+        }
+    }
+
     /// For a pull request.
     pub fn markdown(&self) -> String {
-        let verdict = if self.proven { "Proven" } else { "Not proven" };
+        let verdict = self.headline();
         let mut parts = vec![format!(
             "## {verdict}\n\nMeasured by Diablo at {:.8}, against {:.8}.\n",
             self.head, self.base
@@ -212,10 +232,25 @@ impl BranchProof {
                 .map(|output| fenced(output) + "\n"),
         );
         parts.push(markdown::criteria(&self.criteria));
-        for finding in self.findings.iter().chain(&self.doubts) {
-            let (words, output) = finding.text.split_once('\n').unwrap_or((&finding.text, ""));
-            parts.push(format!("**{}**\n{output}\n", markdown_text(words)));
+        for finding in self
+            .findings
+            .iter()
+            .chain(&self.doubts)
+            .filter(|finding| finding.kind != FaultKind::Counterexample)
+        {
+            let (words, rest) = finding.text.split_once('\n').unwrap_or((&finding.text, ""));
+            let rest = if finding.kind == FaultKind::Judgement && !rest.is_empty() {
+                fenced(rest)
+            } else {
+                rest.into()
+            };
+            parts.push(format!("**{}**\n{rest}\n", markdown_text(words)));
         }
+        parts.push(markdown::counterexamples(&self.counterexamples));
+        parts.push(markdown::list(
+            "The judge's caveats",
+            self.judge.iter().flat_map(|ruling| &ruling.caveats),
+        ));
 
         parts.push(markdown::survivors(self.survivors.iter().map(|version| {
             match self.private_paths.contains(&version.path) {

@@ -55,6 +55,8 @@ pub struct Attempt {
     pub feedback: Option<String>,
     /// The Worker's closing words.
     pub handoff: String,
+    /// Those of the Workers before it.
+    pub earlier_handoffs: Vec<String>,
     /// The judge's closing words.
     pub judgement: String,
     pub approved_commit: Option<CommitId>,

@@ -104,12 +104,14 @@ impl State {
             direct,
             confined,
             allow_change,
+            drop_cases,
             models,
             config,
         } = opening;
         self.runs
             .allowed_changes
             .extend(allow_change.iter().cloned());
+        self.evidence.drop_cases(drop_cases);
         self.runs.confined = Some(*confined && self.runs.confined != Some(false));
 
         // The stages that are left become one piece of work.
@@ -134,6 +136,7 @@ impl State {
         // A failure may have come from the machine, which a person can mend between runs.
         let blames_machine = self.attempt.phase == Phase::Failed(Failure::Environment);
         let may_be_mended = blames_machine
+            || !drop_cases.is_empty()
             || (!allow_change.is_empty()
                 && self
                     .evidence
@@ -215,6 +218,7 @@ impl State {
         self.stages = Stages::default();
         self.evidence.proof = None;
         self.evidence.workers_checks.clear();
+        self.evidence.counterexamples.clear();
         self.begin_attempt();
     }
 

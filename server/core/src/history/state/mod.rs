@@ -1,6 +1,7 @@
 //! Everything known about an issue, as a fold of its log.
 
 mod attempt;
+mod cases;
 mod caveats;
 mod events;
 mod interventions;

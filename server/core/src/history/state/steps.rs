@@ -1,6 +1,6 @@
 //! How the start and the end of a step move the state on.
 
-use diablo_base::evidence::{Checks, Pinning, Proof, Surroundings};
+use diablo_base::evidence::{Checks, Counterexample, Pinning, Proof, Surroundings};
 use diablo_base::id::CommitId;
 use diablo_base::text::bounded;
 
@@ -53,6 +53,9 @@ impl State {
             self.threads.end_step(&flight.step, end);
         }
 
+        if let StepOutcome::Judged(judgement @ Judgement { proof: Some(_), .. }) = &end.outcome {
+            self.evidence.take_ruling(judgement);
+        }
         match &end.outcome {
             StepOutcome::Ready | StepOutcome::Stopped => return,
             StepOutcome::Unreadable { complaint, reply } => {
@@ -101,6 +104,7 @@ impl State {
             }
             StepOutcome::Checked(found) => {
                 self.evidence.checks = Some(found.clone());
+                self.evidence.take_reruns(&found.counterexamples);
                 (self.evidence.pinning, self.attempt.held) = (None, None);
                 if !found.findings.is_empty() {
                     let mut criteria = found.findings.clone();
@@ -122,6 +126,7 @@ impl State {
                 },
             ) if proof.has_untried_tests()
                 && proof.missing().next().is_none()
+                && self.evidence.failing_cases().next().is_none()
                 && !self.evidence.is_red() =>
             {
                 self.attempt.held = Some(judgement.clone());
@@ -157,7 +162,11 @@ impl State {
     }
 
     fn take_handoff(&mut self, reply: &str, checks: &[WorkersCheck]) {
-        self.attempt.handoff = bounded(reply, MAX_WORDS / 3);
+        let earlier = std::mem::replace(&mut self.attempt.handoff, bounded(reply, MAX_WORDS / 3));
+        self.attempt
+            .earlier_handoffs
+            .extend((!earlier.is_empty()).then(|| bounded(&earlier, 1200)));
+        self.evidence.take_disputes(reply);
         if let Some(question) = blocked(reply) {
             self.dialogue
                 .turns
@@ -191,7 +200,10 @@ impl State {
         // The same commit may come back, and no judge is asked about one that fails.
         if self.stage().is_none() {
             self.evidence.measurement.take_if(|found| !found.passed());
-            self.evidence.checks.take_if(|found| !found.passed());
+            let has_a_case = self.evidence.failing_cases().next().is_some();
+            self.evidence
+                .checks
+                .take_if(|found| has_a_case || !found.passed());
         }
 
         // A hook may have undone the commands' change, and then the same commit is measured again.
@@ -266,6 +278,7 @@ impl State {
             verdict,
             reply,
             proof,
+            ..
         }: &Judgement,
     ) {
         self.attempt.judgement = bounded(reply, MAX_WORDS);
@@ -287,7 +300,11 @@ impl State {
                 .iter()
                 .filter(|one| !one.is_explained());
             faults.extend(unexplained.map(|one| one.fault()));
-            self.evidence.proof = Some(proof.clone());
+            faults.extend(self.evidence.failing_cases().map(Counterexample::describe));
+
+            let mut proof = proof.clone();
+            proof.refute(&self.evidence.counterexamples);
+            self.evidence.proof = Some(proof);
         }
 
         let (failure, words) = match verdict {

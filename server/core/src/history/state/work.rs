@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use diablo_base::evidence::{
-    Acceptance, Baseline, ChangedBehaviour, Checks, Measurement, Pinning, Proof,
+    Acceptance, Baseline, ChangedBehaviour, Checks, Counterexample, Measurement, Pinning, Proof,
 };
 use diablo_base::id::CommitId;
 
@@ -59,6 +59,7 @@ pub struct Evidence {
     pub checks: Option<Checks>,
     pub pinning: Option<Pinning>,
     pub proof: Option<Proof>,
+    pub counterexamples: Vec<Counterexample>,
     pub workers_checks: Vec<WorkersCheck>,
     pub accepted: BTreeMap<CriterionId, Acceptance>,
 }
