@@ -44,11 +44,17 @@ pub struct GateAnswer {
 #[derive(Debug, Default, Args)]
 pub struct RunFlags {
     /// How much ceremony the run has
-    #[arg(long, value_parser = PossibleValuesParser::new(Tier::ALL.map(Tier::name)).try_map(|name| name.parse::<Tier>()))]
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Tier::ALL.map(Tier::name)).try_map(|name| name.parse::<Tier>()))]
     pub tier: Option<Tier>,
     /// Only a Worker and final verification: tier quick with no Architect and no stage Verifier
     #[arg(long)]
     pub direct: bool,
+    /// The branch to start from and land on; it is remembered
+    #[arg(long, value_name = "BRANCH")]
+    pub target: Option<String>,
+    /// The most that it may cost in US dollars; with --all, for all the issues together
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub max_cost: Option<f64>,
     /// Keep the frozen plan for criteria that were reworded since
     #[arg(long)]
     pub new_wording: bool,
@@ -137,6 +143,9 @@ pub struct Do {
     /// The issue's name [default: made from the text]
     #[arg(long, value_name = "NAME")]
     pub name: Option<String>,
+    /// Start from the working tree, and leave the change there as uncommitted edits
+    #[arg(long, conflicts_with = "target")]
+    pub here: bool,
     #[command(flatten)]
     pub flags: RunFlags,
 }
@@ -270,4 +279,11 @@ pub enum EditorName {
     Vscode,
     Nvim,
     Helix,
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount = text.trim_start_matches('$').parse::<f64>().ok();
+    amount
+        .filter(|amount| amount.is_finite() && *amount > 0.0)
+        .ok_or("give an amount above 0, such as 2.50")
 }

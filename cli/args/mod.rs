@@ -1,12 +1,14 @@
 //! The command line. The doc comments are the help.
 
 mod groups;
+mod hook;
 
 use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
 pub use groups::*;
+pub use hook::*;
 
 /// Turns a markdown issue into a git branch whose acceptance criteria are proven.
 #[derive(Debug, Parser)]
@@ -148,6 +150,16 @@ pub enum Command {
     },
     /// Prove any branch: its tests pass, and notice wrong versions of its change
     Prove(Prove),
+    /// Prove another agent's work each time that it would stop, and send it back if that fails
+    Hook(HookArguments),
+    /// Run a command, or a shell, on an issue's work, with its environment and port
+    Try {
+        #[command(flatten)]
+        issue: Named,
+        /// The command [default: your shell]
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
     /// Merge a proven branch into its target
     Merge {
         #[command(flatten)]
@@ -168,6 +180,9 @@ pub enum Command {
         /// Remove only the worktree
         #[arg(long)]
         keep_branch: bool,
+        /// Clean up after every issue that is merged
+        #[arg(long, conflicts_with_all = ["issue", "force"])]
+        merged: bool,
     },
     /// Write a config that fits this project; no file is overwritten
     Init {
@@ -177,9 +192,9 @@ pub enum Command {
         /// Also write a starter CLAUDE.md
         #[arg(long)]
         claude: bool,
-        /// Also write GitHub workflows that run the ready issues and prove each pull request
-        #[arg(long)]
-        github_actions: bool,
+        /// Also write GitHub workflows that run the ready issues and prove each pull request. They install Diablo from this address
+        #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "")]
+        github_actions: Option<String>,
     },
     /// Start an issue from a template
     New {

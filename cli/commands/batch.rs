@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use diablo_conductor::{Batch, IssueId, Job, Result, Snapshots};
+use diablo_conductor::{Batch, DoubtKind, Finished, IssueId, Job, Listing, Result, Snapshots};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::json;
 
@@ -51,6 +51,12 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
                     .iter()
                     .map(|pattern| format!("--allow-change={pattern}")),
             )
+            .chain(
+                run.flags
+                    .target
+                    .iter()
+                    .map(|target| format!("--target={target}")),
+            )
             .chain(models)
             .collect()
     };
@@ -68,6 +74,7 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
     let batch = Batch(&context.conductor);
     let work = batch.run_all(
         run.jobs.map_or(DEFAULT_JOBS, usize::from),
+        run.flags.max_cost,
         arguments,
         |job| {
             crate::detach::announce_start();
@@ -83,10 +90,9 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
         }
     };
 
-    let result =
-        tokio::select! { result = work => result, () = redraw, if !table.is_hidden() => Ok(()) };
+    let result = tokio::select! { result = work => result, () = redraw, if !table.is_hidden() => Ok(Vec::new()) };
     table.finish_and_clear();
-    result?;
+    let unpaid = result?;
 
     let exits = exits.into_inner();
     if !context.format.json {
@@ -99,6 +105,19 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
                 .into_iter()
                 .filter(|(name, _)| !exits.keys().any(|id| id.as_str() == name)),
         );
+        let mut ran = Listing(context.project()).list();
+        ran.retain(|issue| exits.keys().any(|id| id.as_str() == issue.issue));
+        if !ran.is_empty() {
+            terminal::blank();
+            terminal::issue::list(&ran);
+        }
+        if !unpaid.is_empty() {
+            let names: Vec<_> = unpaid.iter().map(IssueId::as_str).collect();
+            terminal::say(format!(
+                "--max-cost is spent, so these were not started: {}.",
+                names.join(", ")
+            ));
+        }
         terminal::say(match exits.len() {
             0 => "No issue is ready to run.".into(),
             started => format!(
@@ -115,11 +134,32 @@ pub async fn run_all(context: &Context, run: &Run) -> Result<Exit> {
             .filter(|exit| **exit != 0)
             .collect::<Vec<_>>()
         {
+            _ if !unpaid.is_empty() => Exit::Failed,
             others if others.is_empty() => Exit::Done,
             others if others.iter().all(|exit| **exit == Exit::Waiting as i32) => Exit::Waiting,
             _ => Exit::Failed,
         },
     )
+}
+
+pub async fn clean_merged(context: &Context, keep_branch: bool) -> Result<Exit> {
+    let cleaned = Finished(&context.conductor)
+        .clean_merged(keep_branch)
+        .await?;
+    for (id, refusal) in &cleaned {
+        match refusal {
+            Some(error) => terminal::error(error),
+            None => terminal::say(format!("Cleaned {id}.")),
+        }
+    }
+    if cleaned.is_empty() {
+        terminal::say("There is nothing to clean.");
+    }
+    Ok(if cleaned.iter().all(|(_, refusal)| refusal.is_none()) {
+        Exit::Done
+    } else {
+        Exit::Failed
+    })
 }
 
 fn held(issues: impl Iterator<Item = (String, String)>) {
@@ -160,9 +200,16 @@ fn announce(context: &Context, job: &Job) {
             let unmerged = view
                 .merge_failure
                 .map(|error| format!(". {}", error.cause.lines().next().unwrap_or_default()));
+            let doubt = view
+                .doubts
+                .iter()
+                .find(|doubt| doubt.kind != DoubtKind::Attested && job.exit == Some(0));
             format!(
-                "{}{}{}",
+                "{}{}{}{}",
                 view.headline,
+                doubt
+                    .map(|doubt| format!(". {}", doubt.text.trim_end_matches('.')))
+                    .unwrap_or_default(),
                 unmerged.unwrap_or_default(),
                 view.next
                     .map(|next| format!(". Next: {next}"))

@@ -11,6 +11,12 @@ use crate::exit::Exit;
 use crate::terminal;
 
 pub fn status(context: &Context, named: &Named, json: bool) -> Result<Exit> {
+    if let Some(words) = context.project().broken_landing() {
+        terminal::Line::new()
+            .styled(terminal::YELLOW, "! ")
+            .plain(words)
+            .eprint();
+    }
     if named.issue.is_some() {
         let view = context.view(&context.issue(named)?)?;
         if json {

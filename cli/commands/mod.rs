@@ -2,6 +2,7 @@
 
 mod batch;
 pub mod context;
+mod hook;
 mod inspect;
 mod log;
 mod prove;
@@ -15,7 +16,7 @@ use std::io::Write;
 use clap::CommandFactory;
 use diablo_conductor::{
     Answers, Authoring, CriterionId, DiffScope, Error, Finished, Issues, OneCheck, Phone, Project,
-    Publishing, Result, Runs, Steering, Updates,
+    Publishing, Result, Runs, Steering, Trying, Updates,
 };
 
 use crate::args::{Arguments, Command, Editor, Telegram};
@@ -50,6 +51,7 @@ pub async fn dispatch(arguments: Arguments) -> Result<Exit> {
         Command::Editor(Editor::Install { editor, vsix }) => {
             crate::editors::install(editor, vsix.as_deref()).map(|()| Exit::Done)
         }
+        Command::Hook(hook) => hook::hook(hook, arguments.no_sandbox).await,
         Command::Schema => print(diablo_conductor::config_schema().as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -159,10 +161,24 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
             terminal::say(format!("Stopped {id}."));
             context.suggest_next(&id)
         }
+        Command::Try { issue, command } => {
+            let id = context.issue(&issue)?;
+            let ready = |words: &str| {
+                context.progress.clear();
+                terminal::Line::new().styled(terminal::DIM, words).eprint();
+            };
+            std::process::exit(Trying(&conductor).try_out(&id, &command, ready).await?)
+        }
+        Command::Clean {
+            merged: true,
+            keep_branch,
+            ..
+        } => batch::clean_merged(context, keep_branch).await,
         Command::Clean {
             issue,
             force,
             keep_branch,
+            ..
         } => {
             if !Finished(&conductor)
                 .clean(&context.issue(&issue)?, force, keep_branch)

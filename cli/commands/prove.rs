@@ -19,6 +19,7 @@ pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
         base: arguments.base,
         head: arguments.head,
         checks: arguments.check,
+        since: None,
         drop_cases: arguments.drop_case,
         judge: arguments.judge.then_some(JudgeOptions {
             intent: arguments.intent,
@@ -33,9 +34,17 @@ pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
     let proof = Prover(&context.conductor).prove(&options).await?;
     context.progress.clear();
     match (arguments.json, arguments.markdown) {
-        (true, _) => terminal::json(&proof),
+        (true, _) => {
+            let mut whole = serde_json::json!(proof);
+            whole["marks"] = serde_json::json!(proof.marks());
+            whole["headline"] = proof.headline().into();
+            terminal::json(&whole)
+        }
         (_, true) => terminal::say(proof.markdown()),
         _ => show(&proof),
+    }
+    if terminal::github::is_there() {
+        terminal::github::annotate(&proof.marks());
     }
     Ok(if proof.proven {
         Exit::Done

@@ -1,7 +1,7 @@
 //! A run at the terminal, with a prompt at each gate.
 
 use diablo_conductor::{
-    Answers, Authoring, IssueId, Outcome, Result, Role, RunOptions, Runs, Tier, Waiting,
+    Answers, Authoring, IssueId, Outcome, Result, Role, RunOptions, Runs, Start, Tier, Waiting,
 };
 
 use super::context::Context;
@@ -26,7 +26,14 @@ impl RunFlags {
 
 impl Context {
     pub async fn run(&mut self, id: &IssueId, flags: &RunFlags) -> Result<Exit> {
+        self.run_from(id, flags, Start::Usual).await
+    }
+
+    async fn run_from(&mut self, id: &IssueId, flags: &RunFlags, start: Start) -> Result<Exit> {
         let options = RunOptions {
+            start,
+            target: flags.target.clone(),
+            max_cost: flags.max_cost,
             tier: flags.tier,
             direct: flags.direct,
             models: flags.models().collect(),
@@ -52,7 +59,17 @@ impl Context {
         }
 
         wish.flags.direct |= wish.flags.tier.is_none();
-        let exit = self.run(&id, &wish.flags).await;
+        let exit = self
+            .run_from(
+                &id,
+                &wish.flags,
+                if wish.here {
+                    Start::WorkingTree
+                } else {
+                    Start::CurrentBranch
+                },
+            )
+            .await;
         if is_new && wish.flags.tier != Some(Tier::Strict) && exit.is_err() {
             Authoring(self.project()).withdraw_issue(&id);
         }

@@ -16,9 +16,18 @@ use crate::terminal::{self, BOLD, DIM, GREEN, Line, RED, YELLOW, input, say};
 /// Past the limit on an issue, so that the refusal names that.
 const MOST_PASTED: u64 = 2 * 1024 * 1024;
 
-pub fn init(context: &Context, agents: bool, claude: bool, github_actions: bool) -> Result<Exit> {
-    let mut options = InitOptions::default();
-    (options.agents, options.claude, options.github_actions) = (agents, claude, github_actions);
+pub fn init(
+    context: &Context,
+    agents: bool,
+    claude: bool,
+    github_actions: Option<String>,
+) -> Result<Exit> {
+    let lacks_address = github_actions.as_ref().is_some_and(String::is_empty);
+    let options = InitOptions {
+        agents,
+        claude,
+        github_actions,
+    };
     for (name, written) in Init(context.project()).init(&options)? {
         say(if written.is_some() {
             format!("Wrote {name}")
@@ -30,7 +39,13 @@ pub fn init(context: &Context, agents: bool, claude: bool, github_actions: bool)
         }
     }
 
-    for warning in Init(context.project()).init_warnings() {
+    let for_forks = "The workflows read Diablo's address from the variable DIABLO_SOURCE, which a fork's \
+                     pull request does not get. `--github-actions ADDRESS` writes it in.";
+    for warning in Init(context.project())
+        .init_warnings()
+        .into_iter()
+        .chain(lacks_address.then(|| for_forks.into()))
+    {
         Line::new()
             .styled(YELLOW.bold(), "warning: ")
             .plain(warning)

@@ -2,7 +2,7 @@
 
 use anstyle::Style;
 use diablo_conductor::{
-    CriterionState, CriterionView, IssueView, LineComment, Status, Summary, WrongVersion,
+    CriterionState, CriterionView, DoubtKind, IssueView, LineComment, Status, Summary, WrongVersion,
 };
 
 use super::{BOLD, CYAN, DIM, GREEN, Line, RED, YELLOW, blank, cell, next, quote, say, table};
@@ -22,13 +22,25 @@ pub fn status_cell(status: Status, running: bool) -> Line {
 
 pub fn list(issues: &[Summary]) {
     let rows = issues.iter().map(|issue| {
-        let tally = format!("{}/{}", issue.measured, issue.total);
+        // What was measured of unfinished work would read as a result.
+        let (status, tally) = match issue.status {
+            Status::InProgress if !issue.running => {
+                (Line::new().styled(YELLOW, "stopped"), "-".into())
+            }
+            Status::NeedsHuman | Status::InProgress => {
+                (status_cell(issue.status, issue.running), "-".into())
+            }
+            status => (
+                status_cell(status, issue.running),
+                format!("{}/{}", issue.measured, issue.total),
+            ),
+        };
         vec![
             cell(&issue.issue),
-            status_cell(issue.status, issue.running),
+            status,
             cell(tally),
             cell(issue.usage),
-            cell(&issue.headline),
+            cell(issue.in_brief()),
         ]
     });
     table(&["ISSUE", "STATUS", "MEASURED", "COST", "NOW"], rows);
@@ -61,6 +73,16 @@ pub fn proof(view: &IssueView) {
     survivors(&view.survivors);
     titled("Caveats:", &view.caveats);
     comments(&view.comments);
+    let unlisted = view.doubts.iter().filter(|doubt| {
+        matches!(
+            doubt.kind,
+            DoubtKind::UnjudgedCommit | DoubtKind::Uncommitted | DoubtKind::UnseenMessage
+        )
+    });
+    titled(
+        "Before you merge:",
+        &unlisted.map(|doubt| &doubt.text).collect::<Vec<_>>(),
+    );
     titled("It no longer merges, because of:", &view.conflicts);
 }
 
@@ -104,11 +126,12 @@ pub fn criteria(criteria: &[CriterionView]) {
             None => line.print(),
         }
 
-        for words in criterion
+        let evidence = criterion
             .evidence
             .iter()
             .flat_map(|evidence| evidence.lines())
-        {
+            .map(str::to_owned);
+        for words in evidence.chain(criterion.artifacts.iter().map(ToString::to_string)) {
             Line::new()
                 .styled(DIM, format!("           {words}"))
                 .print();
@@ -201,6 +224,7 @@ pub fn summary(view: &IssueView) {
         .iter()
         .any(|criterion| criterion.state != CriterionState::Open)
         || !view.changed_tests.is_empty()
+        || view.hidden_failures.is_some()
     {
         blank();
         proof(view);
@@ -215,7 +239,15 @@ fn conclusion(view: &IssueView) {
     blank();
     let style = match view.status {
         _ if view.halt.is_some() && view.waiting.is_none() => RED,
-        Status::Done => GREEN,
+        Status::Done
+            if view.conflicts.is_empty()
+                && !view
+                    .doubts
+                    .iter()
+                    .any(|doubt| doubt.kind.holds_up_a_merge()) =>
+        {
+            GREEN
+        }
         _ => YELLOW,
     };
 

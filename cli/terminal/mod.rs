@@ -2,6 +2,7 @@
 //! that a person, a model or a command wrote can act on the terminal. A closed pipe is no error:
 //! the work goes on.
 
+pub mod github;
 pub mod input;
 pub mod issue;
 pub mod progress;
@@ -58,7 +59,10 @@ impl Line {
     }
 
     pub fn styled(mut self, style: Style, text: impl AsRef<str>) -> Self {
-        self.0 += &format!("{style}{}{style:#}", printable(&masked(text.as_ref())));
+        self.0 += &format!(
+            "{style}{}{style:#}",
+            github::defused(printable(&masked(text.as_ref())).into())
+        );
         self
     }
 
@@ -143,7 +147,11 @@ pub fn quote(text: &str) {
 }
 
 pub fn json(value: &impl serde::Serialize) {
-    raw((serde_json::to_string(value).unwrap_or_default() + "\n").as_bytes());
+    // GitHub Actions takes `##[` anywhere in a line for a command.
+    let text = serde_json::to_string(value)
+        .unwrap_or_default()
+        .replace("##[", r"##\u005b");
+    raw((text + "\n").as_bytes());
 }
 
 /// Whether the other end of standard output has closed.

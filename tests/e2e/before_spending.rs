@@ -15,7 +15,7 @@ fn cannot_start(command: &str, program: &str) {
     s.exits(1, "run greet")
         .has(&format!("a fresh checkout has no `{program}`"));
     s.exits(1, "doctor").has(program);
-    assert!(s.model.calls().is_empty() && !s.exists(".worktrees/..doctor-measure"));
+    assert!(s.model.calls().is_empty());
 }
 
 cases! { cannot_start:

@@ -42,7 +42,7 @@ fn builds_are_kept_from_commit_to_commit_until_clean() {
     s.exits(0, "run greet");
     s.exits(0, "verify greet");
     assert_eq!(s.read("../builds"), "cold\n");
-    s.read("../place").has("/repo/.worktrees/.greet-measure");
+    s.read("../place").has(&s.measured(""));
 
     s.exits(0, "merge greet");
     s.exits(0, "clean greet");
@@ -65,7 +65,7 @@ fn setup_runs_again_for_a_manifest_and_afresh_if_that_fails() {
     s.exits(0, "run greet");
     assert_eq!(
         s.read("../setups"),
-        format!("greet\n{}", ".greet-measure\n".repeat(3))
+        format!("greet\n{}", "repo\n".repeat(3))
     );
 }
 
@@ -126,14 +126,15 @@ fn env_reaches_agents_commands_and_hooks_and_stays_out_of_the_log() {
     s.exits(0, "run greet");
 
     let (root, port) = (s.root.display(), s.sh("cut -d' ' -f3 $RIG/agent"));
+    let worktree = format!("{root}/.worktrees/greet");
     for (who, checkout) in [
-        ("agent", "greet"),
-        ("hook", "greet"),
-        ("command", ".greet-measure"),
+        ("agent", &worktree),
+        ("hook", &worktree),
+        ("command", &s.measured("")),
     ] {
         assert_eq!(
             s.sh(&format!("cat $RIG/{who}")),
-            format!("{root}/.worktrees/{checkout}/se$cret {root} {port}")
+            format!("{checkout}/se$cret {root} {port}")
         );
     }
     s.read(".diablo/greet/events.jsonl").lacks("se$cret");
@@ -212,7 +213,7 @@ fn with_check(check: &str, config: Value) -> Sandbox {
 fn a_check_that_passes_only_once_is_flaky() {
     let s = with_check("test -f greet-1.txt && mkdir $RIG/once", json!({}));
     s.exits(1, "run greet").has("is flaky");
-    assert_eq!(s.states(), ["attested", "missing"]);
+    assert_eq!(s.states(), ["open", "missing"]);
 }
 
 #[test]

@@ -223,7 +223,7 @@ fn a_landing_that_is_killed_between_two_files_is_finished() {
     s.exits(0, "run greet --direct");
     s.write_script(
         "../slow",
-        "case $PWD in */repo) test -f $RIG/go || { touch $RIG/landing; sleep 500; };; esac; cat",
+        "case $PWD in $RIG/repo) test -f $RIG/go || { touch $RIG/landing; sleep 500; };; esac; cat",
     );
     s.sh("git config filter.slow.smudge $RIG/slow; echo mine > mine.txt");
 

@@ -110,7 +110,7 @@ fn a_shared_build_folder(share: fn(&mut Sandbox, String)) {
 
     s.exits(0, "run greet");
     assert!(!s.exists("../shared"));
-    assert!(s.exists(".worktrees/greet/target") && s.exists(".worktrees/.greet-measure/target"));
+    assert!(s.exists(".worktrees/greet/target") && s.exists(&s.measured("/target")));
     s.built().lacks("target");
 }
 

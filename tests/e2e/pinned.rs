@@ -45,7 +45,7 @@ fn the_worker_is_shown_what_its_test_missed_before_a_judge_is_paid() {
         .has("shop.py:3: `return total // 10` changed to");
     assert_eq!(s.model.steps(), [Plan, Work, Verify, Work, Final]);
     assert_eq!(proof(&s), (json!("measured"), json!(true)));
-    assert_eq!(s.read(".worktrees/.greet-measure/shop.py"), CODE);
+    assert_eq!(s.read(&s.measured("/shop.py")), CODE);
 }
 
 #[test]
@@ -123,12 +123,18 @@ fn survivors_reach_the_judge_the_person_and_the_editor() {
         )],
     );
     s.exits(0, "run greet")
-        .has("shop.py:6: `return 15` changed to `return (15) + 1`");
+        .has("shop.py:6  return 15")
+        .has("no test runs");
 
     s.exits(0, "log greet").has("Wrong version of shop.py:3");
     s.model.last_prompt(Final).has("shop.py:6");
-    let survivor = json!({"path": "shop.py", "line": 6, "original": "return 15", "replacement": "return (15) + 1"});
-    assert_eq!(s.json("status greet")["survivors"], json!([survivor]));
+    let survivors = s.json("status greet")["survivors"].take();
+    let mut found = survivors.as_array().unwrap().iter();
+    let unreached = found.find(|one| one["line"] == 6).unwrap();
+    assert_eq!(
+        (&unreached["original"], &unreached["reached"]),
+        (&json!("return 15"), &json!(false))
+    );
 
     let mut client = LspClient::start(&s, json!({}));
     client.open(
@@ -138,7 +144,7 @@ fn survivors_reach_the_judge_the_person_and_the_editor() {
     client
         .hears("textDocument/publishDiagnostics", "survivor")
         .has(r#""line":5"#)
-        .has("return (15) + 1");
+        .has("total > 100");
     let actions = client.at("codeAction", ".worktrees/greet/shop.py", 5, 0);
     assert_eq!(actions.as_array().unwrap().len(), 1);
     assert_eq!(actions[0]["title"], "Comment on this line");
@@ -208,7 +214,7 @@ fn a_check_that_uses_a_build_gets_each_version_built() {
 
     s.exits(0, "run greet").has("failed before the work");
     assert_eq!(proof(&s), (json!("measured"), json!(true)));
-    assert_eq!(s.read(".worktrees/.greet-measure/build/shop.py"), CODE);
+    assert_eq!(s.read(&s.measured("/build/shop.py")), CODE);
 }
 
 #[test]

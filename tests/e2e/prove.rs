@@ -178,8 +178,9 @@ fn in_each_language(files: &[(&str, &str)], real: &str, hollow: &str) {
     for (body, code) in [(real, 0), (hollow, 1)] {
         s.write(test, frame.replace("BODY", body));
         assert_eq!(
-            s.exits(code, "prove").contains("no test noticed"),
-            code == 1
+            s.exits(code, "prove")
+                .contains("and noticed a wrong version"),
+            code == 0
         );
     }
 }

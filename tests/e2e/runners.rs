@@ -85,7 +85,7 @@ fn counts_only_a_test_that_ran(files: &[(&str, &str)], command: &str) {
     s.exits(1, "run greet").has("ran no test");
     assert_eq!(
         s.states(),
-        ["measured", "missing", "missing"],
+        ["open", "missing", "missing"],
         "{}",
         s.sh("cat .diablo/greet/steps/*/output.log")
     );

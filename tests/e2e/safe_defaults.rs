@@ -90,9 +90,12 @@ fn sockets(version: &str, gap: &str) {
         format!("unix://{}", s.folder.join(names[1]).display()),
     );
     s.set(CAP, version);
-    let tries = "import os, socket as s\nown = s.socket(s.AF_UNIX); own.bind('own.sock'); own.listen()\n\
-        for name in ['own.sock', '../../../agent.sock', '../../../docker.sock']:\n    \
-        print(s.socket(s.AF_UNIX).connect_ex(name) == 0, end=' ')\nos.remove('own.sock'); exit(1)";
+    let folder = s.folder.display();
+    let tries = format!(
+        "import os, socket as s\nown = s.socket(s.AF_UNIX); own.bind('own.sock'); own.listen()\n\
+        for name in ['own.sock', '{folder}/agent.sock', '{folder}/docker.sock']:\n    \
+        print(s.socket(s.AF_UNIX).connect_ex(name) == 0, end=' ')\nos.remove('own.sock'); raise SystemExit(1)"
+    );
     s.write("tries.py", tries);
     let mut config = json!({"verify": {"commands": ["python3 -S tries.py"]}});
 

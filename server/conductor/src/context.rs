@@ -61,6 +61,7 @@ impl Context {
                 checkout: self.project.measuring_checkout(self.id.as_str()),
                 memory: self.project.state_folder(),
                 hidden: self.paths.hidden(),
+                artifacts: self.paths.artifacts(),
             },
             launcher: self.launcher.clone(),
             secrets: self.secrets.clone(),
@@ -140,5 +141,9 @@ pub(crate) fn equip(launcher: &mut Launcher, project: &Project, owner: &str) -> 
     environment.port = project.ports().claim(owner);
     environment.hooks = Some(hook);
     environment.cases = project.measuring_checkout(owner).with_file_name(".cases");
-    std::fs::create_dir_all(&environment.cases).at(&environment.cases)
+    environment.evidence = environment.cases.with_file_name(".evidence");
+    files::remove(&environment.evidence)?;
+    [&environment.cases, &environment.evidence]
+        .iter()
+        .try_for_each(|folder| std::fs::create_dir_all(folder).at(folder))
 }

@@ -51,6 +51,7 @@ impl Errand {
             places: Places {
                 checkout: project.measuring_checkout(&name),
                 hidden: memory.join(HIDDEN).join(&name),
+                artifacts: folder.join("artifacts"),
                 memory,
             },
             launcher,

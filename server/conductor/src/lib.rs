@@ -37,7 +37,9 @@ mod workspace;
 
 pub use diablo_base::error::Topic;
 pub use diablo_base::evidence::WrongVersion;
-pub use diablo_base::evidence::{CaseState, Citation, Counterexample, CriterionState};
+pub use diablo_base::evidence::{
+    Artifact, CaseState, Citation, Counterexample, CriterionState, Side,
+};
 pub use diablo_base::id::{CriterionId, IssueId};
 pub use diablo_base::secrets::Secrets;
 pub use diablo_base::text::markdown_with_code;
@@ -71,6 +73,8 @@ pub use commands::doctor::Doctor;
 pub use commands::finished::Finished;
 pub use commands::github::import::Import;
 pub use commands::github::pull_request::Publishing;
+pub use commands::hook::install::{HOOK_SECONDS, HOOKED_AGENTS, HookedAgent};
+pub use commands::hook::{Hook, HookAnswer, HookEvent};
 pub use commands::init::Init;
 pub use commands::intake::Interview;
 pub use commands::one_check::OneCheck;
@@ -81,10 +85,13 @@ pub use commands::review::Diffs;
 pub use commands::review::Review;
 pub use commands::run::Runs;
 pub use commands::steering::Steering;
+pub use commands::trying::Trying;
 pub use commands::update::Updates;
 pub use store::issues::Issues;
 pub use store::sources::Sources;
+pub use views::doubts::{Doubt, DoubtKind};
 pub use views::list::Listing;
+pub use views::marks::{Mark, MarkKind};
 pub use views::snapshot::Snapshots;
 
 pub use commands::authoring::Checked;
@@ -93,8 +100,8 @@ pub use commands::doctor::Diagnosis;
 pub use commands::init::InitOptions;
 pub use commands::prove::{BranchProof, CommandResult, JudgeOptions, ProveOptions};
 pub use commands::review::DiffScope;
-pub use commands::run::RunOptions;
-pub use diablo_host::process::keeper::serve_as_keeper_if_asked;
+pub use commands::run::{RunOptions, Start};
+pub use diablo_host::process::keeper::{is_kept, serve_as_keeper_if_asked};
 pub use driver::Outcome;
 pub use driver::session::Update;
 pub use remote::telegram::TelegramSetup;

@@ -11,10 +11,6 @@ permissions:
   contents: write
   pull-requests: write
 
-env:
-  # The git address of the Diablo source to install, set under Settings > Variables.
-  DIABLO_SOURCE: ${{ vars.DIABLO_SOURCE }}
-
 jobs:
   list:
     runs-on: ubuntu-latest
@@ -24,8 +20,7 @@ jobs:
       - uses: actions/checkout@v6
         with:
           fetch-depth: 0
-      - name: Install Diablo
-        run: cargo install --locked --git "${DIABLO_SOURCE:?set the DIABLO_SOURCE variable}" diablo
+INSTALL_DIABLO
       - name: List the ready issues
         id: ready
         run: |
@@ -40,7 +35,7 @@ jobs:
       - uses: actions/upload-artifact@v6
         with:
           name: diablo-binary
-          path: ~/.cargo/bin/diablo
+          path: ${{ runner.temp }}/bin/diablo
           retention-days: 1
 
   run:
@@ -99,7 +94,9 @@ jobs:
         run: |
           if git show-ref --quiet "refs/heads/BRANCH_PREFIX$ISSUE"; then
             diablo diff "$ISSUE" > ".diablo/$ISSUE/work.patch"
-            git push --no-verify origin "refs/heads/BRANCH_PREFIX$ISSUE"
+            # A workflow's token may not push a change to a workflow. `git fetch` reads such a bundle.
+            git push --no-verify origin "refs/heads/BRANCH_PREFIX$ISSUE" ||
+              git bundle create ".diablo/$ISSUE/commits.bundle" "refs/heads/BRANCH_PREFIX$ISSUE" --not --remotes
           fi
       - name: Keep the log
         if: always()

@@ -53,6 +53,8 @@ pub struct Places {
     pub memory: PathBuf,
     /// Holds what the hidden commands printed.
     pub hidden: PathBuf,
+    /// Holds what the checks left to look at.
+    pub artifacts: PathBuf,
 }
 
 /// Whoever follows a proof.

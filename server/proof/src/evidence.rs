@@ -82,7 +82,7 @@ impl Evidence {
     }
 
     /// Whether it would be the same another time. A failure at the head may be the machine's, and
-    /// the hidden tests lie outside the commit.
+    /// the hidden tests and the artifacts lie outside the commit.
     pub fn is_lasting(&self) -> bool {
         let is_settled = |found: &Pinning| {
             let is_open = |pin: &Pin| pin.pinned.is_none() && !pin.ids.is_empty();
@@ -94,7 +94,10 @@ impl Evidence {
             .iter()
             .all(|found| found.passed() && found.changed_behaviour.is_empty())
             && self.checks.iter().all(|found| {
-                found.passed() && found.hidden.is_empty() && found.changed_behaviour.is_empty()
+                found.passed()
+                    && found.hidden.is_empty()
+                    && found.runs.iter().all(|check| check.artifacts.is_empty())
+                    && found.changed_behaviour.is_empty()
             })
             && self.pinning.iter().all(is_settled)
     }

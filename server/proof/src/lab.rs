@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use diablo_base::Result;
-use diablo_base::evidence::{Baseline, CommandRun, Rewrite, Surroundings};
+use diablo_base::evidence::{Baseline, CommandRun, Rewrite, Side, Surroundings};
 use diablo_base::id::CommitId;
 use diablo_ecosystems::shell::{copies_code, simple_commands};
 use diablo_host::files;
@@ -87,41 +87,30 @@ impl Lab {
         commands: &[&str],
     ) -> Result<Vec<String>> {
         let settings = &self.context.settings;
-        let words = commands
-            .iter()
-            .flat_map(|command| simple_commands(command))
-            .flatten();
-        let is_installed = |word: &str| word.contains("venv/") || word.contains("node_modules/");
-        let paths = words.filter(|word| {
-            word.contains('/')
-                && !word.starts_with(['/', '-', '$'])
-                && !word.contains("..")
-                && !is_installed(word)
-        });
-        let paths: Vec<_> = paths
-            .filter(|path| site.checkout.folder().join(path).exists())
-            .collect();
-
-        let asked = ["check-ignore", "--"]
-            .into_iter()
-            .chain(paths.iter().map(String::as_str));
-        let uses_a_build = !paths.is_empty()
-            && site
-                .checkout
-                .git
-                .succeeds(&asked.collect::<Vec<_>>())
-                .await?;
+        let mut users = Vec::new();
+        for command in commands {
+            users.push((*command, uses_a_build(site, command).await?));
+        }
         let runs_tests =
             |command: &str| baseline.of(command).is_some_and(|run| run.tests.is_some());
-        let building = settings.commands.iter().filter(|command| {
-            !commands.contains(&command.as_str())
-                && (uses_a_build || (copies_code(command) && !runs_tests(command)))
-        });
+        let building = settings
+            .commands
+            .iter()
+            .enumerate()
+            .filter(|(at, command)| {
+                // A verify command needs only those before it.
+                let is_later =
+                    |user: &str| !settings.commands[..=*at].iter().any(|one| one == user);
+                let copies = copies_code(command) && !runs_tests(command);
+                users
+                    .iter()
+                    .any(|(user, uses_a_build)| is_later(user) && (*uses_a_build || copies))
+            });
         Ok(settings
             .setup
             .iter()
             .filter(|command| copies_code(command))
-            .chain(building)
+            .chain(building.map(|(_, command)| command))
             .cloned()
             .collect())
     }
@@ -139,6 +128,14 @@ impl Lab {
 impl Site {
     pub async fn run(&self, command: &str) -> Result<CommandRun> {
         self.runner.run(command, self.checkout.folder()).await
+    }
+
+    /// Keeps what it leaves for a person to look at.
+    pub(crate) async fn run_check(&self, command: &str, side: Side) -> Result<CommandRun> {
+        self.runner
+            .keeping(side)
+            .run(command, self.checkout.folder())
+            .await
     }
 
     /// Returns the first that a compiler refused. Other failures are for the command that needs the build to tell.
@@ -195,4 +192,25 @@ impl Site {
             uncommitted: Vec::new(),
         })
     }
+}
+
+/// Whether a command names a file that git ignores, other than an installed tool.
+async fn uses_a_build(site: &Site, command: &str) -> Result<bool> {
+    let is_installed = |word: &str| word.contains("venv/") || word.contains("node_modules/");
+    let words = simple_commands(command).into_iter().flatten();
+    let paths: Vec<_> = words
+        .filter(|word| word.contains('/') && !word.starts_with(['/', '-', '$']))
+        .filter(|word| !word.contains("..") && !is_installed(word))
+        .filter(|path| site.checkout.folder().join(path).exists())
+        .collect();
+
+    let asked = ["check-ignore", "--"]
+        .into_iter()
+        .chain(paths.iter().map(String::as_str));
+    Ok(!paths.is_empty()
+        && site
+            .checkout
+            .git
+            .succeeds(&asked.collect::<Vec<_>>())
+            .await?)
 }

@@ -144,6 +144,7 @@ mod tests {
             is_persons_alone: false,
             run: run("check", Some(1), passes),
             failed_before: Some(true),
+            artifacts: Vec::new(),
         });
 
         while let Some(step) = next_step(&subject, &evidence) {

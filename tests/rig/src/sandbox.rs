@@ -180,6 +180,13 @@ impl Sandbox {
         fs::read_to_string(self.root.join(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
     }
 
+    /// A path in the checkout in which the issue's commands run.
+    #[track_caller]
+    pub fn measured(&self, path: &str) -> String {
+        let checkout = self.sh("echo ~/.cache/diablo/checkouts/*/greet/repo");
+        format!("{checkout}{path}")
+    }
+
     pub fn exists(&self, path: &str) -> bool {
         self.root.join(path).exists()
     }

@@ -12,6 +12,8 @@ pub struct ChangedBehaviour {
     pub test: String,
     /// The changed file that holds it, or that it loads.
     pub file: String,
+    /// Where the head has the test in that file, counted from 1.
+    pub line: Option<u32>,
     /// What the command did with the base's version.
     pub output: String,
     /// It failed on the base too, so the work was to mend it.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::artifact::Artifact;
 use super::behaviour::ChangedBehaviour;
 use super::command_run::CommandRun;
 use super::counterexample::Counterexample;
@@ -53,6 +54,8 @@ pub struct CheckRun {
     pub run: CommandRun,
     /// None when no test ran on the base.
     pub failed_before: Option<bool>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub artifacts: Vec<Artifact>,
 }
 
 impl CheckRun {

@@ -39,6 +39,9 @@ pub struct CommandRun {
     /// Those that it named.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed: Vec<FailedTest>,
+    /// It left files for a person to look at.
+    #[serde(skip)]
+    pub has_artifacts: bool,
     /// Those that passed, if a report names them.
     #[serde(skip)]
     pub passed_tests: Vec<String>,
@@ -160,6 +163,13 @@ impl CommandRun {
 
     pub fn headline(&self) -> String {
         let result = match &self.failure {
+            Some(failure)
+                if self.ran_no_test
+                    && self.tests_on_base.is_none()
+                    && !failure.contains("no test") =>
+            {
+                &format!("found no test, and {failure}")
+            }
             Some(failure) => failure,
             None if self.ran_no_test => "ran no test",
             None => "passed",

@@ -24,7 +24,7 @@ pub struct Counterexample {
     /// It passes on the base.
     pub regression: bool,
     pub state: CaseState,
-    /// The deepest line of the project's code in that output, as a path and a number.
+    /// A path and a line: the deepest of the project's code in that output, or else the first that changed.
     pub place: Option<(String, u32)>,
     /// A Worker's objection, which the next judge has yet to answer.
     pub dispute: Option<String>,

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::artifact::Artifact;
 use super::behaviour::ChangedBehaviour;
 use super::counterexample::Counterexample;
 use super::pinning::{Pin, Pinning, Probe};
@@ -59,6 +60,11 @@ pub struct Finding {
     /// What proves it, or what is missing.
     pub evidence: String,
     pub citations: Vec<Citation>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub artifacts: Vec<Artifact>,
+    /// Stands for the words of a spec that give the criterion its meaning, beside its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requirement: Option<String>,
     pub failed_before: Option<bool>,
     pub check_failed: bool,
     /// Whether its check or cited test noticed a wrong version. None if that is not known.
@@ -77,6 +83,8 @@ impl Finding {
             state: CriterionState::Open,
             evidence: String::new(),
             citations: Vec::new(),
+            artifacts: Vec::new(),
+            requirement: None,
             failed_before: None,
             check_failed: false,
             pinned: None,

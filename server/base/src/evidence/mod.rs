@@ -1,5 +1,6 @@
 //! What Diablo saw when it ran things, in the form in which it is stored.
 
+mod artifact;
 mod behaviour;
 mod check;
 mod command_run;
@@ -10,6 +11,7 @@ mod pinning;
 mod test_case;
 mod wrong_version;
 
+pub use artifact::{Artifact, EVIDENCE, Side};
 pub use behaviour::ChangedBehaviour;
 pub use check::{Author, Check, CheckRun, Checks};
 pub use command_run::{CommandRun, Ending, FailedTest, Footprint, OUTPUT_FOLLOWS, withheld_note};

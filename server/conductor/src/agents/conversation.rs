@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use diablo_base::evidence::CASES;
+use diablo_base::evidence::{CASES, EVIDENCE};
 use diablo_core::config::roles::Protocol;
 use diablo_host::process::output::Tail;
 use diablo_host::process::{Child, Launcher, Pipes, Streams, failure};
@@ -39,14 +39,11 @@ impl Conversation {
         let process = match memory {
             Memory::Kept { folder: own, .. } => spec.process(folder, Some(own)),
             // Only a Worker and an Architect keep their conversations, and neither judges.
-            Memory::None
-                if let cases = &launcher.environment.cases
-                    && cases.is_dir() =>
-            {
-                spec.process(folder, None).env(CASES, cases).writing(cases)
-            }
-            Memory::None => spec.process(folder, None),
+            Memory::None => spec
+                .process(folder, None)
+                .lending(CASES, &launcher.environment.cases),
         };
+        let process = process.lending(EVIDENCE, &launcher.environment.evidence);
         let process = match launch.protocol {
             Protocol::Pi => process.args(pi::arguments(assignment, memory)),
             // Claude Code and Codex would pay for one more request after each turn, to guess what

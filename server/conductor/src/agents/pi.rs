@@ -61,6 +61,7 @@ struct Line {
     method: Value,
     result: Value,
     error_message: Value,
+    entry: Value,
 }
 
 /// One Pi process, turned into [`AgentEvent`]s.
@@ -237,6 +238,12 @@ impl Link {
                     more: true,
                 });
             }
+            "entry_appended" if line.entry["type"] == "usage" => {
+                tell(AgentEvent::Usage {
+                    usage: usage(&line.entry["usage"]),
+                    more: true,
+                });
+            }
             "message_end" if line.message["role"] == "assistant" => {
                 let more = line.message["stopReason"] != "stop";
                 tell(AgentEvent::Record(line.message.to_string()));
@@ -257,7 +264,15 @@ impl Link {
                     tell(AgentEvent::Finished(text_of(&self.last)));
                 }
             }
-            "message_end" => tell(AgentEvent::Record(line.message.to_string())),
+            "message_end" => {
+                tell(AgentEvent::Record(line.message.to_string()));
+                if line.message["usage"].is_object() {
+                    tell(AgentEvent::Usage {
+                        usage: usage(&line.message["usage"]),
+                        more: true,
+                    });
+                }
+            }
             "agent_settled" => tell(AgentEvent::Ended(ending(
                 &self.last,
                 line.aborted == true,

@@ -22,8 +22,8 @@ pub(super) fn classify(error: &str, signal: Signal) -> TurnEnd {
         | (?:ask|contact|request\ to)\ (?:your|an?)\ (?:workspace\ |org\w*\ )?(?:admin|owner) | (?:set|disabled)\ by\ your\ (?:admin|org)"
     );
     let out_of_money = pattern!(
-        r"(?ix) insufficient_quota | exceeded\ your\ current\ quota | quota\ exceeded\.\ check | credit\ balance
-        | out\ of\ credit | billing | spend(?:ing)?\ (?:limit|cap) | monthly\ usage\ limit | upgrade\ to\ plus\ to\ use"
+        r"(?ix) insufficient_quota | exceeded\ your\ current\ quota | quota\ exceeded\.\ check | credit\ balance | (?:insufficient|empty|no|negative|zero)\ (?:\w+\ )?(?:balance|funds|credits?) | balance\ (?:is\ )?(?:insufficient|empty|too\ low|exhausted|depleted|not\ enough) | recharge | top.?up
+          | out\ of\ credit | billing | spend(?:ing)?\ (?:limit|cap) | monthly\ usage\ limit | upgrade\ to\ plus\ to\ use"
     );
     let passing = pattern!(
         r"(?ix) rate.?limit | too\ many\ (?:requests|tokens,) | overload | high\ demand | unavailable
@@ -62,8 +62,10 @@ pub(super) fn classify(error: &str, signal: Signal) -> TurnEnd {
 
 /// A login or a bill is at fault, and not the conversation.
 pub(crate) fn is_about_the_account(error: &str) -> bool {
-    pattern!(r"(?i)\b40[123]\b|\bkey\b|auth|log.?in|expired|quota|credit|billing|usage.?limit")
-        .is_match(error)
+    pattern!(
+        r"(?i)\b40[123]\b|\bkey\b|auth|log.?in|expired|quota|credit|balance|billing|usage.?limit"
+    )
+    .is_match(error)
 }
 
 /// The time in `try again in 2 hours 5 min`, or at the clock time that the error names.

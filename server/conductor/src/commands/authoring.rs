@@ -67,7 +67,7 @@ impl Authoring<'_> {
         let text = one_criterion_issue(&super::checked_message(wish)?, check)?;
         let stem = match name {
             Some(name) => IssueId::new(name)?,
-            None => IssueId::from_title(wish).or_else(|_| IssueId::new("change"))?,
+            None => IssueId::from_title(&gist(wish)).or_else(|_| IssueId::new("change"))?,
         };
 
         for round in 1.. {
@@ -185,7 +185,8 @@ impl Authoring<'_> {
             let wanted = only.is_none_or(|id| id.as_str() == name);
             checked.issues += usize::from(wanted);
             let read = IssueId::new(&name).and_then(|id| {
-                if wanted {
+                // Nobody will run a spec that its own tool has as done.
+                if wanted && (only.is_some() || !Issues(self).is_finished_elsewhere(&id)) {
                     self.check_one(&id, fix, &mut checked)
                 } else {
                     Issues(self).issue(&id)
@@ -295,4 +296,16 @@ fn one_criterion_issue(wish: &str, check: Option<&str>) -> Result<String> {
         text += &format!("  - check: {ticks}{space}{command}{space}{ticks}\n");
     }
     Ok(text)
+}
+
+/// The first few words that tell one wish from another.
+fn gist(wish: &str) -> String {
+    const MOST_WORDS: usize = 4;
+    let is_filler = pattern!(
+        r"(?i)^(?:an?|the|of|to|in|on|for|and|that|is|are|be|should|must|with|when|it|its|so|please)$"
+    );
+    let words = wish
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty() && !is_filler.is_match(word));
+    words.take(MOST_WORDS).collect::<Vec<_>>().join(" ")
 }

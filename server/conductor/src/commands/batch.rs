@@ -136,6 +136,9 @@ impl Batch<'_> {
                 {
                     Some("its tasks are all done".into())
                 }
+                None if snapshot.state.runs.is_wish && snapshot.state.runs.tier().is_none() => {
+                    Some("its work was thrown away".into())
+                }
                 None if !issue.is_idea()
                     && let Err(errors) = Problem::refuse(&issue.problems, "") =>
                 {
@@ -167,32 +170,51 @@ impl Batch<'_> {
 
     /// Runs this program with `arguments(issue)` for each ready issue, `jobs` at a time, and for
     /// each that becomes ready meanwhile. `report` hears when one starts and when it ends.
+    /// Returns those that `max_cost`, in US dollars, left nothing for.
     pub async fn run_all(
         &self,
         jobs: usize,
+        max_cost: Option<f64>,
         arguments: impl Fn(&IssueId) -> Vec<String>,
         mut report: impl FnMut(Job),
-    ) -> Result<()> {
+    ) -> Result<Vec<IssueId>> {
         let config = self.config()?;
         let mut waiting = self.queue().await?.ready;
+        let (mut left, mut promised) = (max_cost, BTreeMap::new());
         let (mut started, mut running) = (BTreeSet::new(), FuturesUnordered::new());
 
         loop {
             waiting.retain(|id| !started.contains(id) && !self.cancel.is_cancelled());
-            for issue in waiting.iter().take(jobs.max(1) - running.len()).cloned() {
+            // Those that start together share what is neither spent nor promised.
+            let starting = waiting.len().min(jobs.max(1) - running.len());
+            let share = left.map(|left| left / starting.max(1) as f64);
+            for issue in waiting
+                .iter()
+                .take(starting)
+                .filter(|_| share.is_none_or(|share| share > 0.0))
+                .cloned()
+            {
+                left = left.zip(share).map(|(left, share)| left - share);
+                promised.insert(issue.clone(), self.cost_of(&issue) + share.unwrap_or(0.0));
+                let words = arguments(&issue)
+                    .into_iter()
+                    .chain(share.map(|share| format!("--max-cost={share}")))
+                    .collect();
                 started.insert(issue.clone());
                 report(Job {
                     issue: issue.clone(),
                     exit: None,
                     errors: String::new(),
                 });
-                running.push(self.job(self.launcher(&config), arguments(&issue), issue));
+                running.push(self.job(self.launcher(&config), words, issue));
             }
 
             let Some(job) = running.next().await else {
                 break;
             };
-            report(job?);
+            let job = job?;
+            left = left.map(|left| left + promised[&job.issue] - self.cost_of(&job.issue));
+            report(job);
 
             if config.integration.auto_merge && !self.cancel.is_cancelled() {
                 // A merge may have freed a blocked issue.
@@ -204,8 +226,15 @@ impl Batch<'_> {
         if self.cancel.is_cancelled() {
             Err(Error::interrupted())
         } else {
-            Ok(())
+            Ok(waiting)
         }
+    }
+
+    fn cost_of(&self, id: &IssueId) -> f64 {
+        let snapshot = Snapshots(&self.project).snapshot(id).ok();
+        snapshot
+            .and_then(|found| found.state.steps.usage.cost_usd)
+            .unwrap_or(0.0)
     }
 
     /// An interrupt becomes a request to cancel, so the child can stop in order.

@@ -242,13 +242,17 @@ async fn try_commands(lab: &Lab, site: &Site, target: &str) -> Result<Result<Str
     }
 
     let listed = commands.join("; ");
-    let Ok(found) = tokio::time::timeout(PATIENCE, baseline::run(lab, site)).await else {
+    let Ok(found) = tokio::time::timeout(PATIENCE, baseline::run_afresh(lab, site)).await else {
         return Ok(Ok(format!(
             "{listed} (started in a fresh checkout; stopped after a minute)"
         )));
     };
     Ok(match found?.failures().next() {
         None => Ok(format!("{listed} (passed in a fresh checkout of {target})")),
+        Some(run) if run.tests == Some(0) && !run.has_failure && !run.unbuilt => Err(
+            Error::failed(format!("`{}` ran no test on {target}", run.command))
+                .hint("Add a first test, or correct verify.commands in diablo.config.json."),
+        ),
         Some(run) => Err(Error::failed(format!(
             "In a fresh checkout of {target}, {}",
             bounded(&run.describe(), 1500)

@@ -15,11 +15,16 @@ use crate::views::landed;
 use crate::views::snapshot::Snapshots;
 use crate::workspace::Workspace;
 use crate::{
-    Conductor, Entry, Error, Issue, IssueId, IssueSnapshot, IssueView, Outcome, Result, Update,
+    Conductor, Entry, Error, Issue, IssueId, IssueSnapshot, IssueView, Listing, Outcome, Result,
+    Status, Update,
 };
 
 /// `autoMerge`. A comment that was made during the run holds it back, since a merged issue takes none.
 pub(super) async fn merge_unasked(session: &mut Session, issue: &Issue) -> Result<Outcome> {
+    if session.state().runs.here.is_some() {
+        return integrate(session, issue).await;
+    }
+
     let changed = session
         .state()
         .evidence
@@ -180,6 +185,9 @@ impl Finished<'_> {
             target,
         };
         let landed = match &tip {
+            Some(tip) if snapshot.state.runs.here.is_some() => {
+                snapshot.state.lifecycle.merged() == Some(tip)
+            }
             Some(tip) => self.is_in_target(&config, &branch, tip).await?,
             None => false,
         };
@@ -231,10 +239,37 @@ impl Finished<'_> {
                 .run(&["branch", "--delete", "--force", "--", &branch.name])
                 .await?;
         }
+        let is_thrown_away = !keep_branch && !snapshot.merged && !landed;
+        if let Some(issue) = Issues(&self.project)
+            .issue(id)
+            .ok()
+            .filter(|_| is_thrown_away && snapshot.has_proof())
+        {
+            Issues(&self.project).untick(&issue)?;
+        }
         session.record(Event::Cleaned {
             kept_branch: keep_branch,
         })?;
         files::remove(&paths.cleaning_mark()).map(|()| true)
+    }
+
+    /// Each issue that has landed and left something behind, with the refusal if it could not be cleaned.
+    pub async fn clean_merged(&self, keep_branch: bool) -> Result<Vec<(IssueId, Option<Error>)>> {
+        let (config, mut cleaned) = (self.config()?, Vec::new());
+        for summary in Listing(&self.project)
+            .list()
+            .iter()
+            .filter(|one| one.status == Status::Done)
+        {
+            let id = IssueId::new(&summary.issue)?;
+            if self.has_landed_by_name(&config, id.as_str()).await {
+                match self.clean(&id, false, keep_branch).await {
+                    Ok(false) => {}
+                    result => cleaned.push((id, result.err())),
+                }
+            }
+        }
+        Ok(cleaned)
     }
 
     /// Whether the branch has had commits since its proof that the target lacks.
@@ -306,6 +341,7 @@ impl Finished<'_> {
             own_target.map_or_else(|| self.project.target(config).map(|(_, tip)| tip), Ok)?;
 
         Ok(match (&state.work.branch, state.lifecycle.done()) {
+            _ if state.runs.here.is_some() => snapshot.merged,
             _ if snapshot.merged => state
                 .lifecycle
                 .merged()

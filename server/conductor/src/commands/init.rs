@@ -16,7 +16,8 @@ pub struct InitOptions {
     pub agents: bool,
     /// Also write a starter `CLAUDE.md`.
     pub claude: bool,
-    pub github_actions: bool,
+    /// With the address that the workflows install Diablo from. If it is empty, a variable names that.
+    pub github_actions: Option<String>,
 }
 
 part! {
@@ -31,7 +32,7 @@ impl Init<'_> {
         let rules = include_str!("../../templates/rules.md");
         let workflow = include_str!("../../templates/workflow.yml");
         let prefix = &config.integration.branch_prefix;
-        if options.github_actions
+        if options.github_actions.is_some()
             && !prefix
                 .chars()
                 .all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
@@ -41,19 +42,22 @@ impl Init<'_> {
                 "Use letters, digits, `-`, `_`, `.` and `/`.",
             ));
         }
+        let install = install_step(options.github_actions.as_deref().unwrap_or_default())?;
         let wanted = [
             (true, CONFIG_FILE, self.proposed_config()),
             (options.agents, "AGENTS.md", rules.to_owned()),
             (options.claude, "CLAUDE.md", rules.to_owned()),
             (
-                options.github_actions,
+                options.github_actions.is_some(),
                 ".github/workflows/diablo.yml",
-                workflow.replace("BRANCH_PREFIX", prefix),
+                workflow
+                    .replace("BRANCH_PREFIX", prefix)
+                    .replace("INSTALL_DIABLO\n", &install),
             ),
             (
-                options.github_actions,
+                options.github_actions.is_some(),
                 ".github/workflows/diablo-proof.yml",
-                include_str!("../../templates/prove.yml").to_owned(),
+                include_str!("../../templates/prove.yml").replace("INSTALL_DIABLO\n", &install),
             ),
         ];
         let wanted = wanted.into_iter().filter(|(wanted, ..)| *wanted);
@@ -119,4 +123,21 @@ impl Init<'_> {
         }
         format!("{config:#}\n")
     }
+}
+
+fn install_step(address: &str) -> Result<String> {
+    let source = match address.trim().trim_end_matches('/') {
+        "" => "${{ vars.DIABLO_SOURCE }}",
+        address if diablo_base::pattern!(r"^https?://[\w.:/-]+$").is_match(address) => address,
+        other => {
+            return Err(crate::Error::refused(
+                format!("{other:?} is not the address of a repository"),
+                "Give --github-actions one such as https://github.com/owner/diablo.",
+            ));
+        }
+    };
+    let step = include_str!("../../templates/install.yml");
+    Ok(step
+        .replace("DIABLO_ADDRESS", source)
+        .replace("DIABLO_VERSION", env!("CARGO_PKG_VERSION")))
 }

@@ -7,6 +7,7 @@ pub(crate) mod batch;
 pub(crate) mod doctor;
 pub(crate) mod finished;
 pub(crate) mod github;
+pub(crate) mod hook;
 pub(crate) mod init;
 pub(crate) mod intake;
 pub(crate) mod one_check;
@@ -16,6 +17,7 @@ pub(crate) mod prove;
 pub(crate) mod review;
 pub(crate) mod run;
 pub(crate) mod steering;
+pub(crate) mod trying;
 pub(crate) mod update;
 pub(crate) mod warnings;
 
@@ -31,6 +33,7 @@ use diablo_host::lock::Lock;
 use diablo_host::process::environment::Environment;
 use diablo_host::process::sandbox::{self, Layout, Sandbox};
 use diablo_host::process::{Launcher, Process, Purpose};
+use diablo_proof::checkouts::detection;
 use tokio_util::sync::CancellationToken;
 
 use crate::agents::AgentPool;
@@ -103,7 +106,22 @@ impl Conductor {
         )
     }
 
+    /// With no config file, the commands and the setup are those that `init` would propose.
     fn config(&self) -> Result<Config> {
+        let (mut config, root) = (self.config_as_written()?, self.project.root());
+        if !self.project.has_config() {
+            let found = detection::suited(root, root, false);
+            config.verify.commands = found.iter().flat_map(|one| one.test.clone()).collect();
+            config.worktree.setup = found
+                .into_iter()
+                .filter(|one| one.test.is_some())
+                .flat_map(|one| one.setup)
+                .collect();
+        }
+        Ok(config)
+    }
+
+    fn config_as_written(&self) -> Result<Config> {
         self.overruled(self.project.config()?)
     }
 

@@ -12,14 +12,15 @@ use crate::commands::steering::Steering;
 use crate::remote::telegram::switchboard::{Address, Incoming, Switchboard, Wish};
 use crate::store::issues::Issues;
 use crate::views::snapshot::Snapshots;
-use crate::{Conductor, Error, IssueView, Project, Result, Status};
+use crate::{Conductor, DoubtKind, Error, IssueView, Project, Result, Status};
 
 const PAUSE: Duration = Duration::from_millis(300);
 /// Clocks differ, and Telegram's counts whole seconds.
 const LEEWAY_SECONDS: i64 = 5;
 
 /// Serves the chat for every issue of the bot's, whenever this process has the turn. It never ends.
-pub(super) async fn serve_chat(board: &Switchboard) {
+pub(super) async fn serve_chat(board: &Switchboard, warn: impl Fn(String)) {
+    let mut has_warned = false;
     let since = Timestamp::now().as_second() - LEEWAY_SECONDS;
     loop {
         tokio::time::sleep(PAUSE).await;
@@ -27,7 +28,13 @@ pub(super) async fn serve_chat(board: &Switchboard) {
             continue;
         };
 
-        for incoming in board.receive().await {
+        let received = board.receive().await.unwrap_or_else(|cause| {
+            if !std::mem::replace(&mut has_warned, true) {
+                warn(format!("Telegram's answers do not reach Diablo: {cause}. A webhook or another program may be reading this bot"));
+            }
+            Vec::new()
+        });
+        for incoming in received {
             // Words that were sent while nothing listened were not meant for this run.
             let is_an_answer = incoming.to.is_some() && command(&incoming.wish).is_none();
             let is_stale = !is_an_answer && incoming.sent.is_some_and(|sent| sent < since);
@@ -61,6 +68,8 @@ fn route(board: &Switchboard, incoming: &Incoming) -> Vec<(Option<Address>, Stri
         } else {
             running
         };
+        let mut found: Vec<_> = found;
+        found.sort_by_key(|(view, _)| (view.halt.is_none(), view.doubts.is_empty()));
         meant.extend(found.into_iter().map(|(_, address)| address));
     }
 
@@ -137,10 +146,11 @@ pub(super) fn alert(view: &IssueView) -> String {
         .map(|halt| &halt.detail)
         .or(view.gate.as_ref().map(|gate| &gate.diffstat))
         .or(unmerged.as_ref());
-    let caveats = view
-        .caveats
+    let doubts = view
+        .doubts
         .iter()
-        .map(|caveat| format!("Caveat from the {caveat}"));
+        .filter(|doubt| doubt.kind != DoubtKind::Attested)
+        .map(|doubt| doubt.text.clone());
     let next = view.next.as_ref().map(|command| format!("Next: {command}"));
 
     let parts = [
@@ -151,7 +161,7 @@ pub(super) fn alert(view: &IssueView) -> String {
     parts
         .into_iter()
         .flatten()
-        .chain(caveats)
+        .chain(doubts)
         .collect::<Vec<_>>()
         .join("\n\n")
 }
@@ -192,7 +202,7 @@ impl Phone<'_> {
         };
         tokio::select! {
             () = answering => {}
-            () = serve_chat(&board) => {}
+            () = serve_chat(&board, |text| report(&text)) => {}
         }
         Err(Error::interrupted())
     }

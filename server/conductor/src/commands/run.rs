@@ -18,7 +18,7 @@ use super::phone::{alert, serve_chat};
 use crate::commands::warnings::Warnings;
 use crate::driver::brief::Material;
 use crate::driver::session::Session;
-use crate::driver::{drive, freeze};
+use crate::driver::{delivery, drive, freeze};
 use crate::judge::cases;
 use crate::remote::telegram::Notifier;
 use crate::remote::telegram::switchboard::{Address, Switchboard};
@@ -44,6 +44,23 @@ pub struct RunOptions {
     pub drop_cases: Vec<u32>,
     /// Words for the Worker.
     pub note: Option<String>,
+    /// The branch to start from and land on. It is remembered.
+    pub target: Option<String>,
+    pub start: Start,
+    /// In US dollars, where that is under `limits.maxCostUsd`.
+    pub max_cost: Option<f64>,
+}
+
+/// Where an issue with no branch and no `target` starts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Start {
+    /// As the config says.
+    #[default]
+    Usual,
+    /// The branch that the person is on, as `do` has it.
+    CurrentBranch,
+    /// The same with its uncommitted work.
+    WorkingTree,
 }
 
 /// A run that has passed the checks that need no process.
@@ -57,6 +74,8 @@ struct Request {
     new_wording: bool,
     allow_change: Vec<String>,
     drop_cases: Vec<u32>,
+    target: Option<String>,
+    start: Start,
     models: BTreeMap<Role, String>,
     /// What the person said, to be recorded as the run opens.
     answers: Vec<Event>,
@@ -101,8 +120,14 @@ impl Runs<'_> {
             // A crash may have come between the done gate and the end of the run.
             let is_owed = !snapshot.merged
                 && state.lifecycle.landing() == Some(&Landing::Untried)
-                && config.integration.auto_merge;
-            if !options.drop_cases.is_empty() && !snapshot.merged {
+                && (config.integration.auto_merge || state.runs.here.is_some());
+            let is_retargeted = state
+                .work
+                .branch
+                .iter()
+                .zip(&options.target)
+                .any(|(branch, target)| branch.target != *target);
+            if (is_retargeted || !options.drop_cases.is_empty()) && !snapshot.merged {
                 request.command = RunCommand::Verify;
                 return self.open_run(request).await;
             } else if state.runs.open.is_some() || is_owed || self.project.landing_mark().exists() {
@@ -213,10 +238,18 @@ impl Runs<'_> {
         models.extend(options.models.clone());
         config.workflow.tier = tier;
         config.resolve_roles(&models);
+        let limit = &mut config.limits.max_cost_usd;
+        *limit = limit
+            .iter()
+            .copied()
+            .chain(options.max_cost)
+            .reduce(f64::min);
         Ok(Request {
             new_wording: options.new_wording && snapshot.criteria_changed(&issue),
             allow_change: options.allow_change.clone(),
             drop_cases: options.drop_cases.clone(),
+            target: self.target_for(&snapshot, options)?,
+            start: options.start,
             command,
             snapshot,
             issue,
@@ -226,6 +259,32 @@ impl Runs<'_> {
             models,
             answers: Vec::new(),
         })
+    }
+
+    fn target_for(&self, snapshot: &IssueSnapshot, options: &RunOptions) -> Result<Option<String>> {
+        let (reader, state) = (self.project.reader()?, &snapshot.state);
+        match &options.target {
+            _ if options.start == Start::WorkingTree
+                && state.work.branch.is_some()
+                && state.runs.here.is_none() =>
+            {
+                Err(Error::refused(
+                    format!(
+                        "{} has started already, without your uncommitted work",
+                        snapshot.id
+                    ),
+                    "Leave out --here, or give another --name.",
+                ))
+            }
+            Some(name) if reader.branch_tip(name).is_none() => Err(Error::refused(
+                format!("there is no branch `{name}` with a commit"),
+                format!("Give --target a local branch. `git branch {name}` makes it."),
+            )),
+            None if options.start != Start::Usual && state.work.branch.is_none() => Ok(reader
+                .current_branch()
+                .filter(|name| reader.branch_tip(name).is_some())),
+            chosen => Ok(chosen.clone()),
+        }
     }
 
     async fn open_run(&self, request: Request) -> Result<Outcome> {
@@ -241,6 +300,8 @@ impl Runs<'_> {
             new_wording,
             allow_change,
             drop_cases,
+            target,
+            start,
         } = request;
         let (policy, state) = (Policy::of(tier, &config), &snapshot.state);
         let needs_plan = state.plan.frozen.is_none();
@@ -252,9 +313,23 @@ impl Runs<'_> {
         };
         self.require_settled_worktree(&snapshot, &config).await?;
         let material = Material::gather(&self.project, &config, issue.clone())?;
+        let named = config.integration.target_branch.clone();
+        let mut config = config;
+        let remembered = state.runs.target.clone().filter(|name| {
+            self.project
+                .reader()
+                .is_ok_and(|reader| reader.branch_tip(name).is_some())
+        });
+        config.integration.target_branch = target.clone().or(remembered).or(named.clone());
         let agents = self.agents(&config, roles).await?;
         let warnings = if command == RunCommand::Run {
-            Warnings(self).warnings(&snapshot, &config, &issue).await
+            let mut warnings = Warnings(self).warnings(&snapshot, &config, &issue).await;
+            warnings.extend(Warnings(self).about_the_start(
+                &snapshot,
+                named.filter(|_| target.is_none()),
+                start,
+            ));
+            warnings
         } else {
             Vec::new()
         };
@@ -276,27 +351,48 @@ impl Runs<'_> {
         };
         session.notifier = board.clone().map(|board| Notifier::start(board, address));
         let config = session.context.config.for_log();
+        let here = match self.project.reader()?.commit("HEAD") {
+            Some(tip) if start == Start::WorkingTree && state.work.branch.is_none() => {
+                Some(delivery::working_tree(&session.context, &tip).await?)
+            }
+            _ => None,
+        };
         session.record(Event::RunOpen(RunOpen {
             command,
             tier,
             direct,
             allow_change,
             drop_cases,
+            target: target.clone(),
+            here,
+            is_wish: start != Start::Usual,
             confined: session.context.config.sandbox.is_on(),
             models,
             config,
         }))?;
-        answers
+        let is_another = |target: &String| {
+            state
+                .work
+                .branch
+                .as_ref()
+                .is_some_and(|branch| branch.target != *target)
+        };
+        let retargeted = target
+            .filter(is_another)
+            .map(|target| Event::Retargeted { target });
+        retargeted
             .into_iter()
+            .chain(answers)
             .try_for_each(|event| session.record(event))?;
         warnings
             .into_iter()
             .chain(complaint)
             .try_for_each(|text| session.warn(text))?;
 
+        let step = session.context.step.clone();
         let chat = async {
             if let Some(board) = &board {
-                serve_chat(board).await;
+                serve_chat(board, |text| step.warn(text)).await;
             }
             std::future::pending().await
         };
@@ -304,7 +400,10 @@ impl Runs<'_> {
             outcome = drive(&mut session, Goal::Build(policy), material, agents) => outcome,
             outcome = chat => outcome,
         };
-        if matches!(outcome, Ok(Outcome::Done)) && session.context.config.integration.auto_merge {
+        if matches!(outcome, Ok(Outcome::Done))
+            && (session.context.config.integration.auto_merge
+                || session.state().runs.here.is_some())
+        {
             outcome = merge_unasked(&mut session, &issue).await;
         }
         let is_done = matches!(outcome, Ok(Outcome::Done));

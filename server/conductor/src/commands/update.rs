@@ -2,6 +2,8 @@
 
 use diablo_base::{Action, hint};
 
+use diablo_core::history::state::{Failure, Phase};
+
 use super::merged_already;
 use crate::commands::run::Runs;
 use crate::driver::update::take_in_target;
@@ -23,6 +25,7 @@ impl Updates<'_> {
             self.idle(id).await?,
         );
         let (state, run) = (&snapshot.state, hint!(id, "Use ", Action::Run, "."));
+        snapshot.require_a_branch_of_commits()?;
         if snapshot.merged {
             return Err(merged_already(id));
         } else if state.work.branch.is_none() || !state.can_build() {
@@ -48,6 +51,8 @@ impl Updates<'_> {
         drop(session);
         if state.work.update.is_some() {
             Runs(self).run(id, &RunOptions::default()).await
+        } else if state.attempt.phase == Phase::Failed(Failure::Blocked) {
+            Ok(Outcome::Done)
         } else if state.is_built() && state.lifecycle.done() != Some(&state.work.head) {
             Runs(self).verify(id).await
         } else {

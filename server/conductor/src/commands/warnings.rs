@@ -6,7 +6,7 @@ use diablo_core::config::Config;
 use diablo_host::files;
 
 use crate::commands::finished::Finished;
-use crate::{Conductor, Issue, IssueSnapshot};
+use crate::{Conductor, Issue, IssueSnapshot, Start};
 
 part! {
     /// What a run warns of as it opens.
@@ -36,7 +36,7 @@ impl Warnings<'_> {
         let (branch, head) = (reader.current_branch()?, reader.commit("HEAD")?);
         (!reader.is_ancestor(&head, &tip)).then(|| {
             format!(
-                "The work starts from {target}, without the commits of {branch}. integration.targetBranch chooses that"
+                "The work starts from {target}, without the commits of {branch}. --target chooses that"
             )
         })
     }
@@ -83,6 +83,38 @@ impl Warnings<'_> {
         is_sparse.then(|| words.into())
     }
 
+    /// `named` is the config's target.
+    pub(super) fn about_the_start(
+        &self,
+        snapshot: &IssueSnapshot,
+        named: Option<String>,
+        start: Start,
+    ) -> Option<String> {
+        if let Some(branch) = &snapshot.state.work.branch {
+            let stays =
+                snapshot.state.runs.target.is_some() || branch.base != snapshot.state.work.head;
+            let named = named.filter(|named| stays && *named != branch.target)?;
+            return Some(format!(
+                "It lands on {}, although the config names {named}. --target changes that",
+                branch.target
+            ));
+        }
+
+        let mut paths = self
+            .project
+            .reader()
+            .ok()
+            .filter(|_| start == Start::CurrentBranch)?
+            .uncommitted("");
+        paths.retain(|path| {
+            !path.contains(".scratch/") && !path.ends_with(diablo_base::CONFIG_FILE)
+        });
+        let listed = diablo_base::text::headline(&paths.join(", "), 300);
+        (!paths.is_empty()).then(|| {
+            format!("Your uncommitted work is left out, and --here would take it in: {listed}")
+        })
+    }
+
     pub(super) async fn warnings(
         &self,
         snapshot: &IssueSnapshot,
@@ -91,7 +123,10 @@ impl Warnings<'_> {
     ) -> Vec<String> {
         let id = &snapshot.id;
         let mut warnings: Vec<_> = issue.problems.iter().map(ToString::to_string).collect();
-        if config.verify.all().is_empty() {
+        if !self.project.has_config() && !config.verify.all().is_empty() {
+            let commands = [&config.worktree.setup[..], &config.verify.commands].concat();
+            warnings.push(format!("There is no config, so Diablo uses what it found: `{}`. `diablo init` writes that down", commands.join("`, `")));
+        } else if config.verify.all().is_empty() {
             warnings.push(
                 "verify.commands is empty, so models alone judge each stage. Add your test command to diablo.config.json".into(),);
         }

@@ -25,6 +25,18 @@ pub(super) async fn open_worktree(
     Ok(worktree)
 }
 
+/// The branch that the work lands on, and the commit that it starts from.
+fn chosen_target(session: &Session) -> Result<(String, CommitId)> {
+    let (context, runs) = (&session.context, &session.state().runs);
+    let reader = context.project.reader()?;
+    let chosen = runs
+        .target
+        .as_ref()
+        .and_then(|name| Some((name.clone(), reader.branch_tip(name)?)));
+    let (name, tip) = chosen.map_or_else(|| context.project.target(&context.config), Ok)?;
+    Ok((name, runs.here.clone().unwrap_or(tip)))
+}
+
 async fn ensure_branch(session: &mut Session) -> Result<()> {
     let (context, work) = (&session.context, &session.state().work);
     let (reader, name) = (context.project.reader()?, session.branch_name());
@@ -51,8 +63,9 @@ async fn ensure_branch(session: &mut Session) -> Result<()> {
         }
     }
 
-    let (target, target_tip) = context.project.target(&context.config)?;
+    let (target, target_tip) = chosen_target(session)?;
     let base = match tip {
+        Some(_) if session.state().runs.here.is_some() => target_tip,
         Some(tip) => reader.merge_base(&target_tip, &tip).ok_or_else(|| {
             Error::failed(format!(
                 "the branch {name} exists and shares no history with {target}"
@@ -71,7 +84,7 @@ async fn follow_target(
     workspace: &Workspace,
     worktree: &Checkout,
 ) -> Result<()> {
-    let (context, state) = (&session.context, session.state());
+    let state = session.state();
     let untouched = state.stages.passed.is_empty()
         && !state.work.has_uncommitted_edits()
         && state.attempt.phase == Phase::Start;
@@ -82,7 +95,7 @@ async fn follow_target(
         .filter(|branch| untouched && branch.base == state.work.head);
     let Some(branch) = branch else { return Ok(()) };
 
-    let (target, tip) = context.project.target(&context.config)?;
+    let (target, tip) = chosen_target(session)?;
     let is_empty = worktree.is_on_branch() && [&branch.base, &tip].contains(&&worktree.head()?);
     if tip == branch.base || !is_empty || !worktree.changes().await?.is_empty() {
         return Ok(());

@@ -97,8 +97,8 @@ fn message(session: &Session, step: &Step, issue: &Issue) -> String {
             ("style", "changes made by the commands".into())
         }
         _ if state.work.update.is_some() => ("chore", "resolve conflicts with the target".into()),
-        Some(number) if is_first => ("feat", format!("stage {number} - {}", step.title)),
-        None if is_first && state.runs.is_direct() => ("feat", title.to_owned()),
+        Some(number) if is_first => (subject.kind(), format!("stage {number} - {}", step.title)),
+        None if is_first && state.runs.is_direct() => (subject.kind(), title.to_owned()),
         _ => ("fix", summary.to_owned()),
     };
 

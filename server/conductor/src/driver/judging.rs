@@ -143,6 +143,14 @@ fn weigh(
         reply,
         checklist,
     )?;
+    let (issue, mut verdict) = (&turn.material.issue, verdict);
+    for finding in &mut verdict.criteria {
+        let placed = issue
+            .criteria
+            .iter()
+            .find(|placed| placed.criterion.id == finding.id);
+        finding.requirement = placed.and_then(|placed| issue.requirement_of(placed));
+    }
     Ok(Proof {
         commit: subject.head.clone(),
         criteria: verdict.criteria,

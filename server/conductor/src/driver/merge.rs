@@ -44,7 +44,10 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
         branch,
         verified,
     };
-    let merged = merge.attempt().await;
+    let merged = match state.runs.here {
+        Some(_) => super::delivery::deliver(context, branch, verified).await,
+        None => merge.attempt().await,
+    };
     if merged.is_ok() {
         let _ = merge.lab.remove().await;
     }
@@ -184,7 +187,7 @@ impl Merge<'_> {
             }
             Strategy::Squash => {
                 let title = self.issue.title().unwrap_or(self.context.id.as_str());
-                let usual = |subject: &Subject| subject.conventional("feat", title);
+                let usual = |subject: &Subject| subject.conventional(subject.kind(), title);
                 let body = self.account(&checkout.reader, tip) + &unjudged;
                 squash(
                     checkout,

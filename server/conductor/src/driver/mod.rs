@@ -5,6 +5,7 @@ mod base_run;
 mod branch;
 pub(crate) mod brief;
 mod commit;
+pub(crate) mod delivery;
 pub(crate) mod heartbeat;
 mod judging;
 mod landing;

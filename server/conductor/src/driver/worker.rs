@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use diablo_base::text::bounded;
 use diablo_core::documents::remarks;
+use diablo_core::documents::verdict::blocked;
 use diablo_core::history::event::StepOutcome;
 use diablo_host::files;
 use serde_json::json;
@@ -114,7 +115,13 @@ pub(super) async fn work(mut turn: Turn<'_>) -> Performed {
 
     let replies = answer.earlier.iter().chain([&answer.text]);
     let given: BTreeMap<_, _> = replies.flat_map(|reply| remarks::checks(reply)).collect();
+    let work = &turn.state().work;
+    let untouched = blocked(&answer.text).is_some()
+        && work.update.is_none()
+        && turn.worktree.head()? == work.head
+        && turn.worktree.changes().await?.is_empty();
     Ok(StepOutcome::Worked {
+        untouched,
         checks: turn
             .state()
             .admit_checks(&criteria, given.into_iter().collect()),

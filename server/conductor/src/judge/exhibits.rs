@@ -63,6 +63,7 @@ impl Exhibits<'_> {
         Ok(json!({
             "ids": CriterionId::list(subject.criteria.iter().map(|criterion| criterion.id)),
             "results": self.results(),
+            "artifacts": evidence.checks.iter().flat_map(|checks| &checks.runs).flat_map(|check| check.artifacts.iter().map(|file| format!("{}, {file}", check.id))).collect::<Vec<_>>(),
             "changed_tests": evidence.measurement.as_ref().map(|found| &found.changed_tests),
             "changed_behaviour": changed.iter().map(|one| &one.test).collect::<Vec<_>>(),
             "keeps": CriterionId::list(keeps.map(|check| check.id)),

@@ -274,6 +274,9 @@ async fn refusal(response: Response) -> Error {
                 crate::duration(seconds.saturating_mul(1000))
             )
         }
+        (_, 403) if words.concat().to_lowercase().contains("rate limit") => {
+            "That is its rate limit. Try again in a few minutes.".to_owned()
+        }
         (_, 401 | 403) => LOG_IN.to_owned(),
         (_, 404) => format!("Check the address. A private repository needs a token. {LOG_IN}"),
         _ => "Mend what it names, and try again.".to_owned(),

@@ -151,7 +151,18 @@ impl Issues<'_> {
 
         let id = IssueId::new(name)?;
         if self.issue_paths(&id)?.is_empty() && !self.paths(&id).log().exists() {
-            return Err(self.unknown(&id));
+            let names = self.issue_ids().into_iter();
+            return match &names
+                .filter(|known| known.as_str().starts_with(name))
+                .collect::<Vec<_>>()[..]
+            {
+                [] => Err(self.unknown(&id)),
+                [only] => Ok(only.clone()),
+                [one, other, ..] => Err(Error::refused(
+                    format!("`{name}` could be {one} or {other}"),
+                    "Type more of the name.",
+                )),
+            };
         }
         Ok(id)
     }
@@ -257,6 +268,11 @@ impl Issues<'_> {
             self.rewrite(file, &issue.ticked(at, &proven))?;
         }
         Ok(())
+    }
+
+    pub(crate) fn untick(&self, issue: &Issue) -> Result<()> {
+        let mut files = issue.files.iter().enumerate();
+        files.try_for_each(|(at, file)| self.rewrite(file, &issue.unticked(at)))
     }
 
     /// Writes a file's new text, unless someone has saved it since it was read.

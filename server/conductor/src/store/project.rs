@@ -248,6 +248,20 @@ impl Project {
         Ok(self.config()?.workflow.tier)
     }
 
+    pub fn has_config(&self) -> bool {
+        self.root.join(CONFIG_FILE).exists()
+    }
+
+    /// What to tell the person while a merge that was killed has left their checkout half changed.
+    pub fn broken_landing(&self) -> Option<&'static str> {
+        let is_merging =
+            diablo_host::lock::Lock::is_held(&self.shared_folder().join(".merge.lock"));
+        (self.landing_mark().exists() && !is_merging).then_some(
+            "A merge was killed while it changed your checkout, which may hold a part of it. \
+             `diablo merge <issue>` puts that right, and merges again.",
+        )
+    }
+
     pub(crate) fn config(&self) -> Result<Config> {
         let about_it = |error: Error| error.about(Topic::Config);
         let Some(text) = files::read_text(&self.root.join(CONFIG_FILE)).map_err(about_it)? else {
@@ -356,6 +370,11 @@ impl Paths {
     pub(crate) fn threads(&self, role: Role) -> PathBuf {
         self.state
             .join(THREADS[usize::from(role != Role::Architect)])
+    }
+
+    /// Holds what the checks left to look at.
+    pub(crate) fn artifacts(&self) -> PathBuf {
+        self.state.join("artifacts")
     }
 
     /// Holds what the hidden tests printed.

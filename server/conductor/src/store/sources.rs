@@ -257,7 +257,7 @@ impl Sources<'_> {
             .take_while(|above| !above.is_empty())
             .take(4);
         let own_spec = around.into_iter().find_map(|above| {
-            let paths = ["spec.md", "requirements.md", "specs"]
+            let paths = ["spec.md", "requirements.md", "bugfix.md", "specs"]
                 .into_iter()
                 .flat_map(|name| self.markdown_at(&format!("{above}/{name}")));
             paths

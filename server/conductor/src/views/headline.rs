@@ -88,6 +88,10 @@ impl IssueSnapshot {
             (None, _) if self.is_negotiating() => {
                 say("The Architect waits for your answer", Action::Plan)
             }
+            (None, Status::Done) if self.merged && state.runs.here.is_some() => (
+                format!("In your working tree: {tally}"),
+                self.has_worktree.then_some(Action::Clean),
+            ),
             (None, Status::Done) if self.merged && view.proven() < view.criteria.len() => (
                 format!(
                     "Merged: {tally}. {} changed since, which needs a new issue",

@@ -1,11 +1,12 @@
 //! An issue as every front end shows it. This is also the shape of `status <issue> --json`.
 
-use diablo_base::evidence::{ChangedBehaviour, Citation, Counterexample};
+use diablo_base::evidence::{Artifact, ChangedBehaviour, Citation, Counterexample};
 use diablo_base::{Action, Error};
 use diablo_core::documents::verdict::blocked;
 use diablo_core::history::state::{Failure, Phase};
 use serde::{Deserialize, Serialize};
 
+use super::doubts::Doubt;
 use super::snapshot::IssueSnapshot;
 use crate::{
     Caveat, Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, LineComment,
@@ -35,6 +36,8 @@ pub struct CriterionView {
     /// What proves it, what is missing, or why it is stale.
     pub evidence: Option<String>,
     pub citations: Vec<Citation>,
+    /// What its check left to look at.
+    pub artifacts: Vec<Artifact>,
     pub commit: Option<String>,
     /// Cited files that have changed on the target since the merge.
     pub changed_since_merge: Vec<String>,
@@ -83,6 +86,8 @@ pub struct IssueView {
     /// Wrong versions of the change that no test noticed.
     pub survivors: Vec<WrongVersion>,
     pub counterexamples: Vec<Counterexample>,
+    /// The gravest first. A merged issue has none.
+    pub doubts: Vec<Doubt>,
     /// What the actors doubted.
     pub caveats: Vec<Caveat>,
     /// Each check that a Worker replaced, with both commands.
@@ -131,6 +136,7 @@ impl CriterionView {
             pinned: None,
             evidence: None,
             citations: Vec::new(),
+            artifacts: Vec::new(),
             commit: None,
             changed_since_merge: Vec::new(),
             file,
@@ -235,6 +241,7 @@ impl IssueSnapshot {
                 .map(|placed| self.criterion(issue, placed))
                 .collect(),
             counterexamples: state.evidence.counterexamples.clone(),
+            doubts: Vec::new(),
             caveats: state.caveats.iter().cloned().collect(),
             replaced_checks: state
                 .evidence
@@ -266,6 +273,9 @@ impl IssueSnapshot {
                 .map(|found| found.changed_tests.clone())
                 .unwrap_or_default(),
         };
+        if !self.merged {
+            view.doubts = self.doubts(&view.criteria);
+        }
         let (headline, next) = self.headline(issue, &view);
         (view.next, view.next_action) = (next.map(|action| action.command(self.id.as_str())), next);
         view.headline = diablo_base::text::headline(&headline, 200);
@@ -340,6 +350,15 @@ impl IssueSnapshot {
                     )),
                 )
             }
+            (_, Some(finding))
+                if finding.requirement.is_some()
+                    && finding.requirement != issue.requirement_of(placed) =>
+            {
+                (
+                    Stale,
+                    Some("its requirement was reworded after it was verified".into()),
+                )
+            }
             (_, Some(finding)) => (finding.state, Some(finding.evidence.clone())),
             _ if finding.is_some() || acceptance.is_some() => (
                 Stale,
@@ -354,6 +373,9 @@ impl IssueSnapshot {
             pinned: current.and_then(|finding| finding.pinned),
             evidence,
             citations,
+            artifacts: current
+                .map(|finding| finding.artifacts.clone())
+                .unwrap_or_default(),
             commit: finding
                 .and(state.evidence.proof.as_ref())
                 .map(|proof| proof.commit.to_string()),

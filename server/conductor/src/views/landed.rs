@@ -23,6 +23,11 @@ pub(crate) fn ask_git(reader: &Reader, id: &IssueId, state: &State) -> (bool, BT
         return Default::default();
     };
 
+    // Work that arrived as uncommitted edits is in no commit of the target.
+    if state.runs.here.is_some() {
+        return (state.lifecycle.merged().is_some(), BTreeSet::new());
+    }
+
     let (tip, target) = (
         reader.branch_tip(&branch.name),
         reader.branch_tip(&branch.target),

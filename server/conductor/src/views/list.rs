@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::store::issues::Issues;
 use crate::views::snapshot::Snapshots;
-use crate::{IssueId, IssueView, Project, Result, Status, Usage, Waiting};
+use crate::{Doubt, DoubtKind, IssueId, IssueView, Project, Result, Status, Usage, Waiting};
 
 const FEWEST_PER_THREAD: usize = 50;
 
@@ -24,6 +24,7 @@ pub struct Summary {
     pub waiting: Option<Waiting>,
     pub merged: bool,
     pub headline: String,
+    pub doubts: Vec<Doubt>,
     pub proven: usize,
     /// Those among them that rest on no model's word.
     pub measured: usize,
@@ -34,13 +35,35 @@ pub struct Summary {
     pub path: Option<PathBuf>,
 }
 
+impl Summary {
+    fn urgency(&self) -> u8 {
+        match self.status {
+            Status::NeedsHuman | Status::InProgress if !self.running => 0,
+            Status::Done if !self.merged && !self.doubts.is_empty() => 1,
+            _ => 2,
+        }
+    }
+
+    /// The headline, and for work that is done its first doubt.
+    pub fn in_brief(&self) -> String {
+        let is_news = |doubt: &&Doubt| {
+            self.status == Status::Done
+                && !matches!(doubt.kind, DoubtKind::Conflict | DoubtKind::Attested)
+        };
+        match self.doubts.first().filter(is_news) {
+            Some(doubt) => format!("{}. {}", self.headline, doubt.text),
+            None => self.headline.clone(),
+        }
+    }
+}
+
 part! {
     /// All the issues at a glance.
     pub Listing of Project
 }
 
 impl Listing<'_> {
-    /// An issue that cannot be read is listed with the reason.
+    /// What needs a person comes first. An issue that cannot be read is listed with the reason.
     pub fn list(&self) -> Vec<Summary> {
         // An intake has no file at first, and a renamed issue leaves its run behind.
         let logged = std::fs::read_dir(self.state_folder())
@@ -65,7 +88,7 @@ impl Listing<'_> {
                 .collect::<Vec<_>>()
         };
 
-        std::thread::scope(|scope| {
+        let mut all: Vec<_> = std::thread::scope(|scope| {
             let threads: Vec<_> = names
                 .chunks(share)
                 .map(|names| scope.spawn(|| read(names)))
@@ -78,7 +101,9 @@ impl Listing<'_> {
                         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
                 })
                 .collect()
-        })
+        });
+        all.sort_by_key(Summary::urgency);
+        all
     }
 
     fn summary(&self, name: String, reader: &OnceCell<Option<Reader>>) -> Option<Summary> {
@@ -102,7 +127,11 @@ impl Listing<'_> {
         let file = issue
             .files
             .get(issue.criteria.first().map_or(0, |first| first.file));
-        let view = Snapshots(self).snapshot_with(&id, reader)?.view(&issue);
+        let mut snapshot = Snapshots(self).snapshot_with(&id, reader)?;
+        if snapshot.status() == Status::Done && !snapshot.merged {
+            snapshot = Snapshots(self).completed(snapshot, reader)?;
+        }
+        let view = snapshot.view(&issue);
         let is_under_way =
             view.intake || view.running || (view.status != Status::Open && !view.merged);
         if file.is_none() && !is_under_way {
@@ -120,6 +149,7 @@ impl Listing<'_> {
             merged,
             headline,
             usage,
+            doubts,
             ..
         } = view;
 
@@ -131,6 +161,7 @@ impl Listing<'_> {
             waiting,
             merged,
             headline,
+            doubts,
             proven,
             measured,
             total,

@@ -3,9 +3,10 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use diablo_base::text::fingerprint;
+use diablo_base::{Action, hint};
 use diablo_core::history::event::{FrozenPlan, Status};
 use diablo_core::history::report::Tally;
 use diablo_core::history::state::State;
@@ -16,10 +17,12 @@ use diablo_host::lock::Lock;
 
 use crate::store::comments::{Comments, LineComment};
 use crate::store::forks::Forks;
+use crate::store::inbox::Inbox;
 use crate::store::issues::Issues;
 use crate::store::project::PRD;
 use crate::{
-    Follower, IssueId, Live, Plan, Problem, Project, Report, Result, SCRATCH, TierReport, Turn,
+    Error, Follower, IssueId, Live, Plan, Problem, Project, Report, Result, SCRATCH, TierReport,
+    Turn,
 };
 
 /// A plan or a PRD as it is on disk.
@@ -63,6 +66,12 @@ pub struct IssueSnapshot {
     pub(crate) is_reverted: bool,
     pub(crate) hidden_failures: Option<String>,
     pub(crate) comments: Vec<LineComment>,
+    /// The commits that the branch has gained since it was done.
+    pub(crate) unjudged: Vec<String>,
+    /// The paths of a done issue's worktree that are not committed.
+    pub(crate) uncommitted: Vec<String>,
+    /// What the person has said, and no run has taken in.
+    pub(crate) queued: Vec<String>,
 }
 
 impl IssueSnapshot {
@@ -147,9 +156,40 @@ impl IssueSnapshot {
         differs && !self.running && !self.merged
     }
 
+    /// Work from `do --here` stands on files that the person never committed.
+    pub(crate) fn require_a_branch_of_commits(&self) -> Result<()> {
+        match self.state.runs.here {
+            None => Ok(()),
+            Some(_) => Err(Error::refused(
+                format!(
+                    "{} started from your uncommitted work, which its branch holds too",
+                    self.id
+                ),
+                hint!(
+                    self.id,
+                    Action::Merge,
+                    " puts its change into your working tree."
+                ),
+            )),
+        }
+    }
+
     pub(crate) fn status(&self) -> Status {
         self.state.status()
     }
+}
+
+fn uncommitted(worktree: &Path) -> Vec<String> {
+    let reader = worktree
+        .join(".git")
+        .is_file()
+        .then(|| Reader::discover(worktree))
+        .flatten();
+    reader.map_or(Vec::new(), |reader| {
+        reader.uncommitted(
+            &std::fs::read_to_string(reader.git_dir.join("diablo-exclude")).unwrap_or_default(),
+        )
+    })
 }
 
 part! {
@@ -173,7 +213,21 @@ impl Snapshots<'_> {
 
     pub fn snapshot(&self, id: &IssueId) -> Result<IssueSnapshot> {
         let reader = OnceCell::new();
-        let mut snapshot = self.snapshot_with(id, &reader)?;
+        self.completed(self.snapshot_with(id, &reader)?, &reader)
+    }
+
+    /// Adds what takes more reading than a list of many issues can afford for each.
+    pub(crate) fn completed(
+        &self,
+        mut snapshot: IssueSnapshot,
+        reader: &OnceCell<Option<Reader>>,
+    ) -> Result<IssueSnapshot> {
+        let id = &snapshot.id.clone();
+        snapshot.queued = Inbox::of(&self.paths(id))
+            .waiting()
+            .into_iter()
+            .map(|(_, text)| text)
+            .collect();
         snapshot.comments = Comments::of(&self.paths(id)).standing(&snapshot.state)?;
 
         if snapshot
@@ -199,10 +253,18 @@ impl Snapshots<'_> {
                 .zip(reader.branch_tip(&branch.target))
             && tip != branch.base
         {
+            if let Some(done) = snapshot.state.lifecycle.done() {
+                snapshot.unjudged = if *done == tip {
+                    Vec::new()
+                } else {
+                    reader.subjects(done, &tip)
+                };
+                snapshot.uncommitted = uncommitted(self.paths(id).worktree());
+            }
             let is_in_target = reader.is_ancestor(&tip, &target);
             snapshot.is_reverted =
                 is_in_target && super::landed::is_undone(reader, &snapshot.state, &target);
-            if target != reader.base_of(branch, &tip) {
+            if target != reader.base_of(branch, &tip) && snapshot.state.runs.here.is_none() {
                 snapshot.is_behind = !is_in_target;
                 snapshot.conflicts = reader.conflicts(&tip, &target).unwrap_or_default();
             }
@@ -279,6 +341,9 @@ impl Snapshots<'_> {
             is_reverted: false,
             hidden_failures: None,
             comments: Vec::new(),
+            unjudged: Vec::new(),
+            uncommitted: Vec::new(),
+            queued: Vec::new(),
             state,
         })
     }

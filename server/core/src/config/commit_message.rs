@@ -26,6 +26,18 @@ impl Subject<'_> {
         }
     }
 
+    /// `fix` if the title speaks of a fault, and else `feat`.
+    pub fn kind(&self) -> &'static str {
+        let mends = pattern!(
+            r"(?i)^\W*(?:fix|repair|mend|correct|stop|prevent|avoid|do not|don't)\b|\b(?:bug|bugfix|crash(?:es)?|regression|broken|wrong(?:ly)?|incorrect(?:ly)?|no longer)\b"
+        );
+        if mends.is_match(self.title) {
+            "fix"
+        } else {
+            "feat"
+        }
+    }
+
     /// The filled template, or else `usual`, and then the body and the trailer.
     pub fn message(&self, template: Option<&str>, usual: &str, body: &str) -> String {
         let fill = |found: &regex::Captures| match &found[1] {

@@ -61,7 +61,18 @@ impl Config {
             return Err(vec![at(again.start(), message)]);
         }
 
-        let value = serde_json::Value::from(root.clone());
+        let mut value = serde_json::Value::from(root.clone());
+        // Each takes one of a few names, which can mean only one thing in any case.
+        for key in [
+            "/workflow/tier",
+            "/gate",
+            "/sandbox/mode",
+            "/integration/strategy",
+        ] {
+            if let Some(serde_json::Value::String(name)) = value.pointer_mut(key) {
+                *name = name.trim().to_lowercase();
+            }
+        }
         let config: Self = serde_path_to_error::deserialize(value).map_err(|error| {
             let key = error.path().to_string();
             vec![at(

@@ -56,7 +56,9 @@ impl FromStr for Tier {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|tier| tier.name() == name);
+        let found = Self::ALL
+            .into_iter()
+            .find(|tier| tier.name().eq_ignore_ascii_case(name));
         found.ok_or_else(|| {
             Error::refused(
                 format!("there is no tier `{name}`"),

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::MAX_CRITERIA;
 use super::issue_file::{Entry, IssueFile, Label};
 use super::problem::{Edit, Fix, Problem, Source};
+use super::specs::{Format, Layout};
 use crate::CriterionId;
 
 /// The triage label of an issue that an agent may take.
@@ -273,6 +274,19 @@ impl Issue {
         criteria
     }
 
+    /// Stands for the words of the OpenSpec requirement that a scenario is under.
+    pub fn requirement_of(&self, placed: &Placed) -> Option<String> {
+        let file = &self.files[placed.file];
+        Layout::of(file.name()).filter(|layout| layout.format == Format::OpenSpec)?;
+        let (_, requirement) = file
+            .text()
+            .get(..placed.span.start)?
+            .rsplit_once("\n### ")?;
+        Some(fingerprint(&diablo_base::text::squeeze(
+            requirement.split("\n#### ").next()?,
+        )))
+    }
+
     /// Whether it is another tool's, so that its ids are not all in its text.
     pub fn is_spec(&self) -> bool {
         self.files
@@ -339,6 +353,16 @@ impl Issue {
     /// A file's text with the given criteria ticked, and no other byte changed.
     pub fn ticked(&self, file: usize, proven: impl Fn(&Criterion) -> bool) -> String {
         Edit::apply(self.files[file].text(), self.ticks(file, proven))
+    }
+
+    /// A file's text with every criterion's box empty.
+    pub fn unticked(&self, file: usize) -> String {
+        let boxes = self.criteria.iter().filter(|c| c.file == file);
+        let edits = boxes.filter_map(|c| c.checkbox.clone()).map(|span| Edit {
+            span,
+            text: " ".into(),
+        });
+        Edit::apply(self.files[file].text(), edits.collect())
     }
 
     pub fn ticks(&self, file: usize, proven: impl Fn(&Criterion) -> bool) -> Vec<Edit> {

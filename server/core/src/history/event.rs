@@ -36,10 +36,6 @@ pub struct Record {
     rename_all = "kebab-case",
     rename_all_fields = "camelCase"
 )]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "an event is read, applied and dropped"
-)]
 pub enum Event {
     RunOpen(RunOpen),
     RunClose {
@@ -161,6 +157,15 @@ pub struct RunOpen {
     /// The numbers of the counter-examples that the person has dropped.
     #[serde(default, rename = "dropCases", skip_serializing_if = "Vec::is_empty")]
     pub drop_cases: Vec<u32>,
+    /// The branch that the person chose to start from and land on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// The working tree that it starts from, and that its change goes back to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub here: Option<CommitId>,
+    /// `do` wrote the issue.
+    #[serde(default, rename = "wish", skip_serializing_if = "std::ops::Not::not")]
+    pub is_wish: bool,
     /// Those named on the command line.
     pub models: BTreeMap<Role, String>,
     /// In the config file's shape, with every default filled in.
@@ -345,6 +350,9 @@ pub enum StepOutcome {
         reply: String,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         checks: Vec<WorkersCheck>,
+        /// The worktree is as the last commit has it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        untouched: bool,
     },
     Committed {
         commit: CommitId,

@@ -9,4 +9,4 @@ mod traces;
 pub use failures::Failures;
 pub use programs::{first_program_on_path, missing_program};
 pub use results::Results;
-pub use traces::{broke_loading, ending_of, is_named_by, own_name};
+pub use traces::{broke_loading, ending_of, gist, is_named_by, own_name};

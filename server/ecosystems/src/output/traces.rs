@@ -55,3 +55,28 @@ pub fn is_named_by(name: &str, command: &str, output: &str) -> bool {
         .chain([command]);
     lines.any(|line| diablo_base::text::holds_word(line, stem))
 }
+
+/// The few lines of a failed install that name its cause, without the compiler's own.
+pub fn gist(output: &str) -> String {
+    const MOST_LINES: usize = 6;
+    let is_telling = pattern!(
+        r"(?i)\berror\b|\bERR[!_]|not found|no such file|denied|could not|cannot|no matching"
+    );
+    let mut lines: Vec<_> = output
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect();
+    if lines.len() > MOST_LINES && lines.iter().any(|line| is_telling.is_match(line)) {
+        lines.retain(|line| is_telling.is_match(line));
+    }
+    lines.dedup();
+    if lines.len() > MOST_LINES {
+        lines.drain(MOST_LINES / 2..lines.len() - MOST_LINES / 2);
+    }
+    lines
+        .iter()
+        .map(|line| diablo_base::text::headline(line, 240))
+        .collect::<Vec<_>>()
+        .join("\n")
+}

@@ -1,9 +1,15 @@
-use super::table::{NOTHING, Toolchain};
+use super::table::{Folder, NOTHING, Proposal, Toolchain};
 
 /// Maven and Gradle.
 pub(super) const JVM: Toolchain = Toolchain {
     manifests: r"(?:^|/)pom\.xml$ | \.gradle(?:\.kts)?$ | \.versions\.toml$",
     steering: r"(?:^|/)(?:gradlew|mvnw|gradle\.properties)$ | (?:^|/)(?:\.mvn|gradle|buildSrc)/",
+    detect,
+    leftovers: &[
+        (Some("pom.xml"), "target/"),
+        (Some("gradlew"), ".gradle/"),
+        (Some("gradlew"), "/build/"),
+    ],
     caches: &[("GRADLE_USER_HOME", "gradle"), ("MAVEN_USER_HOME", "maven")],
     settings: &[
         (".gradle/gradle.properties", None),
@@ -13,3 +19,20 @@ pub(super) const JVM: Toolchain = Toolchain {
     login_variables: r"^(?:MAVEN_|ORG_GRADLE_PROJECT_)",
     ..NOTHING
 };
+
+/// The project's own wrapper comes first. A daemon would not outlive its command anyway.
+fn detect(folder: &dyn Folder) -> Option<Proposal> {
+    let (wrapper, tool, arguments) = match folder.has("pom.xml") {
+        true => ("mvnw", "mvn", "--batch-mode test"),
+        false if folder.has("[bs]*.gradle*") => {
+            ("gradlew", "gradle", "test --no-daemon --console=plain")
+        }
+        false => return None,
+    };
+    let program = if folder.has(wrapper) {
+        format!("./{wrapper}")
+    } else {
+        tool.into()
+    };
+    Some(Proposal::new(format!("{program} {arguments}"), &[]))
+}

@@ -15,6 +15,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use crate::patterns::{compiled, joined};
+pub use python::with_users_python;
 pub use table::{Folder, Installed, Proposal, Toolchain};
 
 /// In the order in which their commands are proposed.

@@ -65,13 +65,16 @@ fn detect(folder: &dyn Folder) -> Option<Proposal> {
         ));
     }
 
-    let wanted = pip_arguments(folder, &manifest);
+    let (mut wanted, own_runner) = (pip_arguments(folder, &manifest), without_pytest(folder));
     if !wanted.is_empty() {
-        let install = format!(
-            ".venv/bin/python -m pip install {} pytest",
-            wanted.join(" ")
-        );
-        return Some(Proposal::new(TEST, &[MAKE_VENV, &install]));
+        wanted.extend(own_runner.is_none().then(|| "pytest".into()));
+        let install = format!(".venv/bin/python -m pip install {}", wanted.join(" "));
+        return Some(Proposal::new(
+            own_runner.unwrap_or(TEST),
+            &[MAKE_VENV, &install],
+        ));
+    } else if let Some(test) = own_runner {
+        return Some(Proposal::new(test, &[]));
     }
 
     let signs = [
@@ -85,6 +88,88 @@ fn detect(folder: &dyn Folder) -> Option<Proposal> {
         needs: Some(("pytest", &["python3", "-c", "import pytest"])),
         ..Proposal::new(TEST, &[])
     })
+}
+
+/// The command for tests that pytest would not find, or could not set up.
+fn without_pytest(folder: &dyn Folder) -> Option<&'static str> {
+    let manifests = [
+        "pyproject.toml",
+        "setup.cfg",
+        "tox.ini",
+        "*requirements*.txt",
+    ]
+    .map(|glob| folder.matching(glob));
+    let names_pytest = folder.has("pytest.ini")
+        || folder.has("conftest.py")
+        || manifests
+            .iter()
+            .flatten()
+            .any(|name| folder.read(name).contains("pytest"));
+    let has_usual_names = ["test_*.py", "*/test_*.py", "*/*/test_*.py"]
+        .iter()
+        .any(|glob| folder.has(glob));
+    let uses_unittest = |name: &String| folder.read(name).contains("unittest");
+
+    if folder.has("manage.py") && !names_pytest {
+        Some("python3 manage.py test")
+    } else {
+        let files = [folder.matching("test*.py"), folder.matching("*/tests.py")].concat();
+        (!has_usual_names && !folder.has("pytest.ini") && files.iter().any(uses_unittest))
+            .then_some("python3 -m unittest")
+    }
+}
+
+/// The packages of a dependency group, and of those that it includes. An older pip has no `--group`.
+fn in_group(manifest: &DocumentMut, name: &str, depth: u8) -> Vec<String> {
+    let group = manifest
+        .get("dependency-groups")
+        .and_then(|groups| groups.get(name)?.as_array());
+    let entries = group.into_iter().flatten().flat_map(|entry| {
+        match entry
+            .as_inline_table()
+            .and_then(|table| table.get("include-group")?.as_str())
+        {
+            Some(included) if depth > 0 => in_group(manifest, included, depth - 1),
+            _ => Vec::from_iter(
+                entry
+                    .as_str()
+                    .and_then(|one| Some(shlex::try_quote(one).ok()?.into_owned())),
+            ),
+        }
+    });
+    entries.collect()
+}
+
+/// The user's own virtual environment is the one that works, if it has the runner and `may_lend`
+/// says that it has all else. Otherwise it still tells which Python to use.
+pub fn with_users_python(proposal: Proposal, users: &dyn Folder, may_lend: bool) -> Proposal {
+    let found = [".venv", "venv", "env"]
+        .into_iter()
+        .find(|name| users.has(&format!("{name}/bin/python")));
+    let (Some(name), Some(rest)) = (
+        found,
+        proposal
+            .test
+            .as_deref()
+            .and_then(|test| test.strip_prefix("python3 ")),
+    ) else {
+        return proposal;
+    };
+
+    let python = format!("\"$DIABLO_ROOT\"/{name}/bin/python");
+    let has_runner =
+        !rest.contains("pytest") || users.has(&format!("{name}/lib/*/site-packages/pytest"));
+    if has_runner && (may_lend || proposal.setup.is_empty()) {
+        return Proposal::new(format!("{python} {rest}"), &[]);
+    }
+    let setup = proposal
+        .setup
+        .iter()
+        .map(|command| command.replace(MAKE_VENV, &format!("{python} -m venv .venv")));
+    Proposal {
+        setup: setup.collect(),
+        ..proposal
+    }
 }
 
 /// The requirement files, then the project itself with the extras that tests usually need.
@@ -102,6 +187,15 @@ fn pip_arguments(folder: &dyn Folder, manifest: &DocumentMut) -> Vec<String> {
             .find(|name| extras.is_some_and(|all| all.get(name).is_some()));
         arguments.push(extra.map_or("-e .".into(), |extra| format!("-e '.[{extra}]'")));
     }
+
+    let mut groups = ["test", "tests", "testing", "dev"]
+        .into_iter()
+        .map(|name| in_group(manifest, name, 5));
+    arguments.extend(
+        groups
+            .find(|packages| !packages.is_empty())
+            .unwrap_or_default(),
+    );
     arguments
 }
 

@@ -82,6 +82,11 @@ impl ChangedFile {
             .collect()
     }
 
+    /// Counted from 1.
+    pub fn first_changed_line(&self) -> Option<u32> {
+        self.hunks().first().map(|(_, new)| new.start as u32 + 1)
+    }
+
     /// The new and changed lines as one text.
     pub fn added_text(&self) -> String {
         let changed = self.changed_lines();

@@ -20,7 +20,7 @@ pub async fn create(git: &Git, theirs: &Reader, folder: &Path) -> Result<()> {
     let refs = git.run(&listing).await?;
 
     let own = folder.join(".git");
-    let write = |name: &str, text: String| fs::write(own.join(name), text).at(&own);
+    let write = |name: &str, text: String| crate::files::replace(&own.join(name), text);
     for name in ["objects/info", "refs"] {
         fs::create_dir_all(own.join(name)).at(&own)?;
     }

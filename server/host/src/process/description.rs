@@ -133,6 +133,14 @@ impl Process {
         self
     }
 
+    /// Names a folder in a variable and lets the process write there, if there is such a folder.
+    pub fn lending(self, variable: &str, folder: &Path) -> Self {
+        match folder.is_dir() {
+            true => self.env(variable, folder).writing(folder),
+            false => self,
+        }
+    }
+
     pub fn for_agent(self, agent: Agent) -> Self {
         Self {
             agent: Some(agent),

@@ -15,6 +15,8 @@ pub struct Environment {
     pub port: Option<u16>,
     /// Where a judge leaves its counter-examples.
     pub cases: PathBuf,
+    /// What a check finds for its artifacts when an agent or a person runs it. Nothing there is kept.
+    pub evidence: PathBuf,
     /// The config's `env`, not yet expanded.
     pub configured: BTreeMap<String, String>,
     /// The folder of the files that Python and Node load first.

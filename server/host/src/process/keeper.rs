@@ -144,6 +144,11 @@ fn has_children() -> bool {
     }
 }
 
+/// Whether Diablo started this process, or one above it.
+pub fn is_kept() -> bool {
+    std::env::var_os(MARK).is_some()
+}
+
 /// Ends what a run that was killed together with its keepers left alive.
 pub fn sweep_run(run_id: &str) {
     sweep(Some(&format!("{MARK}={run_id}/")), false);

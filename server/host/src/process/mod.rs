@@ -10,7 +10,7 @@ pub mod output;
 pub mod sandbox;
 
 use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
@@ -140,6 +140,44 @@ impl Launcher {
 
         keeper.arg(process.program());
         Ok((keeper, entry))
+    }
+
+    /// Runs it with Diablo's own terminal, and so with no keeper and no time limit. Returns its exit code.
+    pub async fn attend(&self, process: &Process) -> Result<i32> {
+        let (folder, variables) = (
+            process.folder(),
+            self.environment.variables(process.folder()),
+        );
+        let entry = self
+            .sandbox
+            .as_ref()
+            .map(|sandbox| sandbox.entry(process, &variables))
+            .transpose()
+            .at(folder)?;
+        let mut command = Command::new(process.program());
+        if entry.is_some() {
+            command = Command::new(own_program()?);
+            command.arg(sandbox::rules::ARGUMENT).arg(process.program());
+        }
+        command
+            .envs(variables.values)
+            .envs(entry.iter().flat_map(|entry| entry.variables.clone()));
+
+        let mut command = tokio::process::Command::from(process.configure(command));
+        let status = command
+            .stdin(Stdio::inherit())
+            .status()
+            .await
+            .map_err(|error| {
+                Error::refused(
+                    format!("{} cannot be started: {error}", process.program().display()),
+                    "Check the command's name.",
+                )
+            })?;
+        Ok(status
+            .code()
+            .or(status.signal().map(|signal| 128 + signal))
+            .unwrap_or(1))
     }
 
     /// Runs the process to its end. None means that its time ran out.

@@ -39,3 +39,11 @@ pub fn installed(folder: &Path) -> Vec<Proposal> {
     found.retain(|one| missing_for(one).is_none());
     found
 }
+
+/// The same for work with no config, where they may lean on the checkout of the user's at `users`.
+/// `may_lend` is whether what is installed there is all that the work needs.
+pub fn suited(folder: &Path, users: &Path, may_lend: bool) -> Vec<Proposal> {
+    let found = toolchains::detect(&OnDisk(folder)).into_iter();
+    let suited = found.map(|one| toolchains::with_users_python(one, &OnDisk(users), may_lend));
+    suited.filter(|one| missing_for(one).is_none()).collect()
+}

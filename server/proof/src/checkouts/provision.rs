@@ -240,6 +240,10 @@ impl Provisioner<'_> {
 }
 
 pub(crate) fn setup_failed(run: &CommandRun) -> Error {
+    let run = CommandRun {
+        tail: diablo_ecosystems::output::gist(&run.tail),
+        ..run.clone()
+    };
     Error::failed(format!("worktree.setup failed\n{}", run.describe()))
 }
 

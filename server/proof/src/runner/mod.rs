@@ -1,5 +1,6 @@
 //! The only thing that runs a user's command: setup, verify commands and checks, on any commit.
 
+pub(crate) mod artifacts;
 mod company;
 mod leaks;
 mod printout;
@@ -13,7 +14,7 @@ use std::time::Duration;
 
 use diablo_base::Result;
 use diablo_base::error::At;
-use diablo_base::evidence::{CommandRun, Footprint};
+use diablo_base::evidence::{CommandRun, EVIDENCE, Footprint, Side};
 use diablo_base::text::duration;
 use diablo_host::files;
 use diablo_host::process::awake::Stopwatch;
@@ -38,6 +39,8 @@ pub(crate) struct Runner {
     purpose: Purpose,
     /// Variables, each with a path that the commands may write.
     given: Vec<(&'static str, PathBuf)>,
+    /// Under which side it keeps what its commands leave to look at.
+    keeps: Option<Side>,
 }
 
 /// Keeps a log, and shows nothing.
@@ -61,6 +64,7 @@ impl Runner {
             context: context.clone(),
             purpose: Purpose::Command,
             given: Vec::new(),
+            keeps: None,
         }
     }
 
@@ -84,6 +88,14 @@ impl Runner {
             context,
             purpose: Purpose::HiddenTest,
             given: Vec::new(),
+            keeps: None,
+        }
+    }
+
+    pub fn keeping(&self, side: Side) -> Self {
+        Self {
+            keeps: Some(side),
+            ..self.clone()
         }
     }
 
@@ -188,7 +200,12 @@ impl Runner {
             process.env(name, path).writing(path)
         });
         let reports = Reports::new()?;
-        let process = reports.asked_of(process, &self.context, folder);
+        let evidence = reports.for_evidence()?;
+        let process = reports.asked_of(
+            process.env(EVIDENCE, &evidence).writing(&evidence),
+            &self.context,
+            folder,
+        );
         let (writer, reader) = tokio::net::unix::pipe::pipe().at(folder)?;
         let streams = Streams::Joined(writer.into_blocking_fd().at(folder)?);
         let started = Stopwatch::start();
@@ -212,7 +229,15 @@ impl Runner {
         };
         child.stop().await;
 
+        if let Some(side) = self.keeps {
+            artifacts::keep(
+                &self.context,
+                &evidence,
+                &artifacts::folder(&self.context, script, side),
+            )?;
+        }
         let run = CommandRun {
+            has_artifacts: artifacts::are_in(&evidence),
             command: script.to_owned(),
             timed_out: ended.is_err(),
             failure: ended.map_or_else(Some, failure),

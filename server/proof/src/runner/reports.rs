@@ -1,6 +1,6 @@
 //! The folder in which the runners of one command leave their reports.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use diablo_base::Result;
 use diablo_base::error::At;
@@ -21,6 +21,12 @@ impl Reports {
     pub fn new() -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("diablo-results-").tempdir();
         folder.map(Self).at(&std::env::temp_dir())
+    }
+
+    /// A folder for what a person should see.
+    pub fn for_evidence(&self) -> Result<PathBuf> {
+        let folder = self.0.path().join("evidence");
+        std::fs::create_dir(&folder).at(&folder).map(|()| folder)
     }
 
     pub fn asked_of(&self, process: Process, context: &Context, checkout: &Path) -> Process {

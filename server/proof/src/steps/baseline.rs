@@ -91,13 +91,16 @@ pub async fn prepare(lab: &Lab, base: &CommitId) -> Result<Site> {
 }
 
 pub async fn run(lab: &Lab, site: &Site) -> Result<Baseline> {
-    let (context, memory) = (&lab.context, memory(&lab.context, &site.commit));
     // Issues that start together measure it once.
-    let _lock = context.lock("base").await?;
-    if let Some(known) = memory.recall() {
-        return Ok(known);
+    let _lock = lab.context.lock("base").await?;
+    match shared(&lab.context, &site.commit) {
+        Some(known) => Ok(known),
+        None => run_afresh(lab, site).await,
     }
+}
 
+pub async fn run_afresh(lab: &Lab, site: &Site) -> Result<Baseline> {
+    let (context, memory) = (&lab.context, memory(&lab.context, &site.commit));
     let mut baseline = Baseline {
         key: key(context, &site.commit),
         ..Baseline::default()

@@ -151,6 +151,21 @@ impl OldTests<'_> {
             .collect()
     }
 
+    fn line_of(&self, test: &str, file: &str) -> Option<u32> {
+        let text = self
+            .lab
+            .context
+            .repository
+            .reader()
+            .ok()?
+            .text(&self.subject.head, file)?;
+        let found = text
+            .lines()
+            .zip(1..)
+            .find(|(line, _)| holds_word(line, own_name(test)));
+        found.map(|(_, number)| number)
+    }
+
     fn describe(
         &self,
         test: FailedTest,
@@ -184,6 +199,7 @@ impl OldTests<'_> {
                 !(is_replaced(other) || lost_its_subject || is_rewritten_inline)
             }),
             output: bounded(&run.describe(), 1500),
+            line: self.line_of(&test.name, &file),
             test: test.name,
             file,
             ..ChangedBehaviour::default()

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use diablo_base::Result;
-use diablo_base::evidence::{Author, Baseline, CheckRun, Checks, CommandRun, Surroundings};
+use diablo_base::evidence::{Author, Baseline, CheckRun, Checks, CommandRun, Side, Surroundings};
 use diablo_ecosystems::runners::selection;
 use diablo_ecosystems::shell::only_reads;
 
@@ -13,6 +13,7 @@ use super::persons_test::PersonsTest;
 use super::{shared_runs, uncommitted};
 use crate::change::{Change, TestChanges};
 use crate::lab::{Lab, MAX_LISTED, Site};
+use crate::runner::artifacts;
 use crate::subject::Subject;
 
 /// What one command did on the base.
@@ -36,6 +37,7 @@ pub(super) async fn check(
         commit: subject.head.clone(),
         ..Checks::default()
     };
+    diablo_host::files::remove(&lab.context.places.artifacts)?;
     if subject.checks.is_empty() {
         return Ok(found);
     }
@@ -143,6 +145,7 @@ pub(super) async fn check(
             is_persons_alone: check.author == Author::Issue && binds == Some(false),
             run,
             failed_before,
+            artifacts: artifacts::of(&lab.context, &check.command),
         });
     }
     Ok(found)
@@ -230,7 +233,7 @@ async fn with_new_tests(
             command: command.into(),
             ..unbuilt
         },
-        None => site.run(command).await?,
+        None => site.run_check(command, Side::Base).await?,
     };
     let rewritten = site
         .checkout
@@ -250,7 +253,7 @@ async fn on_head(
 ) -> Result<CommandRun> {
     let expected = [&baseline.rewritten[..], &before.rewritten].concat();
     let mut once = async || -> Result<CommandRun> {
-        let mut run = site.run(&before.run.command).await?;
+        let mut run = site.run_check(&before.run.command, Side::Head).await?;
         // A test that failed to load counts there as one, so only silence is compared.
         if run.tests.is_none() {
             run.require_tests_of(&before.run);

@@ -9,6 +9,7 @@ use diablo_base::text::bounded;
 use diablo_ecosystems::output::ending_of;
 use diablo_host::files;
 
+use crate::change::Change;
 use crate::lab::{Lab, Site};
 use crate::subject::Subject;
 
@@ -28,6 +29,15 @@ pub async fn confirm(lab: &Lab, subject: &Subject, cases: &mut [Counterexample])
             case.state = CaseState::Confirmed;
         }
     }
+    let change = Change::read(&lab.context, &subject.base, &subject.head, &[]).await?;
+    let first = change
+        .product
+        .iter()
+        .filter(|file| file.is_code())
+        .find_map(|file| Some((file.path.clone(), file.first_changed_line()?)));
+    cases
+        .iter_mut()
+        .for_each(|case| case.place = case.place.take().or(first.clone()));
 
     if cases.iter().any(Counterexample::fails) {
         let site = lab.sound_site(&subject.base, &subject.base).await?;
@@ -94,11 +104,12 @@ fn take_output(case: &mut Counterexample, run: &CommandRun, site: &Site) {
     let mut own = own.filter_map(|frame| Some((frame[1].to_owned(), frame[2].parse().ok()?)));
 
     // Python prints the deepest frame last, and the others first.
-    case.place = if run.tail.contains("Traceback") {
+    let deepest = if run.tail.contains("Traceback") {
         own.last()
     } else {
         own.next()
     };
+    case.place = deepest.or(case.place.take());
     case.output = bounded(&run.tail, MOST_OUTPUT);
 }
 

@@ -28,16 +28,17 @@ pub(super) async fn run<'a>(
             .await?;
         // What a check leaves or changes is told of that check.
         let git = &site.checkout.git;
-        if git
-            .list(&[
-                "ls-files",
-                "-z",
-                "--modified",
-                "--others",
-                "--exclude-standard",
-            ])
-            .await?
-            .is_empty()
+        if !whole.has_artifacts
+            && git
+                .list(&[
+                    "ls-files",
+                    "-z",
+                    "--modified",
+                    "--others",
+                    "--exclude-standard",
+                ])
+                .await?
+                .is_empty()
         {
             let parts = group.iter().filter_map(|(command, selector)| {
                 Some((*command, part_of(&whole, command, selector)?))

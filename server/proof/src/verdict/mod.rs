@@ -51,6 +51,7 @@ pub fn verdict(subject: &Subject, evidence: &Evidence, claims: Option<&Claims>) 
         let checked = checked(subject, evidence, &pinning, criterion);
         let mut finding = Finding::open(criterion.id, &criterion.fingerprint);
         if let Some(Checked { check, .. }) = checked {
+            finding.artifacts.clone_from(&check.artifacts);
             (finding.failed_before, finding.check_failed) =
                 (check.failed_before, !check.run.holds());
         }

@@ -46,6 +46,7 @@ pub(super) fn with_check(check: Option<(Author, bool, Option<bool>)>) -> (Subjec
         is_persons_alone: false,
         run: run("t", passes),
         failed_before,
+        artifacts: Vec::new(),
     });
 
     let subject = Subject {

@@ -31,6 +31,7 @@ impl Publishing<'_> {
             self.idle(id).await?,
         );
         let view = snapshot.view(&issue);
+        snapshot.require_a_branch_of_commits()?;
         require_proven(&snapshot, &view)?;
 
         let (Some(branch), Some(verified)) =

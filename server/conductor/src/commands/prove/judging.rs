@@ -107,6 +107,11 @@ impl Docket {
     }
 }
 
+/// Beside the measuring checkout.
+pub(super) fn place(context: &diablo_proof::Context) -> PathBuf {
+    context.places.checkout.with_file_name(".judge")
+}
+
 pub(super) struct Hearing<'a> {
     pub project: &'a Project,
     pub errand: &'a Errand,
@@ -255,16 +260,11 @@ impl Hearing<'_> {
             .collect()
     }
 
-    fn place(&self) -> PathBuf {
-        self.project.measuring_checkout(super::JUDGE)
-    }
-
     /// One of its own, since no agent works where Diablo measures. It has the base's instructions for
     /// agents, and those that differ are named.
     async fn checkout(&self) -> Result<(Checkout, Vec<String>)> {
         let (mut context, Subject { base, head, .. }) = (self.errand.context.clone(), self.subject);
-        context.places.checkout = self.place();
-        crate::store::labs::note_use(self.project, super::JUDGE)?;
+        context.places.checkout = place(&self.errand.context);
         let checkout = Lab::new(&context).sound_site(head, base).await?.checkout;
 
         let mut paths = checkout.reader.changed_paths(base, head)?;
@@ -315,7 +315,7 @@ impl Hearing<'_> {
         let mut verdict = match reply::read(&ruling.reply, true, Some(&self.ids())) {
             Ok((_, Some(checklist))) => {
                 let setting = Setting {
-                    roots: vec![self.place().display().to_string()],
+                    roots: vec![place(&self.errand.context).display().to_string()],
                     statements: self.issue.iter().map(|file| file.name.clone()).collect(),
                     ..Setting::default()
                 };

@@ -1,8 +1,11 @@
 //! `prove`: the whole proof for any branch, with no log, and no agent unless a judge is asked for.
 
 mod judging;
+mod noting;
 mod range;
 mod result;
+
+use std::path::Path;
 
 use diablo_base::evidence::{Author, Check, Counterexample};
 use diablo_base::id::StepId;
@@ -23,13 +26,11 @@ use crate::views::snapshot::Snapshots;
 use crate::{Conductor, Criterion, CriterionId, Error, Issue, Result, Role, Update, Usage};
 pub use judging::JudgeOptions;
 use judging::{Docket, Hearing, Ruling};
+pub use noting::Since;
 pub use range::ProveOptions;
 use range::Range;
 
 pub use result::{BranchProof, CommandResult};
-
-/// Owns the checkout in which the judge works.
-const JUDGE: &str = ".judge";
 
 part! {
     /// Proves any branch.
@@ -50,11 +51,16 @@ impl Prover<'_> {
             judge.cast(&mut config)?;
         }
 
-        let mut errand = self.errand("prove", &config).await?;
+        let name = if options.since.is_some() {
+            noting::HOOK
+        } else {
+            "prove"
+        };
+        let mut errand = self.errand(name, &config).await?;
         if options.is_fresh {
             Memory::forget_all(&errand.context)?;
         }
-        self.use_scratch_repository(&mut errand, &config, options.is_fresh)
+        self.use_scratch_repository(&mut errand, &config, name, options.is_fresh)
             .await?;
         let (observer, context) = (self.observer.clone(), &errand.context);
         let (secrets, cancel) = (context.secrets.clone(), context.launcher.cancel.clone());
@@ -73,6 +79,19 @@ impl Prover<'_> {
         proved
     }
 
+    pub(crate) async fn note_tree(
+        &self,
+        folder: &Path,
+        name: &str,
+        is_start: bool,
+    ) -> Result<Since> {
+        noting::note(self, folder, name, is_start).await
+    }
+
+    pub(crate) fn start_for(&self, start: Since, now: &Since) -> Result<Since> {
+        noting::start_for(&self.project, start, now)
+    }
+
     async fn measure(
         &self,
         errand: &Errand,
@@ -88,7 +107,9 @@ impl Prover<'_> {
             .map(|judge| range.intent(judge))
             .transpose()?;
         let (criteria, checks) = criteria(issue, intent.as_deref(), &options.checks)?;
-        let stated = judge.and_then(|judge| judge.intent.as_ref());
+        let stated = judge
+            .and_then(|judge| judge.intent.as_ref())
+            .filter(|_| options.since.is_none());
         let work = format!(
             "{} {} {:?} {stated:?}",
             range.base, range.name, options.issue
@@ -190,13 +211,14 @@ impl Prover<'_> {
         &self,
         errand: &mut Errand,
         config: &Config,
+        name: &str,
         is_fresh: bool,
     ) -> Result<()> {
         let context = &mut errand.context;
-        let folder = context.places.checkout.with_file_name(".repository");
-        if is_fresh || scratch::is_overgrown(&folder) {
+        let folder = noting::repository_of(&self.project, name);
+        if is_fresh || (name != noting::HOOK && scratch::is_overgrown(&folder)) {
             files::remove(&context.places.checkout)?;
-            files::remove(&self.project.measuring_checkout(JUDGE))?;
+            files::remove(&judging::place(context))?;
             files::remove(&folder)?;
         }
         scratch::create(&context.git(), &self.project.reader()?, &folder).await?;

@@ -8,14 +8,29 @@ use diablo_base::id::CommitId;
 use diablo_base::secrets::{Secrets, is_settings_file};
 use diablo_base::text::bounded;
 use diablo_core::config::Config;
+use diablo_ecosystems::toolchains::is_manifest;
 use diablo_host::git::Git;
 use diablo_host::git::read::Reader;
 use diablo_proof::checkouts::{detection, never_committed};
 use diablo_proof::{Context, Lab, Memory};
 
 use super::judging::JudgeOptions;
+use super::noting::{self, Since};
 use crate::store::secrets;
 use crate::{Conductor, Error, IssueId, Problem, Result};
+
+/// Where work starts from, in a repository with neither `main` nor `master`.
+const TRUNKS: [&str; 9] = [
+    "origin/HEAD",
+    "origin/main",
+    "origin/master",
+    "develop",
+    "trunk",
+    "development",
+    "dev",
+    "origin/develop",
+    "origin/trunk",
+];
 
 #[derive(Debug, Clone, Default)]
 pub struct ProveOptions {
@@ -36,6 +51,8 @@ pub struct ProveOptions {
     /// None calls no model.
     pub judge: Option<JudgeOptions>,
     pub drop_cases: Vec<u32>,
+    /// A noted working tree, in place of `base`.
+    pub since: Option<Since>,
 }
 
 pub(super) struct Range {
@@ -67,6 +84,23 @@ pub(super) fn resolve(conductor: &Conductor, options: &ProveOptions) -> Result<R
     };
 
     let tip = commit("--head", options.head.as_deref().unwrap_or("HEAD"))?;
+    if let Some(since) = &options.since {
+        return Ok(Range {
+            config: config_at(
+                conductor,
+                &noting::reader(&conductor.project)?,
+                &since.commit,
+            )?,
+            base: since.commit.clone(),
+            head: tip.clone(),
+            tip,
+            name: since.name.clone(),
+            uncommitted: Vec::new(),
+            target: "the start of the conversation".into(),
+            here: reader,
+        });
+    }
+
     let (name, target) = match &options.base {
         Some(name) => (name.clone(), commit("--base", name)?),
         None => usual_target(conductor, &reader)?,
@@ -130,6 +164,11 @@ impl Range {
     pub fn require_a_change(&self, reader: &Reader) -> Result<()> {
         if reader.tree(&self.head) != reader.tree(&self.base) {
             return Ok(());
+        } else if self.here.common_dir.join("shallow").exists() {
+            return Err(Error::refused(
+                "this clone is shallow, and lacks the branch that the work left",
+                "Fetch that branch and the history, as `fetch-depth: 0` does in a workflow. Then name it with --base.",
+            ));
         }
         Err(Error::refused(
             format!(
@@ -158,12 +197,11 @@ fn usual_target(conductor: &Conductor, reader: &Reader) -> Result<(String, Commi
         !matches!(name.as_str(), "main" | "master")
             && Some(name) == reader.current_branch().as_ref()
     });
-    let remote = ["origin/HEAD", "origin/main", "origin/master"]
-        .into_iter()
-        .filter(|_| is_guess);
+    let remote = TRUNKS.into_iter().filter(|_| is_guess);
     let remote = remote
         .filter_map(|name| Some((name.to_owned(), reader.commit(name)?)))
         .next();
+    let is_unknown = is_guess && remote.is_none();
     let usual = remote.map_or(local, Ok)?;
 
     let config =
@@ -174,9 +212,30 @@ fn usual_target(conductor: &Conductor, reader: &Reader) -> Result<(String, Commi
             .branch_tip(name)
             .or_else(|| reader.commit(&format!("origin/{name}")))
     };
-    Ok(named
-        .and_then(|name| tip(&name).map(|tip| (name, tip)))
-        .unwrap_or(usual))
+    match named.and_then(|name| tip(&name).map(|tip| (name, tip))) {
+        Some(named) => Ok(named),
+        // As its own base, the branch would be proven with none of its commits.
+        None if is_unknown
+            && let Some(other) = reader
+                .branches()
+                .into_iter()
+                .find(|name| is_an_earlier_branch(reader, name, &usual.1)) =>
+        {
+            Err(Error::refused(
+                format!("it is not clear which branch {} left", usual.0),
+                format!(
+                    "Name it, as in `--base {other}`. `--base HEAD` proves only what is not committed."
+                ),
+            ))
+        }
+        None => Ok(usual),
+    }
+}
+
+fn is_an_earlier_branch(reader: &Reader, name: &str, head: &CommitId) -> bool {
+    reader
+        .branch_tip(name)
+        .is_some_and(|tip| !reader.is_ancestor(head, &tip))
 }
 
 fn config_at(conductor: &Conductor, reader: &Reader, commit: &CommitId) -> Result<Option<Config>> {
@@ -207,10 +266,19 @@ pub(super) async fn detect_settings(context: &mut Context, range: &Range) -> Res
         return Ok(());
     }
 
+    let changed = context
+        .repository
+        .reader()?
+        .changed_paths(&range.base, &range.head)?;
+    let keeps_manifests = !changed.iter().any(|path| is_manifest(path));
     for commit in [&range.base, &range.head] {
         let checkout = Lab::new(context).bare(commit).await?;
         let (found, settings) = (
-            detection::installed(checkout.folder()),
+            detection::suited(
+                &context.repository.within(checkout.folder()),
+                &context.launcher.environment.root,
+                keeps_manifests,
+            ),
             Arc::make_mut(&mut context.settings),
         );
         settings.commands = found.iter().flat_map(|one| one.test.clone()).collect();
@@ -226,8 +294,9 @@ pub(super) async fn detect_settings(context: &mut Context, range: &Range) -> Res
     let lab = Lab::new(context);
     if let Err(failure) = lab.site(&range.base, &range.base).await? {
         context.watcher.warn(format!(
-            "`{}` failed, so the commands use what you have installed",
-            failure.command
+            "`{}` failed, so the commands use what you have installed. It said: {}",
+            failure.command,
+            diablo_ecosystems::output::gist(&failure.tail).replace('\n', " ")
         ));
         lab.remove().await?;
         Arc::make_mut(&mut context.settings).setup.clear();

@@ -1,7 +1,7 @@
 //! What `prove` found. This is also the shape of its JSON.
 
 use diablo_base::CONFIG_FILE;
-use diablo_base::evidence::{ChangedBehaviour, Counterexample, Finding, Notice, Probe};
+use diablo_base::evidence::{ChangedBehaviour, CommandRun, Counterexample, Finding, Notice, Probe};
 use diablo_base::id::CommitId;
 use diablo_proof::{Context, Evidence, Fault, FaultKind, Subject, hidden};
 use serde::Serialize;
@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::judging::Ruling;
 use crate::errand::Errand;
 use crate::views::markdown;
+use crate::views::marks::Mark;
 use crate::{
     Criterion, CriterionView, Issue, IssueFile, Result, Usage, WrongVersion, fenced, markdown_text,
 };
@@ -38,6 +39,9 @@ pub struct BranchProof {
     pub judge: Option<Ruling>,
     #[serde(flatten)]
     pub usage: Usage,
+    /// The changed files in which no test noticed anything.
+    #[serde(skip)]
+    pub(crate) untested: Vec<String>,
     /// What the hidden tests printed. It is for the person's terminal alone.
     #[serde(skip)]
     pub hidden_failures: Option<String>,
@@ -60,6 +64,9 @@ pub struct CommandResult {
     pub pinned: Option<bool>,
     /// The end of what it printed, if it failed.
     pub output: Option<String>,
+    /// The machine is at fault, or all that failed fails on the base too.
+    #[serde(skip)]
+    pub(crate) is_excused: bool,
 }
 
 pub(super) fn assemble(
@@ -88,6 +95,12 @@ pub(super) fn assemble(
         pinned: pinning
             .of(&Probe::Command(run.command.clone()))
             .and_then(|pin| pin.pinned),
+        is_excused: run.denied
+            || evidence
+                .baseline
+                .iter()
+                .filter_map(|base| base.of(&run.command))
+                .any(|base| fails_alike(run, base)),
         output: (!run.passed()).then(|| run.tail.clone()),
     });
 
@@ -142,6 +155,12 @@ pub(super) fn assemble(
         counterexamples: Vec::new(),
         judge: None,
         usage: Usage::default(),
+        untested: pinning
+            .files
+            .iter()
+            .filter(|(_, notice)| **notice == Notice::Unnoticed)
+            .map(|(path, _)| path.clone())
+            .collect(),
         hidden_failures: hidden::failures(&context.places.hidden),
         private_paths: survey
             .not_code
@@ -149,6 +168,11 @@ pub(super) fn assemble(
             .filter(|path| uncommitted.contains(path))
             .collect(),
     })
+}
+
+fn fails_alike(run: &CommandRun, base: &CommandRun) -> bool {
+    let failed_before = |name: &str| base.failed.iter().any(|test| test.name == name);
+    !base.passed() && run.failed.iter().all(|test| failed_before(&test.name))
 }
 
 fn view(
@@ -161,6 +185,7 @@ fn view(
     CriterionView {
         state: found.state,
         citations: found.citations.clone(),
+        artifacts: found.artifacts.clone(),
         failed_before: found.failed_before,
         pinned: found.pinned,
         evidence: is_checked.then(|| found.evidence.clone()),
@@ -203,6 +228,21 @@ fn loosened_checks(context: &Context, base: &CommitId, issue: &Issue) -> Result<
 }
 
 impl BranchProof {
+    /// What it found at single lines of the head's files.
+    pub fn marks(&self) -> Vec<Mark> {
+        let shown: Vec<_> = self
+            .survivors
+            .iter()
+            .filter(|version| !self.private_paths.contains(&version.path))
+            .cloned()
+            .collect();
+        let mut marks = Mark::all(&self.counterexamples, &self.changed_behaviour, &shown);
+        marks
+            .iter_mut()
+            .for_each(|mark| mark.fails |= self.untested.contains(&mark.path));
+        marks
+    }
+
     /// "Proven" is not said of a model's word.
     pub fn headline(&self) -> &'static str {
         match (self.proven, &self.judge) {

@@ -13,6 +13,8 @@ use super::{Bot, Credentials};
 use crate::{IssueId, Project, Result};
 
 const LONG_POLL_SECONDS: u32 = 5;
+/// Telegram forgets an update by then.
+const UPDATE_LIFE: std::time::Duration = std::time::Duration::from_secs(24 * 3600);
 
 /// An issue that has reported to the chat.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -72,6 +74,7 @@ impl Switchboard {
 
     /// Makes the issue known, and with it a message that a reply may name.
     pub fn note(&self, address: &Address, message: Option<i64>) {
+        let _ = std::fs::create_dir_all(self.tray(&self.chat_id()));
         for name in [address.key()]
             .into_iter()
             .chain(message.map(|id| format!("message-{id}")))
@@ -107,21 +110,37 @@ impl Switchboard {
 
     /// The turn to ask Telegram, unless another process has it.
     pub fn lock_polling(&self) -> Option<Lock> {
-        std::fs::create_dir_all(&self.folder).ok()?;
+        std::fs::create_dir_all(self.tray(&self.chat_id())).ok()?;
         Lock::try_take(&self.folder.join("turn.lock")).ok()?
     }
 
-    /// What has come from the configured chat. Each comes again until it is settled.
-    pub async fn receive(&self) -> Vec<Incoming> {
-        let offset: i64 = read(&self.folder.join("offset")).unwrap_or(0);
-        let asked = json!({"offset": offset, "timeout": LONG_POLL_SECONDS, "allowed_updates": ["message", "callback_query"]});
-        let updates = self.bot.call("getUpdates", asked).await.unwrap_or_default();
+    /// What has come from the configured chat. Each comes again until it is settled. The error is
+    /// Telegram's refusal.
+    pub async fn receive(&self) -> Result<Vec<Incoming>, String> {
+        let left = files::matching(&self.tray(&self.chat_id()), "*.json").into_iter();
+        let mut updates: Vec<Value> = left
+            .filter_map(|name| read(&self.tray(&self.chat_id()).join(name)))
+            .collect();
+        if updates.is_empty() {
+            updates = self.poll().await?;
+        }
 
         let mut incoming = Vec::new();
-        for update in updates.as_array().into_iter().flatten() {
-            let Some(id) = update["update_id"].as_i64().filter(|id| *id >= offset) else {
+        for update in &updates {
+            let Some(id) = update["update_id"].as_i64() else {
                 continue;
             };
+            let chat = update
+                .get("message")
+                .unwrap_or(&update["callback_query"]["message"])["chat"]["id"]
+                .to_string();
+            // Telegram confirms updates for the whole bot, so another project's must be kept for it.
+            if chat != self.chat_id() && self.tray(&chat).is_dir() {
+                let _ = files::replace(
+                    &self.tray(&chat).join(format!("{id:020}.json")),
+                    update.to_string(),
+                );
+            }
             match self.read_update(id, update) {
                 Some(found) => incoming.push(found),
                 None if incoming.is_empty() => self.settle(id),
@@ -134,17 +153,44 @@ impl Switchboard {
                     .await;
             }
         }
-        incoming
+        Ok(incoming)
+    }
+
+    /// After a quiet week the next id may be lower, so an offset is given only until Telegram has taken it.
+    async fn poll(&self) -> Result<Vec<Value>, String> {
+        let file = self.folder.join("offset");
+        let age = file
+            .metadata()
+            .ok()
+            .and_then(|found| found.modified().ok()?.elapsed().ok());
+        let offset: i64 = read(&file).filter(|_| age < Some(UPDATE_LIFE)).unwrap_or(0);
+        let asked = json!({"offset": offset, "timeout": LONG_POLL_SECONDS, "allowed_updates": ["message", "callback_query"]});
+
+        match self.bot.call("getUpdates", asked).await {
+            Ok(updates) => {
+                let _ = files::remove(&file);
+                Ok(updates.as_array().cloned().unwrap_or_default())
+            }
+            Err(trouble) if trouble.answered && trouble.retry_after.is_none() => Err(trouble.cause),
+            Err(_) => Ok(Vec::new()),
+        }
+    }
+
+    fn chat_id(&self) -> String {
+        self.chat
+            .as_str()
+            .map_or_else(|| self.chat.to_string(), str::to_owned)
+    }
+
+    /// Holds a chat's updates that a process for another chat received.
+    fn tray(&self, chat: &str) -> PathBuf {
+        self.folder.join("chats").join(fingerprint(chat))
     }
 
     fn read_update(&self, id: i64, update: &Value) -> Option<Incoming> {
         let query = &update["callback_query"];
         let message = update.get("message").unwrap_or(&query["message"]);
-        let configured = self
-            .chat
-            .as_str()
-            .map_or_else(|| self.chat.to_string(), str::to_owned);
-        if configured.parse().ok() != Some(message["chat"]["id"].as_i64()?) {
+        if self.chat_id().parse().ok() != Some(message["chat"]["id"].as_i64()?) {
             return None;
         }
 
@@ -173,7 +219,12 @@ impl Switchboard {
     }
 
     pub fn settle(&self, update: i64) {
-        let _ = files::replace(&self.folder.join("offset"), (update + 1).to_string());
+        let handed_on = self
+            .tray(&self.chat_id())
+            .join(format!("{update:020}.json"));
+        if std::fs::remove_file(handed_on).is_err() {
+            let _ = files::replace(&self.folder.join("offset"), (update + 1).to_string());
+        }
     }
 
     /// Held by `watch --telegram` for one project.

@@ -70,6 +70,40 @@ pub(super) fn read(reader: &mut Reader) {
     }
 }
 
+/// A bug's spec has three numbered parts: the defect, what is expected, and what must not change.
+/// The last two are its criteria.
+pub(super) fn read_bugfix(reader: &mut Reader) {
+    let mut part: Option<Requirement> = None;
+    for (at, block) in reader.blocks.iter().enumerate() {
+        if let Kind::Heading(_) = block.kind {
+            let text = block.text().to_lowercase();
+            let number = [
+                ("defect", "1"),
+                ("current", "1"),
+                ("expected", "2"),
+                ("unchanged", "3"),
+            ]
+            .into_iter()
+            .find(|(word, _)| text.contains(word));
+            part = number.map(|(_, number)| Requirement {
+                number: number.into(),
+                is_listing: true,
+                ..Requirement::default()
+            });
+        } else if !reader.take_detail(at) {
+            // Under a heading in another language, only an id that is written out tells.
+            let mut unknown = Requirement {
+                number: "1".into(),
+                ..Requirement::default()
+            };
+            take(reader, part.as_mut().unwrap_or(&mut unknown), at);
+        }
+    }
+
+    reader.found.retain(|found| !found.id.starts_with("1."));
+    reader.context.push("the defect".into());
+}
+
 fn take(reader: &mut Reader, requirement: &mut Requirement, at: usize) {
     let block = &reader.blocks[at];
     let is_listing = requirement.is_listing && !requirement.is_aside;

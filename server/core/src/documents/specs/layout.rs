@@ -28,7 +28,7 @@ impl<'a> Layout<'a> {
             ),
             (
                 Format::Kiro,
-                pattern!(r"^((?:.*/)?\.kiro/specs/(?:.*/)?([^/]+))/requirements\.md$"),
+                pattern!(r"^((?:.*/)?\.kiro/specs/(?:.*/)?([^/]+))/(?:requirements|bugfix)\.md$"),
             ),
             (
                 Format::Backlog,

@@ -40,6 +40,7 @@ pub(super) fn read(file: &mut IssueFile, outline: &Outline) -> bool {
     };
     match format {
         Format::SpecKit => spec_kit::read(&mut reader),
+        Format::Kiro if source.name.ends_with("/bugfix.md") => kiro::read_bugfix(&mut reader),
         Format::Kiro => kiro::read(&mut reader),
         Format::OpenSpec => openspec::read(&mut reader),
         Format::Backlog => backlog::read(&mut reader),

@@ -105,12 +105,18 @@ impl State {
             confined,
             allow_change,
             drop_cases,
+            target,
+            here,
+            is_wish,
             models,
             config,
         } = opening;
         self.runs
             .allowed_changes
             .extend(allow_change.iter().cloned());
+        self.runs.target = target.clone().or(self.runs.target.take());
+        self.runs.here = here.clone().or(self.runs.here.take());
+        self.runs.is_wish |= is_wish;
         self.evidence.drop_cases(drop_cases);
         self.runs.confined = Some(*confined && self.runs.confined != Some(false));
 
@@ -306,6 +312,7 @@ impl State {
 
         let before = std::mem::take(self);
         self.updated = before.updated;
+        self.runs.is_wish = before.runs.is_wish;
         self.steps.latest = before.steps.latest;
         self.steps.usage = before.steps.usage;
         self.dialogue.turns = before.dialogue.turns;

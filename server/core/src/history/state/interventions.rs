@@ -86,7 +86,7 @@ impl State {
         self.attempt.rewrite = Rewriting::Allowed;
 
         let awaits_worker = match self.attempt.phase {
-            Phase::Work => true,
+            Phase::Work | Phase::Failed(Failure::Blocked) => true,
             Phase::Start => !self.is_built(),
             _ => false,
         };

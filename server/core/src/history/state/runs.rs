@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use diablo_base::id::StepId;
+use diablo_base::id::{CommitId, StepId};
 use jiff::Timestamp;
 
 use super::Lifecycle;
@@ -18,6 +18,12 @@ pub struct Runs {
     /// Those of the latest run. None before the first.
     pub settings: Option<Settings>,
     pub spent: Spent,
+    /// As the person last chose it.
+    pub target: Option<String>,
+    /// The working tree that the work starts from, if it is to arrive as uncommitted edits.
+    pub here: Option<CommitId>,
+    /// `do` wrote the issue. This outlasts work that is thrown away.
+    pub is_wish: bool,
     /// From `--allow-change`, in any run so far.
     pub allowed_changes: Vec<String>,
     /// Whether every run so far had the sandbox on. None before the first.

@@ -91,7 +91,16 @@ impl State {
                 self.attempt.design = Some(note.clone());
                 self.attempt.phase = Phase::Work;
             }
-            StepOutcome::Worked { reply, checks } => self.take_handoff(reply, checks),
+            StepOutcome::Worked {
+                reply,
+                checks,
+                untouched,
+            } => {
+                self.take_handoff(reply, checks);
+                if *untouched && blocked(reply).is_some() {
+                    self.work.edits = Edits::None;
+                }
+            }
             StepOutcome::Committed { commit, commits } => self.take_commit(commit, *commits),
             StepOutcome::Rejected { feedback } => {
                 self.work.mark_guarded();

@@ -17,6 +17,15 @@ impl Reader {
         .take_while(|commit| !self.is_ancestor(commit, since))
     }
 
+    pub fn branches(&self) -> Vec<String> {
+        let listed = self.line(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]);
+        listed
+            .unwrap_or_default()
+            .lines()
+            .map(str::to_owned)
+            .collect()
+    }
+
     pub fn merge_base(&self, one: &CommitId, other: &CommitId) -> Option<CommitId> {
         let found = match &self.library {
             Some(repository) => {

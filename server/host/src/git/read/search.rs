@@ -68,6 +68,28 @@ impl Reader {
             .collect()
     }
 
+    /// The paths in which the working tree differs from HEAD, but for those that the patterns ignore.
+    /// No filter or hook is run for this, and it is empty where git2 cannot open the repository.
+    pub fn uncommitted(&self, ignored: &str) -> Vec<String> {
+        let mut options = git2::StatusOptions::new();
+        options
+            .include_untracked(true)
+            .recurse_untracked_dirs(true)
+            .exclude_submodules(true);
+        let statuses = self.library.as_ref().and_then(|repository| {
+            repository.add_ignore_rule(ignored).ok()?;
+            repository.statuses(Some(&mut options)).ok()
+        });
+        let is_sparse = self.git_dir.join("info/sparse-checkout").exists();
+        let entries = statuses
+            .iter()
+            .flat_map(|all| all.iter())
+            .filter(|entry| !(is_sparse && entry.status().is_wt_deleted()));
+        entries
+            .map(|entry| String::from_utf8_lossy(entry.path_bytes()).into_owned())
+            .collect()
+    }
+
     /// The one file of the commit whose path ends with `suffix`.
     pub fn path_ending(&self, commit: &str, suffix: &str) -> Option<String> {
         let suffix = format!("/{suffix}");
