@@ -16,13 +16,12 @@ jobs:
     steps:
       - uses: actions/checkout@v6
       - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
-      - run: cargo build --locked --release
+      - run: .ci/package "$RUNNER_TEMP/release"
       - run: target/release/diablo demo
-      - run: tar czf "diablo-$(rustc --print host-tuple).tar.gz" LICENSE -C target/release diablo
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.os }}
-          path: "*.tar.gz"
+          path: ${{ runner.temp }}/release
 
   vsix:
     runs-on: ubuntu-latest

@@ -49,7 +49,7 @@ pub struct RunFlags {
     /// Only a Worker and final verification: tier quick with no Architect and no stage Verifier
     #[arg(long)]
     pub direct: bool,
-    /// The branch to start from and land on; it is remembered
+    /// The branch to start from and merge into; it is remembered
     #[arg(long, value_name = "BRANCH")]
     pub target: Option<String>,
     /// The most that it may cost in US dollars; with --all, for all the issues together
@@ -120,7 +120,7 @@ pub struct Comment {
     /// The issue's name
     pub issue: String,
     /// Such as src/money.rs:12
-    #[arg(value_name = "PATH:LINE", required_unless_present_any = ["list", "drop"], requires = "text")]
+    #[arg(value_name = "PATH:LINE", required_unless_present_any = ["list", "drop", "edit"], requires = "text")]
     pub place: Option<String>,
     /// What should change there
     #[arg(allow_hyphen_values = true)]
@@ -131,6 +131,12 @@ pub struct Comment {
     /// Remove this comment
     #[arg(long, value_name = "N", conflicts_with = "place")]
     pub drop: Option<u32>,
+    /// Give this comment other words
+    #[arg(long, num_args = 2, value_names = ["N", "TEXT"], allow_hyphen_values = true, conflicts_with_all = ["place", "drop", "list"])]
+    pub edit: Vec<String>,
+    /// The line as an editor showed it
+    #[arg(long, hide = true, requires = "place")]
+    pub as_read: Option<String>,
 }
 
 #[derive(Debug, Args)]

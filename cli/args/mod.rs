@@ -10,7 +10,7 @@ use clap::{Parser, Subcommand};
 pub use groups::*;
 pub use hook::*;
 
-/// Turns a markdown issue into a git branch whose acceptance criteria are proven.
+/// Proves that a change works, and has a coding agent build changes that it can prove.
 #[derive(Debug, Parser)]
 #[command(
     version,
@@ -164,7 +164,7 @@ pub enum Command {
     Merge {
         #[command(flatten)]
         issue: Named,
-        /// Land one commit, whose message says what was proven
+        /// Merge as one commit, whose message says what was proven
         #[arg(long)]
         squash: bool,
         #[command(flatten)]

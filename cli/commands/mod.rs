@@ -202,7 +202,7 @@ async fn in_repository(context: &mut Context, command: Command) -> Result<Exit> 
             let id = Issues(context.project()).find_issue(&issue)?;
             Steering(context.project()).say(&id, &text)?;
             terminal::say(
-                "Sent. The agent at work gets it after its tool call, or else the next one does.",
+                "Queued. The agent at work gets it after its tool call, or else the next one does. If no Worker does, the issue's status says so.",
             );
             Ok(Exit::Done)
         }

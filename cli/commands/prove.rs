@@ -44,7 +44,10 @@ pub async fn prove(context: &Context, arguments: Prove) -> Result<Exit> {
         _ => show(&proof),
     }
     if terminal::github::is_there() {
-        terminal::github::annotate(&proof.marks());
+        terminal::github::annotate(
+            &proof.marks(),
+            &diablo_conductor::secrets_of(context.project()),
+        );
     }
     Ok(if proof.proven {
         Exit::Done

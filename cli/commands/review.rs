@@ -40,8 +40,19 @@ pub async fn comment(context: &Context, arguments: Comment) -> Result<Exit> {
     let id = Issues(project).find_issue(&arguments.issue)?;
 
     if let Some(number) = arguments.drop {
-        Review(project).drop_comment(&id, number).await?;
+        Review(project).change_comment(&id, number, None).await?;
         terminal::say(format!("Dropped comment {number}."));
+    } else if let [number, text] = &arguments.edit[..] {
+        let wrong = |_| {
+            Error::refused(
+                format!("{number:?} is no comment's number"),
+                "--list shows them.",
+            )
+        };
+        Review(project)
+            .change_comment(&id, number.parse().map_err(wrong)?, Some(text))
+            .await?;
+        terminal::say(format!("Changed comment {number}."));
     } else if let Some((place, text)) = arguments.place.zip(arguments.text) {
         let parts = place
             .rsplit_once(':')
@@ -52,7 +63,9 @@ pub async fn comment(context: &Context, arguments: Comment) -> Result<Exit> {
                 "Write it as src/money.rs:12.",
             )
         })?;
-        let number = Review(project).comment(&id, path, line, &text).await?;
+        let number = Review(project)
+            .comment(&id, (path, line), arguments.as_read.as_deref(), &text)
+            .await?;
         terminal::say(format!(
             "Kept as comment {number}. `diablo run {id}` hands it to the Worker."
         ));

@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 
 use crate::exit::Exit;
 
-/// The first try forgets that punctuation leaves dashes at the ends. The Verifier catches that.
+/// The first try forgets that punctuation leaves dashes at the ends. The judge shows that.
 const FIRST_TRY: &str = include_str!("turns/slug-first.sh");
 const SECOND_TRY: &str = include_str!("turns/slug-second.sh");
 /// It fails on the old code and passes on the new, and on any wrong version of the new.
 const WEAK_TEST: &str = include_str!("turns/test_punctuation-weak.sh");
-const MENDED_TEST: &str = include_str!("turns/test_punctuation.sh");
+const REAL_TEST: &str = include_str!("turns/test_punctuation-real.sh");
+const COUNTEREXAMPLE: &str = include_str!("turns/test_ends.sh");
 
 /// Every command succeeds, and one that holds a prompt gets a whole turn.
 pub fn serve(arguments: &[String]) -> Result<Exit> {
@@ -67,29 +68,27 @@ fn turn(prompt: &str) -> std::io::Result<&'static str> {
     } else if plays("Architect") {
         write(".plans/tidy-slugs-plan.md", include_str!("turns/plan.md"))?;
         "(Scripted.) One stage is enough. I assume that titles are ASCII."
+    } else if plays("Planner, doing final") && fs::read_to_string("slug.sh")? == FIRST_TRY {
+        let cases = std::env::var("DIABLO_CASES").map_err(std::io::Error::other)?;
+        write(&format!("{cases}/ends.sh"), COUNTEREXAMPLE)?;
+        include_str!("turns/final-case.md")
     } else if plays("Planner, doing final") {
         include_str!("turns/final.md")
     } else if plays("Planner") {
         "(Scripted.) Extend the pipeline in slug.sh, and give each behaviour a test file."
+    } else if plays("Worker") && prompt.contains("ends.sh") {
+        write("tests/test_ends.sh", COUNTEREXAMPLE)?;
+        write("slug.sh", SECOND_TRY)?;
+        "(Scripted.) Both ends are trimmed, and the judge's case is a test now."
     } else if plays("Worker") && prompt.contains("still passes when the new code is made wrong") {
-        write("tests/test_punctuation.sh", MENDED_TEST)?;
+        write("tests/test_punctuation.sh", REAL_TEST)?;
         "(Scripted.) The punctuation test asserts the whole slug."
     } else if plays("Worker") {
         write("tests/test_case.sh", include_str!("turns/test_case.sh"))?;
         write("tests/test_punctuation.sh", WEAK_TEST)?;
         write("README.md", include_str!("turns/README.md"))?;
-        write(
-            "slug.sh",
-            if prompt.contains("<feedback>") {
-                SECOND_TRY
-            } else {
-                FIRST_TRY
-            },
-        )?;
+        write("slug.sh", FIRST_TRY)?;
         "(Scripted.) slug.sh lowers the case and drops punctuation, with a test for each."
-    } else if fs::read_to_string("slug.sh")? == FIRST_TRY {
-        "(Scripted.) 'Hello, World!' keeps a dash at its end. Trim both ends.\n\
-         VERDICT: FAIL [implementation]"
     } else {
         "(Scripted.) Both behaviours are built and tested.\nVERDICT: PASS"
     })

@@ -51,7 +51,7 @@ pub async fn run(folder: Option<PathBuf>, live: bool, no_sandbox: bool) -> Resul
             .styled(
                 YELLOW,
                 "The agent in this demo is scripted: no model is called. \
-                 The conductor, git and the tests are real.",
+                 Diablo, git and the tests are real. Watch for a hollow test, and then for the judge's counter-example.",
             )
             .print(),
     };
@@ -79,7 +79,7 @@ pub async fn run(folder: Option<PathBuf>, live: bool, no_sandbox: bool) -> Resul
             .styled(DIM, what)
             .print();
     }
-    say("In a project of your own, start with `diablo init`.");
+    say("In a project of your own, start with `diablo prove`.");
     exit
 }
 

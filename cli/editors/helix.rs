@@ -15,7 +15,7 @@ pub fn install(path: &Path) -> Result<()> {
     let refuse = |cause: String| {
         Error::refused(
             format!("{}: {cause}", path.display()),
-            format!("Mend it, or add this by hand:\n\n{SETTINGS}"),
+            format!("Fix it, or add this by hand:\n\n{SETTINGS}"),
         )
     };
     let before = match std::fs::read_to_string(path) {

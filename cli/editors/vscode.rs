@@ -11,6 +11,7 @@ use crate::terminal::say;
 
 const SOURCES: &[(&str, &str)] = carried!("vscode":
     "package.json", "package-lock.json", "README.md", "LICENSE", "src/activity.ts",
+    "src/checkouts.ts",
     "src/checks.ts", "src/commands.ts", "src/comments.ts", "src/conversation.ts", "src/diff.ts", "src/extension.ts", "src/gutter.ts",
     "src/issues.ts", "src/protocol.ts", "src/server.ts", "media/accepted.svg", "media/attested.svg",
     "media/diablo.svg", "media/measured.svg", "media/missing.svg", "media/open.svg",
@@ -80,8 +81,7 @@ fn run(command: &mut Command) -> Result<()> {
 
     let words = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     let failure = || {
-        Error::failed(format!("`{name}` failed\n{words}"))
-            .hint("Mend what it names, and try again.")
+        Error::failed(format!("`{name}` failed\n{words}")).hint("Fix what it names, and try again.")
     };
     output.status.success().then_some(()).ok_or_else(failure)
 }

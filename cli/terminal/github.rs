@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::Write;
 use std::sync::LazyLock;
 
-use diablo_conductor::{Mark, printable};
+use diablo_conductor::{Mark, Secrets, printable};
 
 /// GitHub shows this many errors of a step, and as many warnings.
 const MOST_SHOWN: usize = 10;
@@ -33,9 +33,9 @@ pub fn defused(text: Cow<'_, str>) -> Cow<'_, str> {
 }
 
 /// On standard error, so that the markdown or the JSON stays whole.
-pub fn annotate(marks: &[Mark]) {
+pub fn annotate(marks: &[Mark], secrets: &Secrets) {
     let message = |text: &str| {
-        printable(&super::masked(text))
+        printable(&secrets.mask(text))
             .replace('%', "%25")
             .replace('\n', "%0A")
     };

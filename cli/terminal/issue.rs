@@ -53,16 +53,16 @@ pub fn proof(view: &IssueView) {
             .styled(
                 DIM,
                 if confined {
-                    "Confined by the sandbox."
+                    "The sandbox was on."
                 } else {
-                    "Not confined: the sandbox was off."
+                    "The sandbox was off."
                 },
             )
             .print();
     }
     if let Some(failures) = &view.hidden_failures {
         Line::new()
-            .styled(RED, "Hidden tests, which the actors are not shown:")
+            .styled(RED, "Hidden tests, which no agent is shown:")
             .print();
         excerpt(failures);
     }
@@ -87,21 +87,18 @@ pub fn proof(view: &IssueView) {
 }
 
 pub fn comments(comments: &[LineComment]) {
-    let lines = comments.iter().map(
-        |LineComment {
-             id,
-             path,
-             line,
-             text,
-             sent,
-             ..
-         }| {
-            format!(
-                "{id}. {path}:{line}: {text}{}",
-                if *sent { " (sent)" } else { "" }
-            )
-        },
-    );
+    let lines = comments.iter().map(|comment| {
+        let LineComment {
+            id,
+            path,
+            line,
+            text,
+            ..
+        } = comment;
+        let outdated = if comment.outdated { " (outdated)" } else { "" };
+        let sent = if comment.sent { " (sent)" } else { "" };
+        format!("{id}. {path}:{line}{outdated}: {text}{sent}")
+    });
     titled("Line comments:", &lines.collect::<Vec<_>>());
 }
 
@@ -121,8 +118,8 @@ pub fn criteria(criteria: &[CriterionView]) {
             .styled(BOLD, format!(" {} ", criterion.criterion.id))
             .plain(&criterion.criterion.text);
         match criterion.pinned {
-            Some(true) => line.styled(GREEN, " (pinned)").print(),
-            Some(false) => line.styled(YELLOW, " (unpinned)").print(),
+            Some(true) => line.styled(GREEN, " (caught a wrong version)").print(),
+            Some(false) => line.styled(YELLOW, " (caught no wrong version)").print(),
             None => line.print(),
         }
 

@@ -15,7 +15,7 @@ fn a_new_issue_is_checked_and_fixed() {
     s.exits(0, "check --fix").has("Fixed: 1");
     s.read(".scratch/wave/issue.md")
         .has("- [ ] AC-002: It smiles");
-    s.exits(2, "status wav").has("Did you mean `wave`?");
+    s.exits(2, "status wvae").has("Did you mean `wave`?");
     s.exits(2, "status --frobnicate");
     s.exits(0, "doctor").has("Worker scripted");
     s.exits(0, "completions zsh").has("--tier");

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 
 const CONVERSATION: &str = ".diablo/greet/conversation.md";
 
+const YES: [&str; 3] = ["Merge anyway", "Update and verify", "Discard"];
+
 fn editor(s: &Sandbox) -> LspClient {
     let mut client = LspClient::start(s, json!({"window": {"showMessage": {}}}));
     client.open(ISSUE_PATH, &s.read(ISSUE_PATH));
@@ -52,6 +54,19 @@ fn take(s: &Sandbox, mut action: Value) -> String {
             .iter()
             .filter(|heard| heard["method"].to_string().contains("showMessage"));
         told = messages.map(Value::to_string).collect();
+        // A question comes before anything is done, and gets a yes.
+        if let Some(button) = YES
+            .into_iter()
+            .find(|button| told.contains(&format!("\"{button}\"")))
+        {
+            assert_eq!(
+                s.sh("cat .diablo/greet/events.jsonl 2>/dev/null | wc -l"),
+                before,
+                "{told}"
+            );
+            client.answers(button, button);
+            return false;
+        }
         let has_moved = s.sh("cat .diablo/greet/events.jsonl 2>/dev/null | wc -l") != before;
         (has_moved || !told.is_empty())
             && s.processes().iter().all(|(_, line)| line.ends_with("lsp"))
@@ -75,13 +90,21 @@ fn offered(s: &Sandbox) -> Vec<Value> {
             .at("codeLens", ISSUE_PATH, 0, 0)
             .as_array()
             .unwrap()
-            .len()
+            .iter()
+            .filter(|lens| lens["range"]["start"]["line"] == 0)
+            .count()
             <= 4
     );
     client.at("hover", ISSUE_PATH, 0, 0)["contents"]["value"]
         .as_str()
         .unwrap()
         .has(view["headline"].as_str().unwrap());
+    let has_work = !view["tier"].is_null() && !view["branch"].is_null() && view["merged"] == false;
+    assert_eq!(has("Discard work"), has_work, "{view}");
+    assert_eq!(
+        has("Open the config"),
+        s.read("diablo.config.json").contains("gaet")
+    );
     assert_eq!(has("Approve stage"), view["waiting"] == "stage", "{view}");
     assert!(
         !has("Approve plan") || s.exists(".worktrees/greet/.plans/greet-plan.md"),
@@ -101,6 +124,32 @@ fn offered(s: &Sandbox) -> Vec<Value> {
     client.process.kill().unwrap();
     client.process.wait().unwrap();
     actions
+}
+
+/// The first action leads from an idea to its issue.
+fn through_an_intake(s: &Sandbox) {
+    s.write(ISSUE_PATH, "# Greet\n");
+    s.model.plays(
+        Interview,
+        [bash(write_command(".plans/greet-prd.md", "# PRD"))],
+    );
+    s.model.plays(
+        Decompose,
+        [bash(write_command(".plans/issues/written.md", ISSUE))],
+    );
+    for title in ["Start intake", "Approve PRD"] {
+        let mut client = editor(s);
+        let first = client.at("codeAction", ISSUE_PATH, 0, 0)[0].take();
+        client.process.kill().unwrap();
+        client.process.wait().unwrap();
+        assert_eq!(first["title"], title);
+        take(s, first);
+        wait_until("the Architect", || {
+            s.json("status greet")["waiting"] == "prd"
+                || s.exists(".scratch/greet/issues/written.md")
+        });
+    }
+    s.sh(&format!("mv .scratch/greet/issues/written.md {ISSUE_PATH}"));
 }
 
 fn walks(seed: u64) {
@@ -142,18 +191,36 @@ fn walks(seed: u64) {
             .decides(step, move |_| replies[dice.roll(replies.len())].clone());
     }
 
+    if seed.is_multiple_of(3) {
+        through_an_intake(&s);
+    }
+
     for turn in 0..8 {
         match dice.roll(10) {
             1 => s.write(ISSUE_PATH, s.read(ISSUE_PATH).replace("says", "now says")),
             2 => drop(s.sh(&format!(
                 "echo {turn} > greet-1.txt; git add greet-1.txt; git commit -qm Theirs"
             ))),
+            3 => {
+                let config = s.read("diablo.config.json");
+                s.write("diablo.config.json", config.replace("gate", "gaet"));
+                offered(&s);
+                s.write("diablo.config.json", config);
+            }
+            4 => drop(s.diablo("comment greet README.md:1 Shorter", "")),
             _ => {}
         }
         let mut actions = offered(&s);
         actions.retain(|action| {
-            !["Clean up", "Run all ready issues", "Merge"]
-                .contains(&action["title"].as_str().unwrap())
+            ![
+                "Clean up",
+                "Run all ready issues",
+                "Merge",
+                "Prove my changes",
+                "Prove and judge my changes",
+                "Do a small change",
+            ]
+            .contains(&action["title"].as_str().unwrap())
         });
         let action = actions.swap_remove(dice.roll(actions.len().min(5)));
         take(&s, action).lacks("`diablo ");
@@ -170,6 +237,9 @@ fn walks(seed: u64) {
         path.push(format!("{}: {}", first["title"], take(&s, first.clone())));
         assert!(path.len() < 14, "{path:#?}");
     }
+
+    take(&s, offered(&s).swap_remove(0));
+    assert!(!s.exists(".worktrees/greet") || s.states().contains(&"stale".into()));
 }
 
 cases! { walks:
@@ -201,6 +271,7 @@ fn old_words_in_the_conversation_are_not_sent_from_elsewhere() {
     );
 
     client.act(ISSUE_PATH, 0, "Resume run");
+    client.answers("Hullo", "Leave it and go on");
     client.hears("window/showMessage", "still?");
     s.model.last_prompt(Work).lacks("Hullo");
     client.act(CONVERSATION, 0, "Answer and resume");

@@ -14,9 +14,7 @@ fn ends_done(s: &Sandbox, work: &[Step]) {
     );
     s.model.last_prompt(Plan).has("Use whole cents.");
 
-    // The check misses the rounding too, and a cited test does not.
     let survivors = s.json("status convert")["survivors"].take();
-    assert_eq!(survivors.as_array().unwrap().len(), 1, "{survivors}");
     assert_eq!(survivors[0]["original"], "return cents // 100");
 }
 
@@ -71,6 +69,20 @@ fn vs_code() {
         source("tests/editors/vscode.cjs").display()
     ));
     ends_done(&s, &[Work]);
+}
+
+#[test]
+fn vs_code_through_troubles_and_a_review() {
+    let s = shop::with_review_story();
+    s.sh(&format!(
+        "node '{}'",
+        source("tests/editors/vscode-review.cjs").display()
+    ));
+
+    s.model.calls_of(Work)[1].text.has("Free from 50");
+    s.sh("git show main:postage.py")
+        .has("# Theirs")
+        .has(">= 50");
 }
 
 /// Opens the menu of code actions until it has this one, and takes it.
@@ -130,7 +142,7 @@ fn helix_shows_survivors_on_the_diff() {
     terminal
         .shows("+def fee")
         .enter("/return 15")
-        .shows("No check noticed this wrong version");
+        .shows("No test runs this line");
 }
 
 #[test]

@@ -193,6 +193,8 @@ fn intake_goes_through_the_conversation_and_keeps_what_is_typed_meanwhile() {
     assert!(s.read(CONVERSATION).ends_with("Half a thought\n"));
     s.model.last_prompt(Interview).has("Everyone.");
     client.act(ISSUE_PATH, 0, "Approve PRD");
+    client.hears(MESSAGE, "Half a thought");
+    client.act(ISSUE_PATH, 0, "Approve PRD");
     client.action(ISSUE_PATH, 0, "Run with tier quick");
 }
 

@@ -63,7 +63,7 @@ fn the_schema_is_current_and_each_key_is_documented() {
 fn the_examples_pass_check_and_the_links_lead_somewhere() {
     let s = Sandbox::new();
     let pages = s.sh(&format!(
-        "cd '{}'; ls README.md docs/*.md",
+        "cd '{}'; ls README.md docs/*.md docs/*/*.md",
         source("").display()
     ));
     for page in pages.lines() {
@@ -77,13 +77,31 @@ fn the_examples_pass_check_and_the_links_lead_somewhere() {
                 s.exits(0, "check");
             }
         }
-        for link in all(r#"(?:\]\(|src="|srcset=")([^)#":]+)[)#"]"#, &text) {
+        for link in all(r#"(?:\]\(|src="|srcset=")([^)":]+)[)"]"#, &text) {
+            let (path, anchor) = link.split_once('#').unwrap_or((&link, ""));
+            let file = if path.is_empty() {
+                source(page)
+            } else {
+                source(page).with_file_name(path)
+            };
+            assert!(file.exists(), "{page} links to {link}");
             assert!(
-                source(page).with_file_name(&link).exists(),
+                anchor.is_empty() || anchors(&file).contains(anchor),
                 "{page} links to {link}"
             );
         }
     }
+}
+
+fn anchors(page: &std::path::Path) -> BTreeSet<String> {
+    let headings = all(r"(?m)^#+ (.+)", &std::fs::read_to_string(page).unwrap());
+    let slug = |heading: &String| {
+        heading
+            .to_lowercase()
+            .replace([',', '\'', '`'], "")
+            .replace(' ', "-")
+    };
+    headings.iter().map(slug).collect()
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn the_worker_is_shown_what_its_test_missed_before_a_judge_is_paid() {
     let s = shop(CHECK, "quick", 1);
     s.model
         .plays(Work, [builds(CODE, HOLLOW), builds(CODE, REAL)]);
-    s.exits(0, "run greet").has("(pinned)");
+    s.exits(0, "run greet").has("(caught a wrong version)");
 
     s.model
         .last_prompt(Work)
@@ -153,7 +153,7 @@ fn survivors_reach_the_judge_the_person_and_the_editor() {
     client
         .hears(
             "textDocument/publishDiagnostics",
-            "wrong version of shop.py:6",
+            "wrong version of shop.py:2",
         )
         .has(&client.uri(".worktrees/greet/shop.py"));
 }

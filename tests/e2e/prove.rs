@@ -92,7 +92,7 @@ fn a_check_must_be_red_before_and_notice_a_wrong_version() {
     markdown
         .has("## Not proven")
         .has("| open |")
-        .has("| missing, unpinned |")
+        .has("| missing, caught no wrong version |")
         .has("\\<b\\>");
     markdown
         .has("also passed before the work")

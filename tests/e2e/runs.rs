@@ -228,8 +228,9 @@ fn the_demo_needs_no_agent_and_no_identity() {
     s.sh("rm ~/.gitconfig");
     s.exits(0, "demo ../demo")
         .has("scripted")
-        .has("FAIL [implementation]")
-        .has("wrong version")
+        .has("AC-002 caught none")
+        .has("got -hello-world-")
+        .has("fixed")
         .has("Done: 2 measured, 1 judged by a model");
     s.read("../demo/.worktrees/tidy-slugs/tests/test_punctuation.sh")
         .has("= hello-world");

@@ -77,7 +77,8 @@ fn with_no_landlock_nothing_runs_until_the_person_says_so() {
     s.sh("rm -r .scratch/greet-* 2>/dev/null || true");
     s.exits(0, "run --all --direct --no-sandbox");
     s.exits(2, "merge greet").has("--no-sandbox");
-    s.exits(0, "merge greet --no-sandbox").has("Not confined");
+    s.exits(0, "merge greet --no-sandbox")
+        .has("sandbox was off");
 }
 
 fn sockets(version: &str, gap: &str) {

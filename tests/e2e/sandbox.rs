@@ -67,8 +67,7 @@ fn neither_an_agent_nor_a_command_writes_or_reads_what_is_not_theirs() {
     s.model
         .plays(Work, [bash(format!("({tries}) > seen 2>&1; {GREETS}"))]);
 
-    s.exits(0, "run greet --direct")
-        .has("Confined by the sandbox");
+    s.exits(0, "run greet --direct").has("The sandbox was on");
 
     assert_eq!(s.sh(&state), before);
     s.read(".worktrees/greet/seen")

@@ -238,7 +238,11 @@ fn a_refused_message_is_one_warning() {
 
     let output = reporting_to(&server).exits(0, "run greet");
 
-    assert_eq!(output.matches("chat not found").count(), 1, "{output}");
+    assert_eq!(
+        output.matches("refused a message: chat not found").count(),
+        1,
+        "{output}"
+    );
 }
 
 #[test]

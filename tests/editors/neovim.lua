@@ -39,9 +39,10 @@ end
 local function pick(label, open, place)
   local chosen = false
   vim.ui.select = function(items, options, choose)
-    choose(assert(vim.iter(place and { items[place] } or items):find(function(item)
-      return options.format_item(item):find(label, 1, true)
-    end)))
+    local index, found = vim.iter(ipairs(items)):find(function(at, item)
+      return (place or at) == at and options.format_item(item):find(label, 1, true)
+    end)
+    choose(assert(found, label), index)
     chosen = true
   end
   open()

@@ -17,6 +17,13 @@ fn main() {
         source("tests/editors/vscode.cjs").display()
     ));
 
+    let mut review = shop::with_review_story();
+    review.set("SHOTS", &s.env["SHOTS"]);
+    review.sh(&format!(
+        "node '{}'",
+        source("tests/editors/vscode-review.cjs").display()
+    ));
+
     let mut neovim = Sandbox::with_editor_story();
     for name in ["SHOTS", "CHROMIUM", "NODE_PATH"] {
         neovim.set(name, &s.env[name]);

@@ -1,2 +1,2 @@
 #!/bin/sh
-test "$(sh slug.sh 'Hello, World!')" != 'Hello,-World!'
+test "$(sh slug.sh 'Hello, World')" != 'Hello,-World'

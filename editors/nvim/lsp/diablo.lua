@@ -31,6 +31,16 @@ return {
     ['diablo.showDiff'] = function(command)
       require('diablo.diff').open(command.arguments[1] --[[@as diablo.DiffKey]])
     end,
+    ['diablo.showChangesSinceReview'] = function(command)
+      local key = command.arguments[1] --[[@as diablo.Key]]
+      require('diablo.diff').open({ root = key.root, issue = key.issue, sinceReview = true })
+    end,
+    ['diablo.try'] = function(command)
+      local key = command.arguments[1] --[[@as diablo.Key]]
+      vim.cmd('botright new')
+      local program = vim.lsp.config.diablo.cmd --[[@as string[] ]]
+      vim.fn.jobstart({ program[1], 'try', key.issue }, { term = true, cwd = key.root })
+    end,
     ['diablo.showProgress'] = function(command)
       require('diablo.progress').open(command.arguments[1] --[[@as diablo.Key]])
     end,

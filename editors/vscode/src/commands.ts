@@ -18,6 +18,9 @@ const OFFERED = {
   requestChanges: ["requestChanges"],
   verify: ["verify"],
   clean: ["clean"],
+  discardWork: ["discardWork"],
+  sinceReview: ["showChangesSinceReview"],
+  try: ["try"],
 };
 
 /** Commands that the server judges for itself. */
@@ -73,6 +76,21 @@ function takeOffered(view: View, verbs: string[]): Thenable<unknown> | undefined
   return undefined;
 }
 
+/** For an action that is offered once for each finding. */
+async function chooseOffered(view: View, verb: string): Promise<unknown> {
+  const actions = view.actions.filter(({ command }) => command === `diablo.${verb}`);
+  if (actions.length === 0) return takeOffered(view, [verb]);
+  const chosen = await vscode.window.showQuickPick(actions.map((action) => ({ label: inert(action.title), action })));
+  return chosen && vscode.commands.executeCommand(chosen.action.command, chosen.action.arguments?.[0]);
+}
+
+async function smallChange(server: Server, here: boolean): Promise<void> {
+  const root = await chooseRoot(server);
+  const box = { prompt: "What should hold?", placeHolder: "Reject unknown currency codes", ignoreFocusOut: true };
+  const note = root && (await vscode.window.showInputBox(box));
+  if (note && (!here || (await vscode.workspace.saveAll()))) await execute("do", { root, note, here });
+}
+
 async function accept(view: View): Promise<void> {
   const unproven = view.criteria.filter(({ state }) => ["open", "missing", "stale"].includes(state));
   if (unproven.length === 0) {
@@ -103,18 +121,17 @@ export function registerCommands(server: Server): vscode.Disposable[] {
     ),
     onIssue("say", async (view) => {
       const note = await vscode.window.showInputBox({ prompt: `What should the agent on ${view.issue} hear?` });
-      if (note) await execute(view.running ? "say" : "answer", { ...keyOf(view), note });
+      if (note) await execute("say", { ...keyOf(view), note });
     }),
-    register("do", async () => {
-      const root = await chooseRoot(server);
-      const note =
-        root &&
-        (await vscode.window.showInputBox({
-          prompt: "What should hold?",
-          placeHolder: "Reject unknown currency codes",
-        }));
-      if (note) await execute("do", { root, note });
-    }),
+    register("do", () => smallChange(server, false)),
+    register("doHere", () => smallChange(server, true)),
+    ...["allowChange", "dropCase"].map((verb) => onIssue(verb, (view) => chooseOffered(view, verb))),
+    ...["prove", "proveAndJudge"].map((verb) =>
+      register(verb, async () => {
+        const root = await chooseRoot(server);
+        if (root && (await vscode.workspace.saveAll())) await execute(verb, { root });
+      }),
+    ),
     ...["init", "doctor"].map((verb) =>
       register(verb, async () => {
         const root = await chooseRoot(server);

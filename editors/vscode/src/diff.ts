@@ -1,20 +1,25 @@
 // An issue's changes in VS Code's own diff editor.
 import * as vscode from "vscode";
-import { diffRequest, issueRequest, type Key, keyOf } from "./protocol";
+import { type DiffKey, diffRequest, issueRequest, type Key, keyOf } from "./protocol";
 import type { Server } from "./server";
 
 const SCHEME = "diablo-commit";
 
-/** An issue, with the gate that waited when its diff was opened. */
-type Shown = Key & { gate: string | undefined };
+/** What a diff shows, with the gate that waited when it was opened. */
+type Shown = DiffKey & { gate: string | undefined };
+
+const REMEMBERED = "diffs";
 
 /** What is behind each diff's title. */
 const titles = new Map<string, Shown>();
 
-/** The issue whose diff is the active tab. VS Code adds a count of files to the title. */
+/** VS Code adds a count of files to the title. */
+function shownIn(tab: vscode.Tab | undefined): Shown | undefined {
+  return titles.get(tab?.label.replace(/ \(\d+ files?\)$/, "") ?? "");
+}
+
 export function activeDiff(): Shown | undefined {
-  const label = vscode.window.tabGroups.activeTabGroup.activeTab?.label ?? "";
-  return titles.get(label.replace(/ \(\d+ files?\)$/, ""));
+  return shownIn(vscode.window.tabGroups.activeTabGroup.activeTab);
 }
 
 /** The issue and the path of a diff's right side. */
@@ -27,7 +32,10 @@ export class Diffs implements vscode.Disposable {
   private readonly texts = new Map<string, string>();
   private readonly listeners: vscode.Disposable;
 
-  constructor(private readonly server: Server) {
+  constructor(
+    private readonly server: Server,
+    private readonly memory: vscode.Memento,
+  ) {
     this.listeners = vscode.Disposable.from(
       vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
         provideTextDocumentContent: (uri) => this.texts.get(uri.toString()) ?? "",
@@ -37,8 +45,23 @@ export class Diffs implements vscode.Disposable {
     );
   }
 
-  async show(key: Key & { stage?: number }): Promise<void> {
-    const diff = await this.server.ask(diffRequest, { ...keyOf(key), ...(key.stage && { stage: key.stage }) });
+  /** VS Code brings a diff's tab back after a reload, and not its files. */
+  async restore(): Promise<void> {
+    for (const [title, shown] of this.memory.get<[string, Shown][]>(REMEMBERED, [])) titles.set(title, shown);
+    const active = vscode.window.activeTextEditor;
+    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+    const ours = tabs.flatMap((tab) => (shownIn(tab) ? [{ tab, shown: shownIn(tab), isActive: tab.isActive }] : []));
+    titles.clear();
+
+    for (const { tab, shown } of ours.sort((one, other) => Number(one.isActive) - Number(other.isActive))) {
+      await vscode.window.tabGroups.close(tab);
+      if (shown) await this.show(shown);
+    }
+    if (active && ours.length > 0) await vscode.window.showTextDocument(active.document, active.viewColumn);
+  }
+
+  async show(key: DiffKey): Promise<void> {
+    const diff = await this.server.ask(diffRequest, key);
     if (!diff?.files.length) {
       void vscode.window.showInformationMessage(`${key.issue} has no changes yet.`);
       return;
@@ -49,15 +72,16 @@ export class Diffs implements vscode.Disposable {
       this.texts.set(uri.toString(), text);
       return uri;
     };
-    const files = diff.files.map(({ path, before, after }) => [
+    const files = diff.files.map(({ path, renamedFrom, before, after }) => [
       vscode.Uri.from({ scheme: SCHEME, path: `/${path}` }),
-      side(diff.base, path, before, ""),
+      side(diff.base, renamedFrom ?? path, before, ""),
       side(diff.head, path, after, JSON.stringify(keyOf(key))),
     ]);
-    const stage = key.stage ? `, stage ${key.stage}` : "";
+    const stage = key.stage ? `, stage ${key.stage}` : key.sinceReview ? " since review" : "";
     const part = diff.total > files.length ? `, first ${files.length} of ${diff.total} files` : "";
     const title = `Changes of ${key.issue}${stage}${part}`;
-    titles.set(title, { ...keyOf(key), gate: (await this.server.ask(issueRequest, keyOf(key)))?.gate?.id });
+    titles.set(title, { ...key, gate: (await this.server.ask(issueRequest, keyOf(key)))?.gate?.id });
+    await this.memory.update(REMEMBERED, [...titles]);
     await vscode.commands.executeCommand("vscode.changes", title, files);
   }
 

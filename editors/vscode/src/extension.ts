@@ -1,6 +1,7 @@
 // Behaviour stays in the language server. The extension adds only what LSP cannot.
 import * as vscode from "vscode";
 import { Activity } from "./activity";
+import { hideMeasuringCheckouts } from "./checkouts";
 import { Checks } from "./checks";
 import { registerCommands } from "./commands";
 import { Comments } from "./comments";
@@ -8,17 +9,29 @@ import { Conversations } from "./conversation";
 import { Diffs } from "./diff";
 import { Gutter } from "./gutter";
 import { IssuesView } from "./issues";
-import type { Key } from "./protocol";
-import { isOurs, Server } from "./server";
+import type { DiffKey, Key } from "./protocol";
+import { isOurs, program, Server } from "./server";
 
 let running: Server | undefined;
+
+function tryOut({ root, issue }: Key): void {
+  vscode.window
+    .createTerminal({ name: `Try ${issue}`, cwd: root, shellPath: program(), shellArgs: ["try", issue] })
+    .show();
+}
 
 export function activate(context: vscode.ExtensionContext): void {
   const server: Server = new Server({
     async executeCommand(command, args, next): Promise<unknown> {
-      const key = args[0] as Key;
+      const key = args[0] as DiffKey & { note?: string; inConversation?: boolean };
       if (command === "diablo.showDiff") return diffs.show(key);
+      if (command === "diablo.showChangesSinceReview") return diffs.show({ ...key, sinceReview: true });
       if (command === "diablo.showProgress") return activity.show();
+      if (command === "diablo.try") return tryOut(key);
+      if (command === "diablo.declineStage" && !key.note && !key.inConversation) {
+        const note = await vscode.window.showInputBox({ prompt: "What should the Worker change?" });
+        return note === undefined ? undefined : next(command, [{ ...key, note: note || undefined }]);
+      }
       await conversations.before(command, key);
       return next(command, args);
     },
@@ -34,7 +47,8 @@ export function activate(context: vscode.ExtensionContext): void {
     handleDiagnostics(uri, diagnostics, next) {
       // A hint would be three faint dots.
       for (const diagnostic of diagnostics) {
-        if (diagnostic.code === "survivor") diagnostic.severity = vscode.DiagnosticSeverity.Information;
+        if (diagnostic.code === "survivor" || diagnostic.code === "unreached")
+          diagnostic.severity = vscode.DiagnosticSeverity.Information;
       }
       // The gutter and the hints show these. Only what needs attention is a problem.
       const isState = ({ code, severity }: vscode.Diagnostic) =>
@@ -50,7 +64,7 @@ export function activate(context: vscode.ExtensionContext): void {
     },
   });
   running = server;
-  const diffs = new Diffs(server);
+  const diffs = new Diffs(server, context.workspaceState);
   const activity = new Activity(server);
   const conversations = new Conversations(server);
   const gutter = new Gutter(server, context.extensionUri);
@@ -65,11 +79,15 @@ export function activate(context: vscode.ExtensionContext): void {
     new IssuesView(server, context.extensionUri),
     ...registerCommands(server),
     vscode.workspace.onDidOpenTextDocument(startFor),
+    vscode.workspace.onDidChangeTextDocument(({ document }) => document.isDirty && server.tellOfEdit(document)),
     vscode.workspace.onDidChangeConfiguration(
       (change) => change.affectsConfiguration("diablo.path") && server.restart(),
     ),
   );
   vscode.workspace.textDocuments.forEach(startFor);
+  void diffs.restore();
+  // It fails where git is switched off, and then there is nothing to hide.
+  hideMeasuringCheckouts(context).catch(() => undefined);
   // A run from an earlier session belongs in the status bar at once.
   void vscode.workspace.findFiles(".diablo/.active/*", null, 1).then((found) => {
     if (found.length > 0) void server.start();

@@ -12,6 +12,8 @@ const ICONS = {
   stage: tinted("bell", "list.warningForeground"),
   halted: tinted("error", "list.errorForeground"),
   done: tinted("pass-filled", "testing.iconPassed"),
+  doubtful: tinted("pass", "list.warningForeground"),
+  reverted: tinted("discard", "list.warningForeground"),
   stale: tinted("warning", "list.warningForeground"),
   merged: tinted("git-merge", "descriptionForeground"),
   idle: new vscode.ThemeIcon("circle-large-outline"),
@@ -21,10 +23,12 @@ function tinted(icon: string, colour: string): vscode.ThemeIcon {
   return new vscode.ThemeIcon(icon, new vscode.ThemeColor(colour));
 }
 
-function phase({ running, waiting, status, merged, proven, total }: Summary): keyof typeof ICONS {
+function phase({ running, waiting, status, merged, reverted, doubts, proven, total }: Summary): keyof typeof ICONS {
   if (running) return "running";
   if (waiting) return waiting;
-  if (status === "done") return merged ? "merged" : proven < total ? "stale" : "done";
+  if (merged || reverted) return merged ? "merged" : "reverted";
+  if (status === "done" && proven < total) return "stale";
+  if (status === "done") return doubts.some(({ kind }) => kind !== "attested") ? "doubtful" : "done";
   return status === "needs-human" || status === "in-progress" ? "halted" : "idle";
 }
 
@@ -37,8 +41,13 @@ export class IssueItem extends vscode.TreeItem {
   constructor(readonly summary: Summary) {
     super(summary.issue, summary.total > 0 ? vscode.TreeItemCollapsibleState.Collapsed : undefined);
     this.id = `${summary.root}/${summary.issue}`;
-    this.description = `${summary.proven}/${summary.total} · ${summary.headline.replace(/: \d+ of \d+ proven$/, "")}`;
-    this.tooltip = [summary.title, summary.headline, summary.cost && `Cost: ${summary.cost}`]
+    this.description = phase(summary) === "doubtful" ? `Done. ${summary.doubts[0]?.text ?? ""}` : summary.headline;
+    this.tooltip = [
+      summary.title,
+      summary.headline,
+      ...summary.doubts.map(({ text }) => text),
+      summary.cost && `Cost: ${summary.cost}`,
+    ]
       .filter(Boolean)
       .join("\n");
     this.contextValue = phase(summary);
@@ -91,7 +100,7 @@ export class IssuesView implements vscode.TreeDataProvider<vscode.TreeItem>, vsc
 
   private criterionItem(root: string, criterion: Criterion): vscode.TreeItem {
     const { id, text, state, pinned, evidence, file, line } = criterion;
-    const label = pinned === null ? state : `${state}, ${pinned ? "pinned" : "unpinned"}`;
+    const label = pinned === false ? `${state}, caught no wrong version` : state;
     const item = new vscode.TreeItem(id);
     item.description = text;
     item.tooltip = `${text}\n${label}: ${evidence ?? "not verified yet"}`;

@@ -24,7 +24,11 @@ interface Overview extends Key {
   running: boolean;
   waiting: "plan" | "stage" | "prd" | null;
   merged: boolean;
+  reverted: boolean;
   headline: string;
+  /** The headline with the first doubt. */
+  brief: string;
+  doubts: { kind: string; text: string }[];
   cost: string;
 }
 
@@ -34,12 +38,37 @@ export interface Summary extends Overview {
   path: string | null;
 }
 
+export interface LineComment {
+  id: number;
+  path: string;
+  line: number;
+  lineText: string;
+  text: string;
+  sent: boolean;
+  outdated: boolean;
+  answer: string | null;
+}
+
+export interface Mark {
+  path: string;
+  line: number;
+  kind: string;
+  text: string;
+}
+
+export interface DiffKey extends Key {
+  stage?: number;
+  sinceReview?: boolean;
+}
+
 export interface View extends Overview {
   criteria: Criterion[];
   stages: { title: string; passed: boolean }[];
   gate: { id: string } | null;
   actions: Command[];
-  comments: { id: number; path: string; line: number; text: string; sent: boolean }[];
+  comments: LineComment[];
+  resolvedComments: LineComment[];
+  marks: Mark[];
   paths: { plan: string; conversation: string; worktree: string };
 }
 
@@ -53,12 +82,12 @@ interface Diff {
   base: string;
   head: string;
   total: number;
-  files: { path: string; before: string | null; after: string | null }[];
+  files: { path: string; renamedFrom: string | null; before: string | null; after: string | null }[];
 }
 
 export const issuesRequest = new RequestType<object, { roots: string[]; issues: Summary[] }, void>("diablo/issues");
 export const issueRequest = new RequestType<Key | { uri: string }, View | null, void>("diablo/issue");
-export const diffRequest = new RequestType<Key & { stage?: number }, Diff, void>("diablo/diff");
+export const diffRequest = new RequestType<DiffKey, Diff, void>("diablo/diff");
 export const changedNotice = new NotificationType<{ root: string; issue?: string }>("diablo/changed");
 export const eventNotice = new NotificationType<Key & { text: string }>("diablo/event");
 export const liveNotice = new NotificationType<Live>("diablo/live");

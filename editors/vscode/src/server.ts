@@ -59,6 +59,14 @@ export class Server {
     return (await this.ask(issueRequest, { uri: document.uri.toString() })) ?? undefined;
   }
 
+  /** The server follows no source file, and must know when a proof's findings in one go stale. */
+  async tellOfEdit({ uri, version }: vscode.TextDocument): Promise<void> {
+    const client = await this.client;
+    if (!client?.diagnostics?.get(uri)?.length) return;
+    const textDocument = { uri: uri.toString(), version };
+    await client.sendNotification("textDocument/didChange", { textDocument, contentChanges: [] });
+  }
+
   private async launch(): Promise<LanguageClient | undefined> {
     const command = program();
     const missing = await promisify(execFile)(command, ["--version"]).then(

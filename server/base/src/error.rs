@@ -28,6 +28,7 @@ pub enum Topic {
     Setup,
     Config,
     NoBranchYet,
+    DamagedLog,
 }
 
 /// Why a command could not do what was asked.

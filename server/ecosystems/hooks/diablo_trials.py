@@ -83,10 +83,12 @@ class Trials:
     def _is_caught(self) -> bool:
         """A crash may prove to be no catch, so only an assertion ends a trial at once."""
         failed = [test for test in self.results.tests if test["result"] == "failed"]
-        return len(failed) >= _MOST_FAILURES or any(_ASSERTED.search(test["message"]) for test in failed)
+        return len(failed) >= _MOST_FAILURES or any(
+            _ASSERTED.search(test["message"]) for test in failed
+        )
 
     def _outcome(self, version: dict) -> Optional[list]:
-        """A failure counts only if the same tests, by themselves, pass on the right code and fail again."""
+        """A failure counts only if those tests alone pass on the right code, and fail again."""
         names = sorted(version["tests"], key=lambda name: name not in self.catchers)
         if version["isShared"]:
             names = list(dict.fromkeys(names + list(self.items)))
@@ -108,7 +110,7 @@ class Trials:
         return tests
 
     def _on_wrong_code(self, version: dict, names: list) -> Optional[list]:
-        """The file changes too, for what is imported later and for the programs that tests start."""
+        """The file changes too, for later imports and for the programs that tests start."""
         path = version["path"]
         with open(path, "rb") as file:
             right = file.read()
@@ -130,15 +132,21 @@ class Trials:
         for name, functions in self.functions.items():
             if os.path.basename(name) != os.path.basename(path) or os.path.realpath(name) != path:
                 continue
-            before, after = (compile(text, name, "exec", dont_inherit=True) for text in (right, wrong))
-            around = [f for f in functions if f.__code__.co_firstlineno <= line <= _last_line(f.__code__)]
-            if not around or any(_twin(f.__code__, before).co_code != f.__code__.co_code for f in around):
+            before, after = (
+                compile(text, name, "exec", dont_inherit=True) for text in (right, wrong)
+            )
+            around = [
+                f for f in functions if f.__code__.co_firstlineno <= line <= _last_line(f.__code__)
+            ]
+            if not around or any(
+                _twin(f.__code__, before).co_code != f.__code__.co_code for f in around
+            ):
                 raise ValueError("the loaded code is not that of the file")
             patches += [(function, _twin(function.__code__, after)) for function in around]
         return patches
 
     def _in_a_fork(self, names: list, patches: list) -> Optional[list]:
-        """A loop without end is known by the processor's time, which a busy machine does not stretch."""
+        """A loop without end is known by CPU time, which a busy machine does not stretch."""
         report = os.path.join(self.folder, "fork.json")
         child = os.fork()
         if child == 0:
@@ -166,7 +174,9 @@ class Trials:
     def _run(self, names: list, patches: list, report: str) -> None:
         """Until it has ended, the report names the test at work."""
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_CPU, (self.plan["cpuSeconds"], self.plan["cpuSeconds"] + 1))
+        resource.setrlimit(
+            resource.RLIMIT_CPU, (self.plan["cpuSeconds"], self.plan["cpuSeconds"] + 1)
+        )
         for function, code in patches:
             function.__code__ = code
         self.session.config.option.tbstyle = "short"

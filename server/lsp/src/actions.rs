@@ -1,9 +1,6 @@
-//! Which actions an issue offers now.
-//! Their titles and command names are a promise to users and plugins.
+//! What a person can ask for. The titles and command names are a promise to users and plugins.
 
-use diablo_conductor::{
-    Action, CriterionId, Draft, Issue, IssueSnapshot, IssueView, Problem, Status, Tier, Waiting,
-};
+use diablo_conductor::{CriterionId, Tier};
 use lsp_types::Command;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -68,6 +65,15 @@ verbs! {
     ShowConfig = "diablo.showConfig",
     FollowUp = "diablo.followUp",
     ShowConversation = "diablo.showConversation",
+    ShowChangesSinceReview = "diablo.showChangesSinceReview",
+    DiscardWork = "diablo.discardWork",
+    DropComment = "diablo.dropComment",
+    AllowChange = "diablo.allowChange",
+    DropCase = "diablo.dropCase",
+    Try = "diablo.try",
+    ShowLog = "diablo.showLog",
+    Prove = "diablo.prove",
+    ProveAndJudge = "diablo.proveAndJudge",
 }
 
 /// The one argument of every command.
@@ -96,6 +102,21 @@ pub struct Arguments {
     /// The `path:line` that a comment is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<String>,
+    /// That line as the person read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line_text: Option<String>,
+    /// Of the comment or the counter-example that is meant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub number: Option<u32>,
+    /// The old test whose change is allowed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<String>,
+    /// A small change starts from the working tree, and ends there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub here: bool,
+    /// The questions that the person has said yes to, by their fingerprints.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub confirmed: Vec<String>,
 }
 
 impl Verb {
@@ -141,6 +162,15 @@ impl Verb {
             Self::ShowConfig => "Open the config",
             Self::FollowUp => "Start a follow-up issue",
             Self::ShowConversation => "Show conversation",
+            Self::ShowChangesSinceReview => "Show changes since review",
+            Self::DiscardWork => "Discard work",
+            Self::DropComment => "Drop comment",
+            Self::AllowChange => "Allow the changed behaviour",
+            Self::DropCase => "Drop counter-example",
+            Self::Try => "Try the result",
+            Self::ShowLog => "Open the damaged log",
+            Self::Prove => "Prove my changes",
+            Self::ProveAndJudge => "Prove and judge my changes",
         }
     }
 
@@ -152,191 +182,18 @@ impl Verb {
         })
     }
 
+    pub fn titled(self, title: impl Into<String>, key: &Key, arguments: Arguments) -> Command {
+        Command {
+            title: title.into(),
+            ..self.with(key, arguments)
+        }
+    }
+
     pub fn on(self, arguments: Arguments) -> Command {
         let title = match arguments.tier {
             Some(tier) => format!("Run with tier {tier}"),
             None => self.title().to_owned(),
         };
         Command::new(title, self.command(), Some(vec![json!(arguments)]))
-    }
-}
-
-pub fn accept(key: &Key, criterion: CriterionId) -> Command {
-    Verb::Accept.with(
-        key,
-        Arguments {
-            criterion: Some(criterion),
-            ..Arguments::default()
-        },
-    )
-}
-
-/// The likeliest next step comes first. An answer carries the id or hash of what it answers.
-pub fn offered(
-    key: &Key,
-    snapshot: &IssueSnapshot,
-    issue: &Issue,
-    view: &IssueView,
-    usual_tier: Tier,
-    in_conversation: bool,
-) -> Vec<Command> {
-    use Verb::*;
-
-    let hash = |draft: &Option<Draft>| draft.as_ref().map(|draft| draft.hash.clone());
-    let gate = view.gate.as_ref().map(|gate| gate.id.clone());
-    let mut tiers = [Tier::Standard, Tier::Quick, Tier::Strict];
-    tiers.sort_by_key(|tier| *tier != usual_tier);
-    let mut tiers = tiers.into_iter();
-
-    let commands = verbs(snapshot, issue, view).into_iter().map(|verb| {
-        let answers = match verb {
-            ApprovePrd | RejectPrd => hash(&snapshot.prd),
-            ApprovePlan => hash(&snapshot.plan),
-            ApproveStage | DeclineStage => gate.clone(),
-            _ => None,
-        };
-        let tier = (verb == Run).then(|| tiers.next()).flatten();
-        let stage = view.stage.filter(|_| verb == ShowDiff && gate.is_some());
-        verb.with(
-            key,
-            Arguments {
-                answers,
-                tier,
-                stage,
-                in_conversation,
-                ..Arguments::default()
-            },
-        )
-    });
-    let mut commands: Vec<_> = commands.collect();
-
-    let is_talking = view.intake || snapshot.is_negotiating();
-    let was_cut_short = view.architect_failure.is_some()
-        || (is_talking && view.waiting.is_none() && snapshot.architect_is_next());
-    if let Some(first) = commands
-        .first_mut()
-        .filter(|_| was_cut_short && !view.running)
-    {
-        first.title = "Try again".into();
-    }
-    commands
-}
-
-/// The first state that fits decides.
-fn verbs(snapshot: &IssueSnapshot, issue: &Issue, view: &IssueView) -> Vec<Verb> {
-    use Verb::*;
-
-    let when = |holds: bool, verb| holds.then_some(verb);
-    let with =
-        |some: &[Option<Verb>], rest: &[Verb]| some.iter().flatten().chain(rest).copied().collect();
-    let (has_conflicts, has_comments) = (
-        !view.conflicts.is_empty(),
-        view.comments.iter().any(|comment| !comment.sent),
-    );
-    let update = if has_conflicts {
-        Some(Resolve)
-    } else {
-        when(view.behind, Update)
-    };
-    let is_stale = view.proven() < view.criteria.len();
-
-    match (view.waiting, view.status) {
-        _ if view.running => vec![ShowTranscript, Say, ShowProgress, Cancel, ShowDiff],
-        _ if view.intake && view.architect_failure.is_some() => {
-            vec![SendAnswer, DiscardIntake, Doctor, ShowConversation]
-        }
-        (Some(Waiting::Prd), _) => vec![
-            ApprovePrd,
-            SendAnswer,
-            RejectPrd,
-            ShowPrd,
-            DiscardIntake,
-            ShowConversation,
-        ],
-        _ if view.intake => vec![SendAnswer, ShowConversation, DiscardIntake],
-        (Some(Waiting::Plan), _) if view.architect_failure.is_some() => {
-            vec![Send, ApprovePlan, DiscardDraft, Doctor, ShowPlan]
-        }
-        (Some(Waiting::Plan), _) if snapshot.can_discard_plan() => {
-            vec![ApprovePlan, Send, DiscardDraft, ShowPlan, ShowConversation]
-        }
-        (Some(Waiting::Plan), _) => with(
-            &[
-                Some(ApprovePlan),
-                Some(Plan),
-                when(snapshot.plan.is_some(), ShowPlan),
-            ],
-            &[],
-        ),
-        (Some(Waiting::Stage), _) if has_comments => {
-            vec![Resume, ApproveStage, DeclineStage, ShowDiff, ShowTranscript]
-        }
-        (Some(Waiting::Stage), _) => vec![ApproveStage, DeclineStage, ShowDiff, ShowTranscript],
-        (None, Status::Done) if view.merged || snapshot.is_reverted() => with(
-            &[when(is_stale, FollowUp), when(view.has_worktree, Clean)],
-            &[ShowDiff, ShowReport, ShowTranscript],
-        ),
-        // The way on is an edit or a quick fix.
-        (None, Status::Done)
-            if view.criteria.is_empty() || issue.problems.iter().any(Problem::is_error) =>
-        {
-            vec![ShowDiff, ShowReport, ShowTranscript]
-        }
-        (None, Status::Done) if is_stale => {
-            vec![Verify, RequestChanges, ShowDiff, ShowReport, ShowTranscript]
-        }
-        (None, Status::Done) => {
-            let must_update = has_conflicts || view.merge_failure.is_some();
-            let first = [
-                when(has_comments, Resume),
-                update.filter(|_| must_update),
-                when(!has_conflicts, Merge),
-            ];
-            let then = [
-                Some(ShowDiff),
-                Some(RequestChanges),
-                update.filter(|_| !must_update),
-            ];
-            with(
-                &[first, then].concat(),
-                &[Verify, ShowReport, ShowTranscript, Clean],
-            )
-        }
-        (None, Status::NeedsHuman | Status::InProgress) => {
-            let first = match view.question {
-                Some(_) => [Answer, Resume, Plan],
-                None if view.plan_at_fault => [Plan, Answer, ShowPlan],
-                None if view
-                    .halt
-                    .as_ref()
-                    .is_some_and(|halt| halt.action == Action::Verify) =>
-                {
-                    [Verify, Answer, Plan]
-                }
-                None => [Resume, Answer, Plan],
-            };
-            let (sooner, later) = match snapshot.is_red_on_base() {
-                true => (update, None),
-                false => (None, update),
-            };
-            let some = [
-                &[sooner][..],
-                &first.map(Some),
-                &[Some(ShowTranscript), Some(ShowDiff), later],
-            ]
-            .concat();
-            with(&some, &[ShowReport])
-        }
-        (None, _) if issue.is_idea() || issue.files.is_empty() => vec![StartIntake],
-        (None, _) if view.architect_failure.is_some() => {
-            vec![Plan, Doctor, Run, RunDirectly, Run, Run]
-        }
-        (None, _) if snapshot.is_negotiating() => {
-            vec![Send, ShowConversation, Run, RunDirectly, Run, Run]
-        }
-        (None, _) => with(
-            &[when(view.question.is_some(), Answer)],
-            &[Run, RunDirectly, Run, Run, Plan, RunAll],
-        ),
     }
 }

@@ -108,6 +108,12 @@ async fn deliver(client: Client, mut outgoing: mpsc::UnboundedReceiver<Outgoing>
                 text,
                 command,
             ))),
+            Outgoing::Keep(key, words) => {
+                crate::conversation::keep(&mut shared.lock(), &key, &words)
+            }
+            Outgoing::Marks(project, marks, started) => {
+                crate::proofs::show(&mut shared.lock(), &project, marks, started)
+            }
             Outgoing::Show(params) => {
                 drop(tokio::spawn(
                     async move { client.show_document(params).await },
@@ -143,18 +149,30 @@ async fn deliver(client: Client, mut outgoing: mpsc::UnboundedReceiver<Outgoing>
 }
 
 /// With no plugin, the first button is harmless, because in Neovim a stray key picks it.
-async fn offer(client: Client, shared: Shared, kind: MessageType, text: String, command: Command) {
+async fn offer(
+    client: Client,
+    shared: Shared,
+    kind: MessageType,
+    text: String,
+    commands: Vec<Command>,
+) {
     let button = |title: &str| MessageActionItem {
         title: title.to_owned(),
         properties: Default::default(),
     };
     let harmless = (!shared.lock().editor.abilities.plugin).then(|| button("Not now"));
-    let buttons = harmless.into_iter().chain([button(&command.title)]);
+    let buttons = harmless
+        .into_iter()
+        .chain(commands.iter().map(|command| button(&command.title)));
     let chosen = client
         .show_message_request(kind, text, Some(buttons.collect()))
         .await;
 
-    if chosen.is_ok_and(|chosen| chosen.is_some_and(|chosen| chosen.title == command.title)) {
+    let chosen = chosen.ok().flatten().map(|chosen| chosen.title);
+    if let Some(command) = commands
+        .into_iter()
+        .find(|command| Some(&command.title) == chosen.as_ref())
+    {
         let params = ExecuteCommandParams {
             command: command.command,
             arguments: command.arguments.unwrap_or_default(),
@@ -246,7 +264,8 @@ impl Backend {
     }
 
     async fn diff(&self, params: Value) -> Result<Value> {
-        let compared = tokio::task::spawn_blocking(move || plugin::diff(&params)).await;
+        let compared = move || tokio::runtime::Handle::current().block_on(plugin::diff(&params));
+        let compared = tokio::task::spawn_blocking(compared).await;
         compared
             .map_err(|_| Error::internal_error())?
             .map_err(invalid)
@@ -285,8 +304,10 @@ impl LanguageServer for Backend {
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        let _ =
-            self.with(|workspace| workspace.change(&params.text_document, params.content_changes));
+        let _ = self.with(|workspace| {
+            crate::proofs::take_edit(workspace, &params.text_document.uri);
+            workspace.change(&params.text_document, params.content_changes)
+        });
     }
 
     async fn did_save(&self, _: DidSaveTextDocumentParams) {}
@@ -298,7 +319,10 @@ impl LanguageServer for Backend {
     async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
         self.with(|workspace| follow::reread(workspace, &params.text_document.uri))?;
         self.with(|workspace| {
-            let request = Request::new(workspace, workspace.document(&params.text_document.uri)?);
+            let Some(document) = workspace.document(&params.text_document.uri) else {
+                return crate::proofs::actions_in(workspace, &params);
+            };
+            let request = Request::new(workspace, document);
             Some(features::code_actions::at(
                 &request,
                 params.range,

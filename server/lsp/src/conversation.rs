@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use diablo_conductor::{Conversation, IssueSnapshot, Result, Turn};
+use diablo_conductor::{Conversation, Edit, IssueSnapshot, Result, Turn};
 use tokio::sync::oneshot;
 
 use crate::document::{Key, Text};
@@ -35,14 +35,73 @@ fn current_text(workspace: &Workspace, key: &Key) -> Option<String> {
 /// What the person has typed and not sent, saved or not.
 pub fn unsent(workspace: &Workspace, key: &Key) -> Option<String> {
     let text = current_text(workspace, key)?;
-    Some(
-        Conversation {
-            issue: &key.id,
-            turns: &turns(workspace, key),
+    let typed = Conversation {
+        issue: &key.id,
+        turns: &turns(workspace, key),
+    }
+    .unsent(&text);
+
+    // A line comment that was typed here is no turn, and stays in the file.
+    let view = workspace.followed.get(key)?.view();
+    let comments = view
+        .iter()
+        .flat_map(|view| view.resolved_comments.iter().chain(&view.comments));
+    let used: Vec<_> = comments
+        .map(|comment| &comment.text)
+        .chain(&workspace.followed[key].used_words)
+        .collect();
+    let rests = std::iter::successors(Some(typed.as_str()), |rest| {
+        let whole = used
+            .iter()
+            .filter_map(|words| rest.strip_prefix(words.as_str()));
+        let mut whole = whole.filter(|rest| rest.is_empty() || rest.starts_with('\n'));
+        whole
+            .find(|shorter| shorter.len() < rest.len())
+            .map(str::trim_start)
+    });
+    rests
+        .last()
+        .filter(|rest| !rest.is_empty())
+        .map(str::to_owned)
+}
+
+/// Puts words at the end of the conversation, as if they had been typed there.
+pub fn keep(workspace: &mut Workspace, key: &Key, words: &str) {
+    if let Some(followed) = workspace.followed.get_mut(key) {
+        followed.used_words.retain(|used| used != words);
+    }
+    if unsent(workspace, key).is_some_and(|typed| typed.contains(words.trim())) {
+        return;
+    }
+    let (path, addition) = (
+        key.project.paths(&key.id).conversation(),
+        format!("\n{words}\n"),
+    );
+    match workspace
+        .documents
+        .get(&path)
+        .filter(|_| workspace.editor.abilities.apply_edit)
+    {
+        Some(document) => {
+            let end = document.text.content.len();
+            let edit = Edit {
+                span: end..end,
+                text: addition,
+            };
+            workspace.editor.send(Outgoing::Edit(
+                document.edit(&[edit], false),
+                oneshot::channel().0,
+            ));
         }
-        .unsent(&text),
-    )
-    .filter(|text| !text.is_empty())
+        None => {
+            let conversation = Conversation {
+                issue: &key.id,
+                turns: &turns(workspace, key),
+            };
+            let text = conversation.caught_up(&on_disk(key).unwrap_or_default()) + &addition;
+            let _ = key.project.write_view(&path, text.as_bytes());
+        }
+    }
 }
 
 /// Makes the file if need be, and puts the cursor at its end, where the person types.

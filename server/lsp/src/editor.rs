@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use diablo_conductor::{Mark, Project};
 use lsp_types::{
     Command, Diagnostic, MessageType, Position, Range, ShowDocumentParams, Url, WorkDoneProgress,
     WorkspaceEdit,
@@ -10,13 +11,18 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::capabilities::Abilities;
+use crate::document::Key;
 
 /// A message for the editor, queued so that no handler waits for it.
 pub enum Outgoing {
     Diagnostics(Url, Vec<Diagnostic>, Option<i32>),
     Message(MessageType, String),
-    /// A message with a button, which carries out the command.
-    Offer(MessageType, String, Command),
+    /// A message with buttons, each of which carries out its command.
+    Offer(MessageType, String, Vec<Command>),
+    /// Words that a command refused, which go back into the conversation.
+    Keep(Key, String),
+    /// What `prove` found in a project, and when it started.
+    Marks(Project, Vec<Mark>, std::time::SystemTime),
     Show(ShowDocumentParams),
     /// The sender hears whether the editor says that it applied the edit.
     Edit(WorkspaceEdit, oneshot::Sender<bool>),
@@ -52,13 +58,17 @@ impl Editor {
     }
 
     /// The text is made printable, and cut short. An editor with no buttons gets only the text.
-    pub fn offer(&self, kind: MessageType, text: &str, button: Option<Command>) {
+    pub fn offer(&self, kind: MessageType, text: &str, buttons: impl IntoIterator<Item = Command>) {
         let text = without_links(&diablo_conductor::printable(text.trim()));
         let text = text[..text.floor_char_boundary(2000)].to_owned();
 
-        self.send(match button.filter(|_| self.abilities.buttons) {
-            Some(command) => Outgoing::Offer(kind, text, command),
-            None => Outgoing::Message(kind, text),
+        let buttons: Vec<_> = buttons
+            .into_iter()
+            .filter(|_| self.abilities.buttons)
+            .collect();
+        self.send(match buttons.is_empty() {
+            true => Outgoing::Message(kind, text),
+            false => Outgoing::Offer(kind, text, buttons),
         });
     }
 

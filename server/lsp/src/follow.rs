@@ -128,6 +128,7 @@ fn names_in(folder: &Path) -> impl Iterator<Item = IssueId> + use<> {
 
 /// Takes up issues that have become active, and lets go of idle ones with no open document.
 fn poll(workspace: &mut Workspace) {
+    crate::proofs::notice_saves(workspace);
     for project in workspace.projects() {
         let now = stamp([
             project.activity_folder(),

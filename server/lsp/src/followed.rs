@@ -1,26 +1,29 @@
 //! One issue that the server keeps up with, and what the editor is told about it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use diablo_conductor::{
-    Entry, Error, Follower, Issue, IssueId, IssueSnapshot, IssueView, Issues, Live, Milestone,
-    Result, Snapshots, Tier,
+    CriterionState, Entry, Error, Follower, Issue, IssueSnapshot, IssueView, Issues, Live,
+    Milestone, Result, Snapshots, Tier, missing_agent,
 };
 use lsp_types::{
-    MessageType, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressEnd,
+    Command, MessageType, WorkDoneProgress, WorkDoneProgressBegin, WorkDoneProgressEnd,
     WorkDoneProgressReport,
 };
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use crate::actions::Verb;
+use crate::actions::{Arguments, Verb};
 use crate::commands::refusal::refuse;
 use crate::document::Key;
 use crate::editor::{Editor, Outgoing, PluginNotice, without_links};
 use crate::pending::{LiveTranscript, PendingEdit};
 
+/// Of the files that an intake wrote.
+const MOST_SHOWN: usize = 5;
 /// A commit made by hand touches none of the files that are polled.
 const ASK_GIT: Duration = Duration::from_secs(2);
 /// The name, time and size of some files.
@@ -67,10 +70,15 @@ pub struct Followed {
     pub saved: Result<Issue>,
     pub pending_edit: Option<PendingEdit>,
     pub transcript: Option<LiveTranscript>,
-    /// Words from the conversation that were shown, so that the same action again sends them.
-    pub shown_words: Option<(Verb, String)>,
-    /// The `path:line` that the next words are a comment on.
-    pub commenting: Option<String>,
+    /// Questions that an editor with no buttons has shown. The same action again says yes.
+    pub questions: Vec<(Verb, String)>,
+    /// Words in the conversation that the person chose to leave unsent.
+    pub left_words: Option<String>,
+    /// Those that went into a comment, which may have been changed or dropped since.
+    pub used_words: Vec<String>,
+    /// The comment that the next words are for.
+    pub commenting: Option<Arguments>,
+    pub missing_agent: Option<Error>,
     /// The person has acted on the issue in this editor.
     pub was_asked_here: bool,
     /// The tier that the config sets, or its fault. None if there is no config.
@@ -111,7 +119,10 @@ impl Followed {
             told_live: None,
             pending_edit: None,
             transcript: None,
-            shown_words: None,
+            questions: Vec::new(),
+            left_words: None,
+            used_words: Vec::new(),
+            missing_agent: missing_agent(&key.project),
             commenting: None,
             was_asked_here: false,
             config: read_config(key),
@@ -152,7 +163,7 @@ impl Followed {
             Snapshots(&key.project).snapshot(&key.id),
             Issues(&key.project).issue(&key.id),
         );
-        self.config = read_config(key);
+        (self.config, self.missing_agent) = (read_config(key), missing_agent(&key.project));
         (self.stamp, self.read_at) = (stamp, Instant::now());
         before.is_none_or(|before| before != json!(self.view()))
     }
@@ -193,7 +204,7 @@ impl Followed {
 
         let running = self.is_running();
         if self.progress.is_none() && (running || stepped) && editor.abilities.progress {
-            self.progress = Some(begin_progress(&key.id, editor));
+            self.progress = Some(begin_progress(key.id.as_str(), true, editor));
         }
 
         let live = running
@@ -255,12 +266,22 @@ impl Followed {
         }
 
         if news.milestone == Some(Milestone::IntakeDone) && self.was_asked_here {
-            let written = Issues(&key.project)
-                .issue_paths(&key.id)
-                .unwrap_or_default();
-            written.first().inspect(|path| editor.show_aside(path));
+            let written: BTreeSet<_> = view.criteria.iter().map(|shown| &shown.file).collect();
+            // The first comes last, so that it ends on top.
+            for file in written.into_iter().take(MOST_SHOWN).rev() {
+                editor.show_aside(&key.project.root().join(file));
+            }
         }
 
+        let missing = view.criteria.iter().find(|shown| {
+            shown.state == CriterionState::Missing
+                && shown.criterion.check.is_none()
+                && view.halt.is_some()
+        });
+        let accept = missing.map(|shown| Command {
+            title: format!("Accept {}", shown.criterion.id),
+            ..crate::offers::accept(key, shown.criterion.id)
+        });
         let (kind, words) = match (&view.halt, &view.merge_failure) {
             _ if news.milestone == Some(Milestone::TurnFailed) => {
                 (MessageType::ERROR, news.text.unwrap_or_default())
@@ -278,16 +299,17 @@ impl Followed {
             }
             (_, Some(_)) => (MessageType::WARNING, view.headline),
             (Some(_), _) => (MessageType::WARNING, view.headline),
-            _ => (MessageType::INFO, view.headline),
+            _ => (MessageType::INFO, view.in_brief()),
         };
 
-        editor.say(kind, &format!("{}: {words}", key.id));
+        editor.offer(kind, &format!("{}: {words}", key.id), accept);
     }
 }
 
 /// The token is new each time, since an editor takes each only once.
-fn begin_progress(
-    id: &IssueId,
+pub fn begin_progress(
+    id: &str,
+    is_cancellable: bool,
     editor: &Editor,
 ) -> (String, mpsc::UnboundedSender<WorkDoneProgress>) {
     static BEGUN: AtomicU32 = AtomicU32::new(0);
@@ -296,7 +318,7 @@ fn begin_progress(
 
     let begin = WorkDoneProgressBegin {
         title: format!("Diablo: {id}"),
-        cancellable: Some(true),
+        cancellable: Some(is_cancellable),
         ..WorkDoneProgressBegin::default()
     };
     let _ = reports.send(WorkDoneProgress::Begin(begin));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use diablo_conductor::{
-    DiffScope, Error, IssueId, Issues, Listing, Project, Result, Review, Snapshots,
+    Comparison, Conductor, DiffScope, Diffs, Error, IssueId, Listing, Project, Result, Topic,
 };
 use lsp_types::Url;
 use serde_json::{Value, json};
@@ -11,9 +11,7 @@ use serde_json::{Value, json};
 use crate::document::Key;
 use crate::features::Request;
 use crate::workspace::{Workspace, project_at};
-use crate::{actions, follow};
-
-const MOST_FILES: usize = 300;
+use crate::{follow, offers};
 
 fn named(params: &Value) -> Result<Key> {
     match (params["root"].as_str(), params["issue"].as_str()) {
@@ -34,6 +32,7 @@ pub fn issues(projects: Vec<Project>) -> Value {
             let mut item = json!(summary);
             (item["root"], item["cost"]) =
                 (json!(project.root()), json!(summary.usage.to_string()));
+            item["brief"] = json!(summary.in_brief());
             item
         })
     });
@@ -64,6 +63,8 @@ pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
     let view = snapshot.view(&issue);
 
     let mut answer = json!(view);
+    answer["marks"] = json!(view.marks());
+    answer["brief"] = json!(view.in_brief());
     answer["root"] = json!(key.project.root());
     answer["cost"] = json!(view.usage.to_string());
     let document = params["uri"]
@@ -71,7 +72,7 @@ pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
         .and_then(|uri| workspace.document(&Url::parse(uri).ok()?));
     answer["actions"] = json!(match document {
         Some(document) => Request::new(workspace, document).actions(),
-        None => actions::offered(
+        None => offers::offered(
             &key,
             snapshot,
             &issue,
@@ -90,35 +91,19 @@ pub fn issue(workspace: &mut Workspace, params: &Value) -> Result<Value> {
     Ok(answer)
 }
 
-/// Both sides of each changed file, for the first [`MOST_FILES`] of them.
-pub fn diff(params: &Value) -> Result<Value> {
+/// Both sides of each changed file.
+pub async fn diff(params: &Value) -> Result<Value> {
     let Key { project, id } = named(params)?;
-    if Snapshots(&project)
-        .snapshot(&id)?
-        .view(&Issues(&project).issue(&id)?)
-        .branch
-        .is_none()
+    let scope = match params["stage"].as_u64() {
+        Some(stage) => DiffScope::Stage(stage as usize),
+        None if params["sinceReview"] == true => DiffScope::SinceReview,
+        None => DiffScope::Whole,
+    };
+    match Diffs(&Conductor::new(project, |_| {}))
+        .compare(&id, scope)
+        .await
     {
-        return Ok(json!({"base": "", "head": "", "total": 0, "files": []}));
+        Err(error) if error.topic == Some(Topic::NoBranchYet) => Ok(json!(Comparison::default())),
+        compared => compared.map(|compared| json!(compared)),
     }
-
-    let scope = params["stage"]
-        .as_u64()
-        .map_or(DiffScope::Whole, |stage| DiffScope::Stage(stage as usize));
-    let (base, head) = Review(&project).range_of(&id, scope)?;
-    let changed = Review(&project).changed_files(&base, &head)?;
-
-    let files = changed.iter().take(MOST_FILES).map(|path| {
-        json!({
-            "path": path,
-            "before": Review(&project).file_at(&base, path),
-            "after": Review(&project).file_at(&head, path),
-        })
-    });
-    Ok(json!({
-        "base": base,
-        "head": head,
-        "total": changed.len(),
-        "files": files.collect::<Vec<_>>(),
-    }))
 }

@@ -41,6 +41,19 @@ pub fn forget(project: &Project, wish: &str) -> Result<()> {
     }
 }
 
+/// Adds a wish that was refused to the file, and returns that.
+pub fn keep(project: &Project, wish: &str) -> Option<PathBuf> {
+    let saved = std::fs::read_to_string(file(project)).unwrap_or(format!("{PROMPT}\n\n"));
+    if Project::discover(project.root()).is_err() || wish.trim().is_empty() || saved.contains(wish)
+    {
+        return None;
+    }
+    project
+        .write_view(&file(project), format!("{saved}{wish}\n").as_bytes())
+        .ok()?;
+    Some(file(project))
+}
+
 /// The action that opens the file.
 pub fn offer(root: &Path) -> Command {
     let arguments = Arguments {
@@ -53,11 +66,22 @@ pub fn offer(root: &Path) -> Command {
     }
 }
 
-/// The action that runs what the file holds.
-pub fn action(project: &Project, text: &str) -> Command {
-    Verb::Do.on(Arguments {
-        root: project.root().to_owned(),
-        note: Some(wish_in(text)),
-        ..Arguments::default()
-    })
+/// The actions that run what the file holds.
+pub fn actions(project: &Project, text: &str) -> Vec<Command> {
+    let run = |here| {
+        let (root, note) = (project.root().to_owned(), Some(wish_in(text)));
+        Verb::Do.on(Arguments {
+            root,
+            note,
+            here,
+            ..Arguments::default()
+        })
+    };
+    vec![
+        run(false),
+        Command {
+            title: "Run on my working tree".into(),
+            ..run(true)
+        },
+    ]
 }

@@ -45,6 +45,8 @@ pub struct Workspace {
     /// Documents whose diagnostics are out of date.
     pub outdated: BTreeSet<PathBuf>,
     pub typed: Arc<Notify>,
+    /// The person's files that show a proof's findings, with its start. None once they are stale.
+    pub marked: BTreeMap<PathBuf, Option<std::time::SystemTime>>,
 }
 
 /// The repository whose root is this folder. A folder in none still has issues to read.
@@ -65,6 +67,7 @@ impl Workspace {
             project_stamps: HashMap::new(),
             outdated: BTreeSet::new(),
             typed: Arc::default(),
+            marked: BTreeMap::new(),
         }
     }
 

@@ -5,6 +5,7 @@ mod http;
 mod lsp;
 mod model;
 mod sandbox;
+pub mod shop;
 mod terminal;
 mod wire;
 

@@ -131,6 +131,19 @@ impl LspClient {
         earlier.unwrap_or_else(|| self.next(is_it)).to_string()
     }
 
+    /// Waits for a question that holds the words, and presses a button.
+    #[track_caller]
+    pub fn answers(&mut self, words: &str, button: &str) {
+        let question = self.hears("window/showMessageRequest", words);
+        assert!(question.contains(&format!("\"{button}\"")), "{question}");
+        let id = serde_json::from_str::<Value>(&question).unwrap()["id"].take();
+        self.send_frame(
+            json!({"jsonrpc": "2.0", "id": id, "result": {"title": button}})
+                .to_string()
+                .as_bytes(),
+        );
+    }
+
     pub fn open(&mut self, path: &str, text: &str) {
         let document =
             json!({"uri": self.uri(path), "languageId": "markdown", "version": 1, "text": text});

@@ -22,6 +22,9 @@ local OFFERED = {
   merge = { 'merge' },
   resume = { 'resume' },
   verify = { 'verify' },
+  abandon = { 'discardWork' },
+  since = { 'showChangesSinceReview' },
+  try = { 'try' },
 }
 
 --- Subcommands that the server judges for itself.
@@ -36,7 +39,7 @@ local ALWAYS = {
 
 ---@param verb string
 ---@param key { root: string, issue: string? }
----@param extra table<string, string|integer?>?
+---@param extra table<string, string|integer|boolean?>?
 local function execute(verb, key, extra)
   local client = server.client(key.root)
   if verb == 'plan' then
@@ -92,13 +95,17 @@ local function in_repository(verb, issue, note)
 end
 
 --- The way on from the last refusal comes first.
----@param view diablo.View
+---@param view { headline: string, actions: lsp.Command[] }
 local function choose_action(view)
   local offered = offer.take()
-  ---@type (diablo.Offer|lsp.Command)[]
-  local choices = { offered }
+  ---@type { title: string }[]
+  local choices = vim.list_extend({}, offered and offered.buttons or {})
+  local buttons = #choices
   for _, action in ipairs(view.actions) do
-    if not offered or action.title ~= offered.title then
+    local is_a_button = vim.iter(choices):take(buttons):any(function(button)
+      return button.title == action.title
+    end)
+    if not is_a_button then
       table.insert(choices, action)
     end
   end
@@ -107,11 +114,12 @@ local function choose_action(view)
     format_item = function(action)
       return action.title
     end,
-  }, function(choice)
+  }, function(choice, index)
+    local is_a_button = index ~= nil and index <= buttons
     if offered then
-      offered.answer(choice == offered)
+      offered.answer(is_a_button and choice or nil)
     end
-    if choice ~= offered then
+    if not is_a_button then
       take(choice --[[@as lsp.Command?]])
     end
   end)
@@ -191,11 +199,12 @@ end)
 ---@param prompt string
 ---@param words string?
 ---@param work fun(words: string)
-local function with_words(prompt, words, work)
+---@param default string?
+local function with_words(prompt, words, work, default)
   if words then
     return work(words)
   end
-  vim.ui.input({ prompt = prompt }, function(typed)
+  vim.ui.input({ prompt = prompt, default = default }, function(typed)
     if typed and typed ~= '' then
       work(typed)
     end
@@ -212,16 +221,75 @@ subcommands.say = on_issue(function(view, words)
   end)
 end)
 
+---@return string?
+local function branch_path()
+  return vim.b.diablo_path or vim.api.nvim_buf_get_name(0):match('.*/%.worktrees/[^/]+/(.*)')
+end
+
 subcommands.comment = on_issue(function(view, words)
-  local path = vim.b.diablo_path or vim.api.nvim_buf_get_name(0):match('.*/%.worktrees/[^/]+/(.*)')
+  local path = branch_path()
   if not path then
     return messages.show("Put the cursor on a line of the branch: in the diff, or a worktree's file.")
   end
   local place = ('%s:%d'):format(path, vim.fn.line('.'))
+  local line_text = vim.api.nvim_get_current_line()
   with_words(place .. ': ', words, function(note)
-    execute('comment', view, { place = place, note = note })
+    execute('comment', view, { place = place, lineText = line_text, note = note })
   end)
 end)
+
+---@param work fun(view: diablo.View, comment: diablo.Comment, words: string?)
+---@return fun(words: string?)
+local function on_comment(work)
+  return on_issue(function(view, words)
+    local comment = vim.iter(view.comments):find(function(one)
+      return not one.sent and one.path == branch_path() and one.line == vim.fn.line('.')
+    end)
+    if not comment then
+      return messages.show('Put the cursor on a line with an open comment.', vim.log.levels.WARN)
+    end
+    work(view, comment, words)
+  end)
+end
+
+subcommands.reword = on_comment(function(view, comment, words)
+  with_words('Comment: ', words, function(note)
+    execute('comment', view, { number = comment.id, note = note })
+  end, comment.text)
+end)
+
+subcommands.uncomment = on_comment(function(view, comment)
+  execute('dropComment', view, { number = comment.id })
+end)
+
+for name, verb in pairs({ allow = 'allowChange', drop = 'dropCase' }) do
+  subcommands[name] = on_issue(function(view)
+    local actions = vim.tbl_filter(function(action)
+      return action.command == 'diablo.' .. verb
+    end, view.actions)
+    if #actions == 0 then
+      return messages.show(('`%s` does not apply now. %s.'):format(name, view.headline), vim.log.levels.WARN)
+    end
+    choose_action({ headline = view.headline, actions = actions })
+  end)
+end
+
+function subcommands.here(words)
+  with_words('What should hold? ', words, function(note)
+    local client = server.client()
+    if client then
+      execute('do', { root = client.root_dir }, { note = note, here = true })
+    end
+  end)
+end
+
+function subcommands.prove()
+  in_repository('prove')
+end
+
+function subcommands.judge()
+  in_repository('proveAndJudge')
+end
 
 subcommands['do'] = function(words)
   with_words('What should hold? ', words, function(note)
@@ -265,7 +333,7 @@ function subcommands.issues()
     vim.ui.select(answer.issues --[[@as diablo.Summary[] ]], {
       prompt = 'Issues',
       format_item = function(issue)
-        return ('%s  %d/%d  %s'):format(issue.issue, issue.proven, issue.total, issue.headline)
+        return ('%s  %s'):format(issue.issue, issue.brief)
       end,
     }, function(issue)
       if issue and issue.path then
@@ -283,6 +351,8 @@ function M.run(words)
     return server.current_issue(function(view)
       if view then
         choose_action(view)
+      elseif offer.waits() then
+        choose_action({ headline = 'Diablo', actions = {} })
       else
         subcommands.issues()
       end

@@ -4,6 +4,8 @@ local server = require('diablo.server')
 
 local M = {}
 
+local NOTES = vim.api.nvim_create_namespace('diablo.diff')
+
 ---@param window integer
 ---@param key diablo.Key
 ---@param side string
@@ -25,6 +27,46 @@ local function fill(window, key, side, path, text)
   return buffer
 end
 
+--- Shows the proof's findings and the comments on the branch's side.
+---@param buffer integer
+local function annotate(buffer)
+  ---@type diablo.Key, string
+  local key, path = vim.b[buffer].diablo_issue, vim.b[buffer].diablo_path
+  server.request(server.client(key.root), 'diablo/issue', key, function(view)
+    ---@cast view diablo.View
+    local found = {}
+    ---@param place { path: string, line: integer }
+    ---@param message string
+    ---@param severity vim.diagnostic.Severity
+    local function add(place, message, severity)
+      if place.path == path then
+        table.insert(found, { lnum = place.line - 1, col = 0, message = message, severity = severity })
+      end
+    end
+    for _, mark in ipairs(view.marks) do
+      add(mark, mark.text, vim.diagnostic.severity.WARN)
+    end
+    for state, comments in pairs({ Comment = view.comments, Resolved = view.resolvedComments }) do
+      for _, comment in ipairs(comments) do
+        local answer = comment.answer and ' The Worker: ' .. comment.answer or ''
+        local words = ('%s%s: %s%s'):format(state, comment.outdated and ' (outdated)' or '', comment.text, answer)
+        add(comment, words, vim.diagnostic.severity.INFO)
+      end
+    end
+    if vim.api.nvim_buf_is_valid(buffer) then
+      vim.diagnostic.set(NOTES, buffer, found, { virtual_lines = true })
+    end
+  end)
+end
+
+function M.annotate_all()
+  for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
+    if vim.b[buffer].diablo_path then
+      annotate(buffer)
+    end
+  end
+end
+
 ---@param key diablo.Key
 ---@param diff diablo.Diff
 ---@param at_gate boolean
@@ -37,7 +79,9 @@ local function open_tab(key, diff, at_gate)
     local file = diff.files[index]
     vim.cmd('diffoff!')
     local sides = { fill(left, key, 'base', file.path, file.before), fill(right, key, 'branch', file.path, file.after) }
-    vim.wo[left].winbar = at_gate and 'base  (A approves, D declines, C comments)' or 'base  (C comments)'
+    annotate(sides[2])
+    local base = file.renamedFrom and 'renamed from ' .. file.renamedFrom:gsub('%%', '%%%%') or 'base'
+    vim.wo[left].winbar = base .. (at_gate and '  (A approves, D declines, C comments)' or '  (C comments)')
     vim.wo[right].winbar = ('%s  (%d of %d; ]f and [f change file)'):format(
       file.path:gsub('%%', '%%%%'),
       index,

@@ -23,7 +23,8 @@ M['textDocument/publishDiagnostics'] = function(failure, params, context)
   -- The marks say these, so only what needs attention stays a diagnostic.
   params.diagnostics = vim.tbl_filter(function(diagnostic)
     local is_hint = diagnostic.severity == vim.lsp.protocol.DiagnosticSeverity.Hint
-    return diagnostic.code == 'survivor' or not (is_hint or diagnostic.code == 'run-status')
+    return vim.list_contains({ 'survivor', 'unreached', 'stale' }, diagnostic.code)
+      or not (is_hint or diagnostic.code == 'run-status')
   end, params.diagnostics)
   vim.lsp.handlers[context.method](failure, params, context)
   marks.refresh(vim.lsp.get_client_by_id(context.client_id), vim.uri_to_bufnr(params.uri))
@@ -37,10 +38,13 @@ end
 
 ---@param params lsp.ShowMessageRequestParams
 M['window/showMessageRequest'] = function(_, params)
-  local button = params.actions and params.actions[#params.actions]
-  local way_on = button and ('\n:Diablo offers "%s".'):format(button.title) or ''
+  local buttons = params.actions or {}
+  local titles = vim.tbl_map(function(button)
+    return '"' .. button.title .. '"'
+  end, buttons)
+  local way_on = #titles > 0 and ('\n:Diablo offers %s.'):format(table.concat(titles, ' or ')) or ''
   require('diablo.messages').show(params.message .. way_on, vim.log.levels.WARN)
-  return button and require('diablo.offer').await(button.title) and button or vim.NIL
+  return #buttons > 0 and require('diablo.offer').await(buttons) or vim.NIL
 end
 
 --- Reloads the transcript while it is shown, and keeps a cursor that is at its end there.
@@ -120,6 +124,7 @@ M['diablo/changed'] = function(_, params, context)
   end
   if params.issue then
     progress.refresh({ root = params.root, issue = params.issue })
+    require('diablo.diff').annotate_all()
   end
 end
 

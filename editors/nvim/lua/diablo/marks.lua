@@ -8,8 +8,6 @@ local SIGNS = { open = '○', measured = '●', attested = '◐', accepted = '�
 
 local BEFORE = { [true] = 'red, then green', [false] = 'passed before too' }
 
-local PINNED = { [true] = ', pinned', [false] = ', unpinned' }
-
 local REMARKS = { 'caveat', 'survivors', 'survivor', 'comment' }
 
 --- The latest answer for each buffer.
@@ -44,7 +42,7 @@ local function draw(buffer, view)
   if path:find('/%.worktrees/[^/]+/[^.]') and not path:find('/%.scratch/') then
     return
   end
-  put(buffer, 1, { virt_text = { { ' ' .. view.headline, 'DiabloStatus' } } })
+  put(buffer, 1, { virt_text = { { ' ' .. view.brief, 'DiabloStatus' } } })
   for _, criterion in ipairs(view.criteria) do
     if require('diablo.server').is_file(buffer, criterion.file) then
       local group = 'Diablo' .. criterion.state:gsub('^.', string.upper)
@@ -55,7 +53,7 @@ local function draw(buffer, view)
         sign_text = SIGNS[criterion.state],
         sign_hl_group = group,
         virt_text = {
-          { ' ' .. criterion.state .. (PINNED[criterion.pinned] or ''), group },
+          { ' ' .. criterion.state .. (criterion.pinned == false and ', caught no wrong version' or ''), group },
           { evidence, 'DiabloDetail' },
         },
       })

@@ -1,9 +1,9 @@
--- The way on that a refusal offers. A prompt would take the next key that is typed, so it waits for :Diablo.
+-- The buttons of a question or a refusal. A prompt would take the next key that is typed, so it waits for :Diablo.
 local M = {}
 
 ---@class diablo.Offer
----@field title string
----@field answer fun(taken: boolean)
+---@field buttons { title: string }[]
+---@field answer fun(chosen: { title: string }?)
 
 ---@type diablo.Offer?
 local waiting
@@ -16,23 +16,28 @@ function M.take()
   return offer
 end
 
+---@return boolean
+function M.waits()
+  return waiting ~= nil
+end
+
 function M.decline()
   local offer = M.take()
   if offer then
-    offer.answer(false)
+    offer.answer(nil)
   end
 end
 
 --- Suspends the server's request until the person has chosen.
----@param title string
----@return boolean taken
-function M.await(title)
+---@param buttons { title: string }[]
+---@return { title: string }? chosen
+function M.await(buttons)
   M.decline()
   local request = coroutine.running()
   waiting = {
-    title = title,
-    answer = function(taken)
-      coroutine.resume(request, taken)
+    buttons = buttons,
+    answer = function(chosen)
+      coroutine.resume(request, chosen)
     end,
   }
   return coroutine.yield()

@@ -7,6 +7,16 @@
 
 ---@class diablo.DiffKey: diablo.Key
 ---@field stage integer?
+---@field sinceReview boolean?
+
+---@class diablo.Comment
+---@field id integer
+---@field path string
+---@field line integer
+---@field text string
+---@field sent boolean
+---@field outdated boolean
+---@field answer string?
 
 ---@class diablo.Criterion
 ---@field id string
@@ -19,6 +29,7 @@
 ---@field line integer From 1.
 
 ---@class diablo.View: diablo.Key
+---@field brief string
 ---@field headline string
 ---@field running boolean
 ---@field waiting 'plan'|'stage'|'prd'?
@@ -27,13 +38,14 @@
 ---@field criteria diablo.Criterion[]
 ---@field stages { title: string, passed: boolean }[]
 ---@field survivors { path: string, line: integer, original: string, replacement: string }[]
+---@field comments diablo.Comment[]
+---@field resolvedComments diablo.Comment[]
+---@field marks { path: string, line: integer, text: string }[]
 ---@field paths { worktree: string }
 ---@field actions lsp.Command[]
 
 ---@class diablo.Summary: diablo.Key
----@field headline string
----@field proven integer
----@field total integer
+---@field brief string
 ---@field path string?
 
 ---@class diablo.Event: diablo.Key
@@ -47,4 +59,4 @@
 
 ---@class diablo.Diff
 ---@field total integer
----@field files { path: string, before: string?, after: string? }[]
+---@field files { path: string, renamedFrom: string?, before: string?, after: string? }[]

@@ -64,6 +64,12 @@ impl Counterexample {
         }
     }
 
+    /// The last line that it printed.
+    pub fn last_words(&self) -> String {
+        let last = self.output.lines().rfind(|line| !line.trim().is_empty());
+        crate::text::headline(last.unwrap_or_default(), 200)
+    }
+
     pub fn fails(&self) -> bool {
         self.state == CaseState::Confirmed
     }

@@ -55,7 +55,7 @@ pub(crate) async fn ask(
         };
         return Err(
             Error::failed(format!("The {role} could not answer\n{cause}"))
-                .hint("Mend that, and repeat the command."),
+                .hint("Fix that, and repeat the command."),
         );
     }
 }

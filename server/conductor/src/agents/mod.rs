@@ -13,5 +13,5 @@ mod trouble;
 pub(crate) use conversation::Conversation;
 pub(crate) use events::{AgentEvent, Ready, TurnEnd};
 pub(crate) use pool::AgentPool;
-pub(crate) use spec::Memory;
+pub(crate) use spec::{Memory, Spec};
 pub(crate) use trouble::is_about_the_account;

@@ -34,7 +34,7 @@ pub(crate) enum Memory<'a> {
 
 impl Spec {
     /// Refuses unless the agent's program is installed.
-    pub(super) fn installed(config: &Config, assignment: Assignment, root: &Path) -> Result<Self> {
+    pub(crate) fn installed(config: &Config, assignment: Assignment, root: &Path) -> Result<Self> {
         let name = &assignment.agent;
         let preset = PRESETS.iter().find(|(preset, ..)| preset == name);
         let (mut launch, hint) = match (config.agents.get(name), preset) {

@@ -79,7 +79,7 @@ impl Doctor<'_> {
                 .join(", ")
         });
         tell(
-            "constitution",
+            "rules",
             false,
             names.map(|names| {
                 if names.is_empty() {
@@ -294,4 +294,13 @@ async fn try_hook(config: &Config, site: &Site, name: &str) -> Result<String> {
         bounded(&output.stderr, 1500),
         output.withheld()
     )))
+}
+
+/// Why a role's agent could not be started. It starts nothing itself.
+pub fn missing_agent(project: &crate::Project) -> Option<Error> {
+    let config = project.config().ok()?;
+    let mut roles = Role::ALL.into_iter();
+    roles.find_map(|role| {
+        crate::agents::Spec::installed(&config, config.assignment(role), project.root()).err()
+    })
 }

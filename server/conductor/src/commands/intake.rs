@@ -118,7 +118,7 @@ impl Interview<'_> {
 
 /// The PRD's text, unless it differs from the one that the person was shown.
 fn waiting_prd(snapshot: &IssueSnapshot, hash: Option<&str>) -> Result<String> {
-    match &snapshot.prd {
+    match snapshot.prd.as_ref().or(snapshot.rejected_prd.as_ref()) {
         Some(prd) if hash.is_none_or(|hash| hash == prd.hash) => Ok(prd.text.clone()),
         Some(_) => Err(Error::refused(
             "the PRD has changed since you saw it",

@@ -4,6 +4,7 @@
 pub(crate) mod answers;
 pub(crate) mod authoring;
 pub(crate) mod batch;
+pub(crate) mod diffs;
 pub(crate) mod doctor;
 pub(crate) mod finished;
 pub(crate) mod github;

@@ -2,19 +2,16 @@
 
 use std::path::Path;
 
-use diablo_base::id::CommitId;
-use diablo_base::text::{fenced, headline};
+use diablo_base::text::fenced;
 use diablo_base::{Action, hint};
-use diablo_core::config::Config;
 use diablo_core::history::event::Event;
-use diablo_host::git::checkout::Checkout;
 
 use super::checked_message;
 use crate::commands::steering::Steering;
-use crate::store::comments::Comments;
+use crate::store::comments::{Comments, Stored, quoted};
 use crate::store::forks::Forks;
 use crate::views::snapshot::Snapshots;
-use crate::{Conductor, Error, IssueId, LineComment, Project, Result, Topic};
+use crate::{Error, IssueId, LineComment, Project, Result, Topic};
 
 const MOST_COMMENTS: usize = 200;
 
@@ -82,18 +79,20 @@ impl Review<'_> {
         Ok((from.to_string(), to.to_string()))
     }
 
-    /// The paths that differ between two commits.
-    pub fn changed_files(&self, from: &str, to: &str) -> Result<Vec<String>> {
-        self.reader()?.changed_paths(from, to)
-    }
-
     /// A file as a commit has it. None if it has no such file.
-    pub fn file_at(&self, commit: &str, path: &str) -> Option<String> {
+    fn file_at(&self, commit: &str, path: &str) -> Option<String> {
         self.reader().ok()?.text(commit, path)
     }
 
-    /// Keeps a comment on a line of the branch for the next run, and returns its id.
-    pub async fn comment(&self, id: &IssueId, path: &str, line: u32, text: &str) -> Result<u32> {
+    /// Keeps a comment on a line of the branch for the next run, and returns its id. `as_read` is the
+    /// line as the person saw it, which may have moved or gone since.
+    pub async fn comment(
+        &self,
+        id: &IssueId,
+        (path, line): (&str, u32),
+        as_read: Option<&str>,
+        text: &str,
+    ) -> Result<u32> {
         Steering(self).require_a_person()?;
         let (text, paths, (_, head)) =
             (checked_message(text)?, self.paths(id), self.work_range(id)?);
@@ -123,32 +122,30 @@ impl Review<'_> {
             .or(typed.strip_prefix(self.top()))
             .unwrap_or(Path::new(path));
         let path = inner.to_string_lossy().into_owned();
-        let on_disk = paths
-            .worktree()
-            .join(&path)
-            .canonicalize()
-            .ok()
-            .filter(|file| file.starts_with(paths.worktree()));
-        let content = on_disk
-            .and_then(|file| std::fs::read_to_string(file).ok())
-            .or_else(|| self.file_at(&head, &path));
-        let content = content.ok_or_else(|| {
-            Error::refused(
-                format!("the branch of {id} has no file {path}"),
-                hint!(id, Action::Diffstat, " lists what it changes."),
-            )
-        })?;
-        let line_text = line
-            .checked_sub(1)
-            .and_then(|at| content.lines().nth(at as usize))
-            .ok_or_else(|| {
-                Error::refused(
-                    format!("{path} has no line {line}"),
-                    format!("Its lines are 1 to {}.", content.lines().count()),
-                )
-            })?;
+        let line_text = match as_read {
+            Some(line_text) => quoted(line_text),
+            None => {
+                let content = Comments::of(&paths)
+                    .text_of(&path)
+                    .or_else(|| self.file_at(&head, &path));
+                let content = content.ok_or_else(|| {
+                    Error::refused(
+                        format!("the branch of {id} has no file {path}"),
+                        hint!(id, Action::Diffstat, " lists what it changes."),
+                    )
+                })?;
+                let found = line
+                    .checked_sub(1)
+                    .and_then(|at| content.lines().nth(at as usize));
+                quoted(found.ok_or_else(|| {
+                    Error::refused(
+                        format!("{path} has no line {line}"),
+                        format!("Its lines are 1 to {}.", content.lines().count()),
+                    )
+                })?)
+            }
+        };
 
-        let line_text = headline(line_text, 300);
         Comments::of(&paths)
             .edit(|stored| {
                 stored.last_id += 1;
@@ -159,13 +156,22 @@ impl Review<'_> {
                     line_text,
                     text,
                     sent: false,
+                    outdated: false,
+                    answer: None,
                 });
                 stored.last_id
             })
             .await
     }
 
-    pub async fn drop_comment(&self, id: &IssueId, number: u32) -> Result<()> {
+    /// Gives an open comment other words, or with none drops it.
+    pub async fn change_comment(
+        &self,
+        id: &IssueId,
+        number: u32,
+        text: Option<&str>,
+    ) -> Result<()> {
+        let text = text.map(checked_message).transpose()?;
         Steering(self).require_a_person()?;
         let hint = hint!(id, Action::ListComments, " shows them.");
         match Snapshots(self)
@@ -183,9 +189,19 @@ impl Review<'_> {
                 hint!(id, "Take it back with ", Action::Answer, "."),
             )),
             Some(_) => {
-                Comments::of(&self.paths(id))
-                    .edit(|stored| stored.comments.retain(|comment| comment.id != number))
-                    .await
+                let change = |stored: &mut Stored| match text {
+                    Some(text) => {
+                        let meant = stored
+                            .comments
+                            .iter_mut()
+                            .find(|comment| comment.id == number);
+                        meant
+                            .into_iter()
+                            .for_each(|comment| comment.text.clone_from(&text));
+                    }
+                    None => stored.comments.retain(|comment| comment.id != number),
+                };
+                Comments::of(&self.paths(id)).edit(change).await
             }
         }
     }
@@ -194,87 +210,29 @@ impl Review<'_> {
 /// The event that hands the Worker those comments that it has not had.
 pub(super) fn sending(comments: &[LineComment]) -> Option<Event> {
     let unsent: Vec<_> = comments.iter().filter(|comment| !comment.sent).collect();
-    let parts = unsent.iter().map(
-        |LineComment {
-             path,
-             line,
-             line_text,
-             text,
-             ..
-         }| {
-            format!(
-                "\n\nOn {path}:{line}, which read:\n{}\n{text}",
-                fenced(line_text)
-            )
-        },
-    );
-
+    let parts = unsent.iter().map(|comment| {
+        let LineComment {
+            id,
+            path,
+            line,
+            text,
+            ..
+        } = comment;
+        let then = if comment.outdated {
+            "which is gone now, and read"
+        } else {
+            "which read"
+        };
+        format!(
+            "\n\nComment {id}. On {path}:{line}, {then}:\n{}\n{text}",
+            fenced(&comment.line_text)
+        )
+    });
     (!unsent.is_empty()).then(|| Event::CommentsSent {
         ids: unsent.iter().map(|comment| comment.id).collect(),
         text: format!(
-            "Line comments. Each must be dealt with.{}",
+            "Line comments. Each must be dealt with. The Worker answers each in its reply, as `COMMENT <number>: what I did`.{}",
             parts.collect::<String>()
         ),
     })
-}
-
-part! {
-    /// Writes an issue's changes out.
-    pub Diffs of Conductor
-}
-
-impl Diffs<'_> {
-    /// Writes the issue's changes to a file, as a patch or as a diffstat.
-    /// A Worker's uncommitted edits are included.
-    pub async fn diff(
-        &self,
-        id: &IssueId,
-        scope: DiffScope,
-        stat_only: bool,
-        file: &Path,
-    ) -> Result<()> {
-        let (mut from, mut to) = Review(&self.project).range_of(id, scope)?;
-        let (config, state) = (
-            self.config().unwrap_or_else(|_| Config::default()),
-            Snapshots(&self.project).snapshot(id)?.state,
-        );
-        let git = self.git(&config);
-
-        let worktree = Checkout::open(&git.launcher, self.project.paths(id).worktree(), None);
-        if let Some(worktree) = worktree.filter(|worktree| {
-            state.work.has_uncommitted_edits() && worktree.head().is_ok_and(|head| *head == to)
-        }) {
-            let ignored = std::fs::read_to_string(worktree.private_file("diablo-exclude"))
-                .unwrap_or_default();
-            to = worktree
-                .git
-                .commit_working_tree(
-                    &worktree.reader,
-                    &CommitId::new(to),
-                    &[ignored],
-                    &worktree.reader,
-                )
-                .await?
-                .to_string();
-        }
-
-        // What the target has brought since the review is not the work.
-        let (base, _) = Review(&self.project).work_range(id)?;
-        if scope == DiffScope::SinceReview
-            && !git
-                .succeeds(&["merge-base", "--is-ancestor", &base, &from])
-                .await?
-        {
-            let merged = git
-                .attempt(&["merge-tree", "--write-tree", &from, &base])
-                .await?
-                .stdout;
-            from = merged.lines().next().map_or(from, str::to_owned);
-        }
-        git.write_diff(
-            &[if stat_only { "--stat" } else { "--patch" }, &from, &to],
-            file,
-        )
-        .await
-    }
 }

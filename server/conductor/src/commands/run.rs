@@ -130,10 +130,18 @@ impl Runs<'_> {
             if (is_retargeted || !options.drop_cases.is_empty()) && !snapshot.merged {
                 request.command = RunCommand::Verify;
                 return self.open_run(request).await;
-            } else if state.runs.open.is_some() || is_owed || self.project.landing_mark().exists() {
+            }
+            let is_untidy = snapshot.merged && state.lifecycle.merged().is_none();
+            if state.runs.open.is_some()
+                || is_owed
+                || is_untidy
+                || self.project.landing_mark().exists()
+            {
                 let mut session = self.session(snapshot, config.clone()).await?;
                 if is_owed {
                     return merge_unasked(&mut session, issue).await;
+                } else if snapshot.merged {
+                    session.context.lab().remove().await?;
                 }
             }
             return Ok(Outcome::Done);
@@ -327,7 +335,7 @@ impl Runs<'_> {
             warnings.extend(Warnings(self).about_the_start(
                 &snapshot,
                 named.filter(|_| target.is_none()),
-                start,
+                start == Start::CurrentBranch,
             ));
             warnings
         } else {

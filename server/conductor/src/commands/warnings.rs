@@ -6,7 +6,7 @@ use diablo_core::config::Config;
 use diablo_host::files;
 
 use crate::commands::finished::Finished;
-use crate::{Conductor, Issue, IssueSnapshot, Start};
+use crate::{Conductor, Issue, IssueSnapshot};
 
 part! {
     /// What a run warns of as it opens.
@@ -88,14 +88,14 @@ impl Warnings<'_> {
         &self,
         snapshot: &IssueSnapshot,
         named: Option<String>,
-        start: Start,
+        leaves_work_out: bool,
     ) -> Option<String> {
         if let Some(branch) = &snapshot.state.work.branch {
             let stays =
                 snapshot.state.runs.target.is_some() || branch.base != snapshot.state.work.head;
             let named = named.filter(|named| stays && *named != branch.target)?;
             return Some(format!(
-                "It lands on {}, although the config names {named}. --target changes that",
+                "It merges into {}, although the config names {named}. --target changes that",
                 branch.target
             ));
         }
@@ -104,7 +104,7 @@ impl Warnings<'_> {
             .project
             .reader()
             .ok()
-            .filter(|_| start == Start::CurrentBranch)?
+            .filter(|_| leaves_work_out)?
             .uncommitted("");
         paths.retain(|path| {
             !path.contains(".scratch/") && !path.ends_with(diablo_base::CONFIG_FILE)

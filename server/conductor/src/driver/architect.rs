@@ -39,7 +39,9 @@ pub(super) async fn draft_plan(mut turn: Turn<'_>) -> Performed {
     fields["commands"] = json!(turn.context().config.verify.after(true));
     fields["changed_criteria"] = json!(changed_criteria(state, &turn.material.issue));
     fields["held"] = json!(state.plan.draft().and_then(|draft| draft.reason.as_ref()));
+    let before = files::read_text(&path).ok().flatten();
     fields["existing"] = json!(path.exists());
+    fields["edited"] = edited(state.plan.latest_text(), before.as_ref());
     fields["complaint"] = json!(state.steps.unusable.complaint());
     fields["halt"] = json!(
         state
@@ -57,7 +59,6 @@ pub(super) async fn draft_plan(mut turn: Turn<'_>) -> Performed {
         fields,
         continuity,
     };
-    let before = files::read_text(&path).ok().flatten();
     let mut answer = keeping_comments(&path, turn.ask(request)).await??;
 
     // A plan in the reply spares the request that follows a tool call.
@@ -97,6 +98,14 @@ pub(super) async fn draft_plan(mut turn: Turn<'_>) -> Performed {
         complaint,
         thread: answer.thread,
     })
+}
+
+/// What the person has changed in a draft since the Architect wrote it, as a patch.
+fn edited(written: Option<&String>, now: Option<&String>) -> Value {
+    let differing = written
+        .zip(now)
+        .filter(|(written, now)| written.trim() != now.trim());
+    json!(differing.and_then(|(written, now)| diablo_host::git::patch_between(written, now)))
 }
 
 /// How the criteria differ from those that the plan was frozen for.
@@ -201,6 +210,7 @@ pub(super) async fn interview(mut turn: Turn<'_>) -> Performed {
 
     let mut fields = conversation(turn.state(), Topic::Intake);
     fields["name"] = json!(id);
+    fields["edited"] = edited(intake.last_prd.as_ref(), before.as_ref());
     fields["output"] = json!(output);
     let continuity = Continuity::Kept(intake.discussion.thread);
     let answer = turn

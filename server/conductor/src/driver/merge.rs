@@ -52,23 +52,27 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
         let _ = merge.lab.remove().await;
     }
 
-    let (event, outcome) = match merged {
-        Ok(commit) => (
-            Event::Merged {
-                target: branch.target.clone(),
-                commit,
-            },
-            Outcome::Done,
-        ),
-        Err(error) if error.kind == ErrorKind::Interrupted => return Ok(Outcome::Interrupted),
-        Err(error) => (
-            Event::MergeFailed {
-                cause: error.cause,
-                hint: error.hint,
-            },
-            Outcome::Halted,
-        ),
-    };
+    let (event, outcome) =
+        match merged {
+            Ok(commit) => (
+                Event::Merged {
+                    target: branch.target.clone(),
+                    commit,
+                },
+                Outcome::Done,
+            ),
+            Err(error) if error.kind == ErrorKind::Interrupted => return Ok(Outcome::Interrupted),
+            Err(error) => (
+                Event::MergeFailed {
+                    stamp: session.context.project.reader().ok().map(|reader| {
+                        crate::views::landed::merge_stamp(&reader, branch, &error.cause)
+                    }),
+                    cause: error.cause,
+                    hint: error.hint,
+                },
+                Outcome::Halted,
+            ),
+        };
     session.record(event).map(|()| outcome)
 }
 

@@ -176,7 +176,13 @@ impl Session {
     pub fn take_messages(&mut self) -> Result<Vec<String>> {
         let (inbox, mut said) = (Inbox::of(&self.context.paths), Vec::new());
         for (id, text) in inbox.waiting() {
-            if !self.state().dialogue.steered.contains(&id) {
+            if !self
+                .state()
+                .dialogue
+                .steered
+                .iter()
+                .any(|(known, _)| *known == id)
+            {
                 said.push(text.clone());
                 self.record(Event::Steered {
                     id: id.clone(),

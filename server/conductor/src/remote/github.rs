@@ -279,7 +279,7 @@ async fn refusal(response: Response) -> Error {
         }
         (_, 401 | 403) => LOG_IN.to_owned(),
         (_, 404) => format!("Check the address. A private repository needs a token. {LOG_IN}"),
-        _ => "Mend what it names, and try again.".to_owned(),
+        _ => "Fix what it names, and try again.".to_owned(),
     };
     Error::failed(format!("GitHub answered {status}: {}", words.join("; "))).hint(hint)
 }

@@ -101,7 +101,8 @@ fn parse(line: &[u8], is_first: bool, place: impl Fn() -> String) -> Result<Opti
 
     Err(Error::refused(
         format!("{}: the log is damaged: {cause}", place()),
-        "Mend that line, or move the folder away to start the issue again. \
+        "Fix that line, or move the folder away to start the issue again. \
          The branch is untouched.",
-    ))
+    )
+    .about(crate::Topic::DamagedLog))
 }

@@ -109,7 +109,7 @@ impl Project {
     }
 
     /// The top of the checkout that the root is in.
-    pub(crate) fn top(&self) -> &Path {
+    pub fn top(&self) -> &Path {
         self.above_package(&self.root)
     }
 

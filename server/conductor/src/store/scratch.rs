@@ -76,7 +76,7 @@ impl Scratch<'_> {
             Err(error) if error.path() == Some(&folder) && !folder.is_dir() => None,
             Err(error) => Some(Err(Error::refused(
                 error.to_string(),
-                "Mend or remove it, so that no criterion is missed.",
+                "Fix or remove it, so that no criterion is missed.",
             ))),
         })
     }

@@ -4,7 +4,7 @@ use diablo_base::text::headline;
 use serde::Serialize;
 
 use super::snapshot::IssueSnapshot;
-use crate::{CaseState, CriterionId, CriterionState, CriterionView};
+use crate::{CaseState, Status};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Doubt {
@@ -38,8 +38,19 @@ impl DoubtKind {
     }
 }
 
+/// A headline with the first doubt, unless it tells of that itself.
+pub(super) fn after(headline: &str, status: Status, doubts: &[Doubt]) -> String {
+    let is_news = |doubt: &&Doubt| {
+        status == Status::Done && !matches!(doubt.kind, DoubtKind::Conflict | DoubtKind::Attested)
+    };
+    match doubts.first().filter(is_news) {
+        Some(doubt) => format!("{headline}. {}", doubt.text),
+        None => headline.to_owned(),
+    }
+}
+
 impl IssueSnapshot {
-    pub(super) fn doubts(&self, criteria: &[CriterionView]) -> Vec<Doubt> {
+    pub(super) fn doubts(&self, attested: &str) -> Vec<Doubt> {
         use DoubtKind::*;
         let (state, mut doubts) = (&self.state, Vec::new());
         let mut add = |kind, text: String| {
@@ -127,10 +138,6 @@ impl IssueSnapshot {
             );
         }
 
-        let attested = criteria
-            .iter()
-            .filter(|one| one.state == CriterionState::Attested);
-        let attested = CriterionId::list(attested.map(|one| one.criterion.id));
         if !attested.is_empty() {
             add(
                 Attested,

@@ -6,7 +6,7 @@ use diablo_core::history::halt::Kind;
 
 use super::issue::{IssueView, Waiting};
 use super::snapshot::IssueSnapshot;
-use crate::{Halt, Issue, Status};
+use crate::{CriterionState, Halt, Issue, Status};
 
 impl IssueSnapshot {
     pub(super) fn headline(&self, issue: &Issue, view: &IssueView) -> (String, Option<Action>) {
@@ -133,7 +133,7 @@ impl IssueSnapshot {
                 ),
                 Action::Resolve,
             ),
-            (None, Status::Done) => match state.lifecycle.merge_failure() {
+            (None, Status::Done) => match &view.merge_failure {
                 // Its hint names a better next step, if there is one.
                 Some(error) => (
                     format!(
@@ -149,6 +149,14 @@ impl IssueSnapshot {
                 None => say(&format!("Done: {tally}{not_verified}"), Action::Merge),
             },
             (None, Status::NeedsHuman) => match state.lifecycle.halt() {
+                Some(halt) if halt.reason == Kind::Failed && self.has_moved_on => {
+                    say("Halted, and the branch has changed since", Action::Run)
+                }
+                Some(halt)
+                    if halt.reason == Kind::Failed && view.count(CriterionState::Stale) > 0 =>
+                {
+                    say("Halted, and the criteria have changed since", halt.action)
+                }
                 Some(halt) => say(&format!("Halted: {}", about_halt(halt)), halt.action),
                 None => say("Halted", Action::Run),
             },

@@ -7,6 +7,8 @@ use diablo_core::history::state::{Failure, Phase};
 use serde::{Deserialize, Serialize};
 
 use super::doubts::Doubt;
+use super::marks::Mark;
+use super::messages::Message;
 use super::snapshot::IssueSnapshot;
 use crate::{
     Caveat, Criterion, CriterionId, CriterionState, Gate, Halt, Issue, IssueId, LineComment,
@@ -105,6 +107,13 @@ pub struct IssueView {
     pub hidden_failures: Option<String>,
     /// Line comments that are not dealt with.
     pub comments: Vec<LineComment>,
+    pub resolved_comments: Vec<LineComment>,
+    /// What the person said to runs, in order.
+    pub messages: Vec<Message>,
+    /// The branch has moved since the person last answered a gate or asked for changes.
+    pub changed_since_review: bool,
+    /// Its merge was reverted.
+    pub reverted: bool,
     /// The paths in which the branch no longer merges into its target.
     pub conflicts: Vec<String>,
     /// The target has moved since the branch left it.
@@ -144,12 +153,11 @@ impl CriterionView {
         }
     }
 
-    /// The state, and whether its check is pinned if that is known.
+    /// The state, and a word on a check that noticed nothing.
     pub fn label(&self) -> String {
         match self.pinned {
-            Some(true) => format!("{}, pinned", self.state),
-            Some(false) => format!("{}, unpinned", self.state),
-            None => self.state.to_string(),
+            Some(false) => format!("{}, caught no wrong version", self.state),
+            _ => self.state.to_string(),
         }
     }
 }
@@ -182,6 +190,20 @@ impl IssueView {
             .map(|(count, words)| format!("{count} {words}"))
             .collect::<Vec<_>>()
             .join(", ")
+    }
+
+    /// The headline, and for work that is done its first doubt.
+    pub fn in_brief(&self) -> String {
+        super::doubts::after(&self.headline, self.status, &self.doubts)
+    }
+
+    /// What was found at single lines of the branch.
+    pub fn marks(&self) -> Vec<Mark> {
+        Mark::all(
+            &self.counterexamples,
+            &self.changed_behaviour,
+            &self.survivors,
+        )
     }
 
     pub fn unproven(&self) -> String {
@@ -218,7 +240,11 @@ impl IssueSnapshot {
                 .map(|branch| branch.target.clone()),
             has_worktree: self.has_worktree,
             merged: self.merged,
-            merge_failure: state.lifecycle.merge_failure().cloned(),
+            merge_failure: state
+                .lifecycle
+                .merge_failure()
+                .cloned()
+                .filter(|_| !self.has_moved_on),
             gate: state.gate().cloned(),
             halt: state
                 .lifecycle
@@ -258,6 +284,14 @@ impl IssueSnapshot {
             confined: state.runs.confined,
             hidden_failures: self.hidden_failures.clone(),
             comments: self.comments.clone(),
+            resolved_comments: self.resolved_comments.clone(),
+            messages: self.messages(),
+            changed_since_review: state
+                .work
+                .reviewed
+                .as_ref()
+                .is_some_and(|seen| *seen != state.work.head),
+            reverted: self.is_reverted,
             conflicts: self.conflicts.clone(),
             behind: self.is_behind,
             stage: state.stage().map(|(number, _)| number.0),
@@ -274,7 +308,11 @@ impl IssueSnapshot {
                 .unwrap_or_default(),
         };
         if !self.merged {
-            view.doubts = self.doubts(&view.criteria);
+            let attested = view
+                .criteria
+                .iter()
+                .filter(|one| one.state == CriterionState::Attested);
+            view.doubts = self.doubts(&CriterionId::list(attested.map(|one| one.criterion.id)));
         }
         let (headline, next) = self.headline(issue, &view);
         (view.next, view.next_action) = (next.map(|action| action.command(self.id.as_str())), next);

@@ -181,3 +181,11 @@ pub(crate) fn is_marked_landed(
     let newest = commits.iter().find(|(_, message)| is_whole(message));
     newest.is_some_and(|(commit, _)| !is_reverted(reader, commit, target))
 }
+
+/// What a failed merge rests on: both branches, and the person's edits to the files that it names.
+pub(crate) fn merge_stamp(reader: &Reader, branch: &Branch, cause: &str) -> String {
+    let tips = [&branch.name, &branch.target].map(|name| reader.branch_tip(name));
+    let mut in_the_way = reader.uncommitted("");
+    in_the_way.retain(|path| cause.contains(path));
+    diablo_base::text::fingerprint(&serde_json::json!([tips, in_the_way]).to_string())
+}

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::store::issues::Issues;
 use crate::views::snapshot::Snapshots;
-use crate::{Doubt, DoubtKind, IssueId, IssueView, Project, Result, Status, Usage, Waiting};
+use crate::{Doubt, IssueId, IssueView, Project, Result, Status, Usage, Waiting};
 
 const FEWEST_PER_THREAD: usize = 50;
 
@@ -23,6 +23,7 @@ pub struct Summary {
     pub running: bool,
     pub waiting: Option<Waiting>,
     pub merged: bool,
+    pub reverted: bool,
     pub headline: String,
     pub doubts: Vec<Doubt>,
     pub proven: usize,
@@ -46,14 +47,7 @@ impl Summary {
 
     /// The headline, and for work that is done its first doubt.
     pub fn in_brief(&self) -> String {
-        let is_news = |doubt: &&Doubt| {
-            self.status == Status::Done
-                && !matches!(doubt.kind, DoubtKind::Conflict | DoubtKind::Attested)
-        };
-        match self.doubts.first().filter(is_news) {
-            Some(doubt) => format!("{}. {}", self.headline, doubt.text),
-            None => self.headline.clone(),
-        }
+        super::doubts::after(&self.headline, self.status, &self.doubts)
     }
 }
 
@@ -147,6 +141,7 @@ impl Listing<'_> {
             running,
             waiting,
             merged,
+            reverted,
             headline,
             usage,
             doubts,
@@ -160,6 +155,7 @@ impl Listing<'_> {
             running,
             waiting,
             merged,
+            reverted,
             headline,
             doubts,
             proven,

@@ -1,5 +1,6 @@
 //! The parts of a proof as markdown for a pull request. People's and models' words stay text.
 
+use diablo_base::evidence::CaseState;
 use diablo_base::evidence::Counterexample;
 use diablo_base::text::{fenced, headline, markdown_with_code, printable};
 
@@ -37,16 +38,19 @@ pub(crate) fn survivors(survivors: impl IntoIterator<Item = impl ToString>) -> S
     list("Wrong versions that no test noticed", survivors)
 }
 
-/// Each that fails comes with a script that a reader can paste.
+/// Each that stands comes with a script that a reader can paste.
 pub(crate) fn counterexamples(cases: &[Counterexample]) -> String {
-    let failing = cases.iter().filter(|case| case.fails()).map(|case| {
-        let script = fenced(&printable(&case.script()));
-        format!(
-            "\nTo see {} fail, run this in the project's folder:\n\n{script}\n\n{}\n",
-            case.number,
-            fenced(&case.output)
-        )
-    });
+    let failing = cases
+        .iter()
+        .filter(|case| matches!(case.state, CaseState::Confirmed | CaseState::Unconfirmed))
+        .map(|case| {
+            let script = fenced(&printable(&case.script()));
+            format!(
+                "\nTo run {} yourself, paste this in the project's folder:\n\n{script}\n\n{}\n",
+                case.number,
+                fenced(&case.output)
+            )
+        });
     list("Counter-examples", cases) + &failing.collect::<String>()
 }
 

@@ -44,16 +44,11 @@ impl Mark {
     ) -> Vec<Self> {
         let cases = cases.iter().filter(|case| case.fails()).filter_map(|case| {
             let (path, line) = case.place.clone()?;
-            let last_words = case
-                .output
-                .lines()
-                .rfind(|line| !line.trim().is_empty())
-                .unwrap_or_default();
             Some(Self {
                 path,
                 line,
                 kind: MarkKind::Counterexample,
-                text: format!("Counter-example {case}: {last_words}"),
+                text: format!("Counter-example {case}: {}", case.last_words()),
                 fails: true,
             })
         });

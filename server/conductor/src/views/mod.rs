@@ -7,5 +7,6 @@ pub(crate) mod landed;
 pub(crate) mod list;
 pub(crate) mod markdown;
 pub(crate) mod marks;
+pub(crate) mod messages;
 pub(crate) mod snapshot;
 pub(crate) mod transcript;

@@ -5,9 +5,10 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use diablo_base::text::fingerprint;
+use diablo_base::text::{fingerprint, headline};
 use diablo_base::{Action, hint};
 use diablo_core::history::event::{FrozenPlan, Status};
+use diablo_core::history::narrate::count;
 use diablo_core::history::report::Tally;
 use diablo_core::history::state::State;
 use diablo_core::stored;
@@ -53,6 +54,8 @@ pub struct IssueSnapshot {
     pub plan: Option<Draft>,
     /// Only while an intake waits for its approval.
     pub prd: Option<Draft>,
+    /// One that the person has rejected, and may still approve.
+    pub rejected_prd: Option<Draft>,
     pub(crate) state: State,
     pub(crate) has_worktree: bool,
     pub(crate) merged: bool,
@@ -66,6 +69,9 @@ pub struct IssueSnapshot {
     pub(crate) is_reverted: bool,
     pub(crate) hidden_failures: Option<String>,
     pub(crate) comments: Vec<LineComment>,
+    pub(crate) resolved_comments: Vec<LineComment>,
+    /// What a halt or a failed merge rested on has changed.
+    pub(crate) has_moved_on: bool,
     /// The commits that the branch has gained since it was done.
     pub(crate) unjudged: Vec<String>,
     /// The paths of a done issue's worktree that are not committed.
@@ -110,9 +116,36 @@ impl IssueSnapshot {
         self.state.plan.draft().is_some()
     }
 
-    /// Whether its merge was reverted, so that git would merge nothing now.
-    pub fn is_reverted(&self) -> bool {
-        self.is_reverted
+    pub fn has_work_to_discard(&self) -> bool {
+        let has_begun = self.state.work.branch.is_some() && self.state.runs.tier().is_some();
+        has_begun && !self.running && !self.merged && !self.is_reverted
+    }
+
+    /// What throwing the work away deletes.
+    pub fn what_is_discarded(&self, project: &Project) -> String {
+        let reader = project.reader().ok();
+        let branch = self
+            .state
+            .work
+            .branch
+            .as_ref()
+            .zip(reader)
+            .and_then(|(branch, reader)| {
+                let tip = reader.branch_tip(&branch.name)?;
+                let commits = reader.subjects(&reader.base_of(branch, &tip), &tip).len();
+                Some(format!(
+                    "the branch {} with {}",
+                    branch.name,
+                    count(commits, "commit")
+                ))
+            });
+        let edits = uncommitted(project.paths(&self.id).worktree());
+        let edits = (!edits.is_empty())
+            .then(|| format!("uncommitted edits to {}", headline(&edits.join(", "), 300)));
+        let plan = self.plan.as_ref().map(|_| "the plan".to_owned());
+
+        let parts = [branch, edits, plan, Some("the worktree".into())];
+        parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
     }
 
     /// Whether a command that failed fails on the base too, where no Worker can mend it.
@@ -228,7 +261,8 @@ impl Snapshots<'_> {
             .into_iter()
             .map(|(_, text)| text)
             .collect();
-        snapshot.comments = Comments::of(&self.paths(id)).standing(&snapshot.state)?;
+        (snapshot.comments, snapshot.resolved_comments) =
+            Comments::of(&self.paths(id)).all(&snapshot.state)?;
 
         if snapshot
             .state
@@ -261,6 +295,16 @@ impl Snapshots<'_> {
                 };
                 snapshot.uncommitted = uncommitted(self.paths(id).worktree());
             }
+            let (work, failure) = (
+                &snapshot.state.work,
+                snapshot.state.lifecycle.merge_failure(),
+            );
+            snapshot.has_moved_on = match failure.zip(work.failed_merge_stamp.as_ref()) {
+                Some((error, stamp)) => {
+                    *stamp != super::landed::merge_stamp(reader, branch, &error.cause)
+                }
+                None => failure.is_none() && tip != work.head,
+            };
             let is_in_target = reader.is_ancestor(&tip, &target);
             snapshot.is_reverted =
                 is_in_target && super::landed::is_undone(reader, &snapshot.state, &target);
@@ -315,10 +359,18 @@ impl Snapshots<'_> {
         let plan = Draft::read(paths.plan())
             .or_else(|error| if running { Ok(None) } else { Err(error) })?;
         let has_worktree = plan.is_some() || paths.worktree().exists();
-        let awaits_prd =
-            state.dialogue.intake.as_ref().is_some_and(|intake| {
-                intake.discussion.text.is_some() && !intake.discussion.pending
-            });
+        let intake = state.dialogue.intake.as_ref().filter(|intake| {
+            intake.last_prd.is_some() && intake.approved_prd.is_none() && !intake.discussion.pending
+        });
+        let shown = intake
+            .map(|_| Draft::read(self.prd(id)))
+            .transpose()?
+            .flatten();
+        let (prd, rejected_prd) =
+            match intake.is_some_and(|intake| intake.discussion.text.is_some()) {
+                true => (shown, None),
+                false => (None, shown),
+            };
         if let Some(plan) = plan.as_ref().filter(|_| state.updated.is_none()) {
             self.import_plan(id, plan, &mut state);
         }
@@ -328,11 +380,8 @@ impl Snapshots<'_> {
             running,
             live: running.then(|| self.live(id)).flatten(),
             plan,
-            prd: if awaits_prd {
-                Draft::read(self.prd(id))?
-            } else {
-                None
-            },
+            prd,
+            rejected_prd,
             has_worktree,
             merged,
             changed,
@@ -341,6 +390,8 @@ impl Snapshots<'_> {
             is_reverted: false,
             hidden_failures: None,
             comments: Vec::new(),
+            resolved_comments: Vec::new(),
+            has_moved_on: false,
             unjudged: Vec::new(),
             uncommitted: Vec::new(),
             queued: Vec::new(),

@@ -141,7 +141,7 @@ pub struct Verify {
     #[serde(rename = "perStage", skip_serializing_if = "Vec::is_empty")]
     pub per_stage: Vec<String>,
     /// Commands that run only at final verification, and that alone may read sandbox.hide. The
-    /// actors learn only that one failed.
+    /// agents learn only that one failed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<String>,
     /// Globs for the JUnit reports that the commands write.
@@ -220,7 +220,7 @@ pub struct Integration {
     pub branch_prefix: String,
     /// Whether a done issue is merged at once.
     pub auto_merge: bool,
-    /// Whether a branch lands as a merge, or as one commit.
+    /// Whether a branch is merged with its commits, or as one.
     pub strategy: Strategy,
     /// The message of every commit that Diablo makes, with {issue}, {title}, {stage} and {summary}.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -317,7 +317,7 @@ pub struct Worktree {
     expecting = "an object with keys such as `mode`"
 )]
 pub struct Sandbox {
-    /// Whether agents, commands and hooks are confined to their checkout.
+    /// Whether agents, commands and hooks run in the sandbox.
     pub mode: SandboxMode,
     /// Further paths that they may write, and sockets that they may reach. Each is absolute, starts
     /// with ~, or is from the root.

@@ -145,6 +145,7 @@ impl Plan {
             .pop_if(|last| last.title.eq_ignore_ascii_case("verification"));
         self.find_lost_stages(source, outline, &headings);
         self.read_comments(source, &lines);
+        self.problems.extend(unknown_dependencies(source, &lines));
 
         if self.stages.is_empty() {
             let message =
@@ -288,6 +289,34 @@ impl Plan {
             }
         }
     }
+}
+
+fn unknown_dependencies(source: &Source, lines: &[(usize, &str)]) -> Vec<Problem> {
+    let task = pattern!(r"(?i)^[\s#*_+`\\\[\]x0-9.)-]*T-?0*([0-9]+)");
+    let tasks: HashSet<_> = lines
+        .iter()
+        .filter_map(|(_, line)| Some(task.captures(line)?.get(1)?.as_str()))
+        .collect();
+
+    let listing = lines
+        .iter()
+        .filter(|(_, line)| pattern!(r"(?i)^[\s*_+-]*depend\w*[^:]{0,8}:").is_match(line));
+    let named = listing.flat_map(|(offset, line)| {
+        pattern!(r"(?i)\bT-?0*([0-9]+)")
+            .captures_iter(line)
+            .map(move |found| (offset, found))
+    });
+    let unknown = named
+        .filter(|(_, found)| !tasks.contains(&found[1]))
+        .map(|(offset, found)| {
+            let message = format!(
+                "the plan has no task {}. Name one that it has, or write None.",
+                &found[0]
+            );
+            let span = offset + found.get_match().start()..offset + found.get_match().end();
+            source.error("plan-unknown-task", span, message).warning()
+        });
+    unknown.collect()
 }
 
 /// Backticks may hold only the name of a file for a person to read.

@@ -134,6 +134,9 @@ pub enum Event {
     MergeFailed {
         cause: String,
         hint: Option<Hint>,
+        /// Changes when what the failure rested on does.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        stamp: Option<String>,
     },
     Cleaned {
         kept_branch: bool,

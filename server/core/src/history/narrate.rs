@@ -292,7 +292,14 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
         StepOutcome::Judged(said)
             if let Some(case) = said.counterexamples.iter().find(|case| case.fails()) =>
         {
-            (Bad, format!("counter-example {} is confirmed", case.number))
+            (
+                Bad,
+                format!(
+                    "counter-example {} is confirmed: {}",
+                    case.number,
+                    case.last_words()
+                ),
+            )
         }
         StepOutcome::Judged(said) => (
             if said.verdict == Verdict::Pass {
@@ -342,8 +349,8 @@ fn about_pins(found: &Pinning) -> (Tone, String) {
         .unwrap_or_default();
     let parts = [
         Some(format!("{} tried", found.tried)),
-        ids(true).map(|ids| format!("{ids} pinned")),
-        ids(false).map(|ids| format!("{ids} noticed none{example}")),
+        ids(true).map(|ids| format!("{ids} caught one")),
+        ids(false).map(|ids| format!("{ids} caught none{example}")),
         (!found.survivors.is_empty()).then(|| count(found.survivors.len(), "survivor")),
         found.shortfall(),
     ];

@@ -293,3 +293,14 @@ pub fn failed(subcommand: &str, output: &Output) -> Error {
         None => error,
     }
 }
+
+/// The hunks that turn one text into another.
+pub fn patch_between(before: &str, after: &str) -> Option<String> {
+    let mut patch =
+        git2::Patch::from_buffers(before.as_bytes(), None, after.as_bytes(), None, None).ok()?;
+    let whole = String::from_utf8_lossy(&patch.to_buf().ok()?).into_owned();
+    Some(diablo_base::text::bounded(
+        &whole[whole.find("@@")?..],
+        8000,
+    ))
+}

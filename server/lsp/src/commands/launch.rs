@@ -6,7 +6,7 @@ use std::process::Stdio;
 use diablo_conductor::{Error, Project, Topic};
 use lsp_types::MessageType;
 
-use super::refusal::{read_error, refuse, sentences};
+use super::refusal::{read_error, refuse_words, sentences};
 use crate::document::Key;
 use crate::workspace::Workspace;
 
@@ -20,14 +20,12 @@ pub enum Output {
     Shown(PathBuf),
 }
 
-/// Runs it in the background, with the environment that a terminal would give it.
-pub fn start(
+/// With the environment that a terminal would give it.
+pub fn diablo(
     workspace: &Workspace,
     project: &Project,
-    key: Option<Key>,
-    arguments: Vec<String>,
-    output: Output,
-) {
+    arguments: &[String],
+) -> tokio::process::Command {
     let mut command = tokio::process::Command::new(&workspace.program);
     // Its own group, so that whatever ends the editor's processes spares it.
     command
@@ -36,7 +34,19 @@ pub fn start(
         .current_dir(project.root())
         .stdin(Stdio::null())
         .process_group(0);
+    command
+}
 
+/// Runs it in the background. `words` are the person's, which a refusal must not lose.
+pub fn start(
+    workspace: &Workspace,
+    project: &Project,
+    key: Option<Key>,
+    arguments: Vec<String>,
+    output: Output,
+    words: Option<String>,
+) {
+    let mut command = diablo(workspace, project, &arguments);
     let (editor, project) = (workspace.editor.clone(), project.clone());
     tokio::spawn(async move {
         let ended = match command.output().await {
@@ -57,7 +67,7 @@ pub fn start(
                     (Some(Topic::NoBranchYet), Output::Shown(_)) => {
                         editor.say(MessageType::INFO, NO_CHANGES)
                     }
-                    _ => refuse(&editor, key.as_ref(), &refusal),
+                    _ => refuse_words(&editor, key.as_ref(), refusal, words),
                 }
             }
             (_, Output::Shown(_)) if stdout.is_empty() && stderr.is_empty() => {
@@ -82,7 +92,7 @@ pub fn start(
             (Some(0 | 3), _) => {}
             // It ran and halted. The log has the cause, and the person hears it from there.
             (Some(1), Output::Ignored) => {}
-            _ => refuse(&editor, key.as_ref(), &Error::failed(stderr)),
+            _ => refuse_words(&editor, key.as_ref(), Error::failed(stderr), words),
         }
     });
 }

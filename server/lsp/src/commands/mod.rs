@@ -3,7 +3,8 @@
 
 mod buffers;
 mod follow_up;
-mod launch;
+pub mod launch;
+mod questions;
 pub mod refusal;
 mod words;
 
@@ -48,9 +49,17 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
             Output::Shown(project.root().join(".diablo/.doctor.txt")),
         )),
         Verb::Do => {
-            if let Err(refusal) = grant(workspace, project, arguments.note) {
+            if let Err(refusal) = grant(workspace, &project, &arguments) {
+                let kept = arguments
+                    .note
+                    .and_then(|wish| crate::wish::keep(&project, &wish));
                 refusal::refuse(&workspace.editor, None, &refusal);
+                kept.inspect(|file| workspace.editor.show(file, None));
             }
+            return Ok(());
+        }
+        Verb::Prove | Verb::ProveAndJudge => {
+            crate::proofs::start(workspace, &project, verb == Verb::ProveAndJudge);
             return Ok(());
         }
         _ => None,
@@ -62,6 +71,7 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
             None,
             words.into_iter().map(String::from).collect(),
             output,
+            None,
         );
         return Ok(());
     }
@@ -75,29 +85,56 @@ pub fn execute(workspace: &mut Workspace, params: &ExecuteCommandParams) -> Resu
         .clone()
         .and_then(|key| perform(workspace, verb, &key, arguments.clone()))
     {
-        refusal::refuse(&workspace.editor, key.as_ref().ok(), &refusal);
+        refusal::refuse_words(
+            &workspace.editor,
+            key.as_ref().ok(),
+            refusal,
+            arguments.note,
+        );
     }
     Ok(())
 }
 
 /// The wish's issue is opened and stays, so a run that is refused can be tried again from there.
-fn grant(workspace: &mut Workspace, project: Project, wish: Option<String>) -> Result<()> {
+fn grant(workspace: &mut Workspace, project: &Project, arguments: &Arguments) -> Result<()> {
     Project::discover(project.root())?;
-    let Some(wish) = wish else {
-        return crate::wish::ask(&workspace.editor, &project);
+    let Some(wish) = &arguments.note else {
+        return crate::wish::ask(&workspace.editor, project);
     };
 
-    let (id, _) = Authoring(&project).issue_for(&wish, None, None)?;
-    crate::wish::forget(&project, &wish)?;
-    for path in Issues(&project).issue_paths(&id)? {
+    let (id, _) = Authoring(project).issue_for(wish, None, None)?;
+    crate::wish::forget(project, wish)?;
+    for path in Issues(project).issue_paths(&id)? {
         workspace.editor.show(&path, None);
     }
-    perform(
+
+    let key = Key {
+        project: project.clone(),
+        id,
+    };
+    take_up(workspace, &key);
+    buffers::require_saved(workspace, &key, false)?;
+    let here = arguments.here.then_some("--here");
+    let words = ["do", "--detach"]
+        .into_iter()
+        .chain(here)
+        .chain(["--", wish]);
+    start(
         workspace,
-        Verb::RunDirectly,
-        &Key { project, id },
-        Arguments::default(),
-    )
+        project,
+        Some(key),
+        words.map(String::from).collect(),
+        Output::Ignored,
+        None,
+    );
+    Ok(())
+}
+
+fn take_up(workspace: &mut Workspace, key: &Key) {
+    crate::follow::update(workspace, key, true);
+    if let Some(followed) = workspace.followed.get_mut(key) {
+        followed.was_asked_here = true;
+    }
 }
 
 /// Cancelling a progress report cancels the run behind it.
@@ -113,6 +150,7 @@ pub fn cancel_progress(workspace: &Workspace, token: &ProgressToken) {
             None,
             vec!["cancel".into(), key.id.to_string()],
             Output::Ignored,
+            None,
         );
     }
 }
@@ -121,10 +159,7 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
     use Verb::*;
 
     Project::discover(key.project.root())?;
-    crate::follow::update(workspace, key, true);
-    if let Some(followed) = workspace.followed.get_mut(key) {
-        followed.was_asked_here = true;
-    }
+    take_up(workspace, key);
 
     let paths = key.project.paths(&key.id);
     let shown = match verb {
@@ -139,11 +174,23 @@ fn perform(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Argument
         ShowConfig => key.config_file(),
         ShowPlan => paths.plan(),
         ShowProgress => paths.progress(),
-        ShowPrd => Snapshots(&key.project)
-            .snapshot(&key.id)?
-            .prd
-            .map(|prd| prd.path)
-            .unwrap_or_default(),
+        ShowLog => paths.log(),
+        ShowPrd => {
+            let snapshot = Snapshots(&key.project).snapshot(&key.id)?;
+            snapshot
+                .prd
+                .or(snapshot.rejected_prd)
+                .map(|prd| prd.path)
+                .unwrap_or_default()
+        }
+        Try => {
+            let text = format!(
+                "Type this in a terminal, for a shell on the work: diablo try {}",
+                key.id
+            );
+            workspace.editor.say(MessageType::INFO, &text);
+            return Ok(());
+        }
         _ => return act(workspace, verb, key, arguments),
     };
     match shown.exists() {
@@ -176,6 +223,9 @@ fn act(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Arguments) -
             | Say
             | Comment
             | Clean
+            | DiscardWork
+            | DropComment
+            | ShowChangesSinceReview
             | ShowDiff
             | ShowReport
             | DiscardDraft
@@ -193,14 +243,38 @@ fn act(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Arguments) -
         Words::Given(typed) => Some(typed),
         Words::None => None,
     };
+    let question =
+        questions::before(workspace, verb, key).filter(|_| verb != Say || typed.is_some());
+    if question
+        .is_some_and(|question| !question.has_been_confirmed(workspace, verb, key, &arguments))
+    {
+        typed.inspect(|words| conversation::keep(workspace, key, words));
+        return Ok(());
+    }
     let followed = workspace.followed.get_mut(key);
     let snapshot = followed
         .as_ref()
         .and_then(|followed| followed.snapshot.as_ref().ok());
     let is_architects_turn = snapshot.is_some_and(|snapshot| snapshot.architect_is_next());
-    if let Some(followed) = followed.filter(|_| verb == Comment) {
-        followed.commenting = arguments.place.clone().filter(|_| typed.is_none());
+    let is_running = snapshot.is_some_and(|snapshot| snapshot.running);
+    if let Some(followed) = followed {
+        followed.questions.clear();
+        if verb == Comment {
+            followed.commenting = typed.is_none().then(|| arguments.clone());
+            followed
+                .used_words
+                .extend(typed.clone().filter(|_| arguments.note.is_none()));
+        }
     }
+    let (verb, at_stake) = (
+        if verb == Say && !is_running {
+            Answer
+        } else {
+            verb
+        },
+        typed.clone(),
+    );
+    let number = arguments.number.map(|number| number.to_string());
 
     let flag = |name: &str, value: Option<String>| value.map(|value| format!("--{name}={value}"));
     let word = |word: &str| Some(word.to_owned());
@@ -227,10 +301,13 @@ fn act(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Arguments) -
             "run",
             vec![
                 flag("tier", arguments.tier.map(|tier| tier.to_string())),
+                flag("note", typed),
                 detach,
             ],
         ),
-        RunDirectly => ("run", vec![word("--direct"), detach]),
+        RunDirectly => ("run", vec![word("--direct"), flag("note", typed), detach]),
+        AllowChange => ("run", vec![flag("allow-change", arguments.test), detach]),
+        DropCase => ("run", vec![flag("drop-case", number), detach]),
         Resume | Answer | RequestChanges => (
             "run",
             vec![flag("note", typed), word("--new-wording"), detach],
@@ -278,7 +355,19 @@ fn act(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Arguments) -
             ],
         ),
         Say => ("say", vec![word("--"), typed]),
-        Comment => ("comment", vec![word("--"), arguments.place, typed]),
+        Comment if number.is_some() => ("comment", vec![word("--edit"), number, typed]),
+        Comment => (
+            "comment",
+            vec![
+                flag("as-read", arguments.line_text),
+                word("--"),
+                arguments.place,
+                typed,
+            ],
+        ),
+        DropComment => ("comment", vec![flag("drop", number)]),
+        DiscardWork => ("clean", vec![word("--force")]),
+        ShowChangesSinceReview => ("diff", vec![word("--since-review")]),
         Cancel => ("cancel", Vec::new()),
         Merge => ("merge", vec![detach]),
         Update => ("update", vec![detach]),
@@ -295,11 +384,10 @@ fn act(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Arguments) -
         _ => ("report", vec![word("--plain")]),
     };
     let output = match verb {
-        ShowDiff => Output::Shown(state.join("changes.diff")),
+        ShowDiff | ShowChangesSinceReview => Output::Shown(state.join("changes.diff")),
         ShowReport => Output::Shown(state.join("report.txt")),
-        DiscardDraft | DiscardIntake | DeclineStage | Accept | Say | Comment | Clean => {
-            Output::Told
-        }
+        DiscardDraft | DiscardIntake | DeclineStage | Accept | Say | Comment | Clean
+        | DropComment | DiscardWork => Output::Told,
         _ => Output::Ignored,
     };
 
@@ -312,6 +400,7 @@ fn act(workspace: &mut Workspace, verb: Verb, key: &Key, arguments: Arguments) -
         Some(key.clone()),
         words.collect(),
         output,
+        at_stake,
     );
     Ok(())
 }

@@ -5,11 +5,20 @@ use lsp_types::MessageType;
 
 use crate::actions::{Arguments, Verb};
 use crate::document::Key;
-use crate::editor::Editor;
+use crate::editor::{Editor, Outgoing};
 
 /// `diablo --for-editor` writes its error as the last line of its standard error.
 pub fn read_error(stderr: &str) -> Option<Error> {
     serde_json::from_str(stderr.lines().last()?).ok()
+}
+
+/// The same for a command that was given the person's words.
+pub fn refuse_words(editor: &Editor, key: Option<&Key>, mut error: Error, words: Option<String>) {
+    if let Some((key, words)) = key.zip(words) {
+        editor.send(Outgoing::Keep(key.clone(), words));
+        error.cause += "\nYour words are kept in the conversation";
+    }
+    refuse(editor, key, &error);
 }
 
 /// The button is the action for the error's topic, or else the first that its hint names.
@@ -65,6 +74,7 @@ fn button_for(action: Action) -> Option<(Verb, Option<Tier>)> {
         Action::ApprovePlan => Verb::ApprovePlan,
         Action::Cancel => Verb::Cancel,
         Action::DiscardDraft => Verb::DiscardDraft,
+        Action::ForceClean => Verb::DiscardWork,
         Action::Intake => Verb::StartIntake,
         Action::Merge => Verb::Merge,
         Action::Plan => Verb::Plan,
@@ -79,7 +89,6 @@ fn button_for(action: Action) -> Option<(Verb, Option<Tier>)> {
         | Action::Clean
         | Action::Diffstat
         | Action::Fix
-        | Action::ForceClean
         | Action::ListComments
         | Action::New => return None,
     };

@@ -1,6 +1,6 @@
 //! Quick fixes for the lines asked about, and the issue's actions on every line.
 
-use diablo_conductor::{CriterionState, Problem};
+use diablo_conductor::Problem;
 use lsp_types::{
     CodeAction, CodeActionContext, CodeActionKind, CodeActionOrCommand, CodeActionResponse,
     Command, Range,
@@ -66,28 +66,22 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
 
     if let Kind::Work(..) = request.document.kind {
         // The plugins have a way of their own, and a bulb on every line would be in the way.
-        let comment = comment_at(request, range.start.line)
-            .filter(|_| !request.workspace.editor.abilities.plugin);
-        return comment
-            .into_iter()
-            .map(CodeActionOrCommand::Command)
-            .collect();
+        let commands = comments_at(request, range.start.line).into_iter();
+        let commands = commands.filter(|_| !request.workspace.editor.abilities.plugin);
+        return commands.map(CodeActionOrCommand::Command).collect();
     }
 
-    let idle = request.view.as_ref().is_some_and(|view| !view.running);
-    let missing = request.criteria().find(|(placed, shown)| {
-        idle && shown.state == CriterionState::Missing && is_asked(placed.line)
-    });
-    let accept = missing
-        .zip(request.document.key())
-        .map(|((placed, _), key)| crate::actions::accept(key, placed.criterion.id));
+    let asked = request
+        .criteria()
+        .filter(|(placed, _)| is_asked(placed.line));
+    let accept = asked.filter_map(|(_, shown)| request.accept(shown)).next();
     // They have no kind: VS Code hides `source` actions from the light bulb.
     actions.extend(
         accept
             .into_iter()
             .chain(request.actions())
-            .chain(comment_at(request, range.start.line))
-            .chain(small_change(request))
+            .chain(comments_at(request, range.start.line))
+            .chain(on_the_project(request))
             .map(|command| match literals {
                 true => CodeActionOrCommand::CodeAction(CodeAction {
                     title: command.title.clone(),
@@ -110,32 +104,69 @@ pub fn at(request: &Request, range: Range, context: &CodeActionContext) -> CodeA
 }
 
 /// On a line of a worktree's file, or on a line of the patch that the branch has.
-fn comment_at(request: &Request, line: u32) -> Option<Command> {
-    let place = match &request.document.kind {
-        Kind::Work(_, path) => format!("{path}:{}", line.saturating_add(1)),
-        Kind::Diff(_) => crate::patch::lines(&request.document.text.content)
-            .find(|shown| shown.row == line)
-            .map(|shown| format!("{}:{}", shown.path, shown.line))?,
-        _ => return None,
+fn comments_at(request: &Request, row: u32) -> Vec<Command> {
+    let text = &request.document.text;
+    let shown = &text.content[text.line(row)];
+    let found = match &request.document.kind {
+        Kind::Work(_, path) => Some((path.as_str(), row.saturating_add(1), shown)),
+        Kind::Diff(_) => crate::patch::lines(&text.content)
+            .find(|one| one.row == row)
+            .map(|one| (one.path, one.line, shown.get(1..).unwrap_or_default())),
+        _ => None,
     };
-    request.view.as_ref().filter(|view| !view.merged)?;
-    Some(Verb::Comment.with(
-        request.document.key()?,
+    let view = request.view.as_ref().filter(|view| !view.merged);
+    let (Some((path, line, line_text)), Some(view), Some(key)) =
+        (found, view, request.document.key())
+    else {
+        return Vec::new();
+    };
+
+    let place = Arguments {
+        place: Some(format!("{path}:{line}")),
+        ..Arguments::default()
+    };
+    let mut commands = vec![Verb::Comment.with(
+        key,
         Arguments {
-            place: Some(place),
-            ..Arguments::default()
+            line_text: Some(line_text.into()),
+            ..place.clone()
         },
-    ))
+    )];
+    let open = view
+        .comments
+        .iter()
+        .filter(|one| !one.sent && (one.path.as_str(), one.line) == (path, line));
+    for id in open.map(|one| one.id) {
+        let meant = Arguments {
+            number: Some(id),
+            ..place.clone()
+        };
+        commands.push(Verb::Comment.titled(format!("Reword comment {id}"), key, meant.clone()));
+        commands.push(Verb::DropComment.titled(format!("Drop comment {id}"), key, meant));
+    }
+    if commands.len() > 1 && !view.running {
+        commands.push(Verb::Resume.titled(
+            "Send the comments to a Worker",
+            key,
+            Arguments::default(),
+        ));
+    }
+    commands
 }
 
-/// A plugin has a command for it, which needs no document.
-fn small_change(request: &Request) -> Option<Command> {
+/// A plugin has commands for these, which need no document.
+fn on_the_project(request: &Request) -> Vec<Command> {
     let is_at_rest = !request.has_begun() || request.view.as_ref().is_some_and(|view| view.merged);
     let root = match &request.document.kind {
-        _ if request.workspace.editor.abilities.plugin => return None,
-        Kind::Issue(key) if is_at_rest => key.project.root(),
-        Kind::Config => request.document.path.parent()?,
-        _ => return None,
+        _ if request.workspace.editor.abilities.plugin => None,
+        Kind::Issue(key) if is_at_rest => Some(key.project.root()),
+        Kind::Config => request.document.path.parent(),
+        _ => None,
     };
-    Some(crate::wish::offer(root))
+    let offers = |root| {
+        [crate::wish::offer(root)]
+            .into_iter()
+            .chain(crate::proofs::offers(root))
+    };
+    root.into_iter().flat_map(offers).collect()
 }

@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use diablo_conductor::{CriterionState, Problem};
+use diablo_conductor::{
+    CriterionState, Delivery, IssueView, LineComment, Mark, MarkKind, Problem, Status,
+};
 use lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, NumberOrString,
     Position, Range,
@@ -11,7 +13,7 @@ use lsp_types::{
 use super::Request;
 use crate::document::{Key, Kind};
 
-fn diagnostic(
+pub fn diagnostic(
     range: Range,
     severity: DiagnosticSeverity,
     code: &str,
@@ -68,11 +70,8 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
                 on_title(DiagnosticSeverity::ERROR, "unreadable", error.to_string());
             }
 
-            let halted = request
-                .view
-                .as_ref()
-                .is_some_and(|view| view.halt.is_some() && !view.running);
-            let severity = if halted {
+            let warns = request.view.as_ref().is_some_and(needs_a_look);
+            let severity = if warns {
                 DiagnosticSeverity::WARNING
             } else {
                 DiagnosticSeverity::INFORMATION
@@ -92,6 +91,13 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
                 );
             } else if request.lacks_config() {
                 on_title(DiagnosticSeverity::INFORMATION, "no-config", "There is no diablo.config.json, so no tests are run. Set up Diablo writes one.".into());
+            }
+            if let Some(error) = request.missing_agent() {
+                on_title(
+                    DiagnosticSeverity::WARNING,
+                    "no-agent",
+                    format!("Nothing can run: {error}"),
+                );
             }
             for caveat in request.view.iter().flat_map(|view| &view.caveats) {
                 on_title(
@@ -130,6 +136,7 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
         }
         Kind::Conversation(_) | Kind::Transcript(_) | Kind::Wish(_) | Kind::Config => {}
     }
+    found.extend(undelivered(request));
 
     found.extend(request.criteria().map(|(placed, shown)| {
         let warns = matches!(shown.state, CriterionState::Missing | CriterionState::Stale);
@@ -153,6 +160,47 @@ pub fn of(request: &Request) -> Vec<Diagnostic> {
     found
 }
 
+fn needs_a_look(view: &IssueView) -> bool {
+    let has_doubts = view.status == Status::Done
+        && view
+            .doubts
+            .iter()
+            .any(|doubt| doubt.kind.holds_up_a_merge());
+    let cannot_land = view.reverted || view.merge_failure.is_some() || !view.conflicts.is_empty();
+    !view.running && (view.halt.is_some() || has_doubts || cannot_land)
+}
+
+/// In the conversation, a message looks the same whether or not a Worker has had it.
+fn undelivered(request: &Request) -> Vec<Diagnostic> {
+    let text = &request.document.text;
+    let view = request
+        .view
+        .iter()
+        .filter(|_| matches!(request.document.kind, Kind::Conversation(_)));
+    let marks = view.flat_map(|view| &view.messages).filter_map(|message| {
+        let (severity, words) = match message.state {
+            Delivery::Delivered => return None,
+            Delivery::Queued => (
+                DiagnosticSeverity::INFORMATION,
+                "Queued: no Worker has had this yet.",
+            ),
+            Delivery::Unseen => (
+                DiagnosticSeverity::WARNING,
+                "Never seen: the work ended before a Worker had this.",
+            ),
+        };
+        let start = text.content.rfind(message.text.lines().next()?)?;
+        let line = text.line(text.position(start).line);
+        Some(diagnostic(
+            text.range(&line),
+            severity,
+            "message",
+            words.into(),
+        ))
+    });
+    marks.collect()
+}
+
 /// One on the title, with a link to each, since nobody would find them in files that are not open.
 fn all_survivors(request: &Request, key: &Key) -> Option<Diagnostic> {
     let view = request.view.as_ref().filter(|view| !view.merged)?;
@@ -172,7 +220,7 @@ fn all_survivors(request: &Request, key: &Key) -> Option<Diagnostic> {
         more => format!(", nor {more} more"),
     };
     let message = format!(
-        "No check noticed a wrong version of {}:{}{others}",
+        "No test noticed a wrong version of {}:{}{others}",
         first.path, first.line
     );
     Some(Diagnostic {
@@ -186,7 +234,7 @@ fn all_survivors(request: &Request, key: &Key) -> Option<Diagnostic> {
     })
 }
 
-/// The branch's lines that could be wrong with no check noticing, and the person's comments.
+/// What was found at the branch's lines, and the person's comments.
 /// `row_of` finds a file's line in this document.
 fn on_branch(request: &Request, row_of: impl Fn(&str, u32) -> Option<u32>) -> Vec<Diagnostic> {
     let (Some(view), text) = (&request.view, &request.document.text) else {
@@ -199,23 +247,27 @@ fn on_branch(request: &Request, row_of: impl Fn(&str, u32) -> Option<u32>) -> Ve
         Some(diagnostic(range, severity, code, message))
     };
 
-    let survivors = view.survivors.iter().filter_map(|survivor| {
-        let message = format!("No check noticed this wrong version: {}", survivor.change());
+    let marks = view.marks().into_iter();
+    let marks = marks.filter_map(|one| {
         mark(
-            &survivor.path,
-            survivor.line,
-            DiagnosticSeverity::HINT,
-            "survivor",
-            message,
+            &one.path,
+            one.line,
+            severity_of(&one),
+            one.kind.name(),
+            one.text.clone(),
         )
     });
-    let comments = view.comments.iter().filter_map(|comment| {
-        let state = if comment.sent {
-            "Sent to the Worker"
-        } else {
-            "Your comment"
-        };
-        let message = format!("{state}: {}", comment.text);
+    let comment = |comment: &LineComment, state: &str| {
+        let outdated = if comment.outdated { " (outdated)" } else { "" };
+        let answer = comment
+            .answer
+            .as_ref()
+            .map(|answer| format!("\nThe Worker: {answer}"));
+        let message = format!(
+            "{state}{outdated}: {}{}",
+            comment.text,
+            answer.unwrap_or_default()
+        );
         mark(
             &comment.path,
             comment.line,
@@ -223,6 +275,29 @@ fn on_branch(request: &Request, row_of: impl Fn(&str, u32) -> Option<u32>) -> Ve
             "comment",
             message,
         )
+    };
+
+    let standing = view.comments.iter().filter_map(|one| {
+        comment(
+            one,
+            if one.sent {
+                "Sent to the Worker"
+            } else {
+                "Your comment"
+            },
+        )
     });
-    survivors.chain(comments).collect()
+    let resolved = view
+        .resolved_comments
+        .iter()
+        .filter_map(|one| comment(one, "Resolved"));
+    marks.chain(standing).chain(resolved).collect()
+}
+
+pub fn severity_of(mark: &Mark) -> DiagnosticSeverity {
+    match mark.kind {
+        _ if mark.fails => DiagnosticSeverity::ERROR,
+        MarkKind::Survivor | MarkKind::Unreached => DiagnosticSeverity::HINT,
+        _ => DiagnosticSeverity::WARNING,
+    }
 }

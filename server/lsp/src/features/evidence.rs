@@ -1,9 +1,11 @@
 //! Hover and go-to-definition: from a criterion to its proof, and from a plan to the criterion.
 
-use diablo_conductor::{CriterionId, CriterionView, IssueView, markdown_text};
+use diablo_conductor::{
+    CriterionId, CriterionState, CriterionView, IssueView, Side, markdown_text,
+};
 use lsp_types::{
     GotoDefinitionResponse, Hover, HoverContents, Location, MarkupContent, MarkupKind, Position,
-    Range,
+    Range, Url,
 };
 
 use super::Request;
@@ -40,7 +42,8 @@ fn criterion_at<'a>(request: &'a Request, position: Position) -> Option<&'a Crit
 /// A criterion tells of its proof, and the title tells of the run.
 pub fn hover(request: &Request, position: Position) -> Option<Hover> {
     let markdown = request.workspace.editor.abilities.markdown_hover;
-    let (title, facts) = match criterion_at(request, position) {
+    let criterion = criterion_at(request, position);
+    let (title, facts) = match criterion {
         Some(shown) => about_criterion(shown),
         None if position.line == request.title().start.line => about_run(request.view.as_ref()?),
         None => return None,
@@ -58,6 +61,7 @@ pub fn hover(request: &Request, position: Position) -> Option<Hover> {
     let value = [title]
         .into_iter()
         .chain(paragraphs)
+        .chain(criterion.and_then(|shown| artifacts(request, shown)))
         .collect::<Vec<_>>()
         .join("\n\n");
     let kind = if markdown {
@@ -95,6 +99,12 @@ fn about_criterion(shown: &CriterionView) -> (String, Vec<String>) {
 
     let facts = [
         Some(shown.criterion.text.clone()),
+        Some(meaning(shown)),
+        shown
+            .criterion
+            .check
+            .as_ref()
+            .map(|check| format!("Its check: `{check}`")),
         Some(
             shown
                 .evidence
@@ -129,6 +139,70 @@ fn about_criterion(shown: &CriterionView) -> (String, Vec<String>) {
     )
 }
 
+fn meaning(shown: &CriterionView) -> String {
+    let state = match shown.state {
+        CriterionState::Open => "Open: nothing has been run for it.",
+        CriterionState::Measured => "Measured: Diablo ran a test for it, which passed.",
+        CriterionState::Attested => "Attested: a model says that it holds, and no test shows it.",
+        CriterionState::Accepted => "Accepted: a person vouched for it.",
+        CriterionState::Missing => "Missing: it does not hold, or nothing shows that it does.",
+        CriterionState::Stale => {
+            "Stale: it, or the code that it rests on, changed after the proof."
+        }
+    };
+    let strength = match shown.pinned {
+        Some(true) => " The test caught a wrong version of the change.",
+        Some(false) => " The test also passes when the change is made wrong.",
+        None => "",
+    };
+    format!("{state}{strength}")
+}
+
+/// What the check left on the base, beside what it left after the work.
+fn artifacts(request: &Request, shown: &CriterionView) -> Option<String> {
+    let root = request
+        .document
+        .key()
+        .filter(|_| !shown.artifacts.is_empty())?
+        .project
+        .root();
+    if !request.workspace.editor.abilities.markdown_hover {
+        return Some(
+            shown
+                .artifacts
+                .iter()
+                .map(ToString::to_string)
+                .collect::<Vec<_>>()
+                .join("\n"),
+        );
+    }
+
+    let cell = |side| {
+        let links = shown
+            .artifacts
+            .iter()
+            .filter(|one| one.at == side)
+            .filter_map(|one| {
+                let (file, picture) = (
+                    root.join(&one.path),
+                    if one.is_picture() { "!" } else { "" },
+                );
+                let name = markdown_text(&file.file_name()?.to_string_lossy());
+                let address = Url::from_file_path(&file)
+                    .ok()?
+                    .as_str()
+                    .replace('|', "%7C");
+                Some(format!("{picture}[{name}](<{address}>)"))
+            });
+        links.collect::<Vec<_>>().join(" ")
+    };
+    Some(format!(
+        "| Before | After |\n|---|---|\n| {} | {} |",
+        cell(Side::Base),
+        cell(Side::Head)
+    ))
+}
+
 fn about_run(view: &IssueView) -> (String, Vec<String>) {
     let facts = [
         view.halt.as_ref().map(|halt| halt.detail.clone()),
@@ -140,16 +214,9 @@ fn about_run(view: &IssueView) -> (String, Vec<String>) {
             .as_ref()
             .zip(view.tier)
             .map(|(branch, tier)| format!("Branch `{branch}`, tier {tier}")),
-        Some(
-            view.caveats
-                .iter()
-                .map(|caveat| format!("Caveat from the {caveat}"))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        ),
-        view.changed_behaviour
+        view.doubts
             .iter()
-            .map(|changed| format!("Changed behaviour: {changed}"))
+            .map(|doubt| doubt.text.clone())
             .reduce(|all, next| format!("{all}\n{next}")),
         (!view.changed_tests.is_empty())
             .then(|| format!("Changed old tests: {}", view.changed_tests.join(", "))),

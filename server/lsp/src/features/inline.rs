@@ -37,10 +37,17 @@ pub fn lenses(request: &Request) -> Option<Vec<CodeLens>> {
         .into_iter()
         .filter(|action| ![elsewhere.command(), Verb::RunAll.command()].contains(&action.command));
 
+    let on_title = commands.take(MOST_LENSES).map(|command| (range, command));
+    let accepting = request.criteria().filter_map(|(placed, shown)| {
+        Some((
+            request.document.text.range(&placed.span),
+            request.accept(shown)?,
+        ))
+    });
+    let lenses = on_title.chain(accepting);
     Some(
-        commands
-            .take(MOST_LENSES)
-            .map(|command| CodeLens {
+        lenses
+            .map(|(range, command)| CodeLens {
                 range,
                 command: Some(command),
                 data: None,
@@ -65,7 +72,7 @@ pub fn hints(request: &Request, range: Range) -> Option<Vec<InlayHint>> {
         .view
         .as_ref()
         .zip(request.headline())
-        .map(|(view, whole)| hint(focus(request).end, view.headline.clone(), Some(whole)));
+        .map(|(view, whole)| hint(focus(request).end, view.in_brief(), Some(whole)));
 
     let states = request.criteria().map(|(placed, shown)| {
         let label = match (shown.state, shown.failed_before) {

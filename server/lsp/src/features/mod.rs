@@ -7,7 +7,9 @@ pub mod evidence;
 pub mod inline;
 pub mod symbols;
 
-use diablo_conductor::{Criterion, CriterionView, Edit, Issue, IssueView, Placed, Plan, Problem};
+use diablo_conductor::{
+    Criterion, CriterionView, Edit, Issue, IssueView, Placed, Plan, Problem, Topic,
+};
 use lsp_types::{Command, Range};
 
 use crate::actions::{Arguments, Verb};
@@ -74,6 +76,12 @@ impl<'a> Request<'a> {
 
     fn problems(&self) -> Vec<Problem> {
         match &self.document.kind {
+            // The criteria come out of the intake.
+            Kind::Issue(_)
+                if self.issue.is_idea() && self.view.as_ref().is_some_and(|view| view.intake) =>
+            {
+                Vec::new()
+            }
             Kind::Issue(_) => self
                 .issue
                 .problems
@@ -94,14 +102,21 @@ impl<'a> Request<'a> {
 
     pub fn actions(&self) -> Vec<Command> {
         if let Kind::Wish(project) = &self.document.kind {
-            return vec![crate::wish::action(project, &self.document.text.content)];
+            return crate::wish::actions(project, &self.document.text.content);
+        } else if let Some((key, followed)) = self.document.key().zip(self.followed())
+            && followed
+                .snapshot
+                .as_ref()
+                .is_err_and(|error| error.topic == Some(Topic::DamagedLog))
+        {
+            return vec![Verb::ShowLog.with(key, Arguments::default())];
         }
 
         let offered = || {
             let (key, view) = (self.document.key()?, self.view.as_ref()?);
             let (followed, kind) = (self.followed()?, &self.document.kind);
             let in_conversation = matches!(kind, Kind::Conversation(_));
-            let mut actions = crate::actions::offered(
+            let mut actions = crate::offers::offered(
                 key,
                 followed.snapshot.as_ref().ok()?,
                 &self.issue,
@@ -110,19 +125,21 @@ impl<'a> Request<'a> {
                 in_conversation,
             );
 
-            if let Some(place) = followed.commenting.clone().filter(|_| in_conversation) {
-                let title = format!("Send as comment on {place}");
-                let arguments = Arguments {
-                    place: Some(place),
-                    in_conversation,
-                    ..Arguments::default()
-                };
+            if let Some(comment) = followed.commenting.clone().filter(|_| in_conversation) {
+                let title = format!(
+                    "Send as comment on {}",
+                    comment.place.as_deref().unwrap_or_default()
+                );
                 actions.insert(
                     0,
-                    Command {
+                    Verb::Comment.titled(
                         title,
-                        ..Verb::Comment.with(key, arguments)
-                    },
+                        key,
+                        Arguments {
+                            in_conversation,
+                            ..comment
+                        },
+                    ),
                 );
             } else if matches!(kind, Kind::Plan(_)) && !self.plan().comments.is_empty() {
                 actions.push(Verb::DropComments.with(key, Arguments::default()));
@@ -130,10 +147,22 @@ impl<'a> Request<'a> {
                 actions.insert(0, Verb::ShowConfig.with(key, Arguments::default()));
             } else if self.lacks_config() {
                 actions.insert(0, Verb::Init.with(key, Arguments::default()));
+            } else if self.missing_agent().is_some() {
+                actions.insert(0, Verb::Doctor.with(key, Arguments::default()));
             }
             Some(actions)
         };
         offered().unwrap_or_default()
+    }
+
+    /// Offered on a criterion that is missing.
+    fn accept(&self, shown: &CriterionView) -> Option<Command> {
+        let is_idle = self.view.as_ref().is_some_and(|view| !view.running);
+        let key = self
+            .document
+            .key()
+            .filter(|_| is_idle && shown.state == diablo_conductor::CriterionState::Missing)?;
+        Some(crate::offers::accept(key, shown.criterion.id))
     }
 
     fn lacks_config(&self) -> bool {
@@ -144,6 +173,16 @@ impl<'a> Request<'a> {
 
     fn config_fault(&self) -> Option<&diablo_conductor::Error> {
         self.followed()?.config.as_ref()?.as_ref().err()
+    }
+
+    /// Only while the issue may still need one.
+    fn missing_agent(&self) -> Option<&diablo_conductor::Error> {
+        let needs_one =
+            |view: &IssueView| !view.running && view.status != diablo_conductor::Status::Done;
+        self.followed()?
+            .missing_agent
+            .as_ref()
+            .filter(|_| self.view.as_ref().is_some_and(needs_one))
     }
 
     fn has_begun(&self) -> bool {
@@ -189,6 +228,6 @@ impl<'a> Request<'a> {
             .filter(|cost| !cost.is_empty())
             .map(|cost| format!(" · cost {cost}"));
         self.has_begun()
-            .then(|| format!("{}{}", view.headline, cost.unwrap_or_default()))
+            .then(|| format!("{}{}", view.in_brief(), cost.unwrap_or_default()))
     }
 }

@@ -65,6 +65,6 @@ fn read(folder: &Path, path: &str) -> Result<Vec<TestCase>> {
     };
     parsed.map_err(|cause| {
         Error::failed(format!("The JUnit report {path} cannot be read: {cause}"))
-            .hint("Mend the command that writes it, or verify.junit.")
+            .hint("Fix the command that writes it, or verify.junit.")
     })
 }

@@ -136,7 +136,7 @@ fn proof_section(
             "{PROOF_START}\n## Proof\n\nVerified by Diablo at {}, {}.\n",
             commit.short(),
             if view.confined == Some(true) {
-                "confined by its sandbox"
+                "in its sandbox"
             } else {
                 "with no sandbox"
             }

@@ -92,7 +92,7 @@ impl HookedAgent {
         let refuse = |cause: String| {
             Error::refused(
                 format!("{}: {cause}", self.file),
-                "Mend that file, which is left as it was.",
+                "Fix that file, which is left as it was.",
             )
         };
         let after = match (&self.form, &before) {

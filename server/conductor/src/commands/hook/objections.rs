@@ -60,7 +60,7 @@ pub(super) fn of(proof: &BranchProof, told: &[String]) -> Objections {
             true => found.for_the_person.push(format!("Changed behaviour: the old test {} at {place} no longer holds.", changed.test)),
             false => found.for_the_agent.push(format!(
                 "{place}: the old test {} no longer holds as it was written. If the person asked for that, \
-                 say so and stop. Otherwise put the test back, and mend the code.",
+                 say so and stop. Otherwise put the test back, and fix the code.",
                 changed.test
             )),
         }

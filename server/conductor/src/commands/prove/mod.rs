@@ -45,6 +45,16 @@ impl Prover<'_> {
             .as_ref()
             .map(|id| Issues(&self.project).sound_issue(id))
             .transpose()?;
+        if options
+            .checks
+            .iter()
+            .any(|command| command.trim().is_empty())
+        {
+            return Err(Error::refused(
+                "a check is empty",
+                "Give --check a shell command.",
+            ));
+        }
         let mut range = range::resolve(self, options)?;
         let mut config = self.overruled(range.config.clone().unwrap_or_default())?;
         if let Some(judge) = &options.judge {
@@ -277,13 +287,6 @@ fn criteria(
         .extend(intent.map(|text| Criterion::new(CriterionId::FIRST, &headline(text, 200), None)));
     let from_issue = criteria.len();
     for command in commands {
-        if command.trim().is_empty() {
-            return Err(Error::refused(
-                "a check is empty",
-                "Give --check a shell command.",
-            ));
-        }
-
         let id = criteria
             .iter()
             .map(|known| known.id.next())

@@ -88,10 +88,14 @@ impl State {
             }
             Event::Done { commit } => self.finish(commit),
             Event::Merged { commit, .. } => self.lifecycle.land(Landing::Merged(commit.clone())),
-            Event::MergeFailed { cause, hint } => self.lifecycle.land(Landing::Failed(Error {
-                hint: hint.clone(),
-                ..Error::failed(cause)
-            })),
+            Event::MergeFailed { cause, hint, stamp } => {
+                let error = Error {
+                    hint: hint.clone(),
+                    ..Error::failed(cause)
+                };
+                self.lifecycle.land(Landing::Failed(error));
+                self.work.failed_merge_stamp.clone_from(stamp);
+            }
             Event::Cleaned { kept_branch: true } => {}
             Event::Cleaned { kept_branch: false } => self.clean(),
         }
@@ -317,7 +321,9 @@ impl State {
         self.steps.usage = before.steps.usage;
         self.dialogue.turns = before.dialogue.turns;
         self.dialogue.intake = before.dialogue.intake;
-        self.dialogue.comments = before.dialogue.comments;
+        // Their notes are gone, and a later note must not take the place of one.
+        let sent = before.dialogue.comments.into_keys();
+        self.dialogue.comments = sent.map(|id| (id, usize::MAX)).collect();
     }
 
     fn hear(&mut self, topic: Topic, text: &str) {

@@ -9,7 +9,7 @@ use crate::history::event::{StepKind, Topic, Update};
 
 impl State {
     pub(super) fn take_message(&mut self, id: &str, text: &str) {
-        self.dialogue.steered.push(id.to_owned());
+        self.dialogue.steered.push((id.to_owned(), text.to_owned()));
         self.dialogue.notes.push(text.to_owned());
         self.dialogue.turns.push((Topic::Note, Turn::person(text)));
         self.dialogue.unheard = self.steps.in_flight.is_none();
@@ -110,6 +110,7 @@ impl State {
             self.attempt.phase = Phase::Verify;
             if let Lifecycle::Halted(halt) = &mut self.lifecycle {
                 halt.cause = "Final verification has yet to see what you accepted".into();
+                halt.brief.clone_from(&halt.cause);
                 halt.detail.clear();
             }
         }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use diablo_base::text::bounded;
+
 use crate::documents::conversation::Turn;
 use crate::history::event::{FrozenPlan, Thread, Topic};
 
@@ -37,14 +39,51 @@ pub struct Dialogue {
     pub settled_notes: usize,
     /// Each line comment that was sent, with the place of its note.
     pub comments: BTreeMap<u32, usize>,
+    /// What the Worker has said to each of them.
+    pub answers: BTreeMap<u32, String>,
     /// Why the Architect could not answer, if that is the last thing that happened.
     pub failure: Option<String>,
-    /// The ids of the messages that came during runs.
-    pub steered: Vec<String>,
+    /// The messages that came during runs, each after its id.
+    pub steered: Vec<(String, String)>,
     /// One of them came between two steps, and no agent has been asked since.
     pub unheard: bool,
     /// Those that no Worker has been told of.
     pub missed_by_worker: Vec<String>,
+}
+
+impl Dialogue {
+    /// Whether a Worker has had the comment, and no judge has passed its work since.
+    pub fn is_unsettled(&self, comment: u32) -> bool {
+        let unsettled = self.settled_notes..self.notes.len();
+        self.comments
+            .get(&comment)
+            .is_some_and(|note| unsettled.contains(note))
+    }
+
+    /// A reply with no line for a comment answers it as a whole.
+    pub(super) fn take_answers(&mut self, reply: &str) {
+        let lines = pattern!(r"(?mi)^\W*comment (\d+)\W*:\W*(.+)").captures_iter(reply);
+        let said: BTreeMap<u32, _> = lines
+            .filter_map(|line| Some((line[1].parse().ok()?, line[2].to_owned())))
+            .collect();
+
+        let open: Vec<_> = self
+            .comments
+            .keys()
+            .copied()
+            .filter(|id| self.is_unsettled(*id))
+            .collect();
+        for id in open {
+            match said.get(&id) {
+                Some(words) => drop(self.answers.insert(id, bounded(words, 600))),
+                None => drop(
+                    self.answers
+                        .entry(id)
+                        .or_insert_with(|| bounded(reply.trim(), 600)),
+                ),
+            }
+        }
+    }
 }
 
 /// The plan that binds, and the one that may replace it.

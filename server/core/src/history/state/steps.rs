@@ -176,6 +176,7 @@ impl State {
             .earlier_handoffs
             .extend((!earlier.is_empty()).then(|| bounded(&earlier, 1200)));
         self.evidence.take_disputes(reply);
+        self.dialogue.take_answers(reply);
         if let Some(question) = blocked(reply) {
             self.dialogue
                 .turns

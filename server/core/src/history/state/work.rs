@@ -13,6 +13,8 @@ use crate::history::event::{Branch, Update};
 
 #[derive(Debug, Clone, Default)]
 pub struct Work {
+    /// What the last merge that failed rested on.
+    pub failed_merge_stamp: Option<String>,
     pub branch: Option<Branch>,
     /// The last commit that the conductor took in.
     pub head: CommitId,

@@ -107,6 +107,7 @@ impl Simulation {
                 json!({"result": "measured", "commit": commit, "commands": commands})
             }
             (StepKind::Check, _) => json!({"result": "checked", "commit": commit}),
+            (StepKind::Pin, _) => json!({"result": "pinned", "commit": commit, "pins": []}),
             (_, Fate::Unreadable) => {
                 json!({"result": "unreadable", "complaint": "", "reply": "VERDICT: PASS"})
             }

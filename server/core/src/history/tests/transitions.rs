@@ -50,7 +50,7 @@ fn each_commit_is_measured_once() {
         (STANDARD, &[Design, Work, Commit, Measure, Verify][..]),
         (QUICK, &[Work, Commit, Measure, Verify]),
     ] {
-        let expected = [stage, stage, &[Check, Final]].concat();
+        let expected = [stage, stage, &[Check, Pin, Final]].concat();
         assert_eq!(
             Simulation::new().run(policy, well),
             (expected, Next::Finish)
@@ -168,7 +168,7 @@ fn verify_calls_no_worker_and_asks_only_about_a_new_commit() {
     assert_eq!(Goal::Build(GATED).action(&simulation.state), Action::Verify);
     assert_eq!(
         simulation.run(GATED, well),
-        (vec![Measure, Check, Final], Next::Finish)
+        (vec![Measure, Check, Pin, Final], Next::Finish)
     );
 
     simulation.open("verify");
@@ -195,7 +195,7 @@ fn verify_commits_what_an_interrupted_worker_left() {
     simulation.open("verify");
     assert_eq!(
         simulation.run(QUICK, well).0,
-        [Commit, Measure, Check, Final]
+        [Commit, Measure, Check, Pin, Final]
     );
 }
 
@@ -301,7 +301,7 @@ fn only_checks_that_pass_meet_wrong_versions() {
     assert_eq!(checked(None).next(Goal::Build(off)), Next::Step(Final));
     assert_eq!(
         checked(Some("exited 1")).next(Goal::Build(QUICK)),
-        Next::Step(Final)
+        Next::Retry
     );
 }
 
@@ -401,7 +401,7 @@ fn words_that_no_agent_heard_get_a_worker_only_at_the_end_of_a_build() {
     simulation.state.dialogue.unheard = true;
     assert_eq!(
         simulation.run(QUICK, well),
-        (vec![Measure, Check, Final], Next::Finish)
+        (vec![Measure, Check, Pin, Final], Next::Finish)
     );
 }
 

@@ -1,0 +1,2 @@
+#!/bin/sh
+test "$(sh slug.sh 'Hello, World')" = hello-world

@@ -1,2 +1,0 @@
-#!/bin/sh
-test "$(sh slug.sh 'Hello, World!')" = hello-world

@@ -1,0 +1,117 @@
+//! A judge shows its case with a command that Diablo runs.
+
+use diablo_rig::Step::*;
+use diablo_rig::*;
+use serde_json::{Value, json};
+
+use diablo_rig::shop::*;
+
+const EMPTY_CART: &str =
+    "from postage import postage\nassert postage(0) == 0, f'charged {postage(0)}'\n";
+const MENDED: &str =
+    "def postage(total):\n    if total >= 50 or total == 0:\n        return 0\n    return 4\n";
+
+fn states(of: Value) -> Vec<Value> {
+    of["counterexamples"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|case| case["state"].clone())
+        .collect()
+}
+
+#[test]
+fn one_that_fails_goes_to_the_worker_and_guards_the_merge() {
+    let s = shop(json!({"retry": {"limit": 1}}));
+    s.model
+        .plays(Work, [builds(FREE, REAL), builds(MENDED, REAL)]);
+    s.model
+        .plays(Final, [finds(EMPTY_CART), checklist(&["postage.py"])]);
+
+    s.exits(0, "run greet --direct");
+    s.model
+        .last_prompt(Work)
+        .has("charged 4")
+        .has("assert postage(0) == 0");
+    assert_eq!(states(s.json("status greet")), ["fixed"]);
+
+    s.write(".worktrees/greet/postage.py", FREE);
+    s.sh("cd .worktrees/greet; git commit -qam Undo");
+    assert_ne!(s.diablo("merge greet", "").0, Some(0));
+    assert!(!s.exists("postage.py"));
+}
+
+#[test]
+fn no_judge_is_paid_while_it_fails_and_a_person_can_drop_it() {
+    let s = shop(json!({"retry": {"limit": 1}}));
+    s.model
+        .plays(Final, [finds(EMPTY_CART), checklist(&["postage.py"])]);
+
+    s.exits(1, "run greet --direct").has("--drop-case 1");
+    assert_eq!(s.model.steps(), [Work, Final, Work]);
+
+    let mut client = LspClient::start(&s, json!({}));
+    client.open(ISSUE_PATH, &s.read(ISSUE_PATH));
+    client.act(ISSUE_PATH, 0, "Drop counter-example 1");
+    client
+        .hears("window/showMessage", "Done")
+        .has("Counter-example");
+    assert_eq!(s.model.steps(), [Work, Final, Work, Final]);
+    assert_eq!(states(s.json("status greet")), ["dropped"]);
+}
+
+fn is_disputed(ruling: &str, code: i32, state: &str) {
+    let s = shop(json!({"retry": {"limit": 1}}));
+    let passes = checklist(&["postage.py"]);
+    s.model.plays(
+        Work,
+        [
+            builds(FREE, REAL),
+            say("DISPUTE: 1: an empty cart is not ordered"),
+        ],
+    );
+    s.model.plays(
+        Final,
+        [
+            finds(EMPTY_CART),
+            say(format!("{ruling}\n\n{}", passes.text)),
+        ],
+    );
+
+    s.exits(code, "run greet --direct");
+    s.model.last_prompt(Final).has("is not ordered");
+    assert_eq!(states(s.json("status greet")), [state]);
+}
+
+cases! { is_disputed:
+    and_dropped_by_the_next_judge("DROP: 1: the issue does not ask for it", 0, "dropped");
+    and_a_pass_alone_drops_nothing("", 1, "confirmed");
+}
+
+fn is_run_by_prove(script: &str, code: i32, state: &str, calls: usize) {
+    let s = shop(json!({}));
+    lay(&s, FREE, REAL);
+    s.model.plays(Final, [finds(script)]);
+    s.exits(0, "prove");
+    assert!(s.model.calls().is_empty());
+
+    let judged = "prove --judge --intent 'Nothing to post costs nothing'";
+    s.exits(code, &format!("{judged} --markdown"))
+        .has(script.lines().last().unwrap());
+    assert_eq!(
+        states(serde_json::from_str(&s.exits(code, &format!("{judged} --json"))).unwrap())[0],
+        state
+    );
+    assert_eq!(
+        s.model.calls().len(),
+        calls,
+        "an unchanged tree is judged once"
+    );
+}
+
+cases! { is_run_by_prove:
+    failing_on_an_assertion(EMPTY_CART, 1, "confirmed", 1);
+    failing_inside_the_projects_code("from postage import postage\npostage(None)\n", 1, "confirmed", 1);
+    failing_in_itself("import unheard_of\n", 3, "unconfirmed", 2);
+    passing("assert True\n", 3, "unconfirmed", 2);
+}
