@@ -1,6 +1,7 @@
 //! The benchmark behind docs/performance.md. `tests/benchmark` runs it.
 
 mod editor;
+mod proof;
 mod run;
 mod scale;
 
@@ -9,7 +10,10 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let parts: [(_, fn()); 6] = [
+    let parts: [(_, fn()); 9] = [
+        ("checks", proof::checks),
+        ("changes", proof::changes),
+        ("commits", proof::commits),
         ("sandbox", scale::sandbox),
         ("files", scale::files),
         ("run", run::measure),

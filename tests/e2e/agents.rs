@@ -114,6 +114,7 @@ fn is_cancelled_mid_command(agent: &str) {
     s.reached("working");
     s.exits(0, "cancel greet");
     assert_eq!(run.wait().unwrap().code(), Some(130));
+    assert!(agent != "claude" || s.json("status greet")["tokens"].as_u64() > Some(0));
     s.leaves_no_process();
 }
 

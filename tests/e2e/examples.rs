@@ -6,10 +6,10 @@ use diablo_rig::*;
 use regex::{Captures, Regex};
 use serde_json::json;
 
-/// Without what differs from run to run: commits' ids, times and the sample's place.
+/// Without what differs from run to run: commits' ids, times, ports and the sample's place.
 fn steady(s: &Sandbox, text: &str) -> String {
     let text = text.replace(&s.root.display().to_string(), "~/shop");
-    let changing = Regex::new(r"\b[0-9a-f]{7,8}\b|\b[0-9.]+s\b").unwrap();
+    let changing = Regex::new(r"\b[0-9a-f]{7,8}\b|\b[0-9.]+s\b|PORT=\d+").unwrap();
     changing.replace_all(&text, "*").trim_end().into()
 }
 
@@ -29,7 +29,11 @@ fn as_it_runs(s: &Sandbox, block: &str) -> String {
     let runs = block.split("\n$ ").skip(1).map(|run| {
         let (command, shown) = run.split_once('\n').unwrap_or((run, ""));
         let real = s.sh(&format!("({command}) 2>&1 || true"));
-        let real = real.replace(&s.root.display().to_string(), "~/shop");
+        // A slow step prints a line of progress now and then.
+        let progress = Regex::new(r"(?m)^  \S.*  [0-9.]+s( ·.*)?\n").unwrap();
+        let real = progress
+            .replace_all(&real, "")
+            .replace(&s.root.display().to_string(), "~/shop");
         let output = if fits(s, shown, &real) { shown } else { &real };
         format!("$ {command}\n{output}").trim_end().to_owned() + "\n"
     });

@@ -81,6 +81,56 @@ fn a_test_that_only_reads_the_source_catches_nothing() {
     s.exits(1, "prove");
 }
 
+/// The old test takes over a second, and counts its runs.
+fn tries_the_new_test_before_a_slow_suite(command: &str, files: &[(&str, &str)]) {
+    let mut s = Sandbox::new();
+    s.set("CGO_ENABLED", 0);
+    files[..2]
+        .iter()
+        .for_each(|(path, text)| s.write(path, text));
+    s.configure(json!({"verify": {"commands": [command], "mutation": {"budgetMs": 600_000}}}));
+    files.iter().for_each(|(path, text)| s.write(path, text));
+
+    let proof = s.json("prove");
+    assert!(
+        proof["tried"].as_u64() > Some(2) && proof["survivors"] == json!([]),
+        "{proof}"
+    );
+    assert_eq!(
+        s.read("../runs").len(),
+        3,
+        "on the base, on the head and with probes"
+    );
+}
+
+const OLD_SCRIPT: &str = "it('old', (done) => { \
+    require('fs').appendFileSync(process.env.RIG + '/runs', 'x'); setTimeout(done, 1100); });\n";
+const OLD_GO: &str = r#"package a
+
+import ("os"; "testing"; "time")
+
+func TestOld(t *testing.T) {
+	f, _ := os.OpenFile(os.Getenv("RIG")+"/runs", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	f.WriteString("x")
+	time.Sleep(1100 * time.Millisecond)
+}
+"#;
+
+cases! { tries_the_new_test_before_a_slow_suite:
+    with_mocha("mocha --timeout 0", &[
+        ("package.json", "{}"),
+        ("test/old.js", OLD_SCRIPT),
+        ("a.js", "exports.fee = (total) => {\n  return total * 2 + 5;\n};\n"),
+        ("test/new.js", "it('doubles (and adds)', () => require('assert').equal(require('../a').fee(7), 19));\n"),
+    ]);
+    with_go("go test -v ./...", &[
+        ("go.mod", "module a\n\ngo 1.21\n"),
+        ("old_test.go", OLD_GO),
+        ("a.go", "package a\n\nfunc Fee(total int) int {\n\treturn total*2 + 5\n}\n"),
+        ("a_test.go", "package a\n\nimport \"testing\"\n\nfunc TestFee(t *testing.T) {\n\tif Fee(7) != 19 {\n\t\tt.Fatal(\"wrong\")\n\t}\n}\n"),
+    ]);
+}
+
 /// The command counts its runs.
 fn counted() -> Sandbox {
     let s = shop(

@@ -71,7 +71,7 @@ async function aCommentStaysThroughAReload(page) {
 
 async function aConflictIsResolved(page) {
   sh("echo '# Theirs' > postage.py; git add postage.py; git commit -qm Theirs");
-  await status(page, "conflicts with the target");
+  await row(page, "conflicts with the targ").click();
   await choose(page, "Resolve conflicts", lens(page, "Merge"));
   await choose(page, "Merge", find(page, ".statusbar-item", "Merged"));
 }

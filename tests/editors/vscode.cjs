@@ -100,7 +100,8 @@ async function afterReopening(page) {
   await palette(page, "Problems: Focus on Problems View");
   await find(page, ".markers-panel .monaco-list-row", "The rates are fixed").waitFor();
   await find(page, ".markers-panel .monaco-list-row", "money.py[Ln 11").dblclick();
-  await find(page, ".markers-panel .monaco-list-row", "No test runs this line").waitFor();
+  await tab(page, "money.py").waitFor();
+  await page.locator(".editor-instance .squiggly-info").first().waitFor();
   await palette(page, "Diablo: Focus on Issues View");
   await shoot(page, "vscode-survivors");
 

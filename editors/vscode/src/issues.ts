@@ -12,7 +12,7 @@ const ICONS = {
   stage: tinted("bell", "list.warningForeground"),
   halted: tinted("error", "list.errorForeground"),
   done: tinted("pass-filled", "testing.iconPassed"),
-  doubtful: tinted("pass", "list.warningForeground"),
+  doubtful: tinted("warning", "list.warningForeground"),
   reverted: tinted("discard", "list.warningForeground"),
   stale: tinted("warning", "list.warningForeground"),
   merged: tinted("git-merge", "descriptionForeground"),

@@ -101,7 +101,7 @@ pub fn markdown_text(text: &str) -> String {
 pub fn markdown_with_code(text: &str) -> String {
     let is_paired = text.matches('`').count().is_multiple_of(2) && !text.contains("``");
     let parts = text.split('`').enumerate().map(|(at, part)| match at % 2 {
-        1 if !part.contains(['<', '>', '|', '@', '[', '\\']) => format!("`{part}`"),
+        1 if !pattern!(r"<[^ =]|[|@\[\\]").is_match(part) => format!("`{part}`"),
         1 => markdown_text(&format!("`{part}`")),
         _ => part
             .split(' ')

@@ -1,5 +1,6 @@
 // @ts-check
-// Has Jest and Vitest write each test's result into the folder DIABLO_RESULTS. Node loads this first.
+// Has Jest and Vitest write each test's result into the folder DIABLO_RESULTS, and narrows them and
+// mocha to the tests that a wrong version needs. Node loads this first.
 const fs = require("node:fs");
 const path = require("node:path");
 
@@ -41,4 +42,10 @@ if (folder && (program === "jest" || program === "vitest")) {
   } else if (program === "vitest" && process.argv[2] === "run") {
     process.argv.splice(3, 0, ...own);
   }
+}
+
+if (process.env.DIABLO_ONLY && /^_?mocha$/.test(program) && !isGiven(/^(-[fg]$|--f?grep)/)) {
+  /** @type {string[]} */
+  const titles = JSON.parse(process.env.DIABLO_ONLY);
+  process.argv.push(`--grep=(${titles.map((title) => title.replace(/\W/g, "\\$&")).join("|")})`);
 }

@@ -302,7 +302,7 @@ fn one_criterion_issue(wish: &str, check: Option<&str>) -> Result<String> {
 fn gist(wish: &str) -> String {
     const MOST_WORDS: usize = 4;
     let is_filler = pattern!(
-        r"(?i)^(?:an?|the|of|to|in|on|for|and|that|is|are|be|should|must|with|when|it|its|so|please)$"
+        r"(?i)^(?:an?|the|of|to|in|on|for|from|by|at|as|or|and|that|is|are|be|should|must|with|when|it|its|so|please)$"
     );
     let words = wish
         .split(|c: char| !c.is_alphanumeric())

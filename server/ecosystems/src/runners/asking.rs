@@ -43,3 +43,29 @@ pub fn variables(
         },
     )
 }
+
+/// Whether a runner that tests this file may take [`only_tests`], where probes cannot name a test.
+pub fn may_be_narrowed(path: &str) -> bool {
+    pattern!(r"\.(?:go|[cm]?[jt]s)$").is_match(path)
+}
+
+/// The variables that have `go test` and mocha run only the tests with these names.
+pub fn only_tests(
+    names: &[&str],
+    own: impl Fn(&str) -> Option<String>,
+) -> [(&'static str, String); 2] {
+    let functions: Vec<_> = names
+        .iter()
+        .copied()
+        .filter(|name| pattern!(r"^\w+$").is_match(name))
+        .collect();
+    let flags = format!(
+        "{} -run=^({})$ -vet=off",
+        own("GOFLAGS").unwrap_or_default(),
+        functions.join("|")
+    );
+    [
+        ("GOFLAGS", flags),
+        ("DIABLO_ONLY", serde_json::json!(names).to_string()),
+    ]
+}

@@ -177,7 +177,12 @@ fn pip_arguments(folder: &dyn Folder, manifest: &DocumentMut) -> Vec<String> {
     let usual = pattern!(r"^(?:(?:dev|test)[-_])?requirements(?:[-_/](?:base|dev|tests?))?\.txt$");
     let lists = ["*requirements*.txt", "requirements/*.txt"].map(|glob| folder.matching(glob));
     let lists = lists.iter().flatten().filter(|name| usual.is_match(name));
-    let mut arguments: Vec<_> = lists.map(|name| format!("-r {name}")).collect();
+    let mut lists: Vec<_> = lists.collect();
+    // A developer's list pins tools that tests do not need, and may pin the project itself.
+    if lists.iter().any(|name| name.contains("test")) {
+        lists.retain(|name| !name.contains("dev"));
+    }
+    let mut arguments: Vec<_> = lists.iter().map(|name| format!("-r {name}")).collect();
 
     let project = manifest.get("project");
     if project.is_some() || manifest.contains_key("build-system") || folder.has("setup.py") {

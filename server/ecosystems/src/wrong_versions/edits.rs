@@ -200,6 +200,13 @@ impl Editor<'_> {
         }
 
         for (value, declared) in values.into_iter().zip(types) {
+            // The same as the literal's own version, which reads better.
+            if let Some(next) = values::next_number(source.of(value))
+                .filter(|_| lists(source.language.code.numbers, value.kind()))
+            {
+                self.add(value, next, RESULT);
+                continue;
+            }
             for wrong in values::in_place_of(source, value, declared.map(|name| source.of(name))) {
                 let is_untyped = Some(&*wrong) == source.language.wrong.nothing
                     || values::is_of_no_use(source, &wrong);

@@ -160,6 +160,10 @@ impl Change {
         self.changed_tests().any(|test| command.contains(test.name))
     }
 
+    pub fn new_test_names(&self) -> Vec<&str> {
+        self.changed_tests().map(|test| test.name).collect()
+    }
+
     fn changed_tests(&self) -> impl Iterator<Item = Definition<'_>> {
         let in_files = self.tests.iter().flat_map(|file| file.changed_blocks());
         let inline = self

@@ -16,6 +16,7 @@ use diablo_base::Result;
 use diablo_base::error::At;
 use diablo_base::evidence::{CommandRun, EVIDENCE, Footprint, Side};
 use diablo_base::text::duration;
+use diablo_ecosystems::runners::asking;
 use diablo_host::files;
 use diablo_host::process::awake::Stopwatch;
 use diablo_host::process::output::each_line;
@@ -39,6 +40,8 @@ pub(crate) struct Runner {
     purpose: Purpose,
     /// Variables, each with a path that the commands may write.
     given: Vec<(&'static str, PathBuf)>,
+    /// Variables that narrow what its commands test.
+    narrowing: Vec<(&'static str, String)>,
     /// Under which side it keeps what its commands leave to look at.
     keeps: Option<Side>,
 }
@@ -64,6 +67,7 @@ impl Runner {
             context: context.clone(),
             purpose: Purpose::Command,
             given: Vec::new(),
+            narrowing: Vec::new(),
             keeps: None,
         }
     }
@@ -88,6 +92,7 @@ impl Runner {
             context,
             purpose: Purpose::HiddenTest,
             given: Vec::new(),
+            narrowing: Vec::new(),
             keeps: None,
         }
     }
@@ -95,6 +100,15 @@ impl Runner {
     pub fn keeping(&self, side: Side) -> Self {
         Self {
             keeps: Some(side),
+            ..self.clone()
+        }
+    }
+
+    /// A runner that knows how runs only these tests, and any other runs them all.
+    pub fn only(&self, tests: &[&str], checkout: &Path) -> Self {
+        let own = self.context.launcher.environment.variables(checkout);
+        Self {
+            narrowing: asking::only_tests(tests, |name| own.get(name)).into(),
             ..self.clone()
         }
     }
@@ -199,6 +213,10 @@ impl Runner {
         let process = self.given.iter().fold(process, |process, (name, path)| {
             process.env(name, path).writing(path)
         });
+        let process = self
+            .narrowing
+            .iter()
+            .fold(process, |process, (name, value)| process.env(name, value));
         let reports = Reports::new()?;
         let evidence = reports.for_evidence()?;
         let process = reports.asked_of(

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use diablo_base::Result;
 use diablo_base::evidence::{CommandRun, Ending, Probe, TestCase, TestName, TestResult};
 use diablo_ecosystems::output::ending_of;
-use diablo_ecosystems::runners::asking::TRIAL;
+use diablo_ecosystems::runners::asking::{TRIAL, may_be_narrowed};
 use diablo_ecosystems::wrong_versions::{Candidate, Line, assert_nothing};
 use diablo_host::files;
 use serde_json::json;
@@ -16,6 +16,10 @@ use super::reach::{self, Place, Reach, Reaches};
 use super::reaction::{Reaction, ending};
 use super::reports::Reports;
 use crate::change::Change;
+use crate::runner::Runner;
+
+/// A command that takes less gains nothing from being narrowed.
+const SLOW_MS: u64 = 1000;
 
 /// A probe, with what its tests' code shows.
 pub(super) struct Asked<'a> {
@@ -35,6 +39,8 @@ pub(super) struct Trials<'a> {
 struct Known {
     reaches: Reaches,
     forked: BTreeMap<Place, CommandRun>,
+    /// Runs only the change's own tests, which catch most versions.
+    likeliest: Option<Runner>,
 }
 
 impl<'a> Trials<'a> {
@@ -78,9 +84,43 @@ impl<'a> Trials<'a> {
             new.contains(test)
         })
         .await?;
-        self.known
-            .insert(command.clone(), Known { reaches, forked });
+
+        let needs_all_tests = |place: &&Place| {
+            may_be_narrowed(&self.lines[place.0].file.path)
+                && matches!(reaches.get(place), Some(Reach::By(visitors)) if visitors.has_strangers)
+        };
+        let likeliest = match wanted.iter().filter(needs_all_tests).count() {
+            0 | 1 => None,
+            _ => self.likeliest(command).await?,
+        };
+        self.known.insert(
+            command.clone(),
+            Known {
+                reaches,
+                forked,
+                likeliest,
+            },
+        );
         Ok(())
+    }
+
+    /// None unless those tests pass by themselves on the right code, and are quicker than all.
+    async fn likeliest(&self, command: &str) -> Result<Option<Runner>> {
+        let (site, names) = (self.bench.site, self.change.new_test_names());
+        let clean = self.bench.clean_run(command);
+        if names.is_empty() || clean.wall_ms < SLOW_MS || !self.bench.builders.is_empty() {
+            return Ok(None);
+        }
+
+        let runner = site.runner.only(&names, site.checkout.folder());
+        runner.announce("The new tests alone")?;
+        let alone = self.bench.run_with(&runner, command).await?;
+        site.reset().await?;
+        let pays = |run: CommandRun| {
+            let is_less = run.tests < clean.tests || run.wall_ms < clean.wall_ms * 2 / 3;
+            run.tests > Some(0) && !run.has_failure && is_less
+        };
+        Ok(alone.is_some_and(pays).then_some(runner))
     }
 
     pub fn is_unreached_by(&self, probe: &Probe, place: Place) -> bool {
@@ -215,6 +255,27 @@ impl<'a> Trials<'a> {
         let runner = self.bench.site.runner.giving(TRIAL, &file);
 
         let judge = |run: &CommandRun| self.judge(run, command, self.version(place), asked);
+        if let Some(likeliest) = self
+            .known
+            .get(command)
+            .and_then(|known| known.likeliest.as_ref())
+        {
+            let quick = self.bench.run_with(likeliest, command).await?;
+            let reaction = quick
+                .filter(|run| !run.timed_out)
+                .map(|run| (judge(&run), run));
+            let is_by_new_test = |run: &CommandRun| {
+                run.failed
+                    .iter()
+                    .any(|test| self.change.has_test(&test.name))
+            };
+            if let Some((reaction, run)) = reaction
+                && (run.unbuilt || (reaction == Reaction::Caught && is_by_new_test(&run)))
+            {
+                return Ok(Some(reaction));
+            }
+        }
+
         let Some(first) = self.bench.run_with(&runner, command).await? else {
             return Ok(None);
         };

@@ -11,6 +11,7 @@ use agent_client_protocol::v1::schema::{
     CancelNotification, ContentBlock, PermissionOptionKind, PromptRequest, PromptResponse,
     RequestPermissionOutcome, RequestPermissionRequest, RequestPermissionResponse,
     SelectedPermissionOutcome, SessionNotification, SessionUpdate, StopReason, TextContent,
+    ToolCallStatus,
 };
 use agent_client_protocol::{Agent, ByteStreams, Client, Error};
 use diablo_core::history::usage::Usage;
@@ -40,6 +41,8 @@ pub(super) struct Link {
     greeting: Option<String>,
     /// Agents report the cost of the whole session so far.
     cost_so_far: f64,
+    is_claude: bool,
+    running_tokens: RunningTokens,
     /// The part of that which earlier steps have counted.
     counted_before: f64,
     is_codex: bool,
@@ -120,6 +123,12 @@ impl Link {
             signal: Signal::default(),
             greeting: None,
             cost_so_far: 0.0,
+            running_tokens: RunningTokens::default(),
+            is_claude: spec
+                .launch
+                .command
+                .iter()
+                .any(|word| word.contains("claude")),
             response: None,
             reply: Reply::default(),
             events: VecDeque::new(),
@@ -200,6 +209,8 @@ impl Link {
             .as_ref()
             .ok()
             .and_then(|response| Some(response.usage.as_ref()?.total_tokens));
+        let counted = std::mem::take(&mut self.running_tokens).of_turn;
+        let tokens = tokens.map(|total| total.saturating_sub(counted));
         self.events.extend([
             AgentEvent::Usage {
                 usage: Usage::of_tokens(tokens, self.cost_so_far == 0.0),
@@ -269,6 +280,12 @@ impl Link {
             }
             // Some agents learn what a call is only after they have announced it.
             SessionUpdate::ToolCallUpdate(update) => {
+                if matches!(
+                    update.fields.status,
+                    Some(ToolCallStatus::Completed | ToolCallStatus::Failed)
+                ) {
+                    self.running_tokens.of_request = 0;
+                }
                 self.events
                     .push_back(AgentEvent::Record(json!({"tool": update}).to_string()));
                 self.events
@@ -279,6 +296,13 @@ impl Link {
                 if limit["status"] == "rejected" {
                     let time = limit["resetsAt"].as_i64().map(jiff::Timestamp::from_second);
                     self.signal.resets_at = time.and_then(Result::ok);
+                }
+
+                if self.is_claude && update.cost.is_none() {
+                    let usage =
+                        Usage::of_tokens(Some(self.running_tokens.added_by(update.used)), false);
+                    self.events
+                        .push_back(AgentEvent::Usage { usage, more: true });
                 }
 
                 if let Some(total) = update
@@ -299,6 +323,23 @@ impl Link {
             }
             _ => {}
         }
+    }
+}
+
+/// Claude Code gives a turn's tokens only at its end, which an interrupted turn never has. Until
+/// then it says how large the current request is.
+#[derive(Default)]
+struct RunningTokens {
+    of_request: u64,
+    of_turn: u64,
+}
+
+impl RunningTokens {
+    fn added_by(&mut self, used: u64) -> u64 {
+        let added = used.saturating_sub(self.of_request);
+        self.of_request += added;
+        self.of_turn += added;
+        added
     }
 }
 
