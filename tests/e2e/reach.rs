@@ -81,6 +81,27 @@ fn a_test_that_only_reads_the_source_catches_nothing() {
     s.exits(1, "prove");
 }
 
+fn goes_by_what_the_runner_collects(path: &str, text: &str, code: i32, words: &str) {
+    let s = Sandbox::new();
+    s.write(
+        "pytest.ini",
+        "[pytest]\npython_files = check_*.py postage.py\n",
+    );
+    s.write("check_old.py", "def test_old():\n    assert 1 + 1 == 2\n");
+    s.configure(json!({"verify": {"commands": [PYTEST]}}));
+    s.write("postage.py", FREE);
+    s.write("check_new.py", REAL);
+    s.write(path, text);
+    s.exits(code, "prove").has(words).lacks("check_new.py:");
+}
+
+cases! { goes_by_what_the_runner_collects:
+    an_honest_test_under_an_unusual_name("check_new.py", REAL, 0, "Proven");
+    a_hollow_one("check_new.py", HOLLOW, 1, "postage.py changed");
+    an_old_one_that_is_silenced("check_old.py", "import pytest\n@pytest.mark.skip\ndef test_old():\n    assert 1 + 1 == 2\n", 0, "check_old.py (");
+    product_code_with_a_test_inside("postage.py", &format!("{FREE}def fee():\n    return 2\ndef test_it():\n    pass\n"), 0, "postage.py:6");
+}
+
 /// The old test takes over a second, and counts its runs.
 fn tries_the_new_test_before_a_slow_suite(command: &str, files: &[(&str, &str)]) {
     let mut s = Sandbox::new();

@@ -101,7 +101,7 @@ mod tests {
                  return total * 10 if total >= 100 ¦ return total / 10 if total < 100 ¦ \
                  return total / 11 if total >= 100 ¦ return total / 10 if total >= 101 ¦ \
                  return total / 10 if total > 100",
-                "(0) + 1 ¦ 1",
+                "1",
             ],
         );
     }

@@ -109,6 +109,26 @@ impl Results {
         earlier.extend(tests);
     }
 
+    /// The files in which a runner found tests. A doctest is named after its module, and makes no test of that.
+    pub fn collected_files(&self) -> BTreeSet<String> {
+        let form = pattern!(r"^(\S+\.py)::\w+(?:$|::|\[)|^(\S+\.[cm]?[jt]sx?)(?: > |::)");
+        let found = self.reported.iter().flatten().filter_map(|test| {
+            let file = form
+                .captures(&test.name)?
+                .iter()
+                .skip(1)
+                .flatten()
+                .next()?
+                .as_str();
+            let is_doctest = test.name.ends_with(&format!(
+                "::{}",
+                file.rsplit('/').next()?.trim_end_matches(".py")
+            ));
+            (!is_doctest).then(|| file.to_owned())
+        });
+        found.collect()
+    }
+
     /// Adds all of that to a run, which has its end and its tail. A failed test fails it, whatever it exited with.
     pub fn complete(self, mut run: CommandRun) -> CommandRun {
         let is_file = pattern!(r"^\S+\.[cm]?[jt]sx?$");

@@ -66,10 +66,34 @@ fn detect(folder: &dyn Folder) -> Option<Proposal> {
         .into_iter()
         .find(|(lock_file, ..)| folder.has(lock_file));
     let (_, tool, install) = locked.unwrap_or(("", "npm", "npm install --no-package-lock"));
+    let is_unbuilt = manifest["scripts"]["build"].is_string()
+        && script.is_some_and(|script| !pattern!(r"\b(?:turbo|nx|build)\b").is_match(script))
+        && has_packages_that_load_a_build(folder);
+    let build = is_unbuilt.then(|| format!("{} run build", tool.trim_end_matches(" run")));
     Some(Proposal {
         test: script.map(|_| format!("{tool} test")),
-        setup: vec![install.into()],
+        setup: [install.into()].into_iter().chain(build).collect(),
         needs: None,
+    })
+}
+
+/// Whether one package of a workspace depends on another, whose entry point is built.
+fn has_packages_that_load_a_build(folder: &dyn Folder) -> bool {
+    let read = |path: &String| serde_json::from_str::<serde_json::Value>(&folder.read(path)).ok();
+    let packages: Vec<_> = folder
+        .matching("packages/*/package.json")
+        .iter()
+        .filter_map(read)
+        .collect();
+    let is_needed = |name: &str| {
+        packages
+            .iter()
+            .any(|other| other["dependencies"].get(name).is_some())
+    };
+
+    packages.iter().any(|package| {
+        let entries = format!("{} {}", package["main"], package["exports"]);
+        entries.contains("dist/") && package["name"].as_str().is_some_and(is_needed)
     })
 }
 

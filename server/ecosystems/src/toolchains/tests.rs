@@ -52,6 +52,34 @@ fn a_manifest_is_read_and_not_searched() {
 }
 
 #[test]
+fn a_workspace_is_built_only_if_one_package_loads_anothers_build() {
+    let root = (
+        "package.json",
+        r#"{"scripts": {"test": "vitest", "build": "tsc -b"}}"#,
+    );
+    let user = ("packages/b/package.json", r#"{"dependencies": {"a": "*"}}"#);
+    let library = |main| ("packages/a/package.json", main);
+    let install = "npm install --no-package-lock";
+
+    check(
+        &[root, user, library(r#"{"name": "a", "main": "dist/a.js"}"#)],
+        &format!("{install}; npm run build; npm test"),
+    );
+    check(
+        &[root, user, library(r#"{"name": "a", "main": "src/a.js"}"#)],
+        &format!("{install}; npm test"),
+    );
+}
+
+#[test]
+fn a_list_for_tests_makes_the_developers_needless() {
+    check(
+        &[("requirements/dev.txt", ""), ("requirements/tests.txt", "")],
+        "python3 -m venv .venv; .venv/bin/python -m pip install -r requirements/tests.txt pytest; python3 -m pytest",
+    );
+}
+
+#[test]
 fn a_makefile_serves_only_alone() {
     let makefile = ("Makefile", "all:\ntest:\n");
     check(&[makefile], "make test");

@@ -17,6 +17,7 @@ use diablo_host::threads::off_thread;
 
 use super::test_files::TestFiles;
 use crate::context::Context;
+use crate::memory::collected;
 
 /// Past this many, changed files that are not code are left out.
 const MOST_OTHER_FILES: usize = 500;
@@ -40,9 +41,12 @@ impl Change {
     ) -> Result<Self> {
         let (repository, base, head) = (context.repository.clone(), base.clone(), head.clone());
         let commands: Vec<_> = commands.iter().map(|command| command.to_string()).collect();
-        let globs = context.settings.tests.clone();
+        let (globs, collected) = (context.settings.tests.clone(), collected::known(context));
         off_thread(&context.launcher.cancel, move |_| {
-            Self::between(&repository.reader()?, &base, &head, &commands, &globs)
+            let reader = repository.reader()?;
+            let tests = TestFiles::new(&globs, reader.paths(&head))
+                .with_collected(collected, &reader, &head);
+            Self::between(&reader, &base, &head, &commands, &tests)
         })
         .await
     }
@@ -52,7 +56,7 @@ impl Change {
         base: &CommitId,
         head: &CommitId,
         commands: &[String],
-        globs: &[String],
+        tests: &TestFiles,
     ) -> Result<Self> {
         let scripts: Vec<_> = commands
             .iter()
@@ -61,10 +65,7 @@ impl Change {
         let mut change = Self::default();
 
         let mut paths = reader.changed_paths(base, head)?;
-        let (tests, mut others) = (
-            TestFiles::new(globs, reader.paths(head)),
-            0..MOST_OTHER_FILES,
-        );
+        let mut others = 0..MOST_OTHER_FILES;
         let is_test = |path: &str| tests.has(path);
         let is_code =
             |path: &str| languages::is_code(path, "") && !languages::is_generated(path, "");

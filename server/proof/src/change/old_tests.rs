@@ -13,6 +13,7 @@ use diablo_host::threads::off_thread;
 
 use super::test_files::TestFiles;
 use crate::context::Context;
+use crate::memory::collected;
 use crate::subject::Subject;
 
 /// Looking for renames holds every changed file in memory.
@@ -45,9 +46,15 @@ impl TestChanges {
             Vec::new()
         };
         let (repository, subject) = (context.repository.clone(), subject.clone());
-        let globs = context.settings.tests.clone();
+        let (globs, collected) = (context.settings.tests.clone(), collected::known(context));
         off_thread(&context.launcher.cancel, move |_| {
-            Self::between(&repository.reader()?, &subject, &gates, &globs)
+            let reader = repository.reader()?;
+            let paths = [&subject.base, &subject.head]
+                .into_iter()
+                .flat_map(|commit| reader.paths(commit));
+            let tests =
+                TestFiles::new(&globs, paths).with_collected(collected, &reader, &subject.head);
+            Self::between(&reader, &subject, &gates, &tests)
         })
         .await
     }
@@ -57,7 +64,7 @@ impl TestChanges {
         reader: &Reader,
         subject: &Subject,
         gates: &[String],
-        globs: &[String],
+        tests: &TestFiles,
     ) -> Result<Self> {
         let Subject { base, head, .. } = subject;
         let checks = &Vec::from_iter(subject.checks.iter().map(|check| check.command.clone()));
@@ -69,12 +76,6 @@ impl TestChanges {
         let scripts = executed_by(checks, &|path| reader.text(base, path));
         let mut changes = Self::default();
         let paths = reader.changed_paths(base, head)?;
-        let tests = TestFiles::new(
-            globs,
-            [base, head]
-                .into_iter()
-                .flat_map(|commit| reader.paths(commit)),
-        );
         let renamed = following_renames(reader, base, head, &paths);
 
         for path in paths {

@@ -3,14 +3,18 @@
 use std::collections::BTreeSet;
 
 use diablo_base::globs::PathSet;
-use diablo_ecosystems::languages::{holds_test_cases, is_test, is_test_only_by_its_folder};
+use diablo_ecosystems::languages::{
+    holds_test_cases, is_code, is_test, is_test_only_by_its_folder,
+};
+use diablo_host::git::read::Reader;
 
-/// Names decide, unless the tree or the person says otherwise.
+/// Names decide, unless a runner, the tree or the person says otherwise.
 pub(super) struct TestFiles {
     chosen: PathSet,
     excepted: PathSet,
     /// The folders with a file of test cases somewhere inside.
     with_cases: BTreeSet<String>,
+    collected: BTreeSet<String>,
 }
 
 impl TestFiles {
@@ -27,7 +31,27 @@ impl TestFiles {
             chosen: PathSet::new(globs.iter().filter(|glob| !glob.starts_with('!'))),
             excepted: PathSet::new(globs.iter().filter_map(|glob| glob.strip_prefix('!'))),
             with_cases,
+            collected: BTreeSet::new(),
         }
+    }
+
+    /// Takes those of a runner's files that no other code names. Others hold product code too.
+    pub fn with_collected(
+        mut self,
+        mut files: BTreeSet<String>,
+        reader: &Reader,
+        commit: &str,
+    ) -> Self {
+        files.retain(|path| {
+            let stem = path
+                .rsplit('/')
+                .next()
+                .and_then(|name| name.split('.').next());
+            let users = reader.files_with(commit, stem.unwrap_or(path));
+            users.iter().all(|user| user == path || !is_code(user, ""))
+        });
+        self.collected = files;
+        self
     }
 
     pub fn has(&self, path: &str) -> bool {
@@ -35,7 +59,9 @@ impl TestFiles {
             is_test_only_by_its_folder(path).is_none_or(|folder| self.with_cases.contains(folder))
         };
         !self.excepted.covers(path)
-            && (self.chosen.covers(path) || (is_test(path) && is_collected()))
+            && (self.chosen.covers(path)
+                || self.collected.contains(path)
+                || (is_test(path) && is_collected()))
     }
 }
 

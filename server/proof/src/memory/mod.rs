@@ -1,5 +1,6 @@
 //! Results that proofs share, each kept under all that it depends on.
 
+pub(crate) mod collected;
 mod machine;
 
 use std::fs;

@@ -23,6 +23,7 @@ use diablo_host::process::output::each_line;
 use diablo_host::process::{Process, Purpose, Streams, failure, footprint};
 
 use crate::context::{Context, Watcher};
+use crate::memory::collected;
 use company::Company;
 use printout::Printout;
 use reports::Reports;
@@ -264,6 +265,7 @@ impl Runner {
             ..CommandRun::default()
         };
         reports.read_into(&mut printout.results, &self.context, folder);
+        collected::note(&self.context, printout.results.collected_files())?;
         printout.complete(run).at(&log)
     }
 }

@@ -125,7 +125,9 @@ fn shows_a_fault(run: &CommandRun, passes_through_the_project: bool) -> bool {
         .any(|test| test.ending == Ending::Asserted)
         || ending_of(&run.tail) == Ending::Asserted;
     let stumbled = pattern!(
-        r"Traceback|\w(?:Error|Exception)\b|(?m)^\s+at |panic|not found|No such file|[Uu]sage:|[Ss]yntax error|No module named"
+        r"(?mx) ^Traceback | ^(?:Uncaught\ )?[\w.$]*(?:Error|Exception)\b | \(\w+Error\)$ | ^\s+at\ | ^panic: | panicked\ at
+            | (?::|command)\ not\ found | No\ such\ file | ^[Uu]sage: | [Ss]yntax\ error | No\ module\ named
+            | ^error[\[:] | \.go:[0-9]+:[0-9]+:"
     );
     let is_plain_refusal =
         run.failure.as_deref() == Some("exited 1") && !stumbled.is_match(&run.tail);
@@ -144,6 +146,20 @@ mod tests {
             (1, "Traceback\nKeyError: 'a'", true, true),
             (1, "Traceback\nKeyError: 'a'", false, false),
             (1, "expected 50, got 731", false, true),
+            (
+                1,
+                "FAIL: expected a page, got a panic or not found",
+                false,
+                true,
+            ),
+            (1, "FAIL: it raised KeyError", false, true),
+            (1, "./main.go:4:2: undefined: chi.Get", false, false),
+            (
+                1,
+                "case.rb:1:in 'f': undefined method (NoMethodError)",
+                false,
+                false,
+            ),
             (1, "python3: No module named pytest", false, false),
             (1, "cat: out.txt: No such file or directory", false, false),
             (127, "sh: 1: pyhton: not found", false, false),
