@@ -188,3 +188,56 @@ fn what_is_kept_is_measured_by_a_catch() {
         .last_prompt(Final)
         .has("The checks of AC-001, AC-002 are given for behaviour that stays");
 }
+
+fn edits_the_test_file_that_the_command_runs(old_test: &str, code: i32) {
+    let s = Sandbox::new();
+    let start = "const test = require('node:test'), assert = require('assert'), shop = require('../shop');\n";
+    s.write("shop.js", "exports.fee = 4;\n");
+    s.write(
+        "test/all.js",
+        format!("{start}test('fee', () => assert.equal(shop.fee, 4));\n"),
+    );
+    confined(
+        &s,
+        json!({"verify": {"commands": ["node test/all.js"]}, "retry": {"limit": 0}}),
+    );
+    let tests = format!("{start}{old_test}test('tax', () => assert.equal(shop.tax, 2));\n");
+    let fee = if old_test.is_empty() { 5 } else { 4 };
+    let files = [
+        write_command("test/all.js", &tests),
+        write_command(
+            "shop.js",
+            &format!("exports.fee = {fee};\nexports.tax = 2;\n"),
+        ),
+    ];
+    s.model.plays(Work, [bash(files.join("; "))]);
+
+    assert_eq!(
+        s.exits(code, "run greet --direct")
+            .contains("--allow-change"),
+        code == 1
+    );
+}
+
+cases! { edits_the_test_file_that_the_command_runs:
+    to_add_a_test("test('fee', () => assert.equal(shop.fee, 4));\n", 0);
+    to_drop_one_that_it_broke("", 1);
+}
+
+#[test]
+fn a_test_whose_fixture_follows_the_change_is_replaced_and_not_silenced() {
+    let s = Sandbox::new();
+    s.write("money.py", "def codes():\n    return ['EUR']\n");
+    s.write(
+        "conftest.py",
+        "import pytest\n@pytest.fixture\ndef known():\n    return ['EUR']\n",
+    );
+    s.write(
+        "test_money.py",
+        "import money\ndef test_codes(known):\n    assert money.codes() == known\n",
+    );
+    confined(&s, json!({"verify": {"commands": [PYTEST]}}));
+    s.sh("perl -pi -e s/EUR/USD/ money.py conftest.py");
+
+    s.exits(3, "prove").has("test_codes");
+}

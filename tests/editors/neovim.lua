@@ -35,6 +35,15 @@ local function signs(expected)
   end)
 end
 
+--- Waits until some buffer has a diagnostic with the words, or until none has.
+local function noted(words, expected)
+  wait(words, function()
+    return expected == vim.iter(vim.diagnostic.get()):any(function(diagnostic)
+      return diagnostic.message:find(words, 1, true) ~= nil
+    end)
+  end)
+end
+
 --- `place` is where in the list it must be.
 local function pick(label, open, place)
   local chosen = false
@@ -119,9 +128,11 @@ function parts.after()
   vim.cmd('normal ]f')
   shown('def convert')
   vim.cmd('Diablo comment Name the unit')
-  wait('the comment', function()
-    return vim.fn.system({ 'diablo', 'comment', 'convert', '--drop', '1' }):find('Dropped') ~= nil
-  end)
+  noted('Comment: Name the unit', true)
+  vim.cmd('Diablo reword Say cents')
+  noted('Comment: Say cents', true)
+  vim.cmd('Diablo uncomment')
+  noted('Say cents', false)
   vim.cmd('normal A')
   vim.cmd('normal q')
 
@@ -142,6 +153,20 @@ function parts.after()
   shown('changed to return')
   vim.cmd('cclose')
   vim.api.nvim_set_current_win(issue)
+
+  vim.cmd('Diablo try')
+  shown('DIABLO_PORT=')
+  vim.cmd('bwipeout!')
+  vim.api.nvim_set_current_win(issue)
+  vim.cmd('Diablo abandon')
+  shown(':Diablo offers "Discard"')
+
+  vim.fn.writefile({ 'def tip(cents):', '    return cents // 10' }, 'tips.py')
+  vim.fn.writefile({ 'import tips', 'def test_tip():', '    tips.tip(250)' }, 'test_tips.py')
+  vim.cmd('Diablo prove')
+  noted('cents // 11', true)
+  vim.fn.writefile({ '# Soon' }, 'tips.py', 'a')
+  noted('cents // 11', false)
 
   vim.cmd('%s/half up/down/')
   signs('●△◐')

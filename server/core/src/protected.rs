@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use diablo_base::CONFIG_FILE;
 use diablo_base::globs::{PathSet, target_names};
+use diablo_ecosystems::definitions::{self, Kind};
+use diablo_ecosystems::languages::is_test;
 use diablo_ecosystems::scripts::executed_by;
 
 use crate::config::Config;
@@ -14,6 +16,15 @@ pub struct Protected {
     files: BTreeSet<String>,
     /// Files, and folders with their slash.
     issue: Vec<String>,
+}
+
+/// A Worker must be able to add to such a file. A change to its old tests is changed behaviour.
+fn holds_tests(path: &str, text: &str) -> bool {
+    let defined = definitions::in_file(path, text);
+    is_test(path)
+        && defined
+            .iter()
+            .any(|one| one.kind == Kind::Titled || one.name.starts_with("test_"))
 }
 
 impl Protected {
@@ -28,6 +39,7 @@ impl Protected {
         let from_top = |path: &str| format!("{package}{path}");
         let commands = [config.verify.all(), config.verify.hidden.clone()].concat();
         let mut files = executed_by(&commands, &|path| on_base(&from_top(path)));
+        files.retain(|path| !on_base(&from_top(path)).is_some_and(|text| holds_tests(path, &text)));
         files.insert(CONFIG_FILE.to_owned());
 
         Self {

@@ -57,7 +57,7 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
     let mut holding: Vec<_> = lines
         .iter()
         .map(|(path, _)| path)
-        .filter(|path| !is_test(path))
+        .filter(|path| relevance::is_product(path))
         .collect();
     holding.dedup();
     paths.extend(

@@ -12,6 +12,13 @@ const MOST_WORDS: usize = 60;
 const MOST_FILES: usize = 6;
 const MOST_FUNCTIONS: usize = 2;
 
+pub(super) fn is_product(path: &str) -> bool {
+    let is_sample =
+        pattern!(r"(?:^|/)(?:examples?|samples?|benche?s?|benchmarks?)/").is_match(path);
+    is_code(path, "")
+        && !(is_test(path) || is_document(path) || is_generated(path, "") || is_sample)
+}
+
 /// Each with its path, the likeliest first.
 pub(super) fn functions_like(
     reader: &Reader,
@@ -29,8 +36,7 @@ pub(super) fn functions_like(
 
     let mut held: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for (path, line) in reader.lines_with(&words) {
-        if is_code(&path, "") && !is_test(&path) && !is_document(&path) && !is_generated(&path, "")
-        {
+        if is_product(&path) {
             held.entry(path)
                 .or_default()
                 .extend(&stems(&line) & &wanted);

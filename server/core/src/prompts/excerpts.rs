@@ -71,7 +71,7 @@ fn code_of(lines: &[&str], span: Range<usize>) -> Vec<String> {
 }
 
 /// A small file whole. Of a larger one, while there is room: the definitions of `symbols`, the
-/// functions that use them, and the functions that those call.
+/// functions that use them, and the functions and constants that they use.
 pub fn relevant_parts(path: &str, text: &str, symbols: &[&str], mut room: usize) -> Option<String> {
     if text.len() <= WHOLE_FILE_BYTES.min(room) {
         return Some(text.trim_end().to_owned());
@@ -99,9 +99,10 @@ pub fn relevant_parts(path: &str, text: &str, symbols: &[&str], mut room: usize)
         .collect();
     let called = definitions.iter().filter(|(name, ..)| {
         named.iter().any(|(_, code, _)| {
-            [" ", "{", "(", "self.", "this."]
-                .iter()
-                .any(|before| code.contains(&format!("{before}{name}(")))
+            let is_constant =
+                pattern!(r"^[A-Z][A-Z0-9_]+$").is_match(name) && holds_word(code, name);
+            let mut callers = [" ", "{", "(", "self.", "this."].iter();
+            is_constant || callers.any(|before| code.contains(&format!("{before}{name}(")))
         })
     });
     let using = definitions
@@ -126,7 +127,7 @@ pub fn relevant_parts(path: &str, text: &str, symbols: &[&str], mut room: usize)
     Some(parts.collect::<Vec<_>>().join("\n")).filter(|parts| !parts.is_empty())
 }
 
-/// Enough of a test file to add to it: its imports, and its last short test that uses `symbols`.
+/// Enough of a test file to add to it: its imports, and its last short test that uses the first of `symbols` that any does.
 pub fn test_sample(path: &str, text: &str, symbols: &[&str]) -> String {
     let lines: Vec<_> = text.lines().collect();
     let blocks = definitions::blocks_in(path, text);
@@ -144,7 +145,10 @@ pub fn test_sample(path: &str, text: &str, symbols: &[&str]) -> String {
     let fits = |test: &String| {
         (
             test.len() < 900,
-            symbols.iter().any(|symbol| holds_word(test, symbol)),
+            symbols
+                .iter()
+                .rev()
+                .rposition(|symbol| holds_word(test, symbol)),
         )
     };
     let sample = diablo_base::text::bounded(&tests.max_by_key(fits).unwrap_or_default(), 900);

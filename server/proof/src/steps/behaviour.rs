@@ -178,7 +178,8 @@ impl OldTests<'_> {
             false => other.failed.iter().any(|one| one.name == test.name),
         };
         let is_replaced = |other: &CommandRun| {
-            let in_file = |name: &str| name.starts_with(&file) || !name.contains("::");
+            let in_file =
+                |name: &str| name == test.name || name.starts_with(&file) || !name.contains("::");
             !other.passed()
                 && (other.failed.is_empty() || other.failed.iter().any(|one| in_file(&one.name)))
         };
