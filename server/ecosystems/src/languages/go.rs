@@ -1,4 +1,6 @@
-use super::table::{C_LIKE, Code, Definitions, Errors, Language, Paths, Probes, Tests, Wrong};
+use super::table::{
+    ANY_TYPE, C_LIKE, Code, Definitions, Errors, Language, Paths, Probes, Tests, Wrong,
+};
 
 pub(super) const GO: Language = Language {
     extensions: "go",
@@ -44,6 +46,7 @@ pub(super) const GO: Language = Language {
             (r"^(?:u?int|float)[0-9]*$|^time\.Duration$", "($) + 1"),
             (r"^string$", "($)[:0]"),
             (r"^\[\]", "($)[:0]"),
+            (ANY_TYPE, "func(TYPE) TYPE { return *new(TYPE) }($)"),
             (r"^error$", "func(error) error { return nil }($)"),
         ],
         shapes: &[("parenthesized_expression", "inner")],

@@ -146,3 +146,6 @@ impl Paths {
 }
 
 pub(super) const C_LIKE: [&str; 3] = ["!($)", "false && ($)", "true || ($)"];
+
+/// Marks the row of [`Wrong::values`] for a call whose declared type, `TYPE`, no other row fits.
+pub(crate) const ANY_TYPE: &str = "^any type$";

@@ -77,6 +77,21 @@ fn detect(folder: &dyn Folder) -> Option<Proposal> {
         return Some(Proposal::new(test, &[]));
     }
 
+    let (tests, others) = (
+        folder.matching("test_*.py"),
+        ["*/test_*.py", "conftest.py", "pytest.ini"],
+    );
+    let is_unittests = |name: &String| {
+        let text = folder.read(name);
+        text.contains("unittest") && !pattern!(r"(?m)pytest|^(?:async )?def test").is_match(&text)
+    };
+    if !tests.is_empty()
+        && tests.iter().all(is_unittests)
+        && !others.iter().any(|glob| folder.has(glob))
+    {
+        return Some(Proposal::new("python3 -m unittest", &[]));
+    }
+
     let signs = [
         "pyproject.toml",
         "pytest.ini",

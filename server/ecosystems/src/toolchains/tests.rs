@@ -80,6 +80,15 @@ fn a_list_for_tests_makes_the_developers_needless() {
 }
 
 #[test]
+fn tests_that_need_only_unittest_get_that() {
+    check(&[("test_a.py", "import unittest")], "python3 -m unittest");
+    check(
+        &[("test_a.py", "from unittest import mock\ndef test_a(): pass")],
+        "python3 -m pytest",
+    );
+}
+
+#[test]
 fn a_makefile_serves_only_alone() {
     let makefile = ("Makefile", "all:\ntest:\n");
     check(&[makefile], "make test");

@@ -109,6 +109,11 @@ fn go() {
             "return (n) + 1, nil",
         ],
     );
+    check(
+        "a.go",
+        "package a\nfunc f(n int) Id {\nreturn made(n)\n}\n",
+        &["return func(Id) Id { return *new(Id) }(made(n))"],
+    );
 }
 
 #[test]

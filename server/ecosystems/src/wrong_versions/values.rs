@@ -2,6 +2,7 @@
 
 use tree_sitter::Node;
 
+use crate::languages::table::ANY_TYPE;
 use crate::patterns::{compiled, lists};
 use crate::syntax::{Source, children};
 
@@ -29,6 +30,18 @@ pub(super) fn in_place_of(source: &Source, value: Node, declared: Option<&str>) 
     match declared.map(of_type).unwrap_or_default() {
         none if none.is_empty() && source.language.wrong.nothing.is_some() => {
             of_type(shape(source, value))
+        }
+        none if none.is_empty() && value.kind() == "call_expression" => {
+            let of_any_type = declared.into_iter().flat_map(|name| {
+                let rows = source
+                    .language
+                    .wrong
+                    .values
+                    .iter()
+                    .filter(|(form, _)| *form == ANY_TYPE);
+                rows.map(move |(_, template)| template.replace("TYPE", name).replace('$', original))
+            });
+            of_any_type.collect()
         }
         values => values,
     }
