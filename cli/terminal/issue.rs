@@ -332,7 +332,13 @@ pub fn full(view: &IssueView) {
         .unwrap_or_default();
     let tier = view
         .tier
-        .map(|tier| format!(", tier {tier}"))
+        .map(|tier| {
+            if view.direct {
+                ", direct".into()
+            } else {
+                format!(", tier {tier}")
+            }
+        })
         .unwrap_or_default();
     let head = Line::new()
         .styled(BOLD, format!("{}{title}", view.issue))

@@ -102,6 +102,7 @@ fn is_run_by_prove(script: &str, code: i32, state: &str, calls: usize) {
         states(serde_json::from_str(&s.exits(code, &format!("{judged} --json"))).unwrap())[0],
         state
     );
+    s.exits(if code == 1 { 1 } else { 0 }, "prove");
     assert_eq!(
         s.model.calls().len(),
         calls,

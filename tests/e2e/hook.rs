@@ -149,6 +149,15 @@ cases! { keeps_what_is_there:
 }
 
 #[test]
+fn its_own_files_need_no_tests() {
+    let s = shop(json!({}));
+    s.exits(0, "hook install pi");
+    s.exits(0, "hook install claude");
+    lay(&s, FREE, REAL);
+    s.exits(0, "prove --no-survivors");
+}
+
+#[test]
 fn it_is_silent_inside_a_run() {
     let s = Sandbox::new();
     let stop = "echo '{\"hook_event_name\": \"Stop\"}' | diablo hook > $RIG/answer";

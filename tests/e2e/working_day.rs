@@ -35,7 +35,8 @@ fn here(meanwhile: &str, code: i32, expected: &str) {
     let committed_and_staged = || s.sh("git rev-parse HEAD; git diff --cached");
     let before = committed_and_staged();
 
-    s.exits(code, &format!("{WISH} --here"));
+    s.exits(code, &format!("{WISH} --here"))
+        .lacks("Merged into");
 
     s.read("postage.py").has(expected);
     assert_eq!(committed_and_staged(), before);

@@ -101,7 +101,7 @@ pub use commands::doctor::Diagnosis;
 pub use commands::init::InitOptions;
 pub use commands::prove::{BranchProof, CommandResult, JudgeOptions, ProveOptions};
 pub use commands::review::DiffScope;
-pub use commands::run::{RunOptions, Start};
+pub use commands::run::request::{RunOptions, Start};
 pub use diablo_host::process::keeper::{is_kept, serve_as_keeper_if_asked};
 pub use driver::Outcome;
 pub use driver::session::Update;

@@ -214,6 +214,7 @@ impl Finished<'_> {
             && snapshot.state.lifecycle.merged().is_none()
         {
             session.record(Event::Merged {
+                here: false,
                 commit: reader.branch_tip(&branch.target).unwrap_or_default(),
                 target: branch.target,
             })?;

@@ -6,6 +6,7 @@ use diablo_core::history::state::{Failure, Phase};
 
 use super::merged_already;
 use crate::commands::run::Runs;
+use crate::commands::run::opening::Opening;
 use crate::driver::update::take_in_target;
 use crate::store::issues::Issues;
 use crate::{Conductor, Error, IssueId, Outcome, Result, RunOptions};
@@ -37,7 +38,7 @@ impl Updates<'_> {
             ));
         }
         self.require_sandbox(&config).await?;
-        Runs(self)
+        Opening(self)
             .require_settled_worktree(&snapshot, &config)
             .await?;
         self.git(&config).require_identity().await?;

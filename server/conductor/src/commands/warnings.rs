@@ -124,8 +124,12 @@ impl Warnings<'_> {
         let id = &snapshot.id;
         let mut warnings: Vec<_> = issue.problems.iter().map(ToString::to_string).collect();
         if !self.project.has_config() && !config.verify.all().is_empty() {
-            let commands = [&config.worktree.setup[..], &config.verify.commands].concat();
-            warnings.push(format!("There is no config, so Diablo uses what it found: `{}`. `diablo init` writes that down", commands.join("`, `")));
+            let setup = match config.worktree.setup.join("`, `") {
+                none if none.is_empty() => none,
+                commands => format!(", after setting up with `{commands}`"),
+            };
+            let tests = config.verify.commands.join("`, `");
+            warnings.push(format!("There is no config, so Diablo tests with `{tests}`{setup}. `diablo init` writes that down"));
         } else if config.verify.all().is_empty() {
             warnings.push(
                 "verify.commands is empty, so models alone judge each stage. Add your test command to diablo.config.json".into(),);

@@ -56,6 +56,7 @@ pub(crate) async fn integrate(session: &mut Session, issue: &Issue) -> Result<Ou
         match merged {
             Ok(commit) => (
                 Event::Merged {
+                    here: state.runs.here.is_some(),
                     target: branch.target.clone(),
                     commit,
                 },

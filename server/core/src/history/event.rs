@@ -128,6 +128,9 @@ pub enum Event {
         commit: CommitId,
     },
     Merged {
+        /// The work arrived as uncommitted edits, and `commit` is the branch's.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        here: bool,
         target: String,
         commit: CommitId,
     },

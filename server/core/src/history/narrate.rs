@@ -225,7 +225,11 @@ fn sentence(before: &State, record: &Record) -> Option<(Tone, String)> {
             Good,
             format!("Every criterion is met at {}", commit.short()),
         ),
-        Event::Merged { target, commit } => {
+        Event::Merged { here: true, .. } => (
+            Good,
+            "The change is in your working tree, uncommitted".into(),
+        ),
+        Event::Merged { target, commit, .. } => {
             (Good, format!("Merged into {target} as {}", commit.short()))
         }
         Event::MergeFailed { cause, .. } => (

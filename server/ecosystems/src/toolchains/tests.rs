@@ -9,7 +9,15 @@ impl Folder for Files<'_> {
             self.0.iter().map(|file| file.0),
         );
         paths
-            .filter(|path| glob.matches(path))
+            .filter(|path| {
+                glob.matches_with(
+                    path,
+                    glob::MatchOptions {
+                        require_literal_separator: true,
+                        ..glob::MatchOptions::new()
+                    },
+                )
+            })
             .map(String::from)
             .collect()
     }

@@ -31,7 +31,7 @@ pub(super) fn in_place_of(source: &Source, value: Node, declared: Option<&str>) 
         none if none.is_empty() && source.language.wrong.nothing.is_some() => {
             of_type(shape(source, value))
         }
-        none if none.is_empty() && value.kind() == "call_expression" => {
+        none if none.is_empty() && original.ends_with(')') => {
             let of_any_type = declared.into_iter().flat_map(|name| {
                 let rows = source
                     .language

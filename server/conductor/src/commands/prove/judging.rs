@@ -71,7 +71,8 @@ pub(super) struct Docket {
 }
 
 impl Docket {
-    /// `work` names the base, the branch and what it is judged against.
+    /// `work` names the base and the branch. What it was judged against is left out, so that no proof
+    /// of that branch passes over a case.
     pub fn open(project: &Project, work: &str, dropped: &[u32]) -> Result<Self> {
         let file = project
             .state_folder()
@@ -202,6 +203,7 @@ impl Hearing<'_> {
         loop {
             let (checkout, set_aside) = self.checkout().await?;
             let before = checkout.stage().await?;
+            step.doing("");
             fields["set_aside"] = json!(set_aside);
             let prompt = prompts::render("final", [json!(self.brief()?), fields.clone()])?;
             files::replace(&step.file("prompt.md")?, &*context.secrets.mask(&prompt))?;
@@ -378,7 +380,11 @@ pub(super) fn refute(verdict: &mut diablo_proof::Verdict, cases: &[Counterexampl
             .retain(|doubt| !matches!(doubt.kind, FaultKind::Judgement | FaultKind::OpenCriterion));
         verdict.faults.push(Fault {
             kind: FaultKind::Counterexample,
-            text: case.describe(),
+            text: format!(
+                "{}\nIf it is wrong, a person can pass `--drop-case {}`.",
+                case.describe(),
+                case.number
+            ),
         });
     }
 }

@@ -117,13 +117,7 @@ impl Prover<'_> {
             .map(|judge| range.intent(judge))
             .transpose()?;
         let (criteria, checks) = criteria(issue, intent.as_deref(), &options.checks)?;
-        let stated = judge
-            .and_then(|judge| judge.intent.as_ref())
-            .filter(|_| options.since.is_none());
-        let work = format!(
-            "{} {} {:?} {stated:?}",
-            range.base, range.name, options.issue
-        );
+        let work = format!("{} {}", range.base, range.name);
         let mut docket = Docket::open(&self.project, &work, &options.drop_cases)?;
         let mut agents = match judge {
             Some(_) => {
