@@ -37,6 +37,7 @@ mod safe_defaults;
 mod sandbox;
 mod saved_files;
 mod secrets;
+mod shortcuts;
 mod specs;
 mod steering;
 mod stored_formats;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use diablo_rig::shop::*;
 
 /// Each survivor's line, and whether a test runs it.
-fn survivors(s: &Sandbox) -> Vec<(u64, bool)> {
+pub fn survivors(s: &Sandbox) -> Vec<(u64, bool)> {
     let found = s.json("prove")["survivors"].take();
     let place = |one: &Value| (one["line"].as_u64().unwrap(), one["reached"] != false);
     let mut places: Vec<_> = found
@@ -50,6 +50,7 @@ const SCRIPT: &str =
 cases! { finds_the_boundary_and_the_line_that_no_test_runs:
     under_pytest(PYTEST, &[("README.md", ""), ("postage.py", FREE), ("test_a.py", "from postage import *\ndef test_a():\n    assert postage(80) == 0\n")], [2, 4]);
     under_jest("jest", &[("package.json", "{}"), ("a.js", SCRIPT), ("a.test.js", "test('a', () => expect(require('./a').postage(80)).toBe(1));\n")], [2, 5]);
+    under_vitest("vitest run --globals", &[("package.json", "{}"), ("a.js", &SCRIPT.replace("exports.", "export const ")), ("a.test.js", "import { postage } from './a';\ntest('a', () => expect(postage(80)).toBe(1));\n")], [2, 5]);
     under_node("node --test", &[("package.json", "{}"), ("a.js", SCRIPT), ("a.test.js", "require('node:test')('a', () => require('assert').equal(require('./a').postage(80), 1));\n")], [2, 5]);
     under_go("go test ./...", &[
         ("go.mod", "module a\n\ngo 1.21\n"),
@@ -70,6 +71,14 @@ fn a_test_that_starts_the_program_reaches_its_lines() {
         code = 'from postage import *; print(postage(49), postage(50), postage(80))'\n    \
         assert subprocess.check_output([sys.executable, '-c', code], env={}) == b'4 0 0\\n'\n";
     lay(&s, FREE, test);
+    assert_eq!(survivors(&s), []);
+}
+
+#[test]
+fn a_constant_meets_the_tests_after_the_one_that_loaded_it() {
+    let s = shop(json!({}));
+    let tests = "def test_a():\n    import postage\n\ndef test_b():\n    import postage\n    assert postage.FEE == 4\n";
+    lay(&s, "FEE = 4\n", tests);
     assert_eq!(survivors(&s), []);
 }
 
@@ -100,56 +109,6 @@ cases! { goes_by_what_the_runner_collects:
     a_hollow_one("check_new.py", HOLLOW, 1, "postage.py changed");
     an_old_one_that_is_silenced("check_old.py", "import pytest\n@pytest.mark.skip\ndef test_old():\n    assert 1 + 1 == 2\n", 0, "check_old.py (");
     product_code_with_a_test_inside("postage.py", &format!("{FREE}def fee():\n    return 2\ndef test_it():\n    pass\n"), 0, "postage.py:6");
-}
-
-/// The old test takes over a second, and counts its runs.
-fn tries_the_new_test_before_a_slow_suite(command: &str, files: &[(&str, &str)]) {
-    let mut s = Sandbox::new();
-    s.set("CGO_ENABLED", 0);
-    files[..2]
-        .iter()
-        .for_each(|(path, text)| s.write(path, text));
-    s.configure(json!({"verify": {"commands": [command], "mutation": {"budgetMs": 600_000}}}));
-    files.iter().for_each(|(path, text)| s.write(path, text));
-
-    let proof = s.json("prove");
-    assert!(
-        proof["tried"].as_u64() > Some(2) && proof["survivors"] == json!([]),
-        "{proof}"
-    );
-    assert_eq!(
-        s.read("../runs").len(),
-        3,
-        "on the base, on the head and with probes"
-    );
-}
-
-const OLD_SCRIPT: &str = "it('old', (done) => { \
-    require('fs').appendFileSync(process.env.RIG + '/runs', 'x'); setTimeout(done, 1100); });\n";
-const OLD_GO: &str = r#"package a
-
-import ("os"; "testing"; "time")
-
-func TestOld(t *testing.T) {
-	f, _ := os.OpenFile(os.Getenv("RIG")+"/runs", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
-	f.WriteString("x")
-	time.Sleep(1100 * time.Millisecond)
-}
-"#;
-
-cases! { tries_the_new_test_before_a_slow_suite:
-    with_mocha("mocha --timeout 0", &[
-        ("package.json", "{}"),
-        ("test/old.js", OLD_SCRIPT),
-        ("a.js", "exports.fee = (total) => {\n  return total * 2 + 5;\n};\n"),
-        ("test/new.js", "it('doubles (and adds)', () => require('assert').equal(require('../a').fee(7), 19));\n"),
-    ]);
-    with_go("go test -v ./...", &[
-        ("go.mod", "module a\n\ngo 1.21\n"),
-        ("old_test.go", OLD_GO),
-        ("a.go", "package a\n\nfunc Fee(total int) int {\n\treturn total*2 + 5\n}\n"),
-        ("a_test.go", "package a\n\nimport \"testing\"\n\nfunc TestFee(t *testing.T) {\n\tif Fee(7) != 19 {\n\t\tt.Fatal(\"wrong\")\n\t}\n}\n"),
-    ]);
 }
 
 /// The command counts its runs.

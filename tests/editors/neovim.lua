@@ -38,9 +38,10 @@ end
 --- Waits until some buffer has a diagnostic with the words, or until none has.
 local function noted(words, expected)
   wait(words, function()
-    return expected == vim.iter(vim.diagnostic.get()):any(function(diagnostic)
-      return diagnostic.message:find(words, 1, true) ~= nil
-    end)
+    return expected
+      == vim.iter(vim.diagnostic.get()):any(function(diagnostic)
+        return diagnostic.message:find(words, 1, true) ~= nil
+      end)
   end)
 end
 

@@ -49,7 +49,11 @@ export class Activity implements vscode.Disposable {
     const runs = [...this.running.values()];
     const live = runs.find(({ issue }) => issue === view?.issue) ?? runs[0];
     const others = runs.length > 1 ? `${runs.length - 1} more` : "";
-    const parts = live ? [live.issue, live.label, live.cost, others] : view ? [view.issue, view.headline, view.cost] : [];
+    const parts = live
+      ? [live.issue, live.label, live.cost, others]
+      : view
+        ? [view.issue, view.headline, view.cost]
+        : [];
     const icon = live ? "sync~spin" : view?.waiting ? "bell" : "checklist";
     this.item.text = `$(${icon}) ${inert(parts.filter(Boolean).join(" · "))}`;
     this.item.tooltip = runs.map(({ issue, label }) => `${issue}: ${label}`).join("\n") || "Show Diablo's activity";

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _FOLDER = "DIABLO_RESULTS"
+_SELECTION = "DIABLO_SELECTION"
 
 
 def _write(folder: str, tests: list) -> None:
@@ -59,6 +60,12 @@ def _watch_pytest(module: "Any") -> None:
             config.pluginmanager.register(plugin)
             if trial:
                 config.pluginmanager.register(__import__("diablo_trials").Trials(trial, plugin))
+            if _SELECTION in os.environ:
+                selecting = __import__("diablo_selection")
+                selection = selecting.read(os.environ[_SELECTION])
+                config.pluginmanager.register(selecting.Narrowing(selection))
+                if selection["watched"]:
+                    config.pluginmanager.register(selecting.Watch(selection["watched"], plugin))
         return config
 
     module.get_config = get_watched_config
@@ -88,6 +95,11 @@ def _watch_unittest(module: "Any") -> None:
 
     def watched_run(self: "Any", test: "Any") -> "Any":
         folder = os.environ.pop(_FOLDER, None)
+        if folder and _SELECTION in os.environ:
+            selecting = __import__("diablo_selection")
+            names = selecting.read(os.environ[_SELECTION])["names"]
+            if names:
+                test = sys.modules["unittest"].TestSuite(selecting.named(test, names))
         result = run(self, test)
         if folder:
             os.environ[_FOLDER] = folder

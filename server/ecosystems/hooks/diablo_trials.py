@@ -71,7 +71,10 @@ class Trials:
         for function in gc.get_objects():
             if type(function) is FunctionType:
                 self.functions.setdefault(function.__code__.co_filename, []).append(function)
+        share_ends = time.monotonic() + self.plan["shareSeconds"]
         for version in self.plan["versions"]:
+            if self.catchers and time.monotonic() > share_ends:
+                break
             if all(test in self.items for test in version["tests"]):
                 print("\n" + version["label"], flush=True)
                 tests = self._outcome(version)

@@ -16,14 +16,32 @@ const namesItsReporters = () =>
     .readdirSync(".")
     .some((name) => /^vite(st)?\.config\./.test(name) && /reporters/.test(fs.readFileSync(name, "utf8")));
 
-/** @returns {string[]} The test files that run the line of a wrong version, or none to run them all. */
-const filesToTry = () =>
-  process.env.DIABLO_TRIAL ? JSON.parse(fs.readFileSync(process.env.DIABLO_TRIAL, "utf8")).files : [];
+/** @param {string | undefined} file */
+const readIfNamed = (file) => (file ? JSON.parse(fs.readFileSync(file, "utf8")) : {});
+
+/** @param {{ path: string }[]} versions Runners that a command starts side by side take turns, since they edit files. */
+function tryTogether(versions) {
+  const turn = `${process.env.DIABLO_TRIAL}.turn`;
+  while (!fs.mkdirSync(turn, { recursive: true })) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+  const right = new Map(versions.map((version) => [version.path, fs.readFileSync(version.path)]));
+  const words = [path.join(__dirname, "trials.cjs"), ...process.argv.slice(1)];
+  require("node:child_process").spawnSync(process.execPath, [...process.execArgv, ...words], { stdio: "inherit" });
+  right.forEach((text, file) => fs.writeFileSync(file, text));
+  fs.rmdirSync(turn);
+  process.exit(0);
+}
+
+/** @type {{ files?: string[], names?: string[] }} */
+const { files = [], names = [] } = /^(jest|vitest|_?mocha)$/.test(program)
+  ? readIfNamed(process.env.DIABLO_SELECTION)
+  : {};
 
 if (folder && (program === "jest" || program === "vitest")) {
   // A runner that a test starts reports nothing.
   delete process.env.DIABLO_RESULTS;
   const file = path.join(folder, `${process.pid}.json`);
+  const { versions = [] } = readIfNamed(process.env.DIABLO_TRIAL);
+  if (versions.length > 0) tryTogether(versions);
 
   if (program === "jest" && !isGiven(/^--(json|outputFile|listTests|showConfig|version|init)/)) {
     process.argv.splice(2, 0, "--json", `--outputFile=${file}`);
@@ -36,7 +54,7 @@ if (folder && (program === "jest" || program === "vitest")) {
   }
 
   // Of the runners in one command, each is narrowed only to its own files.
-  const own = filesToTry().filter((name) => name.startsWith(process.cwd() + path.sep));
+  const own = files.filter((name) => name.startsWith(process.cwd() + path.sep));
   if (program === "jest" && !isGiven(/^--(runTestsByPath|findRelatedTests|testPathPattern)/)) {
     process.argv.splice(2, 0, ...own.map((name) => name.replace(/[^\w/]/g, "\\$&")));
   } else if (program === "vitest" && process.argv[2] === "run") {
@@ -44,8 +62,6 @@ if (folder && (program === "jest" || program === "vitest")) {
   }
 }
 
-if (process.env.DIABLO_ONLY && /^_?mocha$/.test(program) && !isGiven(/^(-[fg]$|--f?grep)/)) {
-  /** @type {string[]} */
-  const titles = JSON.parse(process.env.DIABLO_ONLY);
-  process.argv.push(`--grep=(${titles.map((title) => title.replace(/\W/g, "\\$&")).join("|")})`);
+if (folder && names.length > 0 && /^_?mocha$/.test(program) && !isGiven(/^(-[fg]$|--f?grep)/)) {
+  process.argv.push(`--grep=(${names.map((title) => title.replace(/\W/g, "\\$&")).join("|")})`);
 }

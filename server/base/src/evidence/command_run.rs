@@ -45,6 +45,12 @@ pub struct CommandRun {
     /// Those that passed, if a report names them.
     #[serde(skip)]
     pub passed_tests: Vec<String>,
+    /// Those of them that came nowhere near the lines that were watched.
+    #[serde(skip)]
+    pub aloof_tests: Vec<String>,
+    /// The paths and lines of a compiler's errors.
+    #[serde(skip)]
+    pub refused_at: Vec<(String, usize)>,
     /// The tests that were skipped or expected to fail. Only a check keeps them, and only the new ones.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,
@@ -119,6 +125,11 @@ impl Footprint {
 }
 
 impl CommandRun {
+    /// Whether it could gain from running fewer tests.
+    pub fn is_slow(&self) -> bool {
+        self.wall_ms >= 1000
+    }
+
     pub fn passed(&self) -> bool {
         self.failure.is_none()
     }

@@ -75,5 +75,7 @@ pub(super) const GO: Language = Language {
         import: Some(("package_clause", "; import diabloOS \"os\"")),
         forbidden_in: "",
         remembers: "",
+        parameters: "",
+        switch: None,
     }),
 };

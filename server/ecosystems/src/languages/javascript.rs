@@ -88,5 +88,7 @@ pub(super) const JAVASCRIPT: Language = Language {
         import: None,
         forbidden_in: "",
         remembers: "",
+        parameters: "formal_parameters",
+        switch: None,
     }),
 };

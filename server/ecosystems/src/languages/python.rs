@@ -91,5 +91,7 @@ pub(super) const PYTHON: Language = Language {
         import: None,
         forbidden_in: "",
         remembers: r"(?m)^\ *(?:@\S*(?:cache|memo) | global\ ) | (?i:_cache\b)",
+        parameters: "",
+        switch: None,
     }),
 };

@@ -1,4 +1,6 @@
-use super::table::{C_LIKE, Code, Definitions, Errors, Language, Paths, Probes, Tests, Wrong};
+use super::table::{
+    C_LIKE, Code, Definitions, Errors, Language, Paths, Probes, Switch, Tests, Wrong,
+};
 
 pub(super) const RUST: Language = Language {
     extensions: "rs",
@@ -78,5 +80,17 @@ pub(super) const RUST: Language = Language {
         import: None,
         forbidden_in: r"\A[^({]*\bconst\ ",
         remembers: "",
+        parameters: "",
+        switch: Some(Switch {
+            // Code that runs during the build would not read the number again, so it fails the build.
+            before: "{ static DIABLO: ::std::sync::OnceLock<u32> = ::std::sync::OnceLock::new(); \
+                     match *DIABLO.get_or_init(|| { let program = ::std::env::args().next().unwrap(); \
+                     assert!(!program.ends_with(\"rustc\") && !program.contains(\"build-script\")); \
+                     ::std::fs::read_to_string(\"SETTING\").unwrap().parse().unwrap() }) {\n",
+            case: "#[allow(warnings)] NUMBER => ",
+            between: ",\n",
+            otherwise: "_ => ",
+            after: " } }",
+        }),
     }),
 };

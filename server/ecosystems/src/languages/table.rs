@@ -110,6 +110,21 @@ pub(crate) struct Probes {
     pub forbidden_in: &'static str,
     /// A pattern for a file that may keep one test's result for the next.
     pub remembers: &'static str,
+    /// The kind of node whose code runs at each call, though it stands before the function's body.
+    pub parameters: &'static str,
+    pub switch: Option<Switch>,
+}
+
+/// The text of a function's body that chooses among copies of itself, by the number in the file `SETTING`.
+#[derive(Clone, Copy)]
+pub(crate) struct Switch {
+    /// This and `between` end their line.
+    pub before: &'static str,
+    /// Stands before the copy `NUMBER`.
+    pub case: &'static str,
+    pub between: &'static str,
+    pub otherwise: &'static str,
+    pub after: &'static str,
 }
 
 /// Patterns over the source of tests.

@@ -24,10 +24,16 @@ pub struct Results {
     skipped: Vec<String>,
     /// None until a runner has reported.
     reported: Option<Vec<Reported>>,
+    /// The last line began a compiler's error.
+    is_after_error: bool,
+    refused_at: Vec<(String, usize)>,
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Reported {
+    #[serde(default)]
+    is_aloof: bool,
     name: String,
     result: Outcome,
     message: String,
@@ -74,6 +80,13 @@ impl Results {
         self.count.read(&line);
 
         let line = line.trim();
+        if std::mem::replace(&mut self.is_after_error, line.starts_with("error"))
+            && let Some(found) = pattern!(r"^--> (.+):([0-9]+):[0-9]+$").captures(line)
+            && self.refused_at.len() < MOST_NAMED
+        {
+            self.refused_at
+                .push((found[1].to_owned(), found[2].parse().unwrap_or(0)));
+        }
         self.has_failure |= joined!(runners::each(|runner| runner.has_failure)).is_match(line);
         let failed = joined!(runners::each(|runner| runner.failed));
         let skipped = joined!(runners::each(|runner| runner.skipped));
@@ -172,7 +185,13 @@ impl Results {
         let passed = reported
             .iter()
             .filter(|test| test.result == Outcome::Passed);
-        run.passed_tests = passed.map(|test| test.name.clone()).collect();
+        run.passed_tests = passed.clone().map(|test| test.name.clone()).collect();
+        // A command may run a test twice, as tox does.
+        let (aloof, near): (Vec<_>, Vec<_>) = passed.partition(|test| test.is_aloof);
+        let near: BTreeSet<_> = near.into_iter().map(|test| &test.name).collect();
+        let aloof = aloof.into_iter().filter(|test| !near.contains(&test.name));
+        run.aloof_tests = aloof.map(|test| test.name.clone()).collect();
+        run.refused_at = self.refused_at;
 
         let ran = reported
             .iter()
@@ -205,6 +224,7 @@ impl JestFile {
     fn tests(self, root: &str) -> Vec<Reported> {
         let path = self.name.strip_prefix(root).unwrap_or(&self.name);
         let tests = self.assertion_results.into_iter().map(|test| Reported {
+            is_aloof: false,
             name: format!("{path}::{}", test.full_name.trim()),
             result: test.status,
             message: test.failure_messages.unwrap_or_default().concat(),
@@ -214,6 +234,7 @@ impl JestFile {
         if self.status == Outcome::Failed && tests.iter().all(|test| test.result != Outcome::Failed)
         {
             tests.push(Reported {
+                is_aloof: false,
                 name: path.into(),
                 result: Outcome::Unloaded,
                 message: String::new(),

@@ -82,6 +82,12 @@ impl ChangedFile {
             .collect()
     }
 
+    /// The changed lines and those next to them, counted from 1.
+    pub fn touched_lines(&self) -> Vec<usize> {
+        let hunks = self.hunks().iter();
+        hunks.flat_map(|(_, new)| new.start..=new.end + 1).collect()
+    }
+
     /// Counted from 1.
     pub fn first_changed_line(&self) -> Option<u32> {
         self.hunks().first().map(|(_, new)| new.start as u32 + 1)

@@ -7,6 +7,7 @@ mod edits;
 mod hunks;
 mod lines;
 mod probes;
+mod switch;
 #[cfg(test)]
 pub(crate) mod tests;
 mod values;
@@ -16,3 +17,4 @@ pub use candidate::{Candidate, Nature};
 pub use changed_file::ChangedFile;
 pub use lines::{Line, MOST_DEPTH, TooDeep, in_order, lines_of, old_lines_of, shared_literals};
 pub use probes::{PROBE_HELPER, Probed, Visitors};
+pub use switch::Switched;

@@ -19,6 +19,8 @@ pub struct Probed<'a> {
     table: Probes,
     /// For each version, the byte at which the statement around it starts.
     pub sites: Vec<Option<usize>>,
+    /// The sites outside any function, which run only for the first test that loads the file.
+    run_once: BTreeSet<usize>,
     import_at: Option<usize>,
 }
 
@@ -43,18 +45,22 @@ impl<'a> Probed<'a> {
         let (table, outline) = (source.language.probes?, source.outline());
         let root = outline.nodes[0];
 
+        let mut run_once = BTreeSet::new();
         let sites = versions.map(|version| {
             let (span, _) = version.edit.as_ref()?;
             let edited = &file.after[span.clone()];
             let start = span.end - edited.trim_start().len();
             let node = root.descendant_for_byte_range(start, start + edited.trim().len())?;
-            statement_around(node, &outline, &table)
+            let (site, is_in_a_function) = statement_around(node, &outline, &table)?;
+            run_once.extend((!is_in_a_function).then_some(site));
+            Some(site)
         });
         let importing =
             |(kind, _): (&str, _)| children(root).into_iter().find(|node| node.kind() == kind);
         Some(Self {
             text: &file.after,
             sites: sites.collect(),
+            run_once,
             import_at: table.import.and_then(importing).map(|node| node.end_byte()),
             table,
         })
@@ -101,10 +107,11 @@ impl<'a> Probed<'a> {
         whole + &self.text[done..]
     }
 
-    /// Reads what the probes wrote into one mark.
-    pub fn visitors(&self, mark: &str) -> Visitors {
+    /// Reads what the probes wrote into a site's mark.
+    pub fn visitors(&self, site: usize, mark: &str) -> Visitors {
         let mut found = Visitors {
-            is_shared: compiled(self.table.remembers).is_match(self.text),
+            is_shared: self.run_once.contains(&site)
+                || compiled(self.table.remembers).is_match(self.text),
             has_strangers: mark.is_empty(),
             ..Visitors::default()
         };
@@ -122,10 +129,15 @@ impl<'a> Probed<'a> {
     }
 }
 
-/// The nearest that starts its line. Whatever runs the node has run that first.
-fn statement_around(node: Node, outline: &Outline, table: &Probes) -> Option<usize> {
+/// The nearest that starts its line, and whether a function holds it. Whatever runs the node runs that too.
+fn statement_around(node: Node, outline: &Outline, table: &Probes) -> Option<(usize, bool)> {
     let source = outline.source;
     let is_block = |node: Node| lists(table.blocks, node.kind());
+    let parameters = outline
+        .ancestors(node)
+        .find(|one| one.kind() == table.parameters);
+    let body = parameters.and_then(|one| outline.parent(one)?.child_by_field_name("body"));
+    let node = body.filter(|body| is_block(*body)).unwrap_or(node);
     // A body that is replaced whole runs when its first statement does.
     let first = children(node).first().copied().filter(|_| is_block(node));
     let node = first.unwrap_or(node);
@@ -152,7 +164,11 @@ fn statement_around(node: Node, outline: &Outline, table: &Probes) -> Option<usi
         .preamble(statement)
         .filter(|one| !crate::syntax::is_comment(*one))
         .last();
-    (!is_declaration && !is_forbidden).then(|| start.unwrap_or(statement).start_byte())
+    let is_in_a_function = outline
+        .ancestors(statement)
+        .any(|one| source.is_function(one));
+    (!is_declaration && !is_forbidden)
+        .then(|| (start.unwrap_or(statement).start_byte(), is_in_a_function))
 }
 
 #[cfg(test)]
@@ -170,6 +186,7 @@ mod tests {
                 "def f(x):\n    if x > 1: return 2\n    elif x:\n        return 3\n",
                 2,
             ),
+            ("a.js", "function f(x = 1) {\n  g()\n}\n", 1),
             ("a.py", "match x:\n    case 1:\n        f(2)\n", 2),
             (
                 "a.ts",

@@ -8,4 +8,5 @@ mod unfit;
 
 pub use files::Change;
 pub(crate) use old_tests::TestChanges;
+pub(crate) use test_files::is_used_by_no_code;
 pub use unfit::UnfitFiles;

@@ -42,14 +42,7 @@ impl TestFiles {
         reader: &Reader,
         commit: &str,
     ) -> Self {
-        files.retain(|path| {
-            let stem = path
-                .rsplit('/')
-                .next()
-                .and_then(|name| name.split('.').next());
-            let users = reader.files_with(commit, stem.unwrap_or(path));
-            users.iter().all(|user| user == path || !is_code(user, ""))
-        });
+        files.retain(|path| is_used_by_no_code(reader, commit, path));
         self.collected = files;
         self
     }
@@ -63,6 +56,13 @@ impl TestFiles {
                 || self.collected.contains(path)
                 || (is_test(path) && is_collected()))
     }
+}
+
+/// Whether no other code has the file's name, as an import would.
+pub fn is_used_by_no_code(reader: &Reader, commit: &str, path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let users = reader.files_with(commit, name.rsplit_once('.').map_or(name, |(stem, _)| stem));
+    users.iter().all(|user| user == path || !is_code(user, ""))
 }
 
 #[cfg(test)]

@@ -16,7 +16,7 @@ use diablo_base::Result;
 use diablo_base::error::At;
 use diablo_base::evidence::{CommandRun, EVIDENCE, Footprint, Side};
 use diablo_base::text::duration;
-use diablo_ecosystems::runners::asking;
+use diablo_ecosystems::runners::asking::Selection;
 use diablo_host::files;
 use diablo_host::process::awake::Stopwatch;
 use diablo_host::process::output::each_line;
@@ -41,8 +41,7 @@ pub(crate) struct Runner {
     purpose: Purpose,
     /// Variables, each with a path that the commands may write.
     given: Vec<(&'static str, PathBuf)>,
-    /// Variables that narrow what its commands test.
-    narrowing: Vec<(&'static str, String)>,
+    selection: Option<Selection>,
     /// Under which side it keeps what its commands leave to look at.
     keeps: Option<Side>,
 }
@@ -68,7 +67,7 @@ impl Runner {
             context: context.clone(),
             purpose: Purpose::Command,
             given: Vec::new(),
-            narrowing: Vec::new(),
+            selection: None,
             keeps: None,
         }
     }
@@ -93,7 +92,7 @@ impl Runner {
             context,
             purpose: Purpose::HiddenTest,
             given: Vec::new(),
-            narrowing: Vec::new(),
+            selection: None,
             keeps: None,
         }
     }
@@ -105,11 +104,9 @@ impl Runner {
         }
     }
 
-    /// A runner that knows how runs only these tests, and any other runs them all.
-    pub fn only(&self, tests: &[&str], checkout: &Path) -> Self {
-        let own = self.context.launcher.environment.variables(checkout);
+    pub fn selecting(&self, selection: Selection) -> Self {
         Self {
-            narrowing: asking::only_tests(tests, |name| own.get(name)).into(),
+            selection: Some(selection),
             ..self.clone()
         }
     }
@@ -214,17 +211,14 @@ impl Runner {
         let process = self.given.iter().fold(process, |process, (name, path)| {
             process.env(name, path).writing(path)
         });
-        let process = self
-            .narrowing
-            .iter()
-            .fold(process, |process, (name, value)| process.env(name, value));
         let reports = Reports::new()?;
         let evidence = reports.for_evidence()?;
         let process = reports.asked_of(
             process.env(EVIDENCE, &evidence).writing(&evidence),
             &self.context,
             folder,
-        );
+            self.selection.as_ref(),
+        )?;
         let (writer, reader) = tokio::net::unix::pipe::pipe().at(folder)?;
         let streams = Streams::Joined(writer.into_blocking_fd().at(folder)?);
         let started = Stopwatch::start();

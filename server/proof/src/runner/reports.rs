@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use diablo_base::Result;
 use diablo_base::error::At;
 use diablo_ecosystems::output::Results;
-use diablo_ecosystems::runners::asking;
+use diablo_ecosystems::runners::asking::{self, Selection};
 use diablo_host::files;
 use diablo_host::process::Process;
 use tempfile::TempDir;
@@ -29,10 +29,16 @@ impl Reports {
         std::fs::create_dir(&folder).at(&folder).map(|()| folder)
     }
 
-    pub fn asked_of(&self, process: Process, context: &Context, checkout: &Path) -> Process {
+    pub fn asked_of(
+        &self,
+        process: Process,
+        context: &Context,
+        checkout: &Path,
+        selection: Option<&Selection>,
+    ) -> Result<Process> {
         let (folder, environment) = (self.0.path(), &context.launcher.environment);
         let Some(hooks) = &environment.hooks else {
-            return process;
+            return Ok(process);
         };
 
         let (own, unique) = (
@@ -44,10 +50,17 @@ impl Reports {
             &unique.to_string_lossy(),
             |name| own.get(name),
         );
-        let process = process.env(asking::RESULTS, folder).writing(folder);
-        variables
+        let mut variables = Vec::from(variables.map(|(name, value)| (name.to_owned(), value)));
+        let mut process = process.env(asking::RESULTS, folder).writing(folder);
+        if let Some(selection) = selection {
+            let file = folder.join("asked/selection.json");
+            files::replace(&file, serde_json::json!(selection).to_string())?;
+            process = process.env(asking::SELECTION, file);
+            variables.extend(selection.variables(&hooks.to_string_lossy(), |name| own.get(name)));
+        }
+        Ok(variables
             .into_iter()
-            .fold(process, |process, (name, value)| process.env(name, value))
+            .fold(process, |process, (name, value)| process.env(&name, value)))
     }
 
     pub fn read_into(&self, results: &mut Results, context: &Context, checkout: &Path) {

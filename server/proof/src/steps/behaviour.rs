@@ -5,10 +5,11 @@ use diablo_base::evidence::{Baseline, ChangedBehaviour, CommandRun, Ending, Fail
 use diablo_base::text::{bounded, holds_word};
 use diablo_ecosystems::languages::holds_test_cases;
 use diablo_ecosystems::output::{ending_of, is_named_by, own_name};
+use diablo_ecosystems::runners::asking::{Selection, takes_files};
 use diablo_ecosystems::test_changes::with_old_inline_tests;
 use diablo_host::files;
 
-use crate::change::TestChanges;
+use crate::change::{TestChanges, is_used_by_no_code};
 use crate::lab::{Lab, MAX_LISTED, Site};
 use crate::subject::{Occasion, Subject};
 
@@ -60,7 +61,10 @@ impl OldTests<'_> {
             self.put_back_inline_tests(site)?;
             let builders = self.lab.builders(site, self.baseline, &[command]).await?;
             site.build(&builders).await?;
-            let mut run = site.run(command).await?;
+            let mut run = match self.passing_alone(site, paths, command).await? {
+                Some(run) => run,
+                None => site.run(command).await?,
+            };
             site.reset().await?;
             site.build(&builders).await?;
 
@@ -74,6 +78,34 @@ impl OldTests<'_> {
             failure = failure.filter(|_| run.failed.is_empty()).or(Some(run));
         }
         Ok(failure)
+    }
+
+    /// The other files have passed already, unless they use these. None if the whole command must decide.
+    async fn passing_alone(
+        &self,
+        site: &Site,
+        paths: &[String],
+        command: &str,
+    ) -> Result<Option<CommandRun>> {
+        let (folder, reader) = (site.checkout.folder(), &site.checkout.reader);
+        let stands_alone = |path: &String| {
+            takes_files(path)
+                && holds_test_cases(path)
+                && is_used_by_no_code(reader, &self.subject.head, path)
+        };
+        if !self.baseline.of(command).is_some_and(CommandRun::is_slow)
+            || !self.changes.inline.is_empty()
+            || !paths.iter().all(stands_alone)
+        {
+            return Ok(None);
+        }
+
+        let runner = site.runner.selecting(Selection {
+            files: paths.iter().map(|path| folder.join(path)).collect(),
+            ..Selection::default()
+        });
+        let run = runner.run(command, folder).await?;
+        Ok((run.passed() && run.tests > Some(0)).then_some(run))
     }
 
     fn put_back_inline_tests(&self, site: &Site) -> Result<()> {

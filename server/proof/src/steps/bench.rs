@@ -1,7 +1,9 @@
 //! Runs commands on edited code in the measuring checkout, within the budget for wrong versions.
 
+use std::fs::File;
 use std::path::Path;
-use std::time::Duration;
+use std::sync::Mutex;
+use std::time::{Duration, SystemTime};
 
 use diablo_base::Result;
 use diablo_base::error::At;
@@ -12,6 +14,7 @@ use tempfile::TempDir;
 
 use crate::lab::{Lab, Site};
 use crate::runner::{Limits, Runner};
+use crate::subject::Subject;
 
 /// A command hangs once it takes this many times as long as it did on the right code.
 const HANG_FACTOR: u32 = 5;
@@ -19,6 +22,7 @@ const SHORTEST_HANG: Duration = Duration::from_secs(10);
 
 pub(super) struct Bench<'a> {
     pub lab: &'a Lab,
+    pub subject: &'a Subject,
     pub site: &'a Site,
     /// Each command on the right code.
     pub clean: &'a [CommandRun],
@@ -28,12 +32,42 @@ pub(super) struct Bench<'a> {
     pub budget: Duration,
     /// A command that takes more is stopped, as one that hangs is.
     pub allowance: Footprint,
+    /// When the same edits were first made, if no other code has been built since.
+    pub same_since: Mutex<Option<SystemTime>>,
 }
 
 impl Bench<'_> {
     /// Does `work` while these files have these texts, or are gone. None if a link is in the way.
     pub async fn with_edits<T>(
         &self,
+        edits: Vec<(&str, Option<String>)>,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<Option<T>> {
+        self.forget_build();
+        self.with_edits_as_of(SystemTime::now(), edits, work).await
+    }
+
+    /// For the edits of the last call. The files keep their time, so that they are not built again.
+    pub async fn with_same_edits<T>(
+        &self,
+        edits: Vec<(&str, Option<String>)>,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<Option<T>> {
+        let time = *self
+            .same_since
+            .lock()
+            .unwrap()
+            .get_or_insert_with(SystemTime::now);
+        self.with_edits_as_of(time, edits, work).await
+    }
+
+    pub fn forget_build(&self) {
+        *self.same_since.lock().unwrap() = None;
+    }
+
+    async fn with_edits_as_of<T>(
+        &self,
+        time: SystemTime,
         edits: Vec<(&str, Option<String>)>,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Option<T>> {
@@ -48,7 +82,12 @@ impl Bench<'_> {
 
         for (path, (_, text)) in paths.iter().zip(edits) {
             match text {
-                Some(text) => files::replace_in_checkout(path, text)?,
+                Some(text) => {
+                    files::replace_in_checkout(path, text)?;
+                    File::open(path)
+                        .and_then(|file| file.set_modified(time))
+                        .at(path)?;
+                }
                 None => files::remove(path)?,
             }
             forget_bytecode(path)?;
@@ -80,6 +119,17 @@ impl Bench<'_> {
             .find(|run| run.command == command)
             .cloned()
             .unwrap_or_default()
+    }
+
+    /// Whether the tests went as they did on the right code.
+    pub fn is_as_clean(&self, run: &CommandRun) -> bool {
+        run.tests == self.clean_run(&run.command).tests && self.has_only_passed(run)
+    }
+
+    /// A linter that follows the tests may well dislike what was put into the code.
+    pub fn has_only_passed(&self, run: &CommandRun) -> bool {
+        let has_runner = self.clean_run(&run.command).tests > Some(0);
+        run.passed() || (has_runner && !run.has_failure && !run.timed_out && !run.unbuilt)
     }
 
     pub fn time_left(&self) -> Duration {

@@ -1,11 +1,11 @@
 //! The verify commands on a commit of the branch.
 
 use diablo_base::Result;
-use diablo_base::evidence::{Baseline, Measurement};
+use diablo_base::evidence::{Baseline, CommandRun, Measurement};
 
 use super::behaviour::OldTests;
 use super::reports::Reports;
-use super::uncommitted;
+use super::{aloof, uncommitted};
 use crate::change::TestChanges;
 use crate::evidence::Found;
 use crate::lab::{Lab, MAX_LISTED};
@@ -37,7 +37,10 @@ pub(super) async fn measure(lab: &Lab, subject: &Subject, baseline: &Baseline) -
     };
     let reports = Reports::before_commands(context, site.checkout.folder());
     for command in commands {
-        let mut run = site.run(command).await?;
+        let mut run = match baseline.of(command).is_some_and(CommandRun::is_slow) {
+            true => aloof::run_watching(context, subject, &site, command).await?,
+            false => site.run(command).await?,
+        };
         if let Some(on_base) = baseline.of(command) {
             run.require_tests_of(on_base);
             run.discount_denial_of(on_base);

@@ -1,12 +1,12 @@
 //! Takes the steps of a proof in the lab.
 
+mod aloof;
 pub mod baseline;
 mod behaviour;
 mod bench;
 mod checks;
 mod commands;
 pub mod counterexamples;
-mod forks;
 pub mod hidden;
 mod merged;
 mod ownership;
@@ -17,6 +17,8 @@ mod reports;
 mod search;
 mod shared_runs;
 mod survey;
+mod switchboard;
+mod together;
 mod trial;
 mod uncommitted;
 mod wrong_versions;

@@ -5,9 +5,11 @@ use std::path::Path;
 
 use diablo_base::Result;
 use diablo_base::evidence::CommandRun;
+use diablo_ecosystems::runners::asking::Selection;
 use diablo_ecosystems::wrong_versions::{Line, PROBE_HELPER, Probed, Visitors};
 use diablo_host::files;
 
+use super::aloof;
 use super::bench::Bench;
 
 /// A line's place among the lines, and a version's among that line's.
@@ -38,13 +40,32 @@ pub(super) async fn learn(bench: &Bench<'_>, lines: &[Line], command: &str) -> R
     }
 
     files::replace(&marks.path().join(PROBE_HELPER.0), PROBE_HELPER.1)?;
+    let mark = |at: usize, site: usize| marks.path().join(format!("{at}-{site}"));
     let marking = watched.iter().enumerate().map(|(at, file)| {
         (
             file.path,
             file.probed.marking(&folder, |site| format!("{at}-{site}")),
         )
     });
-    if !passes_with(bench, command, marking.collect(), marks.path()).await? {
+    let probing = Probing {
+        bench,
+        command,
+        marks: marks.path(),
+    };
+    let is_all_marked = || {
+        let mut files = watched.iter().enumerate();
+        files.all(|(at, file)| {
+            file.probed
+                .sites
+                .iter()
+                .flatten()
+                .all(|site| mark(at, *site).exists())
+        })
+    };
+    if !probing
+        .passes_by_parts(marking.collect(), is_all_marked)
+        .await?
+    {
         return Ok(Reaches::new());
     }
 
@@ -52,13 +73,13 @@ pub(super) async fn learn(bench: &Bench<'_>, lines: &[Line], command: &str) -> R
     for (at, file) in watched.iter().enumerate() {
         let sites = file.places.iter().zip(&file.probed.sites);
         let found = sites.filter_map(|(place, site)| {
-            let mark = marks.path().join(format!("{at}-{}", (*site)?));
+            let (site, mark) = ((*site)?, mark(at, (*site)?));
             Some((
                 *place,
                 match mark.exists() {
                     true => Reach::By(
                         file.probed
-                            .visitors(&std::fs::read_to_string(mark).unwrap_or_default()),
+                            .visitors(site, &std::fs::read_to_string(mark).unwrap_or_default()),
                     ),
                     false => Reach::Unreached,
                 },
@@ -77,7 +98,7 @@ pub(super) async fn learn(bench: &Bench<'_>, lines: &[Line], command: &str) -> R
         .iter()
         .map(|(file, _)| (file.path, file.probed.failing()))
         .collect();
-    if !silent.is_empty() && passes_with(bench, command, failing, marks.path()).await? {
+    if !silent.is_empty() && probing.passes(failing).await? {
         reaches.extend(silent.into_iter().flat_map(|(_, found)| found));
     }
     Ok(reaches)
@@ -102,29 +123,64 @@ fn watched(lines: &[Line]) -> Vec<Watched<'_>> {
     files.collect()
 }
 
-async fn passes_with(
-    bench: &Bench<'_>,
-    command: &str,
-    texts: Vec<(&str, String)>,
-    marks: &Path,
-) -> Result<bool> {
-    bench
-        .site
-        .runner
-        .announce("With probes in the changed lines")?;
-    let edits = texts.into_iter().map(|(path, text)| (path, Some(text)));
-    let runner = bench.site.runner.giving("DIABLO_MARKS", marks);
-    let running = async {
-        match bench.build().await? {
-            Some(true) => bench.run_with(&runner, command).await,
-            _ => Ok(None),
-        }
-    };
-    let run = bench.with_edits(edits.collect(), running).await?.flatten();
+struct Probing<'a> {
+    bench: &'a Bench<'a>,
+    command: &'a str,
+    marks: &'a Path,
+}
 
-    // A linter that follows the tests may well dislike a probe.
-    let clean = bench.clean_run(command);
-    let has_same_tests =
-        |run: &CommandRun| clean.tests > Some(0) && !run.has_failure && !run.timed_out;
-    Ok(run.is_some_and(|run| run.tests == clean.tests && (run.passed() || has_same_tests(&run))))
+impl Probing<'_> {
+    /// The tests that stayed aloof are run only before a line is called unreached, since they may
+    /// have run it in a way that was not seen.
+    async fn passes_by_parts(
+        &self,
+        texts: Vec<(&str, String)>,
+        is_all_marked: impl Fn() -> bool,
+    ) -> Result<bool> {
+        let aloof = aloof::tests(&self.bench.lab.context, self.bench.subject, self.command);
+        let (all, spared) = (self.bench.clean_run(self.command).tests, aloof.len() as u64);
+        if spared * 2 <= all.unwrap_or(0) || !self.bench.builders.is_empty() {
+            return self.passes(texts).await;
+        }
+
+        let passed =
+            |run: Option<CommandRun>| run.filter(|run| self.bench.has_only_passed(run))?.tests;
+        let near = Selection {
+            spared: aloof.clone(),
+            ..Selection::default()
+        };
+        let rest = Selection {
+            only: aloof,
+            ..Selection::default()
+        };
+        let is_enough = passed(self.run(texts.clone(), near).await?).map(|near| near + spared)
+            == all
+            && (is_all_marked() || passed(self.run(texts.clone(), rest).await?) >= Some(spared));
+        Ok(is_enough || self.passes(texts).await?)
+    }
+
+    async fn passes(&self, texts: Vec<(&str, String)>) -> Result<bool> {
+        let run = self.run(texts, Selection::default()).await?;
+        Ok(run.is_some_and(|run| self.bench.is_as_clean(&run)))
+    }
+
+    async fn run(
+        &self,
+        texts: Vec<(&str, String)>,
+        selection: Selection,
+    ) -> Result<Option<CommandRun>> {
+        let (bench, runner) = (self.bench, &self.bench.site.runner);
+        runner.announce("With probes in the changed lines")?;
+        let edits = texts.into_iter().map(|(path, text)| (path, Some(text)));
+        let runner = runner
+            .selecting(selection)
+            .giving("DIABLO_MARKS", self.marks);
+        let running = async {
+            match bench.build().await? {
+                Some(true) => bench.run_with(&runner, self.command).await,
+                _ => Ok(None),
+            }
+        };
+        Ok(bench.with_edits(edits.collect(), running).await?.flatten())
+    }
 }

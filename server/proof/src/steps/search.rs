@@ -76,9 +76,10 @@ impl<'a> Search<'a> {
         let mut waiting: Vec<_> = (0..self.pins.len())
             .filter(|pin| self.has_criteria(*pin))
             .collect();
+        let share = self.trials.time_left() / (2 * waiting.len() as u32).max(1);
         for pin in &waiting {
             self.trials
-                .prepare(&self.pins[*pin].probe, &self.order)
+                .prepare(&self.pins[*pin].probe, &self.order, share)
                 .await?;
         }
 
@@ -161,10 +162,17 @@ impl<'a> Search<'a> {
         let mut open = self.of_code();
         for pin in 0..self.pins.len() {
             open.retain(|place| self.outcome(*place).is_none());
-            self.trials.prepare(&self.pins[pin].probe, &open).await?;
+            self.trials
+                .prepare(&self.pins[pin].probe, &open, self.trials.time_left())
+                .await?;
             open.iter()
                 .for_each(|place| self.take_known(*place, &[pin]));
         }
+
+        open.retain(|place| self.outcome(*place).is_none());
+        self.trials.build_together(open).await?;
+        self.order
+            .sort_by_key(|place| !self.trials.is_built(*place));
 
         let mut waiting: VecDeque<_> = self.by_file().into_values().map(Vec::into_iter).collect();
         while let Some(mut places) = waiting.pop_front() {

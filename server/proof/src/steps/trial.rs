@@ -1,25 +1,26 @@
 //! Finds what probes make of one wrong version, at the least cost that gives a true answer.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use diablo_base::Result;
 use diablo_base::evidence::{CommandRun, Ending, Probe, TestCase, TestName, TestResult};
 use diablo_ecosystems::output::ending_of;
-use diablo_ecosystems::runners::asking::{TRIAL, may_be_narrowed};
+use diablo_ecosystems::runners::asking::{Selection, TRIAL, may_be_narrowed};
 use diablo_ecosystems::wrong_versions::{Candidate, Line, assert_nothing};
 use diablo_host::files;
+use diablo_host::process::awake::Stopwatch;
 use serde_json::json;
 
 use super::bench::Bench;
-use super::forks;
 use super::reach::{self, Place, Reach, Reaches};
 use super::reaction::{Reaction, ending};
 use super::reports::Reports;
+use super::switchboard::Switchboard;
+use super::together;
 use crate::change::Change;
 use crate::runner::Runner;
-
-/// A command that takes less gains nothing from being narrowed.
-const SLOW_MS: u64 = 1000;
 
 /// A probe, with what its tests' code shows.
 pub(super) struct Asked<'a> {
@@ -33,12 +34,16 @@ pub(super) struct Trials<'a> {
     lines: &'a [Line],
     /// By command.
     known: BTreeMap<String, Known>,
+    board: Option<Switchboard<'a>>,
 }
 
 #[derive(Default)]
 struct Known {
     reaches: Reaches,
-    forked: BTreeMap<Place, CommandRun>,
+    /// The versions that one start of the runner has tried.
+    together: BTreeMap<Place, CommandRun>,
+    /// Another start would try no more.
+    has_had_its_time: bool,
     /// Runs only the change's own tests, which catch most versions.
     likeliest: Option<Runner>,
 }
@@ -50,41 +55,54 @@ impl<'a> Trials<'a> {
             change,
             lines,
             known: BTreeMap::new(),
+            board: None,
         }
     }
 
-    /// Learns the probe's reach, and tries at once those of `wanted` that can be tried so.
-    pub async fn prepare(&mut self, probe: &Probe, wanted: &[Place]) -> Result<()> {
+    pub fn time_left(&self) -> Duration {
+        self.bench.time_left()
+    }
+
+    /// Learns the probe's reach, and tries at once those of `wanted` that can be tried so. Once one is
+    /// caught, that takes no more than `share`.
+    pub async fn prepare(
+        &mut self,
+        probe: &Probe,
+        wanted: &[Place],
+        share: Duration,
+    ) -> Result<()> {
         let Probe::Command(command) = probe else {
             return Ok(());
         };
-        if wanted.is_empty() || self.known.contains_key(command) {
+        if wanted.is_empty() {
             return Ok(());
+        } else if !self.known.contains_key(command) {
+            let known = self.learn(command, wanted).await?;
+            self.known.insert(command.clone(), known);
         }
 
-        let reaches = reach::learn(&self.bench, self.lines, command).await?;
-        let forkable = wanted.iter().filter_map(|place| match reaches.get(place)? {
-            Reach::By(visitors)
-                if !visitors.has_strangers && self.lines[place.0].file.path.ends_with(".py") =>
-            {
-                Some((*place, visitors))
-            }
+        let known = self.known.get_mut(command).expect("it was learnt");
+        if known.has_had_its_time || !self.bench.builders.is_empty() {
+            return Ok(());
+        }
+        let open = wanted
+            .iter()
+            .filter(|place| !known.together.contains_key(place));
+        let named = open.filter_map(|place| match known.reaches.get(place)? {
+            Reach::By(visitors) if !visitors.has_strangers => Some((*place, visitors)),
             _ => None,
         });
-        let forkable: Vec<_> = forkable
-            .filter(|_| self.bench.builders.is_empty())
-            .collect();
-        let tests: BTreeSet<_> = forkable
-            .iter()
-            .flat_map(|(_, visitors)| &visitors.tests)
-            .collect();
-        let new = self.change.new_among(tests.into_iter().map(String::as_str));
+        let (named, started) = (named.collect(), Stopwatch::start());
+        let runs =
+            together::try_in_one_start(&self.bench, command, self.lines, named, self.change, share)
+                .await?;
+        known.together.extend(runs);
+        known.has_had_its_time = started.elapsed() < share;
+        Ok(())
+    }
 
-        let forked = forks::try_together(&self.bench, command, self.lines, forkable, |test| {
-            new.contains(test)
-        })
-        .await?;
-
+    async fn learn(&self, command: &str, wanted: &[Place]) -> Result<Known> {
+        let reaches = reach::learn(&self.bench, self.lines, command).await?;
         let needs_all_tests = |place: &&Place| {
             may_be_narrowed(&self.lines[place.0].file.path)
                 && matches!(reaches.get(place), Some(Reach::By(visitors)) if visitors.has_strangers)
@@ -93,34 +111,47 @@ impl<'a> Trials<'a> {
             0 | 1 => None,
             _ => self.likeliest(command).await?,
         };
-        self.known.insert(
-            command.clone(),
-            Known {
-                reaches,
-                forked,
-                likeliest,
-            },
-        );
+        Ok(Known {
+            reaches,
+            likeliest,
+            ..Known::default()
+        })
+    }
+
+    /// Builds at once those of these versions that can be built so.
+    pub async fn build_together(&mut self, places: Vec<Place>) -> Result<()> {
+        let commands: Vec<_> = self.known.keys().map(String::as_str).collect();
+        if self.bench.builders.is_empty() && !commands.is_empty() {
+            self.board = Switchboard::build(&self.bench, self.lines, places, &commands).await?;
+        }
         Ok(())
+    }
+
+    /// Trying any other version undoes that build.
+    pub fn is_built(&self, place: Place) -> bool {
+        self.board.as_ref().is_some_and(|board| board.holds(place))
     }
 
     /// None unless those tests pass by themselves on the right code, and are quicker than all.
     async fn likeliest(&self, command: &str) -> Result<Option<Runner>> {
-        let (site, names) = (self.bench.site, self.change.new_test_names());
-        let clean = self.bench.clean_run(command);
-        if names.is_empty() || clean.wall_ms < SLOW_MS || !self.bench.builders.is_empty() {
+        let (names, clean) = (self.change.new_test_names(), self.bench.clean_run(command));
+        if names.is_empty() || !clean.is_slow() || !self.bench.builders.is_empty() {
             return Ok(None);
         }
 
-        let runner = site.runner.only(&names, site.checkout.folder());
+        let runner = self.bench.site.runner.selecting(Selection {
+            names: names.into_iter().map(String::from).collect(),
+            ..Selection::default()
+        });
         runner.announce("The new tests alone")?;
-        let alone = self.bench.run_with(&runner, command).await?;
-        site.reset().await?;
+        let alone = self
+            .bench
+            .with_edits(Vec::new(), self.bench.run_with(&runner, command));
         let pays = |run: CommandRun| {
             let is_less = run.tests < clean.tests || run.wall_ms < clean.wall_ms * 2 / 3;
             run.tests > Some(0) && !run.has_failure && is_less
         };
-        Ok(alone.is_some_and(pays).then_some(runner))
+        Ok(alone.await?.flatten().is_some_and(pays).then_some(runner))
     }
 
     pub fn is_unreached_by(&self, probe: &Probe, place: Place) -> bool {
@@ -139,7 +170,7 @@ impl<'a> Trials<'a> {
         match self.reach(command, place)? {
             Reach::Unreached => Some(Reaction::to(None, version.nature, asked.asserts_nothing)),
             Reach::By(_) => Some(self.judge(
-                self.known[command].forked.get(&place)?,
+                self.known[command].together.get(&place)?,
                 command,
                 version,
                 asked,
@@ -172,11 +203,14 @@ impl<'a> Trials<'a> {
             .site
             .runner
             .announce(&format!("Wrong version of {}", version.shown))?;
-        let edits = vec![(&*file.path, version.text(file))];
-        let reactions = self
-            .bench
-            .with_edits(edits, self.react(place, probes, until_caught))
-            .await?;
+        let reacting = self.react(place, probes, until_caught);
+        let reactions = match self.board.as_ref().filter(|board| board.holds(place)) {
+            Some(board) => board.with_version(&self.bench, place, reacting).await?,
+            None => {
+                let edits = vec![(&*file.path, version.text(file))];
+                self.bench.with_edits(edits, reacting).await?
+            }
+        };
         Ok(reactions.unwrap_or(void))
     }
 
@@ -242,17 +276,25 @@ impl<'a> Trials<'a> {
         place: Place,
         asked: &Asked<'_>,
     ) -> Result<Option<Reaction>> {
-        let files_to_run = match self.reach(command, place) {
+        // Jest and Vitest name their tests by whole paths.
+        let files = match self.reach(command, place) {
             Some(Reach::By(visitors)) if !visitors.has_strangers => Vec::from_iter(&visitors.tests),
             _ => Vec::new(),
         };
+        let files = files.into_iter().map(PathBuf::from);
+        let selection = Selection {
+            files: files.filter(|file| file.is_absolute()).collect(),
+            ..Selection::default()
+        };
         let folder = self.bench.new_folder()?;
         let file = folder.path().join("trial.json");
-        files::replace(
-            &file,
-            json!({"files": files_to_run, "versions": []}).to_string(),
-        )?;
-        let runner = self.bench.site.runner.giving(TRIAL, &file);
+        files::replace(&file, json!({"versions": []}).to_string())?;
+        let runner = self
+            .bench
+            .site
+            .runner
+            .selecting(selection)
+            .giving(TRIAL, &file);
 
         let judge = |run: &CommandRun| self.judge(run, command, self.version(place), asked);
         if let Some(likeliest) = self

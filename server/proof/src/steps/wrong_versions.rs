@@ -98,7 +98,9 @@ pub(super) async fn pin(
             .fold(Footprint::default(), Footprint::or_more)
             .allowance(),
         lab,
+        subject,
         site: &site,
+        same_since: Default::default(),
         clean,
         builders: &builders,
         started: Stopwatch::start(),

@@ -1,6 +1,6 @@
-//! Has one start of a runner try many wrong versions, each in a fork of itself. Only pytest can.
+//! Has one start of a runner try many wrong versions. Pytest, Jest and Vitest can.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use diablo_base::Result;
@@ -13,18 +13,28 @@ use serde_json::json;
 
 use super::bench::Bench;
 use super::reach::Place;
+use crate::change::Change;
 
-/// Each version with the tests that run its line. `is_new` knows the branch's own tests, which go
-/// first. One that is missing from the result must be tried by itself.
-pub(super) async fn try_together(
+/// Each version with the tests that run its line, of which the branch's own go first. After a catch,
+/// it ends once `share` has passed. One that is missing from the result must be tried by itself.
+pub(super) async fn try_in_one_start(
     bench: &Bench<'_>,
     command: &str,
     lines: &[Line],
     versions: Vec<(Place, &Visitors)>,
-    is_new: impl Fn(&str) -> bool,
+    change: &Change,
+    share: Duration,
 ) -> Result<BTreeMap<Place, CommandRun>> {
     let (folder, checkout) = (bench.new_folder()?, bench.site.checkout.folder());
     let report = |(at, nth): Place| format!("{at}-{nth}.json");
+    let tests: BTreeSet<_> = versions
+        .iter()
+        .flat_map(|(_, visitors)| &visitors.tests)
+        .collect();
+    let new = change.new_among(tests.into_iter().map(String::as_str));
+    let is_new = |test: &str| {
+        new.contains(test) || change.tests.iter().any(|file| test.ends_with(&file.path))
+    };
     let listed = versions
         .iter()
         .zip(1..)
@@ -51,7 +61,8 @@ pub(super) async fn try_together(
             }))
         });
     let plan = json!({
-        "files": [],
+        "newNames": change.new_test_names(),
+        "shareSeconds": share.as_secs_f64(),
         "versions": listed.collect::<Vec<_>>(),
         "hangSeconds": bench.hang(command).as_secs(),
         "cpuSeconds": bench.clean_run(command).wall_ms * 2 / 1000 + 2,
@@ -78,7 +89,7 @@ pub(super) async fn try_together(
         let mut results = Results::default();
         results.read_report(
             &std::fs::read_to_string(folder.path().join(report(*place))).ok()?,
-            "",
+            &format!("{}/", checkout.display()),
         );
         let run = results.complete(CommandRun::default());
         run.tests.map(|_| (*place, run))
