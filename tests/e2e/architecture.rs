@@ -143,7 +143,6 @@ fn has_no_means_of_effect(folder: &str) {
     modules
         .into_values()
         .collect::<String>()
-        .replace("::std::fs::create_dir(\\\"FOLDER", "a probe, which is text")
         .lacks("std::fs")
         .lacks("std::process")
         .lacks("::now()");

@@ -138,6 +138,27 @@ fn each_actor_is_handed_what_it_would_fetch() {
 }
 
 #[test]
+fn a_worker_sees_the_module_that_is_to_gain_a_function() {
+    let s = Sandbox::new();
+    let filler: String = (0..300)
+        .map(|n| format!("def other_{n}():\n    return {n}\n\n"))
+        .collect();
+    s.write("words.py", format!("import own_imports\n\n{filler}"));
+    s.write(
+        "letters.py",
+        "def greets_by_name():\n    return 'UNRELATED greeting file'\n",
+    );
+    s.write(ISSUE_PATH, ISSUE.replace("A file", "words.greet(name)"));
+    s.configure(json!({}));
+
+    s.exits(0, "run greet --direct");
+    s.model
+        .last_prompt(Work)
+        .has("import own_imports")
+        .lacks("UNRELATED");
+}
+
+#[test]
 fn stages_use_the_fast_commands_and_final_verification_hears_their_judges() {
     let s = Sandbox::new();
     s.model.plays(

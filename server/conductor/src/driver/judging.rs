@@ -219,7 +219,7 @@ async fn fields(turn: &Turn<'_>, lab: &Lab, subject: &Subject, is_final: bool) -
         ),
         (
             "handoff",
-            json!(bounded(&handoffs.join("\n\nAfter a retry:\n"), 8000)),
+            json!(bounded(&handoffs.join("\n\nA later Worker:\n"), 8000)),
         ),
         ("findings", json!(findings.collect::<Vec<_>>())),
         (

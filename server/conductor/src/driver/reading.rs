@@ -4,7 +4,6 @@
 use diablo_base::id::CommitId;
 use diablo_core::prompts::Document;
 use diablo_core::prompts::excerpts::{self, is_readable};
-use diablo_ecosystems::definitions;
 use diablo_ecosystems::languages::is_test;
 use diablo_host::git::read::Reader;
 use serde_json::{Value, json};
@@ -16,6 +15,7 @@ use crate::judge::diff::HUGE_BYTES;
 
 const MAP_BYTES: usize = 700;
 const FILES_BYTES: usize = 7000;
+const WHOLE_TEST_BYTES: u64 = 2500;
 const MOST_NAMES: usize = 30;
 const MOST_FILES: usize = 8;
 const MOST_COMPARED: usize = 200;
@@ -35,8 +35,15 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
         .collect();
     let is_named = |path: &str| {
         names.iter().any(|name| {
-            path.strip_suffix(name)
-                .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+            let is_its_module = name
+                .split(['.', ':'])
+                .rev()
+                .skip(1)
+                .any(|part| part == stem(path));
+            (is_its_module && relevance::is_product(path))
+                || path
+                    .strip_suffix(name)
+                    .is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
         })
     };
     let mut paths: Vec<_> = all
@@ -50,7 +57,7 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
         let text = reader
             .text(head, path)
             .filter(|text| text.len() as u64 <= HUGE_BYTES);
-        definitions::in_file(path, &text.unwrap_or_default())
+        excerpts::own_definitions(path, &text.unwrap_or_default())
             .iter()
             .any(|one| symbols.contains(&one.name))
     };
@@ -68,7 +75,11 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
             .take(MOST_FILES)
             .cloned(),
     );
-    let alike = relevance::functions_like(reader, head, &words);
+    let mut alike = relevance::functions_like(reader, head, &words);
+    // An issue that shows a call has said where to look.
+    if !paths.is_empty() && names.iter().any(|name| words.contains(&format!("{name}("))) {
+        alike.retain(|(path, _)| paths.contains(path));
+    }
     for (path, name) in &alike {
         paths.push(path.clone());
         symbols.push(name);
@@ -144,17 +155,8 @@ fn tests_for(
     lines: &[(String, String)],
     symbols: &[&str],
 ) -> Option<String> {
-    let stem = |path: &str| {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        name.split('.')
-            .next()
-            .unwrap_or(name)
-            .trim_start_matches("test_")
-            .trim_end_matches("_test")
-            .to_owned()
-    };
     let first = sources.first().map(|path| stem(path));
-    let is_named = |path: &str| Some(stem(path)) == first || symbols.contains(&stem(path).as_str());
+    let is_named = |path: &str| Some(stem(path)) == first || symbols.contains(&stem(path));
     let named = all
         .iter()
         .filter(|path| is_named(path) && is_test(path))
@@ -164,12 +166,20 @@ fn tests_for(
         .or_else(|| busiest(lines, symbols, is_test))
 }
 
+/// A file's name, which its test file shares.
+fn stem(path: &str) -> &str {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = name.split('.').next().unwrap_or(name);
+    name.trim_start_matches("test_").trim_end_matches("_test")
+}
+
+/// Without Markdown's escapes in names.
 fn issue_text(turn: &Turn) -> String {
     turn.material
         .brief
         .issue
         .iter()
-        .map(|file| format!("{}\n", file.text))
+        .map(|file| format!("{}\n", file.text.replace("\\_", "_")))
         .collect()
 }
 
@@ -198,12 +208,16 @@ fn parts_of(
             continue;
         };
 
-        let parts = match is_test(path) && size > 1500 {
+        let parts = match is_test(path) && size > WHOLE_TEST_BYTES {
             _ if size > HUGE_BYTES || !is_readable(path, &text) => {
                 Some(format!("[{size} bytes, not shown]"))
             }
-            true => Some(excerpts::test_sample(path, &text, symbols)),
-            false => excerpts::relevant_parts(path, &text, symbols, room),
+            true => Some(excerpts::sample(path, &text, symbols)),
+            false => excerpts::relevant_parts(path, &text, symbols, room).or_else(|| {
+                files
+                    .is_empty()
+                    .then(|| excerpts::sample(path, &text, symbols))
+            }),
         };
         let Some(shown) = parts else { continue };
         room = room.saturating_sub(shown.len());

@@ -37,6 +37,13 @@ pub fn names_in(text: &str) -> Vec<&str> {
         .collect()
 }
 
+/// Without the names that a file only imports.
+pub fn own_definitions<'a>(path: &str, text: &'a str) -> Vec<Definition<'a>> {
+    let mut all = definitions::in_file(path, text);
+    all.retain(|one| one.kind != Kind::Other || !text[one.bytes.clone()].contains("require("));
+    all
+}
+
 /// From the line with its name.
 fn extent(definition: &Definition) -> Range<usize> {
     definition.named_on..definition.lines.end
@@ -78,7 +85,7 @@ pub fn relevant_parts(path: &str, text: &str, symbols: &[&str], mut room: usize)
     }
 
     let lines: Vec<_> = text.lines().collect();
-    let definitions: Vec<_> = definitions::in_file(path, text)
+    let definitions: Vec<_> = own_definitions(path, text)
         .iter()
         .map(|one| (one.name, extent(one)))
         .filter(|(_, span)| !lines[span.end - 1].ends_with(": ..."))
@@ -127,8 +134,8 @@ pub fn relevant_parts(path: &str, text: &str, symbols: &[&str], mut room: usize)
     Some(parts.collect::<Vec<_>>().join("\n")).filter(|parts| !parts.is_empty())
 }
 
-/// Enough of a test file to add to it: its imports, and its last short test that uses the first of `symbols` that any does.
-pub fn test_sample(path: &str, text: &str, symbols: &[&str]) -> String {
+/// Enough of a file to add to it: its imports, and its last short test or function that uses the first of `symbols` that any does.
+pub fn sample(path: &str, text: &str, symbols: &[&str]) -> String {
     let lines: Vec<_> = text.lines().collect();
     let blocks = definitions::blocks_in(path, text);
     let top = lines
@@ -153,7 +160,7 @@ pub fn test_sample(path: &str, text: &str, symbols: &[&str]) -> String {
     };
     let sample = diablo_base::text::bounded(&tests.max_by_key(fits).unwrap_or_default(), 900);
     format!(
-        "{}\n[one of its tests; the file has {} lines]\n{sample}",
+        "{}\n[a sample; the file has {} lines]\n{sample}",
         top.copied().collect::<Vec<_>>().join("\n").trim_end(),
         lines.len()
     )
@@ -202,11 +209,11 @@ pub fn hunks(path: &str, before: &str, after: &str, whole_definitions: bool) -> 
     text
 }
 
-/// The repository's files by folder. A crowded or deep folder is given by its count.
+/// The repository's files by folder, hidden ones aside. A crowded or deep folder is given by its count.
 pub fn map(paths: &[&str], most_bytes: usize) -> String {
     let draw = |depth: usize, most_names: usize| {
         let mut folders = std::collections::BTreeMap::<&str, Vec<&str>>::new();
-        for path in paths {
+        for path in paths.iter().filter(|path| !path.starts_with('.')) {
             let cut = path
                 .match_indices('/')
                 .take(depth)
@@ -217,7 +224,7 @@ pub fn map(paths: &[&str], most_bytes: usize) -> String {
 
         let rows = folders.iter().map(|(folder, names)| {
             let folder = if folder.is_empty() { "./" } else { folder };
-            match names.len() > most_names || folder.len() > 2 && folder.starts_with('.') {
+            match names.len() > most_names {
                 true => format!("{folder} ({} files)", names.len()),
                 false => format!("{folder} {}", names.join(" ")),
             }

@@ -75,18 +75,14 @@ pub(super) const RUST: Language = Language {
     },
     probes: Some(Probes {
         blocks: "block",
-        mark: "let _ = ::std::fs::create_dir(\"FOLDER/MARK\");",
+        mark: include_str!("../../hooks/probe.rs.in").trim_ascii_end(),
         fail: "assert!(::core::hint::black_box(false));",
         import: None,
         forbidden_in: r"\A[^({]*\bconst\ ",
         remembers: "",
         parameters: "",
         switch: Some(Switch {
-            // Code that runs during the build would not read the number again, so it fails the build.
-            before: "{ static DIABLO: ::std::sync::OnceLock<u32> = ::std::sync::OnceLock::new(); \
-                     match *DIABLO.get_or_init(|| { let program = ::std::env::args().next().unwrap(); \
-                     assert!(!program.ends_with(\"rustc\") && !program.contains(\"build-script\")); \
-                     ::std::fs::read_to_string(\"SETTING\").unwrap().parse().unwrap() }) {\n",
+            before: include_str!("../../hooks/switch.rs.in"),
             case: "#[allow(warnings)] NUMBER => ",
             between: ",\n",
             otherwise: "_ => ",

@@ -22,6 +22,11 @@ use crate::memory::collected;
 /// Past this many, changed files that are not code are left out.
 const MOST_OTHER_FILES: usize = 500;
 
+fn is_an_agents_setting(path: &str) -> bool {
+    diablo_base::pattern!(r"^\.(?:claude|codex|cursor|gemini|pi)/[^/]*\.(?:json|toml)$")
+        .is_match(path)
+}
+
 #[derive(Default)]
 pub struct Change {
     /// What may be made wrong.
@@ -116,6 +121,7 @@ impl Change {
             let sets_up = is_manifest(&file.path)
                 || is_runner_setting(&file.path)
                 || file.path.contains(".scratch/")
+                || is_an_agents_setting(&file.path)
                 || file.path.ends_with(diablo_base::CONFIG_FILE);
             if is_test(&file.path) || (file.before.is_none() && scripts.contains(&file.path)) {
                 change.tests.push(file);
