@@ -177,6 +177,20 @@ cases! { tries_many_versions_in_one_start:
     of_vitest("vitest run --globals", "export const ", "import { fee } from './a';");
 }
 
+#[test]
+fn a_test_under_jest_sees_none_of_diablos_arguments() {
+    let test = "test('a', () => expect([process.argv.slice(2), require('./a').fee()]).toEqual([[], 4]));\n";
+    let s = changed(
+        "test ! -f a.js || jest",
+        &[("package.json", "{}")],
+        &[
+            ("a.js", "exports.fee = () => {\n  return 4;\n};\n"),
+            ("a.test.js", test),
+        ],
+    );
+    s.exits(0, "prove");
+}
+
 const RATES: &str = "pub fn fee(total: u32) -> u32 {\n    if total >= 50 {\n        return 1;\n    }\n    total * 2 + 5\n}\n\
     pub fn first(pair: (u8, bool)) -> u8 {\n    pair.0\n}\n";
 

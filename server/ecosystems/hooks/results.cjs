@@ -36,6 +36,12 @@ const { files = [], names = [] } = /^(jest|vitest|_?mocha)$/.test(program)
   ? readIfNamed(process.env.DIABLO_SELECTION)
   : {};
 
+// These two read their arguments at once, and may then run tests in this process, which must see the person's own.
+if (folder && /^(jest|_?mocha)$/.test(program)) {
+  const own = [...process.argv];
+  setImmediate(() => process.argv.splice(0, Infinity, ...own));
+}
+
 if (folder && (program === "jest" || program === "vitest")) {
   // A runner that a test starts reports nothing.
   delete process.env.DIABLO_RESULTS;

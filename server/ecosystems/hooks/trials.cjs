@@ -23,6 +23,7 @@ const [program = "", ...words] = process.argv.slice(2);
 const installed = createRequire(fs.realpathSync(program));
 const output = path.join(folder, "run.json");
 delete process.env.DIABLO_TRIAL;
+process.argv.splice(1, 1);
 
 /** @returns {TestFile[]} */
 function takeOutput() {
