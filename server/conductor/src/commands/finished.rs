@@ -86,6 +86,10 @@ impl Finished<'_> {
             self.idle(id).await?,
         );
         if snapshot.merged && !self.has_gained_commits(&config, &snapshot).await? {
+            // A kill just after git had finished leaves the mark, which opening a session clears.
+            if self.project.broken_landing().is_some() {
+                self.session(&snapshot, config).await?;
+            }
             return Ok(Outcome::Done);
         }
         require_proven(&snapshot, &snapshot.view(&issue))?;
