@@ -64,7 +64,7 @@ async function aCommentStaysThroughAReload(page) {
   await shoot(page, "vscode-doubts", merge);
   await palette(page, "Notifications: Clear All Notifications");
   await thread(page, "Name the unit").getByLabel("Send the Comments").click();
-  await thread(page, /Resolved.*It says euros now/s).waitFor();
+  await thread(page, /Resolved.*\(Scripted\.\) It says euros now/s).waitFor();
   await shoot(page, "vscode-resolved");
   await palette(page, "View: Close Editor");
 }

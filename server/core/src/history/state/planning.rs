@@ -62,7 +62,7 @@ impl Dialogue {
 
     /// A reply with no line for a comment answers it as a whole.
     pub(super) fn take_answers(&mut self, reply: &str) {
-        let lines = pattern!(r"(?mi)^\W*comment (\d+)\W*:\W*(.+)").captures_iter(reply);
+        let lines = pattern!(r"(?mi)^\W*comment (\d+)\W*:(?:[*_]+\s)?\s*(.+)").captures_iter(reply);
         let said: BTreeMap<u32, _> = lines
             .filter_map(|line| Some((line[1].parse().ok()?, line[2].to_owned())))
             .collect();
