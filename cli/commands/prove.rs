@@ -63,10 +63,10 @@ fn show(proof: &BranchProof) {
         Line::new().styled(YELLOW, "! ").plain(warning).print();
     }
     for command in &proof.commands {
-        let (style, mark) = if command.passed {
-            (GREEN, "✓ ")
-        } else {
-            (RED, "✗ ")
+        let (style, mark) = match (command.passed, command.ran_no_test) {
+            (true, false) => (GREEN, "✓ "),
+            (true, true) => (YELLOW, "! "),
+            (false, _) => (RED, "✗ "),
         };
         let pinned = (command.pinned == Some(true)).then_some(", and noticed a wrong version");
         Line::new()

@@ -25,21 +25,24 @@ fn mine(command: &str, work: &str) -> Sandbox {
     s
 }
 
-/// The one test, `wrong`, fails.
-fn is_named_behind_exit_0(command: &str, files: &[(&str, &str)]) {
+/// Nothing that the runner prints gets through, and the command exits 0.
+fn behind_a_pipe(command: &str, files: &[(&str, &str)]) -> Sandbox {
     let mut s = Sandbox::new();
     s.set("CGO_ENABLED", 0);
-    confined(
-        &s,
-        json!({"verify": {"commands": [format!("{command} 2>&1 | cat")]}}),
-    );
+    s.write("Makefile", format!("test:\n\t{command} 2>&1 | wc -l\n"));
+    confined(&s, json!({"verify": {"commands": ["make test"]}}));
     files.iter().for_each(|(path, text)| s.write(path, text));
+    s
+}
 
-    let output = s.exits(1, "prove");
+/// The one test, `wrong`, fails.
+fn is_named_behind_exit_0(command: &str, files: &[(&str, &str)]) {
+    let output = behind_a_pipe(command, files).exits(1, "prove");
     let (_, rest) = output.split_once("exited 0, though `").expect(&output);
     rest.split('`').next().unwrap().has("wrong");
 }
 
+const GO_MOD: (&str, &str) = ("go.mod", "module a\ngo 1.21\n");
 const SCRIPT: &[(&str, &str)] = &[
     ("package.json", "{}"),
     ("a.test.js", "it('wrong', () => { throw Error(); });\n"),
@@ -54,8 +57,58 @@ cases! { is_named_behind_exit_0:
     by_bun("bun test", SCRIPT);
     by_node("node --test", &[("a.test.js", "require('node:test')('wrong', () => { throw Error(); });\n")]);
     by_cargo("cargo test -q --lib", &[("Cargo.toml", "[package]\nname = 'a'\n"), ("src/lib.rs", "#[test]\nfn wrong() { panic!() }\n")]);
+    by_go("go test ./...", &[GO_MOD, ("a_test.go", "package a\nimport \"testing\"\nfunc Test_wrong(t *testing.T) { t.Fail() }\n")]);
+    by_ctest("cmake -B b >/dev/null; ctest --test-dir b", &[("CMakeLists.txt", "cmake_minimum_required(VERSION 3.20)\nproject(a NONE)\nenable_testing()\nadd_test(wrong false)\n")]);
     by_minitest("ruby a_test.rb", &[("a_test.rb", "require 'minitest/autorun'\nclass A < Minitest::Test\n  def test_wrong() = flunk\nend\n")]);
     by_rspec("rspec a_spec.rb", &[("a_spec.rb", "describe('a') { it('wrong') { raise } }\n")]);
+}
+
+fn dies_behind_exit_0(command: &str, files: &[(&str, &str)]) {
+    behind_a_pipe(command, files)
+        .exits(1, "prove")
+        .has("exited 0, though its test runner failed");
+}
+
+cases! { dies_behind_exit_0:
+    pytest_in_its_conftest(PYTEST, &[("conftest.py", "import ghost\n")]);
+    jest_in_its_config("jest", &[("package.json", "{}"), ("jest.config.js", "throw Error();")]);
+    mocha_in_loading("mocha a.test.js", &[("a.test.js", "require('./ghost');")]);
+    cargo_in_its_build("cargo test -q", &[("Cargo.toml", "[package]\nname = 'a'\n"), ("src/lib.rs", "fn")]);
+}
+
+#[test]
+fn a_runner_that_ran_no_test_proves_nothing() {
+    let s = behind_a_pipe("node --test", &[("README.md", "Other")]);
+    s.exits(3, "prove").has("No test ran").lacks("✓");
+}
+
+#[test]
+fn a_runner_may_give_way_to_another() {
+    let files = [
+        ("Cargo.toml", "[package]\nname = 'a'\n"),
+        ("src/lib.rs", "#[test]\nfn right() {}\n"),
+    ];
+    behind_a_pipe("cargo test --ghost || cargo test -q --lib", &files).exits(0, "prove");
+}
+
+#[test]
+fn honest_work_behind_a_pipe_is_proven_and_a_hollow_test_is_not() {
+    let test = |body: &str| {
+        format!(
+            "package a\nimport (\"os/exec\"; \"testing\")\nfunc TestF(t *testing.T) {{\n\
+             exec.Command(\"go\", \"test\", \"./ghost\").Run()\n{body}\n}}\n"
+        )
+    };
+    let code = "package a\nfunc F(a, b string) string {\n\treturn a + b\n}\n";
+    let s = behind_a_pipe("go test ./...", &[GO_MOD, ("a.go", code)]);
+
+    s.write(
+        "a_test.go",
+        test("if F(\"a\", \"b\") != \"ab\" { t.Fail() }"),
+    );
+    s.exits(0, "prove").has("noticed a wrong version");
+    s.write("a_test.go", test("F(\"a\", \"b\")"));
+    s.exits(1, "prove").has("no test noticed");
 }
 
 #[test]

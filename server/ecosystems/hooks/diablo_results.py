@@ -31,6 +31,13 @@ class _PytestPlugin:
     def __init__(self) -> None:
         self.folder = os.environ.pop(_FOLDER)
         self.tests = []  # type: list
+        self.note_status(0 if {"--version", "-V"} & set(sys.argv) else 1)
+
+    def note_status(self, status: int) -> None:
+        """Behind a pipe, nothing else shows that it died before its report."""
+        if "DIABLO_TAPPED" in os.environ and "DIABLO_TRIAL" not in os.environ:
+            with open(os.path.join(self.folder, "%d.status" % os.getpid()), "w") as file:
+                file.write(str(status))
 
     def pytest_collectreport(self, report: "Any") -> None:
         if not report.passed:
@@ -48,6 +55,7 @@ class _PytestPlugin:
     def pytest_unconfigure(self) -> None:
         os.environ[_FOLDER] = self.folder
         _write(self.folder, self.tests)
+        self.note_status(0)
 
 
 def _watch_pytest(module: "Any") -> None:

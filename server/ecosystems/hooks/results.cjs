@@ -7,6 +7,8 @@ const path = require("node:path");
 const folder = process.env.DIABLO_RESULTS;
 const program = path.parse(process.argv[1] ?? "").name;
 
+if (folder && process.env.DIABLO_TAPPED) require("./tap.cjs");
+
 /** @param {RegExp} form */
 const isGiven = (form) => process.argv.slice(2).some((word) => form.test(word));
 

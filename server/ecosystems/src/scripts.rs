@@ -15,9 +15,25 @@ enum Call {
     PackageScript(String),
 }
 
-/// Follows shell scripts, recipes and package scripts. `read` gives a file's text.
-pub fn executed_by(commands: &[String], read: &dyn Fn(&str) -> Option<String>) -> BTreeSet<String> {
-    let (mut files, mut followed) = (BTreeSet::new(), BTreeSet::new());
+/// Gives a file's text.
+type Read<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+/// Follows shell scripts, recipes and package scripts.
+pub fn executed_by(commands: &[String], read: Read) -> BTreeSet<String> {
+    follow(commands, read).0
+}
+
+/// The command, and the shell commands of all that it executes.
+pub fn spelled_out(command: &str, read: Read) -> String {
+    follow(&[command.into()], read).1
+}
+
+fn follow(commands: &[String], read: Read) -> (BTreeSet<String>, String) {
+    let (mut files, mut followed, mut whole) = (BTreeSet::new(), BTreeSet::new(), String::new());
+    let mut calls = |script: &str, folder: &str, home: &str| {
+        whole.extend([script, "\n"]);
+        calls(script, folder, home)
+    };
     let mut waiting: Vec<_> = commands
         .iter()
         .flat_map(|command| calls(command, "", ""))
@@ -56,7 +72,7 @@ pub fn executed_by(commands: &[String], read: &dyn Fn(&str) -> Option<String>) -
         }
     }
 
-    files
+    (files, whole)
 }
 
 /// The file that a command runs, if running it with no arguments is all that the command does.

@@ -101,6 +101,18 @@ pub fn replace_secret(path: &Path, content: &str) -> Result<()> {
     )
 }
 
+/// Makes the file a program with this text, unless it is one.
+pub fn install_script(path: &Path, script: &str) -> Result<()> {
+    match fs::read(path).is_ok_and(|found| found == script.as_bytes()) {
+        true => Ok(()),
+        false => write(
+            path,
+            script.as_bytes(),
+            Some(fs::Permissions::from_mode(0o755)),
+        ),
+    }
+}
+
 fn write(path: &Path, content: &[u8], mode: Option<fs::Permissions>) -> Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder).at(folder)?;

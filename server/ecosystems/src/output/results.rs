@@ -20,6 +20,8 @@ pub struct Results {
     count: TestCount,
     /// A runner's summary says that a test failed.
     has_failure: bool,
+    /// A tapped runner ended badly.
+    has_bad_status: bool,
     failed: Vec<String>,
     skipped: Vec<String>,
     /// None until a runner has reported.
@@ -100,6 +102,22 @@ impl Results {
             {
                 names.push(name);
             }
+        }
+    }
+
+    pub fn has_failure(&self) -> bool {
+        self.has_failure
+    }
+
+    /// What tapped runners printed stands for the command's own lines, where it says more.
+    pub fn prefer(&mut self, tapped: Self, has_bad_status: bool) {
+        if has_bad_status || tapped.has_failure || tapped.count.ran() > self.count.ran() {
+            *self = Self {
+                has_failure: self.has_failure || tapped.has_failure,
+                has_bad_status,
+                reported: self.reported.take(),
+                ..tapped
+            };
         }
     }
 
@@ -202,10 +220,14 @@ impl Results {
         let counted = self.count.ran().max(self.reported.as_ref().map(|_| ran));
         run.tests = counted.map(|count| count.saturating_sub(absent));
         run.has_failure = self.has_failure || !failed.is_empty();
-        if run.has_failure && run.passed() {
-            let named = failed
-                .first()
-                .map_or("a test".into(), |test| format!("`{}`", test.name));
+        // One runner may give way to another, as in `cargo nextest run || cargo test`.
+        let has_died = self.has_bad_status && (counted.is_none() || self.count.is_unbuilt());
+        if (run.has_failure || has_died) && run.passed() {
+            let named = match failed.first() {
+                Some(test) => format!("`{}`", test.name),
+                None if run.has_failure => "a test".into(),
+                None => "its test runner".into(),
+            };
             run.failure = Some(format!("exited 0, though {named} failed"));
         }
 

@@ -20,12 +20,13 @@ macro_rules! hooks {
 }
 
 /// The files of the folder of hooks, which is on `PYTHONPATH`.
-pub const HOOKS: [(&str, &str); 7] = hooks![
+pub const HOOKS: [(&str, &str); 8] = hooks![
     "sitecustomize.py",
     "diablo_results.py",
     "diablo_selection.py",
     "diablo_trials.py",
     "results.cjs",
+    "tap.cjs",
     "trials.cjs",
     "only.sh"
 ];

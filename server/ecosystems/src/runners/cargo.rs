@@ -2,7 +2,9 @@ use super::reading::{NARROWS, in_words, toml_entries, whole_file};
 use super::table::{NOTHING, Runner, Settings};
 
 pub(super) const CARGO: Runner = Runner {
-    has_failure: r"^test\ result:\ FAILED",
+    called: r"cargo\ ([-+][^\ ]*\ )*test",
+    programs: &["cargo"],
+    has_failure: r"^test\ result:\ FAILED | ^error:\ test\ failed,\ to\ rerun",
     failed: r"^test\ (.+)\ \.\.\.\ FAILED$ | ^(\S+)\ ---\ FAILED$",
     skipped: r"^test\ (\S+)\ \.\.\.\ ignored",
     count: |line, _| line.strip_prefix("test result: ").map(in_words),

@@ -2,6 +2,8 @@ use super::reading::{lines, number};
 use super::table::{Count, NOTHING, Notes, Runner, Settings};
 
 pub(super) const CTEST: Runner = Runner {
+    called: r"ctest",
+    programs: &["ctest"],
     has_failure: r"^[0-9]+%\ tests\ passed,\ [1-9][0-9]*\ tests\ failed",
     failed: r"Test\ +\#[0-9]+:\ (\S+)\ \.*(?:\*\*\*(?:Failed|Exception|Timeout)|Subprocess)",
     skipped: r"Test\ +\#[0-9]+:\ (\S+)\ \.*\*\*\*Skipped",

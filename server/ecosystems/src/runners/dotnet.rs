@@ -2,6 +2,8 @@ use super::reading::number_after;
 use super::table::{Count, NOTHING, Runner};
 
 pub(super) const DOTNET: Runner = Runner {
+    called: r"dotnet\ test",
+    programs: &["dotnet"],
     has_failure: r"^Failed!\ +-\ Failed:",
     failed: r"^Failed\ (\S+)\ \[",
     count: |line, _| {

@@ -1,6 +1,8 @@
 use super::table::{Count, NOTHING, Notes, Runner};
 
 pub(super) const GO: Runner = Runner {
+    called: r"go\ test",
+    programs: &["go"],
     has_failure: r"^FAIL[\ \t]+\S+[\ \t]+(?:[0-9.]+s|\[)",
     failed: r"^---\ FAIL:\ (\S+)",
     skipped: r"^---\ SKIP:\ (\S+)",

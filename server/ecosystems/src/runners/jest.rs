@@ -3,6 +3,7 @@ use super::table::{NOTHING, Runner};
 
 pub(super) const JEST: Runner =
     Runner {
+        called: r"jest",
         count: |line, _| {
             let summary = pattern!(r"^Tests:[ \t]+([0-9]+ (?:passed|failed|skipped|todo|total).*)");
             Some(in_words(&summary.captures(line)?[1]))

@@ -2,6 +2,8 @@ use super::reading::{NARROWS, lines, number};
 use super::table::{Count, NOTHING, Runner, Settings};
 
 pub(super) const MINITEST: Runner = Runner {
+    called: r"rake\ test|ruby\ .*test",
+    programs: &["bundle", "rake", "ruby"],
     has_failure: r"^[0-9]+\ runs,\ .*\b[1-9][0-9]*\ (?:failures|errors)",
     failed: r"^([A-Z][\w:]*\#test_.*?)(?:\ \[.*\])?:$",
     count: |line, _| {

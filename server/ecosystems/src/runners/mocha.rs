@@ -2,6 +2,7 @@ use super::reading::{number, whole_file};
 use super::table::{Count, NOTHING, Runner};
 
 pub(super) const MOCHA: Runner = Runner {
+    called: r"mocha",
     has_failure: r"^[1-9][0-9]*\ failing$",
     failed: r"^[0-9]+\)\ ([^\x22:]*[^\x22:\ ])$",
     count: |line, _| {

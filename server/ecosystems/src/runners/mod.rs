@@ -17,6 +17,7 @@ mod pytest;
 mod reading;
 mod rspec;
 pub(crate) mod table;
+pub mod taps;
 mod unittest;
 mod vitest;
 

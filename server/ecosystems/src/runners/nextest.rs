@@ -2,6 +2,8 @@ use super::reading::{in_words, whole_file};
 use super::table::{NOTHING, Runner};
 
 pub(super) const NEXTEST: Runner = Runner {
+    called: r"cargo\ ([-+][^\ ]*\ )*nextest\ r",
+    programs: &["cargo"],
     has_failure: r"^Summary\ \[.*\b[1-9][0-9]*\ failed",
     failed: r"^FAIL\ \[[^\]]*\]\ (?:\([^)]*\)\ )?\S+\ (\S+)$",
     count: |line, _| {

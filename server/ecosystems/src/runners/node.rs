@@ -2,6 +2,7 @@ use super::reading::{NARROWS, number};
 use super::table::{Count, NOTHING, Notes, Runner, Settings};
 
 pub(super) const NODE: Runner = Runner {
+    called: r"(node|tsx)\ .*--test",
     has_failure: r"^[\#ℹ]\ fail\ [1-9][0-9]*$",
     failed: r"^not\ ok\ [0-9]+\ -\ ([^\#]+)$ | ^✖\ (.+)\ \([0-9.]+m?s\)$",
     skipped: r"^(?:not\ )?ok\ [0-9]+\ -\ (.+)\ \#\ (?:SKIP|TODO) | ^\S\ (.+)\ \([0-9.]+m?s\)\ \#\ ",

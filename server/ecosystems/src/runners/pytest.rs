@@ -3,6 +3,7 @@ use super::table::{Count, NOTHING, Notes, Runner, Settings};
 use crate::toolchains::table::Folder;
 
 pub(super) const PYTEST: Runner = Runner {
+    called: r"pytest",
     has_failure: r"^=*\ ?[1-9][0-9]*\ failed\b.*\ in\ [0-9.]+s",
     count,
     none: r"^=*\ ?(?: no\ tests\ ran | (?:[0-9]+(?:/[0-9]+)?|no)\ tests?\ collected )",

@@ -2,6 +2,8 @@ use super::reading::{lines, number};
 use super::table::{Count, NOTHING, Runner, Settings};
 
 pub(super) const RSPEC: Runner = Runner {
+    called: r"rspec",
+    programs: &["bundle", "rspec"],
     has_failure: r"^[0-9]+\ examples?,\ [1-9][0-9]*\ failures?",
     failed: r"^rspec\ \S+\ \#\ (.+)",
     count: |line, _| {

@@ -4,6 +4,10 @@ use crate::toolchains::table::Folder;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Runner {
+    /// A pattern for a command that runs its tests, which `grep -E` can read too.
+    pub called: &'static str,
+    /// The programs on `PATH` that such a command starts, if no hook gets into the runner.
+    pub programs: &'static [&'static str],
     /// Takes each line of a command's output, and answers for one that counts tests.
     pub count: fn(&str, &mut Notes) -> Option<Count>,
     /// A pattern for a summary which says that a test failed.
@@ -54,6 +58,8 @@ pub(crate) struct Settings {
 }
 
 pub(super) const NOTHING: Runner = Runner {
+    called: "",
+    programs: &[],
     count: |_, _| None,
     has_failure: "",
     failed: "",

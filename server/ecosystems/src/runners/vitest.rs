@@ -2,6 +2,7 @@ use super::reading::{in_words, whole_file};
 use super::table::{NOTHING, Runner};
 
 pub(super) const VITEST: Runner = Runner {
+    called: r"vitest",
     has_failure: r"^Test(?:s|\ Files)\ +[1-9][0-9]*\ failed",
     count: |line, _| {
         let summary = pattern!(r"^Tests[ \t]+([0-9]+ (?:passed|failed|skipped|todo).*)");

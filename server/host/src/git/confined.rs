@@ -5,7 +5,6 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use diablo_base::error::At;
 use diablo_base::{Result, pattern};
 
 use super::Git;
@@ -29,22 +28,9 @@ const GITLINK: u32 = 0o160_000;
 
 pub fn write_stand_ins(folder: &Path) -> Result<()> {
     let script = include_str!("../../templates/hook.sh");
-    fs::create_dir_all(folder).at(folder)?;
-
-    for file in HOOKS.map(|name| folder.join(name)) {
-        if !fs::read(&file).is_ok_and(|found| found == script.as_bytes()) {
-            let written = tempfile::NamedTempFile::new_in(folder)
-                .at(folder)?
-                .into_temp_path();
-            fs::write(&written, script).at(&file)?;
-            fs::set_permissions(&written, fs::Permissions::from_mode(0o755)).at(&file)?;
-            written
-                .persist(&file)
-                .map_err(|failure| failure.error)
-                .at(&file)?;
-        }
-    }
-    Ok(())
+    HOOKS
+        .iter()
+        .try_for_each(|name| crate::files::install_script(&folder.join(name), script))
 }
 
 impl Git {

@@ -5,6 +5,7 @@ mod company;
 mod leaks;
 mod printout;
 mod reports;
+mod taps;
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
@@ -219,6 +220,7 @@ impl Runner {
             folder,
             self.selection.as_ref(),
         )?;
+        let process = taps::placed(process, &self.context, script, folder)?;
         let (writer, reader) = tokio::net::unix::pipe::pipe().at(folder)?;
         let streams = Streams::Joined(writer.into_blocking_fd().at(folder)?);
         let started = Stopwatch::start();
@@ -258,6 +260,7 @@ impl Runner {
             footprint: peak,
             ..CommandRun::default()
         };
+        taps::read_into(&mut printout, &self.context, reports.folder());
         reports.read_into(&mut printout.results, &self.context, folder);
         collected::note(&self.context, printout.results.collected_files())?;
         printout.complete(run).at(&log)

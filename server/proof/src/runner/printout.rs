@@ -15,7 +15,7 @@ const LONGEST_SUMMARY: usize = 600;
 
 pub(super) struct Printout {
     log: BufWriter<File>,
-    bytes: usize,
+    pub bytes: usize,
     room: usize,
     log_ends_its_line: bool,
     tail: Tail,
@@ -42,13 +42,8 @@ impl Printout {
 
     /// Returns the line as text, if it is worth showing.
     pub fn take(&mut self, line: &[u8]) -> Option<String> {
-        let start = || {
-            printable(&String::from_utf8_lossy(
-                &line[..line.len().min(LONGEST_SUMMARY)],
-            ))
-        };
         if self.failures.wants(line) {
-            self.failures.read(self.bytes, &start());
+            self.failures.read(self.bytes, &start(line));
         }
 
         self.tail.push(line);
@@ -63,12 +58,7 @@ impl Printout {
             self.log_ends_its_line = line.ends_with(b"\n");
         }
 
-        // A summary is short and has a capital or a space, so most of a flood is not read.
-        let is_telling = |byte: &u8| *byte == b' ' || byte.is_ascii_uppercase();
-        if line.len() >= LONGEST_SUMMARY || !line.iter().any(is_telling) {
-            return None;
-        }
-        let words = start();
+        let words = telling(line)?;
         self.results.read_line(&words);
         if let Some(denials) = &mut self.denials {
             denials.read(&words);
@@ -105,4 +95,16 @@ impl Printout {
         run.denied = !run.passed() && denials.found().is_some_and(|one| *one != Denial::Unnamed);
         Ok(run)
     }
+}
+
+/// A summary is short and has a capital or a space, so most of a flood is not read.
+pub(super) fn telling(line: &[u8]) -> Option<String> {
+    let is_telling = |byte: &u8| *byte == b' ' || byte.is_ascii_uppercase();
+    (line.len() < LONGEST_SUMMARY && line.iter().any(is_telling)).then(|| start(line))
+}
+
+fn start(line: &[u8]) -> String {
+    printable(&String::from_utf8_lossy(
+        &line[..line.len().min(LONGEST_SUMMARY)],
+    ))
 }

@@ -23,6 +23,10 @@ impl Reports {
         folder.map(Self).at(&std::env::temp_dir())
     }
 
+    pub fn folder(&self) -> &Path {
+        self.0.path()
+    }
+
     /// A folder for what a person should see.
     pub fn for_evidence(&self) -> Result<PathBuf> {
         let folder = self.0.path().join("evidence");
@@ -64,6 +68,7 @@ impl Reports {
     }
 
     pub fn read_into(&self, results: &mut Results, context: &Context, checkout: &Path) {
+        let is_report = |path: &Path| path.extension().is_some_and(|kind| kind == "json");
         let entries = std::fs::read_dir(self.0.path())
             .into_iter()
             .flatten()
@@ -74,7 +79,7 @@ impl Reports {
                     entry
                         .metadata()
                         .ok()
-                        .filter(|found| found.is_file())?
+                        .filter(|found| found.is_file() && is_report(&entry.path()))?
                         .modified()
                         .ok()?,
                     entry.path(),

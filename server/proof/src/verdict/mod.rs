@@ -211,6 +211,14 @@ fn add_what_only_a_branch_needs(
             "Source changed, and there is no test command. Give --check, or set verify.commands.";
         faults.push(fault(FaultKind::Untested, words.into()));
     }
+    let of_checks = evidence.checks.iter().flat_map(|checks| &checks.runs);
+    let mut runs = of_checks.map(|check| &check.run).chain(evidence.commands());
+    let was_tested = runs.any(|run| run.tests > Some(0))
+        || pinning.files.values().any(|one| *one == Notice::Noticed);
+    if !was_tested && evidence.commands().iter().any(|run| run.ran_no_test) {
+        let words = "No test ran, so nothing shows that the change is sound.";
+        doubts.push(fault(FaultKind::Unexamined, words.into()));
+    }
     for (path, notice) in pinning
         .files
         .iter()

@@ -67,6 +67,8 @@ pub struct CommandResult {
     /// The machine is at fault, or all that failed fails on the base too.
     #[serde(skip)]
     pub(crate) is_excused: bool,
+    #[serde(skip)]
+    pub ran_no_test: bool,
 }
 
 pub(super) fn assemble(
@@ -89,6 +91,7 @@ pub(super) fn assemble(
     let commands = measurement.commands.iter().map(|run| CommandResult {
         command: run.command.clone(),
         passed: run.passed(),
+        ran_no_test: run.ran_no_test,
         summary: run.headline(),
         tests: run.tests,
         fails_on_base: run.fails_on_base,
