@@ -79,4 +79,10 @@ async function shoot(page, name, arrange = () => {}) {
   }
 }
 
-module.exports = { find, lens, line, tab, status, row, palette, choose, quickFix, startComment, gutter, shoot };
+async function reload(page) {
+  // An address that names a file opens only that.
+  await page.evaluate(() => history.replaceState(null, "", location.href.replace(/&payload=[^&]*/, "")));
+  await Promise.all([page.waitForEvent("load"), palette(page, "Developer: Reload Window")]);
+}
+
+module.exports = { reload, find, lens, line, tab, status, row, palette, choose, quickFix, startComment, gutter, shoot };

@@ -1,7 +1,7 @@
 // Run by the VS Code test of troubles and review.
 const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
-const { find, lens, line, tab, status, row, palette, choose, startComment, shoot } = require("./gestures.cjs");
+const { find, lens, line, tab, status, row, palette, choose, startComment, reload, shoot } = require("./gestures.cjs");
 const { configure, withEditor } = require("./workbench.cjs");
 
 const ISSUE = ".scratch/greet/issue.md";
@@ -51,9 +51,7 @@ async function aCommentStaysThroughAReload(page) {
   await enter(page, "What should change", "Name the unit");
   await thread(page, "Name the unit").waitFor();
 
-  // An address that names a file opens only that.
-  await page.evaluate(() => history.replaceState(null, "", location.href.replace(/&payload=[^&]*/, "")));
-  await Promise.all([page.waitForEvent("load"), palette(page, "Developer: Reload Window")]);
+  await reload(page);
   await thread(page, "Name the unit").waitFor();
 
   const merge = async () => {

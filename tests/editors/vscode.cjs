@@ -3,6 +3,7 @@ const { execFileSync } = require("node:child_process");
 const fs = require("node:fs");
 const {
   find,
+  reload,
   lens,
   line,
   tab,
@@ -67,6 +68,9 @@ async function afterReopening(page) {
   await find(page, ".review-widget .monaco-button", "Keep for the Worker").click();
   await find(page, ".review-widget", "For the next run").waitFor();
   await shoot(page, "vscode-review");
+  await reload(page);
+  await find(page, ".multiDiffEditor .view-line", /is\s250/).waitFor();
+  await find(page, ".review-widget", "Name the unit").waitFor();
   execFileSync("diablo", ["comment", "convert", "--drop", "1"]);
   await page.locator(".editor-actions").getByLabel("Approve").click();
   await status(page, "Final verification waits");

@@ -36,19 +36,22 @@ pub fn variables(
     hooks: &str,
     unique: &str,
     own: impl Fn(&str) -> Option<String>,
-) -> [(&'static str, String); 2] {
+) -> [(&'static str, String); 3] {
     let required = serde_json::Value::from(format!("{hooks}/results.cjs"));
     let additions = [
         ("NODE_OPTIONS", ' ', format!("--require {required}")),
         // Go replays a test's last pass unless this differs. GOFLAGS would displace `go env -w`.
         ("GODEBUG", ',', format!("diablo={unique}")),
     ];
-    additions.map(
-        |(name, between, more)| match own(name).filter(|own| !own.is_empty()) {
-            Some(own) => (name, format!("{own}{between}{more}")),
-            None => (name, more),
-        },
-    )
+    let [node, go] =
+        additions.map(
+            |(name, between, more)| match own(name).filter(|own| !own.is_empty()) {
+                Some(own) => (name, format!("{own}{between}{more}")),
+                None => (name, more),
+            },
+        );
+    // Turbo replays a package's pass when only a package that it uses has changed.
+    [node, go, ("TURBO_FORCE", "true".into())]
 }
 
 /// Which tests a run needs. A runner that cannot be told runs them all, and an empty list asks nothing.

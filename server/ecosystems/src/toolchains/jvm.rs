@@ -25,7 +25,9 @@ fn detect(folder: &dyn Folder) -> Option<Proposal> {
     let (wrapper, tool, arguments) = match folder.has("pom.xml") {
         true => ("mvnw", "mvn", "--batch-mode test"),
         false if folder.has("[bs]*.gradle*") => {
-            ("gradlew", "gradle", "test --no-daemon --console=plain")
+            // Gradle would otherwise replay the last pass.
+            let arguments = "cleanTest test --no-build-cache --no-daemon --console=plain";
+            ("gradlew", "gradle", arguments)
         }
         false => return None,
     };

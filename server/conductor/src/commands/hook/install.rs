@@ -122,7 +122,13 @@ impl HookedAgent {
         match &after {
             _ if after == before => {}
             Some(text) => files::replace(&path, text)?,
-            None => files::remove(&path)?,
+            None => {
+                files::remove(&path)?;
+                // Only an empty folder gives way.
+                let above = path.ancestors().skip(1);
+                let mut above = above.take_while(|folder| *folder != project.root());
+                let _ = above.try_for_each(std::fs::remove_dir);
+            }
         }
         Ok(after != before)
     }
