@@ -46,13 +46,10 @@ impl Reader {
     /// have changed some path.
     pub fn conflicts(&self, one: &CommitId, other: &CommitId) -> Option<Vec<String>> {
         let (repository, fork) = (self.library.as_ref()?, self.merge_base(one, other)?);
-        let ours = self.changed_paths(&fork, one).ok()?;
-        let theirs = self.changed_paths(&fork, other).ok()?;
-        theirs
-            .iter()
-            .find(|path| ours.binary_search(path).is_ok())?;
-
         let commit = |id| repository.find_commit(object_id(repository, id)?).ok();
+        let trees = [&fork, one, other].map(|id| commit(id).map(|found| found.tree_id()));
+        both_changed_a_path(repository, trees).then_some(())?;
+
         let merged = repository
             .merge_commits(&commit(one)?, &commit(other)?, None)
             .ok()?;
@@ -98,4 +95,23 @@ impl Reader {
         };
         commits.iter().map(named).collect()
     }
+}
+
+/// Of the fork's tree and two later ones. It opens only the folders that both changed, where a diff would open all.
+fn both_changed_a_path(repository: &git2::Repository, trees: [Option<git2::Oid>; 3]) -> bool {
+    let [fork, ours, theirs] = trees;
+    if ours == fork || theirs == fork || ours == theirs {
+        return false;
+    }
+
+    let [fork, Some(ours), Some(theirs)] = trees.map(|id| repository.find_tree(id?).ok()) else {
+        return true;
+    };
+    let sides = [fork.as_ref(), Some(&ours), Some(&theirs)];
+    let mut entries = ours.iter().chain(fork.iter().flatten());
+    entries.any(|entry| {
+        let inner =
+            |tree: Option<&git2::Tree>| Some(tree?.get_name_bytes(entry.name_bytes())?.id());
+        both_changed_a_path(repository, sides.map(inner))
+    })
 }
