@@ -1,5 +1,5 @@
 use super::table::{
-    C_LIKE, Code, Definitions, Errors, Language, Paths, Probes, Switch, Tests, Wrong,
+    ANY_TYPE, C_LIKE, Code, Definitions, Errors, Language, Paths, Probes, Switch, Tests, Wrong,
 };
 
 pub(super) const RUST: Language = Language {
@@ -54,6 +54,7 @@ pub(super) const RUST: Language = Language {
             (r"Result$|Result<\(\)", "Ok(())"),
             (r"Result<", "Ok(Default::default())"),
             (r"^(?:Vec|\w*Map|\w*Set|\()", "Default::default()"),
+            (ANY_TYPE, "Default::default()"),
         ],
         shapes: &[("parenthesized_expression", "inner")],
         absent: r"^![\w.]+$ | is_empty\(",

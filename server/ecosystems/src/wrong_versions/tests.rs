@@ -78,6 +78,9 @@ fn rust() {
                 #[cfg(test)]\n\
                 mod tests { fn t() { assert!(f(1) == 2); } }\n";
     check("a.rs", code, &["", "if !(x == y) { ¦ if x != y {", "None"]);
+
+    let code = "fn f(s: &str) -> Name {\n    g(s)\n}\nfn new() -> Self {\n    Self::default()\n}\n";
+    check("a.rs", code, &["Default::default()"]);
 }
 
 #[test]

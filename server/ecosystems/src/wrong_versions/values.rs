@@ -26,12 +26,13 @@ pub(super) fn in_place_of(source: &Source, value: Node, declared: Option<&str>) 
     {
         return Vec::new();
     }
+    let is_blank = pattern!(r"::(?:new|default)\(\)$").is_match(original);
     let declared = declared.map(|name| name.trim_start_matches(':').trim().trim_matches('"'));
     match declared.map(of_type).unwrap_or_default() {
         none if none.is_empty() && source.language.wrong.nothing.is_some() => {
             of_type(shape(source, value))
         }
-        none if none.is_empty() && original.ends_with(')') => {
+        none if none.is_empty() && original.ends_with(')') && !is_blank => {
             let of_any_type = declared.into_iter().flat_map(|name| {
                 let rows = source
                     .language

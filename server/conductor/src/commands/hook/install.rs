@@ -204,7 +204,7 @@ fn take_out(hooks: &CstObject) -> bool {
                 .and_then(|command| command.value())
                 .map(|value| value.to_string());
             let is_ours =
-                command.is_some_and(|command| pattern!(r"diablo'? hook\b").is_match(&command));
+                command.is_some_and(|command| pattern!(r"diablo[^\s/]* hook\b").is_match(&command));
             let held_ours = take_out(&object);
             if is_ours || (held_ours && object.get("hooks").is_none()) {
                 entry.remove();
@@ -243,6 +243,8 @@ mod tests {
             );
             assert_eq!(with_hook(&once, &form, None).unwrap().unwrap(), theirs);
         }
+        let renamed = with_hook("", &form, Some("'/my tools/diablo-x64' hook"));
+        assert_eq!(with_hook(&renamed.unwrap().unwrap(), &form, None), Ok(None));
         assert!(with_hook("{\"hooks\": 1}", &form, Some("diablo hook")).is_err());
     }
 }
