@@ -121,7 +121,7 @@ fn create(folder: Option<PathBuf>, live: bool) -> std::io::Result<PathBuf> {
         ("user.name", "Diablo demo"),
         ("user.email", "demo@example.invalid"),
         ("commit.gpgsign", "false"),
-        ("core.hooksPath", ".git/hooks"),
+        ("core.hooksPath", "/dev/null"),
         ("core.autocrlf", "false"),
     ];
     settings

@@ -59,7 +59,9 @@ impl Checkout {
 
         let git = Git {
             hooks,
-            is_plain: reader.is_plain(),
+            // The sandbox has git use its stand-ins, and there is none for such a hook.
+            is_plain: reader.has_no_filter()
+                && (launcher.sandbox.is_some() || reader.has_no_plumbing_hook()),
             folders: Some((reader.git_dir.clone(), reader.common_dir.clone())),
             excludes: Some(reader.git_dir.join("diablo-exclude")),
             ..Git::new(launcher, folder)

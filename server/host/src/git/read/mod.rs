@@ -167,21 +167,27 @@ impl Reader {
         names.iter().filter_map(read).collect()
     }
 
-    /// Whether it is known to have no filter, and no hook of the index or of refs.
-    pub fn is_plain(&self) -> bool {
-        let has_no_setting = || {
+    /// Whether it is known to have no filter but LFS, and no hook in its config.
+    pub fn has_no_filter(&self) -> bool {
+        let look = || {
             let config = self.library.as_ref()?.config().ok()?;
-            let mut found = config
-                .entries(Some(r"^(filter\.|hook\.|core\.hookspath)"))
-                .ok()?;
-            Some(found.next().is_none())
+            let keys = r"^(filter\..*\.(clean|smudge|process)$|hook\.)";
+            let mut entries = config.entries(Some(keys)).ok()?;
+            while let Some(entry) = entries.next() {
+                entry.ok()?.value().ok()?.strip_prefix("git-lfs ")?;
+            }
+            Some(())
         };
-        let hooks = self.common_dir.join("hooks");
-        let has_hook = ["post-index-change", "reference-transaction"]
-            .iter()
-            .any(|name| hooks.join(name).exists());
+        look().is_some()
+    }
 
-        !has_hook && has_no_setting() == Some(true)
+    /// Whether it is known to have no hook of the index or of refs.
+    pub fn has_no_plumbing_hook(&self) -> bool {
+        let hooks = self.common_dir.join("hooks");
+        let names = ["post-index-change", "reference-transaction"];
+        self.setting("core.hooksPath")
+            .is_none_or(|path| path == "/dev/null")
+            && !names.iter().any(|name| hooks.join(name).exists())
     }
 
     pub fn current_branch(&self) -> Option<String> {

@@ -1,5 +1,7 @@
 //! Finding files by their names or their words.
 
+use git2::{ObjectType, TreeWalkMode, TreeWalkResult};
+
 use super::Reader;
 
 impl Reader {
@@ -42,11 +44,29 @@ impl Reader {
 
     /// Every file of a commit.
     pub fn paths(&self, commit: &str) -> Vec<String> {
-        let all = self.git(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit]);
-        all.iter()
-            .flat_map(|all| all.split_terminator('\0'))
-            .map(str::to_owned)
-            .collect()
+        let from_library = self.library.as_ref().and_then(|repository| {
+            let tree = repository
+                .revparse_single(commit)
+                .ok()?
+                .peel_to_tree()
+                .ok()?;
+            let mut paths = Vec::new();
+            let walked = tree.walk(TreeWalkMode::PreOrder, |folder, entry| {
+                if entry.kind() != Some(ObjectType::Tree) {
+                    paths.push(format!(
+                        "{folder}{}",
+                        String::from_utf8_lossy(entry.name_bytes())
+                    ));
+                }
+                TreeWalkResult::Ok
+            });
+            walked.ok().map(|()| paths)
+        });
+        from_library.unwrap_or_else(|| {
+            let all = self.git(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", commit]);
+            let all = all.unwrap_or_default();
+            all.split_terminator('\0').map(str::to_owned).collect()
+        })
     }
 
     /// The lines of the working tree's tracked files that hold any of the words, with their paths.

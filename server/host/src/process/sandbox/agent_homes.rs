@@ -102,7 +102,7 @@ impl Home {
     }
 }
 
-pub(super) fn pi_folder() -> PathBuf {
+pub fn pi_folder() -> PathBuf {
     moved_by("PI_CODING_AGENT_DIR", ".pi/agent")
 }
 

@@ -1,5 +1,6 @@
 //! Landlock, which only grants. A folder with a hidden path under it is granted child by child.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{Error, Result};
 use std::path::{Path, PathBuf};
@@ -111,6 +112,18 @@ fn without(root: &Path, holes: &[&Path], covering: &mut Vec<PathBuf>) {
         let children = fs::read_dir(root).into_iter().flatten().flatten();
         let children =
             children.filter(|child| child.file_type().is_ok_and(|kind| !kind.is_symlink()));
-        children.for_each(|child| without(&child.path(), &inner, covering));
+        // A folder may have thousands of children, and few of them lead to a hole.
+        let steps = inner
+            .iter()
+            .filter_map(|hole| hole.strip_prefix(root).ok()?.iter().next());
+        let steps: BTreeSet<_> = steps.collect();
+        for child in children {
+            let is_on_the_way = steps.contains(&*child.file_name());
+            without(
+                &child.path(),
+                if is_on_the_way { &inner } else { &[] },
+                covering,
+            );
+        }
     }
 }

@@ -39,6 +39,7 @@ use places::home;
 use providers::Needs;
 use rules::Rules;
 
+pub use agent_homes::pi_folder;
 pub use caches::folder as cache_folder;
 pub use denial::{Denial, Denials};
 pub use places::{THREADS, real};

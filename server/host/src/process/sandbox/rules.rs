@@ -67,8 +67,16 @@ impl Rules {
             &mut self.connect,
             &mut self.cover,
         ];
+        // Most share a few folders, and following one takes a call to the system for each of its parts.
+        let mut folders = BTreeMap::new();
         for path in lists.into_iter().flatten() {
-            *path = real(path);
+            *path = match path.parent().zip(path.file_name()) {
+                Some((folder, name)) if !path.is_symlink() => {
+                    let known = folders.entry(folder.to_owned());
+                    known.or_insert_with(|| real(folder)).join(name)
+                }
+                _ => real(path),
+            };
         }
     }
 
