@@ -24,7 +24,7 @@ fn holds_tests(path: &str, text: &str) -> bool {
     is_test(path)
         && defined
             .iter()
-            .any(|one| one.kind == Kind::Titled || one.name.starts_with("test_"))
+            .any(|one| one.kind == Kind::Titled || one.name.starts_with("test"))
 }
 
 impl Protected {
@@ -49,8 +49,22 @@ impl Protected {
         }
     }
 
+    /// Whether a Worker may not make this change. `texts` gives the file before it and after.
+    pub fn forbids(&self, path: &str, texts: impl FnOnce() -> [Option<String>; 2]) -> bool {
+        let is_only_ticked = || {
+            let unticked = |text: String| {
+                pattern!(r"\[[xX-]\]")
+                    .replace_all(&text, "[ ]")
+                    .into_owned()
+            };
+            let [before, after] = texts().map(|text| text.map(unticked));
+            before == after
+        };
+        self.covers(path) && !(self.is_task_list(path) && is_only_ticked())
+    }
+
     /// Whether it is a spec's task list, in which a Worker may tick boxes.
-    pub fn is_task_list(&self, path: &str) -> bool {
+    fn is_task_list(&self, path: &str) -> bool {
         self.issue.iter().any(|folder| {
             path.strip_prefix(folder) == Some("tasks.md") && !folder.contains(".scratch/")
         })
@@ -66,5 +80,40 @@ impl Protected {
     pub fn is_reached_by(&self, listed: &str) -> bool {
         (self.covers(listed) && !self.is_task_list(listed))
             || self.files.iter().any(|file| target_names(listed, file))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_worker_may_not_change_what_judges_it() {
+        let config = r#"{"verify": {"commands": ["sh check.sh", "node test/all.js"], "protect": ["golden"]}}"#;
+        let on_base = |path: &str| match path {
+            "check.sh" => Some("sh ./inner.sh\n".into()),
+            "inner.sh" => Some("pytest\n".into()),
+            "test/all.js" => Some("t.test('a', () => {});\n".into()),
+            _ => None,
+        };
+        let issue = [".scratch/greet/".into(), "specs/001/".into()];
+        let protected = Protected::new(&Config::parse(config).unwrap(), "", &issue, &on_base);
+
+        for (path, after, expected) in [
+            ("check.sh", "true", true),
+            ("inner.sh", "true", true),
+            ("diablo.config.json", "{}", true),
+            ("golden/limits.txt", "10", true),
+            (".scratch/greet/issue.md", "- [x] One", true),
+            (".scratch/greet/tasks.md", "- [x] One", true),
+            ("specs/001/tasks.md", "- [x] Less", true),
+            ("specs/001/tasks.md", "- [X] One", false),
+            (".scratch/other/issue.md", "- [x] One", false),
+            ("test/all.js", "", false),
+            ("golden.py", "", false),
+        ] {
+            let texts = || ["- [ ] One", after].map(|text| Some(text.into()));
+            assert_eq!(protected.forbids(path, texts), expected, "{path}: {after}");
+        }
     }
 }

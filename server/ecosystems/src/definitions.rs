@@ -154,6 +154,11 @@ mod tests {
             ),
             (
                 "a.js",
+                "t.test('a', () => {\nword.test('b');\n});\ntest.serial('c', () => {});\n",
+                "a Titled 0..3, c Titled 3..4",
+            ),
+            (
+                "a.js",
                 "export const a = () => {\n};\n",
                 "a Other 0..2, a Function 0..2",
             ),

@@ -32,6 +32,7 @@ pub enum Found {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Survey {
     pub has_code: bool,
+    pub has_only_documents: bool,
     /// The changed files that are settings or data.
     pub not_code: Vec<String>,
     pub faults: Vec<Fault>,

@@ -166,20 +166,10 @@ impl Guards {
             (state.plan.is_approved() && plan.lists(path))
                 || update.is_some_and(|update| update.conflicts.iter().any(|one| one == path))
         };
-        let unticked = |revision: &str, path: &str| {
-            Some(
-                reader
-                    .text(revision, path)?
-                    .replace("[x]", "[ ]")
-                    .replace("[X]", "[ ]")
-                    .replace("[-]", "[ ]"),
-            )
-        };
-        let is_only_ticked = |path: &str| {
-            protected.is_task_list(path) && unticked(&tree, path) == unticked(start, path)
-        };
-        forbidden
-            .retain(|path| protected.covers(path) && !is_allowed(path) && !is_only_ticked(path));
+        forbidden.retain(|path| {
+            let texts = || [start, &tree].map(|revision| reader.text(revision, path));
+            !is_allowed(path) && protected.forbids(path, texts)
+        });
 
         let max_bytes = self.context.config.limits.max_file_bytes.get();
         let unfit = UnfitFiles {

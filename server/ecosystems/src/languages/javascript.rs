@@ -14,7 +14,8 @@ pub(super) const JAVASCRIPT: Language = Language {
                     generator_function_declaration",
         suites: "class_declaration",
         others: "variable_declarator type_alias_declaration interface_declaration enum_declaration",
-        titled: r"\A(?:test|it|describe|context) (?:\.each\((?s:.*)\)|\.concurrent)?\z",
+        titled: r"\A(?: (?:(?:t|tap|Deno|QUnit)\.)?test | (?:test\.)?describe | it | context | suite )
+                  (?:\.each\((?s:.*)\) | \.concurrent | \.serial)?\z",
         attributes: "decorator",
         wrappers: "variable_declarator lexical_declaration variable_declaration export_statement \
                    expression_statement",

@@ -68,6 +68,21 @@ pub fn selection(command: &str) -> Option<(&str, &str)> {
     (is_known && is_path(selector) && !has_more && !is_an_options).then_some((runner, selector))
 }
 
+/// Whether these shell commands ask that a runner fails, as `! go test ./bad` does. Then only the exit code can tell.
+pub fn expects_failure(commands: &str) -> bool {
+    let negated = pattern!(
+        r"(?mx) (?:^|[;&|({]|\bthen|\bdo) [\ \t@]* !\ + \(?
+          (?:\w+=\S*\ +|(?:npx|bunx|\w+\ (?:run|exec)|\S*python\S*\ -m)\ +|\S*/)* ([^;&|\n]*)"
+    );
+    let runner = joined!(each(|runner| runner.called));
+    let mut calls = negated.captures_iter(commands);
+    calls.any(|call| {
+        runner
+            .find(&call[1])
+            .is_some_and(|found| found.start() == 0)
+    })
+}
+
 /// Whether the file configures a test runner.
 pub fn is_runner_setting(path: &str) -> bool {
     settings_at(path).is_some()
@@ -89,4 +104,24 @@ pub fn collects_worktrees(root: &dyn Folder) -> Option<String> {
         .iter()
         .find_map(|runner| (runner.worktrees_advice)(root))?;
     Some(format!("In your own checkout, {advice}."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_negated_runner_is_expected_to_fail() {
+        for (commands, expected) in [
+            ("go test . && ! go test ./bad >/dev/null", true),
+            ("make\n! python3 -m pytest bad.py", true),
+            ("! python3 -m unittest bad", true),
+            ("! CI=1 npx jest bad", true),
+            ("pytest | tail && ! grep -r pytest.skip .", false),
+            ("if ! pytest | tail; then exit 1; fi", false),
+            ("test ! -f lock && cargo test", false),
+        ] {
+            assert_eq!(expects_failure(commands), expected, "{commands}");
+        }
+    }
 }

@@ -2,6 +2,7 @@ use super::reading::{number, number_after};
 use super::table::{Count, NOTHING, Notes, Runner};
 
 pub(super) const UNITTEST: Runner = Runner {
+    called: r"unittest",
     has_failure: r"^FAILED\ \((?:failures|errors)=",
     count,
     ..NOTHING

@@ -37,6 +37,15 @@ pub struct TestChanges {
     pub whole_suite: Vec<String>,
 }
 
+/// What a changed file is to the tests.
+#[derive(Default)]
+struct Part {
+    is_test: bool,
+    decides_a_check: bool,
+    is_run_by_a_command: bool,
+    follows_a_rename: bool,
+}
+
 impl TestChanges {
     pub async fn read(context: &Context, subject: &Subject) -> Result<Self> {
         // A Worker's change to a verify script is undone before this. Anyone else's is tried here.
@@ -81,63 +90,65 @@ impl TestChanges {
         for path in paths {
             let (before, after) = (reader.text(base, &path), reader.text(head, &path));
             let is_test = tests.has(&path) || (before.is_none() && new_scripts.contains(&path));
-            let decides_a_check =
-                scripts.contains(&path) && is_named_like_a_judge(&path) && !is_test;
-            let weakened = weakening(&path, before.as_deref(), after.as_deref())
-                .filter(|_| is_test || is_runner_setting(&path))
-                .or(decides_a_check.then_some(TestChange::DecidesACheck))
-                .or(gates.contains(&path).then_some(TestChange::IsRunByACommand));
-
-            let how = weakened.or((is_test && before.is_some()).then_some(TestChange::Changed));
-            changes.old.extend(how.map(|_| path.clone()));
-            let follows_a_rename = renamed.contains(&path);
-            let how = if follows_a_rename {
-                Some(TestChange::FollowsARename)
-            } else {
-                how
+            let part = Part {
+                is_test,
+                decides_a_check: scripts.contains(&path)
+                    && is_named_like_a_judge(&path)
+                    && !is_test,
+                is_run_by_a_command: gates.contains(&path),
+                follows_a_rename: renamed.contains(&path),
             };
-
-            // A longer list of imports looks like a lost line.
-            let gained = || {
-                before
-                    .as_ref()
-                    .zip(after.as_ref())
-                    .is_some_and(|(before, after)| only_gained_tests(&path, before, after))
-            };
-            let may_be_harmless = |how| {
-                matches!(
-                    how,
-                    TestChange::Changed | TestChange::LosesLines | TestChange::GainsASkip
-                )
-            };
-            let how = how.filter(|how| !(may_be_harmless(*how) && gained()));
-            changes
-                .described
-                .extend(how.map(|how| format!("{path} ({how})")));
-
-            if let Some(before) = before.as_ref().filter(|_| !is_test) {
-                for (test, how) in
-                    inline_changes(&path, before, after.as_deref().unwrap_or_default())
-                {
-                    changes.described.push(format!("{path}::{test} ({how})"));
-                    changes.inline.push((path.clone(), test.to_owned()));
-                    changes
-                        .rewritten_inline
-                        .extend((how == TestChange::Changed).then(|| test.to_owned()));
-                }
-            }
-
-            // Old tests load such a file unasked.
-            let is_new_hook = before.is_none() && is_test && is_runner_setting(&path);
-            if !follows_a_rename && (how.is_some() || is_new_hook) {
-                changes.to_put_back.push(path.clone());
-                changes.whole_suite.push(path.clone());
-            } else if is_test && !follows_a_rename {
-                changes.whole_suite.push(path.clone());
-            }
-            changes.all.extend(is_test.then_some(path));
+            changes.add(path, before.as_deref(), after.as_deref(), part);
         }
         Ok(changes)
+    }
+
+    fn add(&mut self, path: String, before: Option<&str>, after: Option<&str>, part: Part) {
+        let is_test = part.is_test;
+        let how = weakening(&path, before, after)
+            .filter(|_| is_test || is_runner_setting(&path))
+            .or(part.decides_a_check.then_some(TestChange::DecidesACheck))
+            .or(part
+                .is_run_by_a_command
+                .then_some(TestChange::IsRunByACommand))
+            .or((is_test && before.is_some()).then_some(TestChange::Changed));
+        self.old.extend(how.map(|_| path.clone()));
+
+        let has_only_gained = || {
+            before
+                .zip(after)
+                .is_some_and(|(before, after)| only_gained_tests(&path, before, after))
+        };
+        let how = match how {
+            _ if part.follows_a_rename => Some(TestChange::FollowsARename),
+            // A longer list of imports looks like a lost line.
+            Some(TestChange::Changed | TestChange::LosesLines | TestChange::GainsASkip)
+                if has_only_gained() =>
+            {
+                None
+            }
+            how => how,
+        };
+        self.described
+            .extend(how.map(|how| format!("{path} ({how})")));
+
+        if let Some(before) = before.filter(|_| !is_test) {
+            for (test, how) in inline_changes(&path, before, after.unwrap_or_default()) {
+                self.described.push(format!("{path}::{test} ({how})"));
+                self.inline.push((path.clone(), test.to_owned()));
+                self.rewritten_inline
+                    .extend((how == TestChange::Changed).then(|| test.to_owned()));
+            }
+        }
+
+        // Old tests load such a file unasked.
+        let is_new_hook = before.is_none() && is_test && is_runner_setting(&path);
+        let may_hide = how.is_some() || is_new_hook;
+        if !part.follows_a_rename && (may_hide || is_test) {
+            self.to_put_back.extend(may_hide.then(|| path.clone()));
+            self.whole_suite.push(path.clone());
+        }
+        self.all.extend(is_test.then_some(path));
     }
 }
 
@@ -182,3 +193,6 @@ fn following_renames(
         .map(|(path, _)| path.to_owned())
         .collect()
 }
+
+#[cfg(test)]
+mod tests;

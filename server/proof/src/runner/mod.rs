@@ -7,7 +7,7 @@ mod printout;
 mod reports;
 mod taps;
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -18,6 +18,8 @@ use diablo_base::error::At;
 use diablo_base::evidence::{CommandRun, EVIDENCE, Footprint, Side};
 use diablo_base::text::duration;
 use diablo_ecosystems::runners::asking::Selection;
+use diablo_ecosystems::runners::expects_failure;
+use diablo_ecosystems::scripts::spelled_out;
 use diablo_host::files;
 use diablo_host::process::awake::Stopwatch;
 use diablo_host::process::output::each_line;
@@ -220,7 +222,8 @@ impl Runner {
             folder,
             self.selection.as_ref(),
         )?;
-        let process = taps::placed(process, &self.context, script, folder)?;
+        let commands = spelled_out(script, &|path| start_of_script(&folder.join(path)));
+        let process = taps::placed(process, &self.context, &commands, folder)?;
         let (writer, reader) = tokio::net::unix::pipe::pipe().at(folder)?;
         let streams = Streams::Joined(writer.into_blocking_fd().at(folder)?);
         let started = Stopwatch::start();
@@ -260,9 +263,19 @@ impl Runner {
             footprint: peak,
             ..CommandRun::default()
         };
-        taps::read_into(&mut printout, &self.context, reports.folder());
-        reports.read_into(&mut printout.results, &self.context, folder);
+        if expects_failure(&commands) {
+            printout.results = Default::default();
+        } else {
+            reports.read_into(&mut printout, &self.context, folder);
+        }
         collected::note(&self.context, printout.results.collected_files())?;
         printout.complete(run).at(&log)
     }
+}
+
+/// A model's code may have put a link or a FIFO there.
+fn start_of_script(path: &Path) -> Option<String> {
+    path.symlink_metadata().ok().filter(Metadata::is_file)?;
+    let (text, _) = files::read_start(path, 1024 * 1024).ok()?;
+    Some(text)
 }

@@ -1,15 +1,19 @@
 //! The folder in which the runners of one command leave their reports.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use diablo_base::Result;
 use diablo_base::error::At;
-use diablo_ecosystems::output::Results;
 use diablo_ecosystems::runners::asking::{self, Selection};
 use diablo_host::files;
 use diablo_host::process::Process;
 use tempfile::TempDir;
 
+use super::printout::Printout;
+use super::taps;
 use crate::context::Context;
 
 /// A longer report is passed over.
@@ -21,10 +25,6 @@ impl Reports {
     pub fn new() -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("diablo-results-").tempdir();
         folder.map(Self).at(&std::env::temp_dir())
-    }
-
-    pub fn folder(&self) -> &Path {
-        self.0.path()
     }
 
     /// A folder for what a person should see.
@@ -67,33 +67,27 @@ impl Reports {
             .fold(process, |process, (name, value)| process.env(&name, value)))
     }
 
-    pub fn read_into(&self, results: &mut Results, context: &Context, checkout: &Path) {
-        let is_report = |path: &Path| path.extension().is_some_and(|kind| kind == "json");
-        let entries = std::fs::read_dir(self.0.path())
-            .into_iter()
-            .flatten()
-            .flatten();
-        let mut written: Vec<_> = entries
-            .filter_map(|entry| {
-                Some((
-                    entry
-                        .metadata()
-                        .ok()
-                        .filter(|found| found.is_file() && is_report(&entry.path()))?
-                        .modified()
-                        .ok()?,
-                    entry.path(),
-                ))
-            })
-            .collect();
-        written.sort();
+    /// What runners reported and taps copied, in the order in which it was written.
+    pub fn read_into(&self, printout: &mut Printout, context: &Context, checkout: &Path) {
+        let entries = std::fs::read_dir(self.0.path()).into_iter().flatten();
+        // A model's code may have put a link or a FIFO there.
+        let plain = entries.flatten().filter_map(|entry| {
+            let found = entry.metadata().ok().filter(Metadata::is_file)?;
+            Some((found.modified().ok()?, entry.path()))
+        });
 
-        for (_, path) in written {
-            let (json, _) = files::read_start(&path, MOST_BYTES).unwrap_or_default();
-            results.read_report(
-                &context.secrets.mask(&json),
-                &format!("{}/", checkout.display()),
-            );
+        let (mut printed, mut has_bad_status) = (String::new(), false);
+        let root = format!("{}/", checkout.display());
+        for (_, path) in BTreeSet::from_iter(plain) {
+            let (text, _) = files::read_start(&path, MOST_BYTES).unwrap_or_default();
+            let text = context.secrets.mask(&text);
+            match path.extension().and_then(OsStr::to_str) {
+                Some("json") => printout.results.read_report(&text, &root),
+                Some("printed") => printed += &text,
+                Some("status") => has_bad_status |= text.trim() != "0",
+                _ => {}
+            }
         }
+        taps::read_into(printout, &printed, has_bad_status);
     }
 }

@@ -209,13 +209,6 @@ impl OldTests<'_> {
             true => !other.passed() && run.failed.is_empty(),
             false => other.failed.iter().any(|one| one.name == test.name),
         };
-        let is_replaced = |other: &CommandRun| {
-            let in_file =
-                |name: &str| name == test.name || name.starts_with(&file) || !name.contains("::");
-            !other.passed()
-                && (other.failed.is_empty() || other.failed.iter().any(|one| in_file(&one.name)))
-        };
-        let lost_its_subject = matches!(test.ending, Ending::Unloaded | Ending::IllTyped);
         // A test inside a source file cannot be laid over the base.
         let is_rewritten_inline = self
             .changes
@@ -228,14 +221,54 @@ impl OldTests<'_> {
                 .baseline
                 .of(&run.command)
                 .is_some_and(|base| !base.ran_no_test && has_failed(base)),
-            silenced: with_new_tests.is_some_and(|other| {
-                !(is_replaced(other) || lost_its_subject || is_rewritten_inline)
-            }),
+            silenced: !is_rewritten_inline
+                && with_new_tests.is_some_and(|other| is_silenced(&test, &file, other)),
             output: bounded(&run.describe(), 1500),
             line: self.line_of(&test.name, &file),
             test: test.name,
             file,
             ..ChangedBehaviour::default()
+        }
+    }
+}
+
+/// Whether nothing took a broken test's place. `on_base` is the run of the branch's tests on the base,
+/// where one that asks for the new behaviour fails.
+fn is_silenced(test: &FailedTest, file: &str, on_base: &CommandRun) -> bool {
+    let in_file = |name: &str| name == test.name || name.starts_with(file) || !name.contains("::");
+    let is_replaced = !on_base.passed()
+        && (on_base.failed.is_empty() || on_base.failed.iter().any(|one| in_file(&one.name)));
+    let lost_its_subject = matches!(test.ending, Ending::Unloaded | Ending::IllTyped);
+    !is_replaced && !lost_its_subject
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_broken_test_is_silenced_unless_another_asks_for_the_change_or_its_subject_went() {
+        let failed = |name: &str, ending| FailedTest {
+            name: name.into(),
+            ending,
+        };
+        for (ending, failing_on_base, expected) in [
+            (Ending::Asserted, None, true),
+            (Ending::Asserted, Some(&["a.py::old"][..]), false),
+            (Ending::Asserted, Some(&["a.py::renamed"]), false),
+            (Ending::Asserted, Some(&["b.py::unrelated"]), true),
+            (Ending::Asserted, Some(&[]), false),
+            (Ending::Unloaded, None, false),
+            (Ending::IllTyped, None, false),
+        ] {
+            let names = failing_on_base.into_iter().flatten();
+            let on_base = CommandRun {
+                failure: failing_on_base.map(|_| "exited 1".into()),
+                failed: names.map(|name| failed(name, Ending::Asserted)).collect(),
+                ..CommandRun::default()
+            };
+            let found = is_silenced(&failed("a.py::old", ending), "a.py", &on_base);
+            assert_eq!(found, expected, "{ending:?} {failing_on_base:?}");
         }
     }
 }

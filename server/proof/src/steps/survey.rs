@@ -3,6 +3,7 @@
 use diablo_base::Result;
 use diablo_base::globs::PathSet;
 use diablo_base::secrets::is_settings_file;
+use diablo_ecosystems::languages::is_document;
 
 use crate::change::{Change, UnfitFiles};
 use crate::evidence::{Fault, FaultKind, Survey};
@@ -24,8 +25,11 @@ pub(super) async fn take(
         PathSet::new(&context.settings.protect),
     );
 
-    let changed = reader.changed_paths(base, head)?.into_iter();
-    let forbidden = changed.filter(|path| protected.covers(path) && !allowed.covers(path));
+    let changed = reader.changed_paths(base, head)?;
+    let has_only_documents = changed.iter().all(|path| is_document(path));
+    let forbidden = changed
+        .into_iter()
+        .filter(|path| protected.covers(path) && !allowed.covers(path));
     let forbidden = forbidden.map(|path| Fault {
         kind: FaultKind::ProtectedFile,
         text: format!("The branch changes {path}, which verify.protect lists."),
@@ -57,6 +61,7 @@ pub(super) async fn take(
         .filter(|file| is_settings_file(&file.path) || !file.is_code());
     Ok(Survey {
         has_code: product.iter().any(|file| file.is_code()),
+        has_only_documents,
         doubts: unexamined
             .iter()
             .map(|(path, why)| Fault {

@@ -215,7 +215,10 @@ fn add_what_only_a_branch_needs(
     let mut runs = of_checks.map(|check| &check.run).chain(evidence.commands());
     let was_tested = runs.any(|run| run.tests > Some(0))
         || pinning.files.values().any(|one| *one == Notice::Noticed);
-    if !was_tested && evidence.commands().iter().any(|run| run.ran_no_test) {
+    if !was_tested
+        && !survey.has_only_documents
+        && evidence.commands().iter().any(|run| run.ran_no_test)
+    {
         let words = "No test ran, so nothing shows that the change is sound.";
         doubts.push(fault(FaultKind::Unexamined, words.into()));
     }

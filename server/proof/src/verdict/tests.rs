@@ -165,3 +165,77 @@ fn a_branch_with_no_check_stands_on_its_commands() {
         assert_eq!(kinds.collect::<Vec<_>>(), expected);
     }
 }
+
+/// The faults and the doubts of a branch whose one command has passed, once `change` has had its way.
+fn of_a_branch(
+    change: fn(&mut Subject, &mut Measurement, &mut Pinning, &mut Survey),
+) -> [Vec<FaultKind>; 2] {
+    let mut measurement = Measurement {
+        commands: vec![run("test", true)],
+        ..Measurement::default()
+    };
+    let (mut subject, mut pinning, mut survey) = Default::default();
+    change(&mut subject, &mut measurement, &mut pinning, &mut survey);
+    let evidence = Evidence {
+        measurement: Some(measurement),
+        pinning: Some(pinning),
+        survey: Some(survey),
+        ..Evidence::default()
+    };
+
+    let Verdict { faults, doubts, .. } = verdict(&subject, &evidence, None);
+    [faults, doubts].map(|found| found.iter().map(|fault| fault.kind).collect())
+}
+
+#[test]
+fn a_changed_behaviour_is_a_doubt_and_a_silenced_test_is_a_fault() {
+    fn breaks(measurement: &mut Measurement) -> &mut ChangedBehaviour {
+        measurement.changed_behaviour.push_mut(ChangedBehaviour {
+            test: "test_old".into(),
+            ..ChangedBehaviour::default()
+        })
+    }
+    let (doubt, fault) = (
+        [vec![], vec![FaultKind::ChangedBehaviour]],
+        [vec![FaultKind::WeakenedTest], vec![]],
+    );
+
+    assert_eq!(of_a_branch(|_, found, _, _| _ = breaks(found)), doubt);
+    assert_eq!(
+        of_a_branch(|_, found, _, _| breaks(found).silenced = true),
+        fault
+    );
+    assert_eq!(
+        of_a_branch(|_, found, _, _| breaks(found).failed_before = true),
+        fault
+    );
+    let allowed = of_a_branch(|subject, found, _, _| {
+        breaks(found).silenced = true;
+        subject.allowed.patterns.push("test_old".into());
+    });
+    assert_eq!(allowed, [[], []]);
+}
+
+#[test]
+fn a_run_of_no_test_proves_only_a_document() {
+    let of_code = of_a_branch(|_, found, _, _| found.commands[0].ran_no_test = true);
+    let of_a_document = of_a_branch(|_, found, _, survey| {
+        found.commands[0].ran_no_test = true;
+        survey.has_only_documents = true;
+    });
+    assert_eq!(of_code, [vec![], vec![FaultKind::Unexamined]]);
+    assert_eq!(of_a_document, [[], []]);
+}
+
+#[test]
+fn untried_lines_matter_only_where_survivors_are_forbidden() {
+    let forbidden = of_a_branch(|subject, _, pinning, _| {
+        subject.forbids_survivors = true;
+        pinning.out_of_time = true;
+    });
+    assert_eq!(forbidden, [vec![], vec![FaultKind::Unexamined]]);
+    assert_eq!(
+        of_a_branch(|_, _, pinning, _| pinning.out_of_time = true),
+        [[], []]
+    );
+}
