@@ -126,10 +126,7 @@ pub(crate) fn proof_settings(config: &Config) -> Settings {
 pub(crate) fn equip(launcher: &mut Launcher, project: &Project, owner: &str) -> Result<()> {
     let hook = project.state_folder().join(".python");
     for (name, text) in asking::HOOKS {
-        let file = hook.join(name);
-        if !std::fs::read(&file).is_ok_and(|found| found == text.as_bytes()) {
-            files::replace(&file, text)?;
-        }
+        files::install_script(&hook.join(name), text)?;
     }
 
     labs::note_use(project, owner)?;

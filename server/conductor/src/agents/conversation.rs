@@ -35,7 +35,7 @@ impl Conversation {
         folder: &Path,
         memory: Memory,
     ) -> Result<Self> {
-        let Spec { launch, assignment } = spec;
+        let launch = &spec.launch;
         let process = match memory {
             Memory::Kept { folder: own, .. } => spec.process(folder, Some(own)),
             // Only a Worker and an Architect keep their conversations, and neither judges.
@@ -45,7 +45,7 @@ impl Conversation {
         };
         let process = process.lending(EVIDENCE, &launcher.environment.evidence);
         let process = match launch.protocol {
-            Protocol::Pi => process.args(pi::arguments(assignment, memory)),
+            Protocol::Pi => process.args(pi::arguments(spec, folder, memory)),
             // Claude Code and Codex would pay for one more request after each turn, to guess what
             // a person types next.
             Protocol::Acp => process

@@ -2,21 +2,24 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
+use std::path::Path;
 
 use diablo_base::pattern;
-use diablo_core::config::roles::Assignment;
 use diablo_core::history::usage::Usage;
+use diablo_core::prompts::SYSTEM;
+use diablo_host::process::sandbox::pi_folder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout};
 
 use super::events::{AgentEvent, Ready, TurnEnd};
-use super::spec::Memory;
+use super::spec::{Memory, Spec};
 use super::trouble::{Signal, classify};
 
 /// Pi keeps a session only for a conversation that is to be remembered.
-pub(super) fn arguments(assignment: &Assignment, memory: Memory) -> Vec<OsString> {
+pub(super) fn arguments(spec: &Spec, folder: &Path, memory: Memory) -> Vec<OsString> {
+    let assignment = &spec.assignment;
     // The prompt carries the constitution, so Pi must not load it again.
     let mut arguments: Vec<OsString> = ["--mode", "rpc", "--no-context-files"]
         .map(Into::into)
@@ -27,9 +30,15 @@ pub(super) fn arguments(assignment: &Assignment, memory: Memory) -> Vec<OsString
         add("--provider", provider.into());
         add("--model", model.into());
     }
+    if !has_own_system_prompt(spec, folder) {
+        add("--system-prompt", SYSTEM.trim_end().into());
+    }
 
     match memory {
-        Memory::None => arguments.push("--no-session".into()),
+        // Such a role edits nothing, and a tool's description is paid for in every request.
+        Memory::None => {
+            arguments.extend(["--no-session", "--exclude-tools", "edit,write"].map(Into::into))
+        }
         Memory::Kept { folder, resume, .. } => {
             add("--session-dir", folder.into());
             add(
@@ -41,6 +50,18 @@ pub(super) fn arguments(assignment: &Assignment, memory: Memory) -> Vec<OsString
         }
     }
     arguments
+}
+
+fn has_own_system_prompt(spec: &Spec, folder: &Path) -> bool {
+    let folders = [folder.join(".pi"), pi_folder()];
+    folders
+        .iter()
+        .any(|folder| folder.join("SYSTEM.md").exists())
+        || spec
+            .launch
+            .command
+            .iter()
+            .any(|word| word == "--system-prompt")
 }
 
 /// The fields that matter. The rest, such as a whole conversation in `agent_end`,

@@ -15,9 +15,10 @@ use crate::judge::diff::HUGE_BYTES;
 
 const MAP_BYTES: usize = 700;
 const FILES_BYTES: usize = 7000;
-const WHOLE_TEST_BYTES: u64 = 2500;
+const WHOLE_TEST_BYTES: u64 = 1200;
 const MOST_NAMES: usize = 30;
 const MOST_FILES: usize = 8;
+const FEW_FILES: usize = 3;
 const MOST_COMPARED: usize = 200;
 
 /// For one who starts from the issue: a map, and the files and symbols that the issue names.
@@ -67,19 +68,16 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
         .filter(|path| relevance::is_product(path))
         .collect();
     holding.dedup();
-    paths.extend(
-        holding
-            .into_iter()
-            .take(MOST_COMPARED)
-            .filter(defines)
-            .take(MOST_FILES)
-            .cloned(),
-    );
-    let mut alike = relevance::functions_like(reader, head, &words);
-    // An issue that shows a call has said where to look.
-    if !paths.is_empty() && names.iter().any(|name| words.contains(&format!("{name}("))) {
-        alike.retain(|(path, _)| paths.contains(path));
+    let defining = holding.iter().take(MOST_COMPARED).copied().filter(defines);
+    paths.extend(defining.take(MOST_FILES).cloned());
+    // A name that nothing defines may be a parameter or a field.
+    let is_placed = !paths.is_empty();
+    if !is_placed && holding.len() <= FEW_FILES {
+        paths.extend(holding.into_iter().cloned());
     }
+
+    let mut alike = relevance::functions_like(reader, head, &words);
+    alike.retain(|(path, _)| !is_placed || paths.contains(path));
     for (path, name) in &alike {
         paths.push(path.clone());
         symbols.push(name);
@@ -89,11 +87,14 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
             !is_test(path) && !excerpts::is_prose(path)
         }));
     }
-    if turn.step.role == Some(Role::Worker) {
+    let is_workers = turn.step.role == Some(Role::Worker);
+    if is_workers {
         paths.extend(tests_for(&paths, &all, &lines, &symbols));
     }
 
-    json!({"map": excerpts::map(&all, MAP_BYTES), "files": parts_of(reader, head, &paths, &symbols)})
+    // A Worker who is shown the place need not look around.
+    let map = (!is_placed || !is_workers).then(|| excerpts::map(&all, MAP_BYTES));
+    json!({"map": map, "files": parts_of(reader, head, &paths, &symbols)})
 }
 
 /// For one who starts from the plan: the Target Files of the stage, or of every stage.
@@ -148,19 +149,18 @@ fn busiest(
         .map(|lines| lines[0].0.clone())
 }
 
-/// Where a new test would go: the test file named after the first source, or else the busiest.
+/// Where a new test would go: the test file named after a symbol or a source, or else the busiest.
 fn tests_for(
     sources: &[String],
     all: &[&str],
     lines: &[(String, String)],
     symbols: &[&str],
 ) -> Option<String> {
-    let first = sources.first().map(|path| stem(path));
-    let is_named = |path: &str| Some(stem(path)) == first || symbols.contains(&stem(path));
-    let named = all
+    let mut names = symbols
         .iter()
-        .filter(|path| is_named(path) && is_test(path))
-        .min_by_key(|path| Some(stem(path)) == first);
+        .copied()
+        .chain(sources.iter().map(|path| stem(path)));
+    let named = names.find_map(|name| all.iter().find(|path| stem(path) == name && is_test(path)));
     named
         .map(|path| path.to_string())
         .or_else(|| busiest(lines, symbols, is_test))

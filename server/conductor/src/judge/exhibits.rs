@@ -15,6 +15,8 @@ use crate::{CriterionId, Result};
 
 const MAX_FAULTS: usize = 32_000;
 const MOST_HINTS: usize = 15;
+/// Opening a file costs a whole request, so a text of up to this size is in the prompt.
+const SHORT_ARTIFACT: u64 = 1500;
 
 pub(crate) struct Exhibits<'a> {
     pub context: &'a Context,
@@ -63,7 +65,7 @@ impl Exhibits<'_> {
         Ok(json!({
             "ids": CriterionId::list(subject.criteria.iter().map(|criterion| criterion.id)),
             "results": self.results(),
-            "artifacts": evidence.checks.iter().flat_map(|checks| &checks.runs).flat_map(|check| check.artifacts.iter().map(|file| format!("{}, {file}", check.id))).collect::<Vec<_>>(),
+            "artifacts": self.artifacts(),
             "changed_tests": evidence.measurement.as_ref().map(|found| &found.changed_tests),
             "changed_behaviour": changed.iter().map(|one| &one.test).collect::<Vec<_>>(),
             "keeps": CriterionId::list(keeps.map(|check| check.id)),
@@ -71,9 +73,20 @@ impl Exhibits<'_> {
             "shared_literals": self.shared_literals().await?,
             "disputed": disputed.collect::<Vec<_>>(),
             "settled_cases": settled.collect::<Vec<_>>(),
-            "range": format!("{since}..{}", subject.head),
+            "range": format!("{}..{}", since.short(), subject.head.short()),
             "diff": diff.trim_end(),
         }))
+    }
+
+    fn artifacts(&self) -> Vec<Document> {
+        let checks = self.evidence.checks.iter().flat_map(|checks| &checks.runs);
+        let left = checks.flat_map(|check| check.artifacts.iter().map(|file| (check.id, file)));
+        left.map(|(id, file)| {
+            let is_short = std::fs::metadata(&file.path).is_ok_and(|it| it.len() <= SHORT_ARTIFACT);
+            let text = is_short.then(|| std::fs::read_to_string(&file.path).ok());
+            Document::new(format!("{id}, {file}"), &text.flatten().unwrap_or_default())
+        })
+        .collect()
     }
 
     fn results(&self) -> Vec<String> {

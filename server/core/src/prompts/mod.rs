@@ -22,6 +22,9 @@ const TEMPLATES: &[(&str, &str)] = embedded!("prompts", ".md":
 pub const SKILLS: &[(&str, &str)] = embedded!("skills", "":
     "master-plan", "improve-codebase-architecture", "tdd", "grill-with-docs", "domain-modeling", "to-prd", "to-issues");
 
+/// Stands for Pi's own system prompt, which is mostly about Pi and is paid for in every request.
+pub const SYSTEM: &str = include_str!("../../prompts/system.md");
+
 /// Sent after an outage, in the conversation that it broke.
 pub const CARRY_ON: &str = include_str!("../../prompts/carry-on.md");
 
