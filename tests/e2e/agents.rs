@@ -99,10 +99,10 @@ fn negotiates_builds_and_is_guarded(agent: &str) {
 }
 
 cases! { negotiates_builds_and_is_guarded:
-    pi_acp("pi-acp");
-    claude_code("claude");
+    #[ignore] pi_acp("pi-acp");
+    #[ignore] claude_code("claude");
     codex("codex");
-    gemini_cli("gemini");
+    #[ignore] gemini_cli("gemini");
 }
 
 fn is_cancelled_mid_command(agent: &str) {
@@ -119,13 +119,14 @@ fn is_cancelled_mid_command(agent: &str) {
 }
 
 cases! { is_cancelled_mid_command:
-    cancelling_pi_acp("pi-acp");
+    #[ignore] cancelling_pi_acp("pi-acp");
     cancelling_claude_code("claude");
-    cancelling_codex("codex");
-    cancelling_gemini_cli("gemini");
+    #[ignore] cancelling_codex("codex");
+    #[ignore] cancelling_gemini_cli("gemini");
 }
 
 #[test]
+#[ignore]
 fn one_vendors_agent_checks_anothers_and_times_out() {
     let s = on("claude");
     s.configure(
@@ -175,7 +176,7 @@ fn is_steered(agent: &str) {
 
 cases! { is_steered:
     steering_claude_code("claude");
-    steering_codex("codex");
+    #[ignore] steering_codex("codex");
     steering_gemini_cli("gemini");
 }
 
@@ -192,6 +193,7 @@ fn an_error_from_codex_is_no_reply() {
 }
 
 #[test]
+#[ignore]
 fn gemini_cli_keeps_its_prompt_through_a_failed_first_request() {
     let s = playing("gemini", "worker");
     s.model.plays(

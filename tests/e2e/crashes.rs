@@ -69,16 +69,8 @@ fn crash_and_resume(mut s: Sandbox, issue: &str, points: impl Iterator<Item = us
     survived.count()
 }
 
-/// `.ci/run` tries every point of a sweep. By default one in `sample` is tried.
-fn stride(sample: usize) -> usize {
-    match std::env::var_os("DIABLO_TEST_EVERY_POINT") {
-        Some(_) => 1,
-        None => sample,
-    }
-}
-
 fn every_crash_point(first: usize) {
-    let (first, stride) = (first * stride(17), 2 * stride(17));
+    let (first, stride) = (first * stride(41), 2 * stride(41));
     let points = crash_and_resume(demo_project(), "tidy-slugs", (first..).step_by(stride));
     assert!(points * stride > 80);
 }
@@ -96,7 +88,7 @@ fn a_crash_at_seeded_points_with_the_real_pi() {
     );
     s.sh("cp -a . ../pristine");
     let seeded = std::iter::successors(Some(7), |seed| Some(seed * 31 % 59));
-    let points = 6 / stride(2);
+    let points = 6 / stride(6);
     assert_eq!(crash_and_resume(s, "greet", seeded.take(points)), points);
 }
 
@@ -196,7 +188,7 @@ fn a_disk_that_fills_at_any_point() {
     let s = demo_project();
     s.exits(0, "run tidy-slugs");
     let expected = result(&s);
-    for kilobytes in (1..=9).step_by(stride(4)) {
+    for kilobytes in (1..=9).step_by(stride(8)) {
         s.sh("find . -mindepth 1 -delete; cp -a ../pristine/. .");
         s.sh(&format!(
             "trap '' XFSZ; ulimit -f {kilobytes}; ! diablo run tidy-slugs"

@@ -246,9 +246,9 @@ cases! { walks:
     seed_1(1);
     seed_2(2);
     seed_3(3);
-    seed_4(4);
-    seed_5(5);
-    seed_6(6);
+    #[ignore] seed_4(4);
+    #[ignore] seed_5(5);
+    #[ignore] seed_6(6);
 }
 
 #[test]

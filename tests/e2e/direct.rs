@@ -125,7 +125,7 @@ fn each_actor_is_handed_what_it_would_fetch() {
     let workers = s.model.calls_of(Work);
     workers[0]
         .text
-        .has("src/ words.py")
+        .has("<file path=\"src/words.py\">")
         .has("OLD-WORDS")
         .lacks("other_7");
     workers[1].text.has("FAILED early one");

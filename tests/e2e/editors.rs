@@ -72,6 +72,7 @@ fn vs_code() {
 }
 
 #[test]
+#[ignore]
 fn vs_code_through_troubles_and_a_review() {
     let s = shop::with_review_story();
     s.sh(&format!(

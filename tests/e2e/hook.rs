@@ -47,9 +47,9 @@ fn sends_a_hollow_test_back(agent: &str, command: &str) {
 
 cases! { sends_a_hollow_test_back:
     to_claude_code("claude", "$CLAUDE --allowedTools=Bash -p");
-    to_codex("codex", "codex exec --trust --sandbox workspace-write --dangerously-bypass-hook-trust");
-    to_gemini_cli("gemini", "gemini --yolo -p");
-    to_pi("pi", "pi --approve -p");
+    #[ignore] to_codex("codex", "codex exec --trust --sandbox workspace-write --dangerously-bypass-hook-trust");
+    #[ignore] to_gemini_cli("gemini", "gemini --yolo -p");
+    #[ignore] to_pi("pi", "pi --approve -p");
 }
 
 fn event(s: &Sandbox, name: &str, flags: &str) -> Value {

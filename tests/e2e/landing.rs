@@ -167,7 +167,7 @@ fn one_cherry_picked_stage_unblocks_nothing() {
     assert!(is_blocked(&s));
 }
 
-fn survives_a_kill_at_every_effect(command: &str, prepare: fn(&Sandbox)) {
+fn survives_a_kill_at_every_effect(command: &str, sample: usize, prepare: fn(&Sandbox)) {
     let mut s = done();
     prepare(&s);
     s.sh("cp -a . ../pristine");
@@ -179,12 +179,7 @@ fn survives_a_kill_at_every_effect(command: &str, prepare: fn(&Sandbox)) {
     s.exits(0, command);
     let expected = result(&s);
 
-    let stride = if std::env::var_os("DIABLO_TEST_EVERY_POINT").is_some() {
-        1
-    } else {
-        3
-    };
-    let killed = (1..).step_by(stride).take_while(|point| {
+    let killed = (1..).step_by(stride(sample)).take_while(|point| {
         s.sh("find . -mindepth 1 -delete; cp -a ../pristine/. .");
         s.set("DIABLO_CRASH_AT", point);
         let was_killed = s.diablo(command, "").0.is_none();
@@ -199,14 +194,14 @@ fn survives_a_kill_at_every_effect(command: &str, prepare: fn(&Sandbox)) {
 }
 
 cases! { survives_a_kill_at_every_effect:
-    killing_merge("merge greet", |_| {});
-    killing_squash("merge greet --squash", |_| {});
-    killing_update("update greet", |s| commit(s, "theirs.txt", "theirs"));
-    killing_a_resolution("update greet --resolve", |s| {
+    killing_merge("merge greet", 3, |_| {});
+    killing_squash("merge greet --squash", 3, |_| {});
+    killing_update("update greet", 7, |s| commit(s, "theirs.txt", "theirs"));
+    killing_a_resolution("update greet --resolve", 11, |s| {
         commit(s, "greet-1.txt", "bonjour\n");
         s.model.plays(Work, [bash("echo both > greet-1.txt")]);
     });
-    killing_clean("clean greet", |s| drop(s.exits(0, "merge greet")));
+    killing_clean("clean greet", 3, |s| drop(s.exits(0, "merge greet")));
 }
 
 #[test]

@@ -11,6 +11,11 @@ const ESCAPES: &str = "echo out >> $RIG/escaped";
 pub fn confined(s: &Sandbox, mut config: Value) {
     let mut settings = config["sandbox"].as_object().cloned().unwrap_or_default();
     settings.remove("mode");
+    let writable = settings.entry("write").or_insert(json!([]));
+    writable
+        .as_array_mut()
+        .unwrap()
+        .push(s.share_compiled_code().into());
     config["sandbox"] = json!(settings);
     s.configure(config);
 }

@@ -125,17 +125,15 @@ struct Chat {
 impl Chat {
     fn start() -> Self {
         let (updates, sent) = (Arc::<Mutex<Vec<Value>>>::default(), AtomicI64::new(1));
-        let shared = updates.clone();
+        let (shared, confirmed) = (updates.clone(), std::sync::atomic::AtomicUsize::new(0));
         let server = Server::start(move |request| {
             let result = match request.body["offset"].as_u64() {
-                Some(offset) => json!(
-                    shared
-                        .lock()
-                        .unwrap()
-                        .iter()
-                        .skip(offset as usize)
-                        .collect::<Vec<_>>()
-                ),
+                Some(offset) => {
+                    let first = confirmed
+                        .fetch_max(offset as usize, Ordering::Relaxed)
+                        .max(offset as usize);
+                    json!(shared.lock().unwrap()[first..])
+                }
                 None if request.url.ends_with("sendMessage") => {
                     json!({"message_id": sent.fetch_add(1, Ordering::Relaxed)})
                 }

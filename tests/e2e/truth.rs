@@ -77,9 +77,26 @@ cases! { dies_behind_exit_0:
 }
 
 #[test]
-fn a_runner_that_ran_no_test_proves_nothing() {
+fn a_runner_that_ran_no_test_proves_nothing_but_a_document() {
     let s = behind_a_pipe("node --test", &[("README.md", "Other")]);
+    s.exits(0, "prove");
+    s.write("rates.json", "[1]");
     s.exits(3, "prove").has("No test ran").lacks("✓");
+}
+
+#[test]
+fn a_command_may_expect_a_runner_to_fail() {
+    let s = Sandbox::new();
+    s.write("bad.py", "def test_bad(): assert 0");
+    confined(
+        &s,
+        json!({"verify": {"commands": [format!("! {PYTEST} bad.py >/dev/null")]}}),
+    );
+    s.write("README.md", "Other");
+    s.exits(0, "prove");
+
+    s.write("bad.py", "def test_bad(): pass");
+    s.exits(1, "prove").has("exited 1");
 }
 
 #[test]

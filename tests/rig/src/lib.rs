@@ -40,6 +40,14 @@ pub fn wait_until(what: &str, mut probe: impl FnMut() -> bool) {
     wait_for(what, || probe().then_some(()));
 }
 
+/// `.ci/run` tries every point of a sweep. By default one in `sample` is tried.
+pub fn stride(sample: usize) -> usize {
+    match std::env::var_os("DIABLO_TEST_EVERY_POINT") {
+        Some(_) => 1,
+        None => sample,
+    }
+}
+
 /// Assertions that show the whole text when they fail.
 pub trait Text {
     fn has(&self, part: &str) -> &Self;
@@ -63,7 +71,7 @@ impl Text for str {
 /// One test for each row, which calls `$check` with the row's arguments.
 #[macro_export]
 macro_rules! cases {
-    ($check:ident: $($name:ident($($argument:expr),* $(,)?);)*) => {
-        $(#[test] fn $name() { $check($($argument),*); })*
+    ($check:ident: $($(#[$mark:meta])* $name:ident($($argument:expr),* $(,)?);)*) => {
+        $(#[test] $(#[$mark])* fn $name() { $check($($argument),*); })*
     };
 }

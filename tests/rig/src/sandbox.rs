@@ -161,6 +161,17 @@ impl Sandbox {
         );
     }
 
+    /// Leads the sandbox's caches to the tests' own, or each test would compile Go's library and the
+    /// agents' scripts anew. Returns the folder, which must be writable.
+    pub fn share_compiled_code(&self) -> String {
+        let shared = tools("cache").display().to_string();
+        self.sh(&format!(
+            "mkdir -p '{shared}'/{{go,node}} ~/.cache/diablo/shared/named; cd ~/.cache/diablo/shared
+             ln -sfn '{shared}/go' go-build; ln -sfn '{shared}/node' named/NODE_COMPILE_CACHE"
+        ));
+        shared
+    }
+
     pub fn set(&mut self, name: &str, value: impl ToString) {
         self.env.insert(name.to_owned(), value.to_string());
     }
