@@ -121,3 +121,20 @@ cases! { is_run_by_prove:
     #[ignore] failing_inside_the_projects_code("from postage import postage\npostage(None)\n", 1, "confirmed", 1);
     failing_in_itself("import unheard_of\n", 3, "unconfirmed", 2);
 }
+
+#[test]
+fn one_that_pytest_runs_from_outside_the_project_is_confirmed() {
+    let s = judged_shop();
+    lay(&s, FREE, REAL);
+    let mut judge =
+        finds("from postage import postage\ndef test_empty():\n    assert postage(0) == 0\n");
+    judge.text = judge.text.replace("PYTHONPATH=. python3", PYTEST);
+    s.model.plays(Final, [judge]);
+
+    s.exits(
+        1,
+        "prove --judge --intent 'Nothing to post costs nothing' --markdown",
+    )
+    .has("assert 4 == 0")
+    .lacks("Permission denied");
+}

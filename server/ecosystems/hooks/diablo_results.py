@@ -39,6 +39,11 @@ class _PytestPlugin:
             with open(os.path.join(self.folder, "%d.status" % os.getpid()), "w") as file:
                 file.write(str(status))
 
+    def pytest_configure(self, config: "Any") -> None:
+        """A counter-example lies outside the project, so pytest picks a cache that it may not write."""
+        if "DIABLO_CASES" in os.environ:
+            config.addinivalue_line("filterwarnings", "ignore::pytest.PytestCacheWarning")
+
     def pytest_collectreport(self, report: "Any") -> None:
         if not report.passed:
             self.tests.append(_entry(report.nodeid, "unloaded" if report.failed else "skipped"))

@@ -90,7 +90,7 @@ impl Denials {
         );
         if let Some(name) = self.withheld.iter().find(|name| misses(line, name)) {
             return Some(Denial::Variable(name.clone()));
-        } else if !denied.is_match(line) || pattern!(r"(?i-u)\bwarn").is_match(line) {
+        } else if !denied.is_match(line) || pattern!(r"(?-u)\b(?i:warn)|Warning: ").is_match(line) {
             return None;
         }
 
@@ -196,6 +196,7 @@ mod tests {
                 None,
             ),
             ("warning: unable to access '~/x': Permission denied", None),
+            ("a.py:4: CacheWarning: Permission denied: '~/x'", None),
             ("    raise KeyError(\"PAY_KEY is not set\")", None),
             ("KeyError: 'OTHER_PAY_KEY'", None),
         ] {
