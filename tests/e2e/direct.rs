@@ -218,3 +218,20 @@ fn a_note_lets_a_worker_mend_its_check_of_what_must_still_hold() {
 
     s.exits(0, "run greet --note 'That check is right'");
 }
+
+#[test]
+fn pi_is_sent_only_what_a_role_needs_and_keeps_the_persons_system_prompt() {
+    let (short, editing) = ("You are a careful software engineer.", "oldText");
+    let s = Sandbox::with_real_pi();
+    s.configure(json!({}));
+    s.exits(0, "run greet --direct");
+    s.model.last_prompt(Work).has(short).has(editing);
+    s.model.last_prompt(Final).has(short).lacks(editing);
+
+    s.write("../home/.pi/agent/SYSTEM.md", "Speak as a pirate.");
+    s.exits(0, "verify greet");
+    s.model
+        .last_prompt(Final)
+        .has("Speak as a pirate.")
+        .lacks(short);
+}

@@ -57,7 +57,7 @@ fn a_browser_shows_a_criterion_before_and_after() {
         std::env::var("DIABLO_TEST_CHROMIUM").unwrap()
     );
     s.write("page.html", "<body style='background: white'>Shop</body>\n");
-    s.write("look.sh", format!("{browser} --screenshot=\"$DIABLO_EVIDENCE/page.png\" --dump-dom page.html | grep -q Hello\n"));
+    s.write("look.sh", format!("{browser} --screenshot=\"$DIABLO_EVIDENCE/page.png\" --dump-dom page.html | tee \"$DIABLO_EVIDENCE/dom.txt\" | grep -q Hello\n"));
     s.write(ISSUE_PATH, format!("{ISSUE}  - check: `sh look.sh`\n"));
     s.configure(json!({"sandbox": {}, "verify": {"mutation": {"budgetMs": 0}}}));
     s.model.plays(
@@ -72,12 +72,17 @@ fn a_browser_shows_a_criterion_before_and_after() {
         .has("before: ")
         .has("after: ");
 
-    let artifacts = s.json("status greet")["criteria"][1]["artifacts"].take();
+    let mut artifacts = s.json("status greet")["criteria"][1]["artifacts"].take();
+    let is_a_picture = |one: &serde_json::Value| one["path"].as_str().unwrap().ends_with(".png");
+    artifacts.as_array_mut().unwrap().retain(is_a_picture);
     let picture =
         |at: usize| std::fs::read(s.root.join(artifacts[at]["path"].as_str().unwrap())).unwrap();
     assert_eq!([&artifacts[0]["at"], &artifacts[1]["at"]], ["base", "head"]);
     assert!(picture(0).starts_with(b"\x89PNG") && picture(0) != picture(1));
-    s.model.last_prompt(Final).has("page.png");
+    s.model
+        .last_prompt(Final)
+        .has("page.png")
+        .has("<artifact>\n<html><head></head><body style=\"background: gold\">");
     s.exits(0, "report greet").has("page.png");
 
     let mut client = LspClient::start(
@@ -89,7 +94,7 @@ fn a_browser_shows_a_criterion_before_and_after() {
         .at("hover", ISSUE_PATH, 5, 0)
         .to_string()
         .has("| Before | After |")
-        .has("base/page.png>) | ![");
+        .has("base/page.png>) | [dom.txt]");
 }
 
 #[test]
