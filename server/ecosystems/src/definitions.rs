@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
+use crate::languages;
 use crate::patterns::{compiled, lists};
 use crate::syntax::{Outline, Source, children, is_comment};
 
@@ -29,6 +30,16 @@ pub struct Definition<'a> {
     pub lines: Range<usize>,
     /// The line with its name.
     pub named_on: usize,
+}
+
+/// Without the names that a file only imports.
+pub fn own_definitions<'a>(path: &str, text: &'a str) -> Vec<Definition<'a>> {
+    let imported = languages::of(path, text).map_or("", |language| language.definitions.imported);
+    let mut all = in_file(path, text);
+    all.retain(|one| {
+        one.kind != Kind::Other || !compiled(imported).is_match(&text[one.bytes.clone()])
+    });
+    all
 }
 
 /// In the order of the text. There are none in a language that has no table.

@@ -4,6 +4,7 @@
 use diablo_base::id::CommitId;
 use diablo_core::prompts::Document;
 use diablo_core::prompts::excerpts::{self, is_readable};
+use diablo_ecosystems::definitions::own_definitions;
 use diablo_ecosystems::languages::is_test;
 use diablo_host::git::read::Reader;
 use serde_json::{Value, json};
@@ -58,7 +59,7 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
         let text = reader
             .text(head, path)
             .filter(|text| text.len() as u64 <= HUGE_BYTES);
-        excerpts::own_definitions(path, &text.unwrap_or_default())
+        own_definitions(path, &text.unwrap_or_default())
             .iter()
             .any(|one| symbols.contains(&one.name))
     };

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use diablo_base::text::holds_word;
-use diablo_ecosystems::definitions::{self, Definition, Kind};
+use diablo_ecosystems::definitions::{self, Definition, Kind, own_definitions};
 use diablo_ecosystems::languages::is_generated;
 use similar::{DiffTag, TextDiff};
 
@@ -35,13 +35,6 @@ pub fn names_in(text: &str) -> Vec<&str> {
         .map(|found| found.as_str())
         .filter(|name| name.len() > 2 && seen.insert(*name))
         .collect()
-}
-
-/// Without the names that a file only imports.
-pub fn own_definitions<'a>(path: &str, text: &'a str) -> Vec<Definition<'a>> {
-    let mut all = definitions::in_file(path, text);
-    all.retain(|one| one.kind != Kind::Other || !text[one.bytes.clone()].contains("require("));
-    all
 }
 
 /// From the line with its name.

@@ -15,6 +15,7 @@ pub(super) const C: Language = Language {
         titled: r"\A(?:(?:TYPED_)?TEST(?:_[FP])?|TEST_CASE|SCENARIO|SECTION|BOOST_AUTO_TEST_CASE)\z",
         attributes: "",
         wrappers: "template_declaration",
+        imported: "",
     },
     code: Code {
         untouched: "comment preproc_include preproc_def preproc_function_def preproc_call \
@@ -50,6 +51,7 @@ pub(super) const C: Language = Language {
                 "{}",
             ),
         ],
+        blank: "",
         shapes: &[("parenthesized_expression", "inner")],
         absent: r"==\ (?:NULL|nullptr)\b | ^\(?![\w.>-]+\)?$ | \.empty\(\)",
         present: r"!=\ (?:NULL|nullptr)\b",
@@ -63,6 +65,7 @@ pub(super) const C: Language = Language {
         inline: "",
         skips: r"\bDISABLED_ | SKIP\b | \#\s*if | \breturn\s+0\s*;",
         always_skips: r"^TEST(?:_[FP])?\(.*\bDISABLED_",
+        tables: "initializer_list",
     },
     errors: Errors {
         unbuilt: r"\.[ch]\w*:[0-9]+:[0-9]+:\ (?:fatal\ )?error: | undefined\ reference\ to",

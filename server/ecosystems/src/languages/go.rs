@@ -17,6 +17,7 @@ pub(super) const GO: Language = Language {
         titled: "",
         attributes: "",
         wrappers: "const_declaration var_declaration type_declaration",
+        imported: "",
     },
     code: Code {
         untouched: "comment import_declaration type_declaration array_type",
@@ -49,6 +50,7 @@ pub(super) const GO: Language = Language {
             (ANY_TYPE, "func(TYPE) TYPE { return *new(TYPE) }($)"),
             (r"^error$", "func(error) error { return nil }($)"),
         ],
+        blank: "",
         shapes: &[("parenthesized_expression", "inner")],
         absent: r"==\ nil\b | ^![\w.]+$ | len\(\S+\)\ ==\ 0",
         present: r"!=\ nil\b",
@@ -61,6 +63,7 @@ pub(super) const GO: Language = Language {
         inline: "",
         skips: r"go:build",
         always_skips: "",
+        tables: "literal_value",
     },
     errors: Errors {
         unbuilt: r"\[(?:build|setup)\ failed\]",

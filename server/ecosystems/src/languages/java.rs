@@ -15,6 +15,7 @@ pub(super) const JAVA: Language = Language {
         titled: "",
         attributes: "",
         wrappers: "",
+        imported: "",
     },
     code: Code {
         untouched: "line_comment block_comment import_declaration package_declaration annotation \
@@ -46,6 +47,7 @@ pub(super) const JAVA: Language = Language {
             (r"^(?:List|Collection)<", "new java.util.ArrayList<>()"),
             (r"^Map<", "new java.util.HashMap<>()"),
         ],
+        blank: "",
         shapes: &[("parenthesized_expression", "inner")],
         absent: r"==\ null\b | ^\(?![\w.]+\)?$",
         present: r"!=\ null\b | instanceof",
@@ -61,6 +63,7 @@ pub(super) const JAVA: Language = Language {
         inline: "",
         skips: r"@(?:Disabled|Ignore)",
         always_skips: "",
+        tables: "array_initializer",
     },
     errors: Errors {
         unbuilt: r"\.java:[0-9]+:\ error:",

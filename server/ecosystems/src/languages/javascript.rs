@@ -19,6 +19,7 @@ pub(super) const JAVASCRIPT: Language = Language {
         attributes: "decorator",
         wrappers: "variable_declarator lexical_declaration variable_declaration export_statement \
                    expression_statement",
+        imported: r"\brequire\(",
     },
     code: Code {
         untouched: "comment import_statement export_clause type_annotation type_arguments \
@@ -52,6 +53,7 @@ pub(super) const JAVASCRIPT: Language = Language {
             (r"^unknown$|undefined", "new Object()"),
             (r"^unknown$|undefined", "undefined"),
         ],
+        blank: "",
         shapes: &[
             ("true false", "bool"),
             ("array", "list"),
@@ -71,6 +73,7 @@ pub(super) const JAVASCRIPT: Language = Language {
         skips: r"\.(?:only|todo|fails|failing)\b | \b(?:only|todo):
             | \b(?:xit|xtest|xdescribe|fit|fdescribe)\(",
         always_skips: r"^(?:(?:test|it)\.(?:skip|todo)|xit|xtest)\(",
+        tables: "array",
     },
     errors: Errors {
         unbuilt: r"^SyntaxError\b | \berror\ TS[0-9]+",

@@ -142,6 +142,7 @@ mod tests {
                 code.subscripts,
                 code.numbers,
                 code.strings,
+                language.tests.tables,
             ];
             for kind in kinds.iter().flat_map(|list| list.split_whitespace()) {
                 assert_ne!(
@@ -155,7 +156,9 @@ mod tests {
             let patterns = [
                 language.wrong.absent,
                 language.wrong.present,
+                language.wrong.blank,
                 names.titled,
+                names.imported,
                 code.quiet_calls,
                 language.tests.inline,
                 language.errors.while_loading,

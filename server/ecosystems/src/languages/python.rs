@@ -16,6 +16,7 @@ pub(super) const PYTHON: Language = Language {
         titled: "",
         attributes: "",
         wrappers: "decorated_definition expression_statement",
+        imported: "",
     },
     code: Code {
         untouched: "comment import_statement import_from_statement future_import_statement type \
@@ -52,6 +53,7 @@ pub(super) const PYTHON: Language = Language {
             (r"^unknown$|None|Optional", "object()"),
             (r"^unknown$|None|Optional", "None"),
         ],
+        blank: "",
         shapes: &[
             ("true false not_operator comparison_operator", "bool"),
             ("concatenated_string", "string"),
@@ -75,6 +77,7 @@ pub(super) const PYTHON: Language = Language {
         inline: "",
         skips: r"(?i:xfail|expectedFailure) | __test__ | \breturn\s*None$",
         always_skips: r"^@(?:pytest\.mark|unittest)\.skip\b",
+        tables: "list tuple",
     },
     errors: Errors {
         unbuilt: r"^(?:Syntax|Indentation)Error\b | ^(?:E\ +)?(?:Import|ModuleNotFound)Error\b",

@@ -15,6 +15,7 @@ pub(super) const RUBY: Language = Language {
         titled: r"\A(?:test|it|specify|example|describe|context)\z",
         attributes: "",
         wrappers: "",
+        imported: "",
     },
     code: Code {
         untouched: "comment alias undef superclass",
@@ -49,6 +50,7 @@ pub(super) const RUBY: Language = Language {
             (r"^unknown$", "Object.new"),
             (r"^unknown$", "nil"),
         ],
+        blank: "",
         shapes: &[
             ("true false", "bool"),
             ("array string_array symbol_array", "list"),
@@ -69,6 +71,7 @@ pub(super) const RUBY: Language = Language {
         inline: "",
         skips: r"\b(?:pending|omit|[xf](?:it|describe|context)|xspecify)\b | :focus\b | \bfocus:",
         always_skips: r"^(?:xit|xspecify|xexample)\b",
+        tables: "array",
     },
     errors: Errors {
         unbuilt: r"\b(?:Load|Syntax)Error\)?:?$",

@@ -17,6 +17,7 @@ pub(super) const RUST: Language = Language {
         titled: "",
         attributes: "attribute_item",
         wrappers: "",
+        imported: "",
     },
     code: Code {
         untouched: "line_comment block_comment use_declaration attribute_item inner_attribute_item \
@@ -56,6 +57,7 @@ pub(super) const RUST: Language = Language {
             (r"^(?:Vec|\w*Map|\w*Set|\()", "Default::default()"),
             (ANY_TYPE, "Default::default()"),
         ],
+        blank: r"::(?:new|default)\(\)$",
         shapes: &[("parenthesized_expression", "inner")],
         absent: r"^![\w.]+$ | is_empty\(",
         present: "",
@@ -67,6 +69,7 @@ pub(super) const RUST: Language = Language {
         inline: r"\A\#\[(?: cfg\((?:all\()?test\b | (?:\w+::)?(?:rs)?test\b | bench\b )",
         skips: r"\#!?\[(?:ignore|should_panic|cfg) | \breturn\s*Ok\(\(\)\)\s*;?\s*\}?$",
         always_skips: r"^(?:\#\[.*\])?\#\[ignore\b",
+        tables: "array_expression",
     },
     errors: Errors {
         unbuilt: r"^error:\ could\ not\ compile",

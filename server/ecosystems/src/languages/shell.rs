@@ -12,6 +12,7 @@ pub(super) const SHELL: Language = Language {
         titled: "",
         attributes: "",
         wrappers: "",
+        imported: "",
     },
     code: Code {
         untouched: "comment file_redirect command_name expansion",
@@ -35,6 +36,7 @@ pub(super) const SHELL: Language = Language {
         conditions: ["! $", "false", "true"],
         no_statement: ":",
         values: &[],
+        blank: "",
         shapes: &[],
         absent: "",
         present: "",
@@ -47,6 +49,7 @@ pub(super) const SHELL: Language = Language {
         inline: "",
         skips: "",
         always_skips: "",
+        tables: "",
     },
     errors: Errors {
         unbuilt: r":\ [Ss]yntax\ error",

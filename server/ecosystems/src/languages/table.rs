@@ -42,6 +42,8 @@ pub(crate) struct Definitions {
     pub attributes: &'static str,
     /// These belong to the definition inside them.
     pub wrappers: &'static str,
+    /// A pattern for a constant or a variable that is only an import.
+    pub imported: &'static str,
 }
 
 /// What the code is made of.
@@ -84,6 +86,8 @@ pub(crate) struct Wrong {
     /// A pattern over a declared type, or else over an expression's shape, and a template for a
     /// wrong value of that type. Each that matches is tried.
     pub values: &'static [(&'static str, &'static str)],
+    /// A pattern for a call that gives its type's blank value, which [`ANY_TYPE`] would only repeat.
+    pub blank: &'static str,
     /// Kinds of expression, and the shape that they give. One whose shape is `inner` has its part's.
     pub shapes: &'static [(&'static str, &'static str)],
     /// Patterns for a condition that a value is missing, and for one that it is there.
@@ -138,6 +142,8 @@ pub(crate) struct Tests {
     pub skips: &'static str,
     /// A test's first line, or an attribute, that keeps it from running whatever the conditions.
     pub always_skips: &'static str,
+    /// The kinds of node, not a pattern, that hold a table of cases.
+    pub tables: &'static str,
 }
 
 /// Patterns over a line of output.

@@ -26,7 +26,7 @@ pub(super) fn in_place_of(source: &Source, value: Node, declared: Option<&str>) 
     {
         return Vec::new();
     }
-    let is_blank = pattern!(r"::(?:new|default)\(\)$").is_match(original);
+    let is_blank = compiled(source.language.wrong.blank).is_match(original);
     let declared = declared.map(|name| name.trim_start_matches(':').trim().trim_matches('"'));
     match declared.map(of_type).unwrap_or_default() {
         none if none.is_empty() && source.language.wrong.nothing.is_some() => {

@@ -6,7 +6,7 @@ use diablo_ecosystems::languages::{holds_test_cases, is_named_like_a_judge, is_t
 use diablo_ecosystems::runners::is_runner_setting;
 use diablo_ecosystems::scripts::{executed_by, whole_script};
 use diablo_ecosystems::test_changes::{
-    File, Renames, TestChange, inline_changes, only_gained_tests, weakening,
+    File, Renames, TestChange, inline_changes, only_gained_cases, only_gained_tests, weakening,
 };
 use diablo_host::git::read::Reader;
 use diablo_host::threads::off_thread;
@@ -114,23 +114,26 @@ impl TestChanges {
             .or((is_test && before.is_some()).then_some(TestChange::Changed));
         self.old.extend(how.map(|_| path.clone()));
 
-        let has_only_gained = || {
+        let has = |gained: fn(&str, &str, &str) -> bool| {
             before
                 .zip(after)
-                .is_some_and(|(before, after)| only_gained_tests(&path, before, after))
+                .is_some_and(|(before, after)| gained(&path, before, after))
         };
         let how = match how {
             _ if part.follows_a_rename => Some(TestChange::FollowsARename),
             // A longer list of imports looks like a lost line.
             Some(TestChange::Changed | TestChange::LosesLines | TestChange::GainsASkip)
-                if has_only_gained() =>
+                if has(only_gained_tests) =>
             {
                 None
             }
             how => how,
         };
+        let told = how.filter(|how| {
+            !(matches!(how, TestChange::Changed | TestChange::LosesLines) && has(only_gained_cases))
+        });
         self.described
-            .extend(how.map(|how| format!("{path} ({how})")));
+            .extend(told.map(|how| format!("{path} ({how})")));
 
         if let Some(before) = before.filter(|_| !is_test) {
             for (test, how) in inline_changes(&path, before, after.unwrap_or_default()) {

@@ -104,6 +104,12 @@ fn an_edit_that_may_hide_a_failure_meets_the_old_test() {
 }
 
 #[test]
+fn a_new_row_is_not_told_and_still_meets_the_old_test() {
+    let table = ("test_a.py", "ROWS = [\n    (1, 2),\n]\n");
+    assert_eq!(edited(table, "]", "    (2, 4),\n]"), (String::new(), true));
+}
+
+#[test]
 fn an_edit_that_only_adds_costs_nothing() {
     for (file, old, new) in [
         (PYTHON, "", "def test_new():\n    assert double(1) == 2\n"),
