@@ -205,22 +205,17 @@ impl CommandRun {
 
     /// For a run that passed: its summary and its last lines.
     pub fn briefly(&self) -> String {
-        const MOST_LINES: usize = 10;
+        const MOST_LINES: usize = 5;
 
-        let lines: Vec<_> = self.tail.lines().collect();
+        let lines = self.tail.lines().filter(|line| !line.trim().is_empty());
+        let lines: Vec<_> = lines.collect();
         let last = &lines[lines.len().saturating_sub(MOST_LINES)..];
         let tail = bounded(&last.join("\n"), 1200);
-        // Some runners count only packages or tasks.
-        let count = self
-            .tests
-            .filter(|tests| *tests > 1)
-            .map(|tests| format!("\nTests run: {tests}."));
         Self {
             tail,
             ..self.clone()
         }
         .describe()
-            + &count.unwrap_or_default()
     }
 
     pub fn describe(&self) -> String {

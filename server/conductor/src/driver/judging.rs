@@ -2,6 +2,7 @@
 
 use diablo_base::evidence::Proof;
 use diablo_base::text::bounded;
+use diablo_core::documents::remarks;
 use diablo_core::history::event::{Judgement, StepKind, StepOutcome};
 use diablo_core::prompts::Document;
 use diablo_proof::{Lab, Subject};
@@ -209,6 +210,8 @@ async fn fields(turn: &Turn<'_>, lab: &Lab, subject: &Subject, is_final: bool) -
         std::slice::from_ref(&state.attempt.handoff),
     ]
     .concat();
+    let caveats: Vec<_> = state.caveats.iter().map(|caveat| &*caveat.text).collect();
+    let claims = remarks::without_caveats(&handoffs.join("\n\nA later Worker:\n"), &caveats);
 
     let mut fields = exhibits.fields().await?;
     for (name, value) in [
@@ -217,10 +220,7 @@ async fn fields(turn: &Turn<'_>, lab: &Lab, subject: &Subject, is_final: bool) -
             "accepted",
             json!(CriterionId::list(accepted.map(|criterion| criterion.id))),
         ),
-        (
-            "handoff",
-            json!(bounded(&handoffs.join("\n\nA later Worker:\n"), 8000)),
-        ),
+        ("handoff", json!(bounded(&claims, 8000))),
         ("findings", json!(findings.collect::<Vec<_>>())),
         (
             "replaced_checks",

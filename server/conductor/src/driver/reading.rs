@@ -4,8 +4,8 @@
 use diablo_base::id::CommitId;
 use diablo_core::prompts::Document;
 use diablo_core::prompts::excerpts::{self, is_readable};
-use diablo_ecosystems::definitions::own_definitions;
-use diablo_ecosystems::languages::is_test;
+use diablo_ecosystems::definitions::{Kind, own_definitions};
+use diablo_ecosystems::languages::{is_code, is_test};
 use diablo_host::git::read::Reader;
 use serde_json::{Value, json};
 
@@ -55,13 +55,13 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
         .collect();
 
     let lines = reader.lines_with(&symbols);
-    let defines = |path: &&String| {
+    let defines = |path: &str, kinds: &[Kind]| {
         let text = reader
             .text(head, path)
             .filter(|text| text.len() as u64 <= HUGE_BYTES);
         own_definitions(path, &text.unwrap_or_default())
             .iter()
-            .any(|one| symbols.contains(&one.name))
+            .any(|one| symbols.contains(&one.name) && kinds.contains(&one.kind))
     };
     let mut holding: Vec<_> = lines
         .iter()
@@ -69,8 +69,17 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
         .filter(|path| relevance::is_product(path))
         .collect();
     holding.dedup();
-    let defining = holding.iter().take(MOST_COMPARED).copied().filter(defines);
-    paths.extend(defining.take(MOST_FILES).cloned());
+    // A variable may only happen to share a function's name, so it counts last.
+    let defining = |kinds: &[Kind]| -> Vec<_> {
+        let files = holding.iter().take(MOST_COMPARED);
+        let files = files.filter(|path| defines(path, kinds)).take(MOST_FILES);
+        files.map(|path| path.to_string()).collect()
+    };
+    let mut homes = defining(&[Kind::Function, Kind::Suite]);
+    if homes.is_empty() {
+        homes = defining(&[Kind::Other]);
+    }
+    paths.extend(homes);
     // A name that nothing defines may be a parameter or a field.
     let is_placed = !paths.is_empty();
     if !is_placed && holding.len() <= FEW_FILES {
@@ -161,10 +170,14 @@ fn tests_for(
         .iter()
         .copied()
         .chain(sources.iter().map(|path| stem(path)));
-    let named = names.find_map(|name| all.iter().find(|path| stem(path) == name && is_test(path)));
+    let has_tests = |path: &str| is_test(path) && is_code(path, "");
+    let named = names.find_map(|name| {
+        all.iter()
+            .find(|path| stem(path) == name && has_tests(path))
+    });
     named
         .map(|path| path.to_string())
-        .or_else(|| busiest(lines, symbols, is_test))
+        .or_else(|| busiest(lines, symbols, has_tests))
 }
 
 /// A file's name, which its test file shares.

@@ -14,7 +14,7 @@ const MOST_FUNCTIONS: usize = 2;
 
 pub(super) fn is_product(path: &str) -> bool {
     let is_sample =
-        pattern!(r"(?:^|/)(?:examples?|samples?|benche?s?|benchmarks?)/").is_match(path);
+        pattern!(r"(?:^|/)_?(?:examples?|samples?|benche?s?|benchmarks?)/").is_match(path);
     is_code(path, "")
         && !(is_test(path) || is_document(path) || is_generated(path, "") || is_sample)
 }

@@ -63,6 +63,13 @@ pub fn caveats(reply: &str, risks: bool) -> Vec<String> {
         .collect()
 }
 
+/// For a reader who is shown these caveats apart.
+pub fn without_caveats(reply: &str, shown: &[&str]) -> String {
+    let is_shown = |line: &&str| caveat(line).is_some_and(|words| shown.contains(&words));
+    let rest: Vec<_> = reply.lines().filter(|line| !is_shown(line)).collect();
+    rest.join("\n")
+}
+
 /// Whether the line of a check has the form ``AC-001: keeps `command` ``.
 pub(super) fn says_keeps(line: &str) -> bool {
     pattern!(r"(?i)^[^:`]*:[*_ ]*keeps[*_]*\s").is_match(line)

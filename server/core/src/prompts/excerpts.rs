@@ -29,7 +29,8 @@ pub fn names_in(text: &str) -> Vec<&str> {
     let names = word.find_iter(text).filter(|found| {
         let is_marked =
             text[..found.start()].ends_with('`') || text[found.end()..].starts_with(['(', '`']);
-        is_marked || pattern!(r"[_./]|::|[a-z][A-Z]").is_match(found.as_str())
+        let is_an_address = text[..found.start()].ends_with("://");
+        !is_an_address && (is_marked || pattern!(r"[_./]|::|[a-z][A-Z]").is_match(found.as_str()))
     });
     names
         .map(|found| found.as_str())
@@ -70,6 +71,13 @@ fn code_of(lines: &[&str], span: Range<usize>) -> Vec<String> {
     code.collect()
 }
 
+/// Whether the code calls this function, or reads this constant.
+fn uses(code: &str, name: &str) -> bool {
+    let is_constant = pattern!(r"^[A-Z][A-Z0-9_]+$").is_match(name) && holds_word(code, name);
+    let mut callers = [" ", "{", "(", "self.", "this."].iter();
+    is_constant || callers.any(|before| code.contains(&format!("{before}{name}(")))
+}
+
 /// A small file whole. Of a larger one, while there is room: the definitions of `symbols`, the
 /// functions that use them, and the functions and constants that they use.
 pub fn relevant_parts(path: &str, text: &str, symbols: &[&str], mut room: usize) -> Option<String> {
@@ -78,12 +86,18 @@ pub fn relevant_parts(path: &str, text: &str, symbols: &[&str], mut room: usize)
     }
 
     let lines: Vec<_> = text.lines().collect();
-    let definitions: Vec<_> = own_definitions(path, text)
+    let all = own_definitions(path, text);
+    let functions = all.iter().filter(|one| one.kind == Kind::Function);
+    let functions: Vec<_> = functions
+        .map(|one| one.name)
+        .filter(|name| symbols.contains(name))
+        .collect();
+    let definitions: Vec<_> = all
         .iter()
         .map(|one| (one.name, extent(one)))
         .filter(|(_, span)| !lines[span.end - 1].ends_with(": ..."))
         .map(|(name, span)| (name, code_of(&lines, span.clone()), span))
-        .filter(|(_, code, _)| code.len() <= LONGEST_DEFINITION + 30)
+        .filter(|(name, code, _)| code.len() <= LONGEST_DEFINITION + 30 || functions.contains(name))
         .map(|(name, code, span)| (name, code.join("\n"), span))
         .collect();
 
@@ -97,13 +111,10 @@ pub fn relevant_parts(path: &str, text: &str, symbols: &[&str], mut room: usize)
         .iter()
         .filter(|(name, ..)| symbols.contains(name))
         .collect();
+    // Of several methods with one name, which is meant is not known.
+    let is_the_only = |name: &str| all.iter().filter(|one| one.name == name).count() == 1;
     let called = definitions.iter().filter(|(name, ..)| {
-        named.iter().any(|(_, code, _)| {
-            let is_constant =
-                pattern!(r"^[A-Z][A-Z0-9_]+$").is_match(name) && holds_word(code, name);
-            let mut callers = [" ", "{", "(", "self.", "this."].iter();
-            is_constant || callers.any(|before| code.contains(&format!("{before}{name}(")))
-        })
+        named.iter().any(|(_, code, _)| uses(code, name)) && is_the_only(name)
     });
     let using = definitions
         .iter()
@@ -271,5 +282,14 @@ mod tests {
 
         assert_eq!(names, ["Long", "step_12", "docs/steps.md"]);
         assert!(parts.contains("return 12") && !parts.contains("step_13"));
+    }
+
+    #[test]
+    fn a_named_function_is_shown_however_long_and_an_address_names_nothing() {
+        let code = format!("{}def long():\n{}", class(), "    go()\n".repeat(150));
+        let names = names_in("long() fails on https://step_3.com");
+        let parts = relevant_parts("a.py", &code, &names, 9000).unwrap();
+
+        assert!(parts.contains("def long") && !parts.contains("step_3"));
     }
 }

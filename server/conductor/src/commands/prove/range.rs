@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use diablo_base::CONFIG_FILE;
 use diablo_base::id::CommitId;
+use diablo_base::pattern;
 use diablo_base::secrets::{Secrets, is_settings_file};
 use diablo_base::text::bounded;
 use diablo_core::config::Config;
@@ -147,7 +148,11 @@ impl Range {
         let commits = self
             .here
             .messages(&["--reverse", "--no-merges", &range, "--"]);
-        let messages: Vec<_> = commits.into_iter().map(|(_, message)| message).collect();
+        let credit = pattern!(r"(?m)\n*^[\w-]+-[Bb]y: .*<.*>$");
+        let messages: Vec<_> = commits
+            .iter()
+            .map(|(_, message)| credit.replace_all(message, ""))
+            .collect();
         match judge
             .intent
             .clone()
