@@ -88,6 +88,13 @@ pub(super) fn from_issue(turn: &Turn) -> Value {
 
     let mut alike = relevance::functions_like(reader, head, &words);
     alike.retain(|(path, _)| !is_placed || paths.contains(path));
+    // Where the likeliest is one that the issue names, a guess at another is only noise.
+    if alike
+        .first()
+        .is_some_and(|(_, name)| symbols.contains(&name.as_str()))
+    {
+        alike.clear();
+    }
     for (path, name) in &alike {
         paths.push(path.clone());
         symbols.push(name);
