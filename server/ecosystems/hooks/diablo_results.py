@@ -40,7 +40,7 @@ class _PytestPlugin:
                 file.write(str(status))
 
     def pytest_configure(self, config: "Any") -> None:
-        """A counter-example lies outside the project, so pytest picks a cache that it may not write."""
+        """For a counter-example, pytest picks a cache folder that it may not write."""
         if "DIABLO_CASES" in os.environ:
             config.addinivalue_line("filterwarnings", "ignore::pytest.PytestCacheWarning")
 
