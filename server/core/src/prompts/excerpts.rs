@@ -54,10 +54,12 @@ fn enclosing(definitions: &[Definition], line: usize) -> Option<Range<usize>> {
 
 /// The lines of a definition without its docstring, which is often most of it.
 fn code_of(lines: &[&str], span: Range<usize>) -> Vec<String> {
-    let mut in_docstring = false;
+    let (mut in_docstring, mut starts_a_body) = (false, false);
     let code = lines[span].iter().filter_map(|line| {
         let toggles = line.matches("\"\"\"").count() % 2 == 1;
-        let opens = toggles && !in_docstring && line.trim_start().starts_with(['"', 'r']);
+        let opens =
+            toggles && !in_docstring && starts_a_body && line.trim_start().starts_with(['"', 'r']);
+        starts_a_body = line.ends_with(':');
         let was_inside = in_docstring;
         in_docstring = opens || (was_inside && !toggles);
         (!was_inside).then(|| {
@@ -282,6 +284,14 @@ mod tests {
 
         assert_eq!(names, ["Long", "step_12", "docs/steps.md"]);
         assert!(parts.contains("return 12") && !parts.contains("step_13"));
+    }
+
+    #[test]
+    fn a_docstring_is_left_out_and_another_long_string_is_not() {
+        let code = "def f():\n    \"\"\"Says\n    much.\"\"\"\n    sql = g(\"\"\"\n    select\n    \"\"\")\n    return sql";
+        let lines: Vec<_> = code.lines().collect();
+
+        assert_eq!(code_of(&lines, 0..lines.len())[2..], lines[3..]);
     }
 
     #[test]
