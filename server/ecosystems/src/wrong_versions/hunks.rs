@@ -8,7 +8,7 @@ use diablo_base::text::headline;
 
 use super::candidate::{Candidate, Nature};
 use super::changed_file::{ChangedFile, Hunk};
-use crate::definitions::blocks_in;
+use crate::definitions::{Kind, blocks_in, own_definitions};
 use crate::syntax::Outline;
 
 /// After every edit of a source file, unless a check names the file.
@@ -38,7 +38,7 @@ pub(super) fn undone(file: &ChangedFile, is_named: bool) -> Vec<Candidate> {
 }
 
 /// The last resort in source: no edit may touch what mattered, as when a call gained an argument.
-pub(super) fn undone_in_functions(file: &ChangedFile, outline: &Outline) -> Vec<Candidate> {
+pub(super) fn undone_in_definitions(file: &ChangedFile, outline: &Outline) -> Vec<Candidate> {
     let Some(before) = &file.before else {
         return Vec::new();
     };
@@ -46,9 +46,12 @@ pub(super) fn undone_in_functions(file: &ChangedFile, outline: &Outline) -> Vec<
     let functions = nodes
         .iter()
         .filter(|node| outline.source.is_function(**node));
+    let constants = own_definitions(&file.path, &file.after).into_iter();
+    let constants = constants.filter(|one| one.kind == Kind::Other);
     let bodies: Vec<_> = functions
         .filter_map(|function| function.child_by_field_name("body"))
         .map(|body| body.start_position().row..body.end_position().row + 1)
+        .chain(constants.map(|one| one.lines))
         .collect();
     let leaves = nodes.iter().filter(|node| node.named_child_count() == 0);
     let live: BTreeSet<_> = leaves.map(|node| node.start_position().row).collect();

@@ -39,7 +39,7 @@ pub fn lines_of(file: &Arc<ChangedFile>, mentions: &str) -> Result<Vec<Line>, To
                 .find_iter(mentions)
                 .map(|word| word.as_str());
             let edits = edits::in_source(file, &outline, &words.collect());
-            [edits, hunks::undone_in_functions(file, &outline)].concat()
+            [edits, hunks::undone_in_definitions(file, &outline)].concat()
         }
         None => hunks::undone(file, mentions.contains(&file.path)),
     };

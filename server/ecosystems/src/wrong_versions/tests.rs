@@ -99,6 +99,17 @@ fn javascript_and_typescript() {
 }
 
 #[test]
+fn a_constant_gets_its_old_line_back_and_an_import_does_not() {
+    let code = |cap: &str| {
+        format!("const {{ {cap} }} = require('./caps')\n\nconst caps = [\n  ['d', {cap}],\n]\n")
+    };
+    assert_eq!(
+        versions(file("a.js", Some(&code("SHORT")), &code("LONG"))),
+        ["['XX', LONG], ¦ ['d', SHORT],"]
+    );
+}
+
+#[test]
 fn go() {
     let code = "package a\nimport \"b\"\nfunc f(s string) (int, error) {\n\
                 n, err := b.P(s)\nif err != nil {\nreturn n, err\n}\nn++\nreturn n, nil\n}\n";
