@@ -60,6 +60,11 @@ impl Exhibits<'_> {
         let settled = cases
             .iter()
             .filter(|case| matches!(case.state, CaseState::Fixed | CaseState::Dropped));
+        // What one printed when it last failed would read as if it still did.
+        let settled = settled.map(|case| Counterexample {
+            output: String::new(),
+            ..case.clone()
+        });
         let settled = settled.map(|case| bounded(&case.describe(), 1200));
 
         Ok(json!({
