@@ -226,7 +226,11 @@ fn pi_is_sent_only_what_a_role_needs_and_keeps_the_persons_system_prompt() {
     s.configure(json!({}));
     s.exits(0, "run greet --direct");
     s.model.last_prompt(Work).has(short).has(editing);
-    s.model.last_prompt(Final).has(short).lacks(editing);
+    s.model
+        .last_prompt(Final)
+        .has(short)
+        .has("\nwrite\n")
+        .lacks(editing);
 
     s.write("../home/.pi/agent/SYSTEM.md", "Speak as a pirate.");
     s.exits(0, "verify greet");

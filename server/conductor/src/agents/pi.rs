@@ -35,9 +35,9 @@ pub(super) fn arguments(spec: &Spec, folder: &Path, memory: Memory) -> Vec<OsStr
     }
 
     match memory {
-        // Such a role edits nothing, and a tool's description is paid for in every request.
+        // Such a role writes at most a new file, and a tool's description is paid for in every request.
         Memory::None => {
-            arguments.extend(["--no-session", "--exclude-tools", "edit,write"].map(Into::into))
+            arguments.extend(["--no-session", "--exclude-tools", "edit"].map(Into::into))
         }
         Memory::Kept { folder, resume, .. } => {
             add("--session-dir", folder.into());
