@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::TestChange;
 use super::layout::without_layout;
 use super::weakening::is_marked_skipped;
-use crate::definitions::{Definition, Kind, blocks_in};
+use crate::definitions::{Definition, Kind, blocks_in, in_file};
 use crate::languages;
 use crate::syntax::Source;
 
@@ -105,10 +105,23 @@ pub fn only_gained_tests(path: &str, before: &str, after: &str) -> bool {
 
     let lines: Vec<_> = after.split_inclusive('\n').collect();
     let mut kept = vec![true; lines.len()];
-    for new in blocks_in(path, after)
+    // A new type runs nothing, and its methods hide none of the old code's.
+    let (others, blocks): (Vec<_>, Vec<_>) = in_file(path, after)
         .into_iter()
-        .filter(|one| !is_known(one.name))
-    {
+        .partition(|one| one.kind == Kind::Other);
+    let types: Vec<_> = others
+        .iter()
+        .filter(|one| !is_known(one.name) && !after[one.bytes.clone()].contains('='))
+        .collect();
+    let is_on_a_new_type = |one: &Definition| {
+        words(lines[one.named_on])
+            .take_while(|word| *word != one.name)
+            .any(|word| types.iter().any(|new| new.name == word))
+    };
+    let added = blocks
+        .iter()
+        .filter(|one| !is_known(one.name) || is_on_a_new_type(one));
+    for new in added.chain(types.iter().copied()) {
         let is_test = new.kind == Kind::Titled
             || (new.name.to_lowercase().starts_with("test") && new.name != "TestMain");
         if is_test
@@ -205,6 +218,10 @@ mod tests {
             (
                 GO,
                 GO.replace("(\n", "(\n\t\"fmt\"\n") + "\n// Why.\nfunc TestB(t *testing.T) {\n}\n",
+            ),
+            (
+                GO,
+                format!("{GO}\ntype fake struct{{}}\n\nfunc (f fake) a() {{\n}}\n"),
             ),
             (
                 "#[test]\nfn a() {}\n",
