@@ -1,8 +1,13 @@
 #!/bin/sh
-# Stands on PATH for a test runner that writes no report. It keeps a copy of what the runner prints, and its exit
-# code, which a pipe after it would hide.
+# Stands on PATH for a test runner that writes no report, or before one that is started by its path. It keeps a copy
+# of what the runner prints, and its exit code, which a pipe after it would hide.
 name=${0##*/} own=${0%/*}: calls=$DIABLO_TAPPED
-PATH=${PATH%%"$own"*}${PATH#*"$own"}
+if [ "$name" = diablo-tap ]; then
+  name=$1
+  shift
+else
+  PATH=${PATH%%"$own"*}${PATH#*"$own"}
+fi
 if [ -z "$calls" ] || [ -z "$DIABLO_RESULTS" ] || ! printf '%s ' "$name" "$@" | grep -Eq -e "$calls"; then
   exec "$name" "$@"
 fi

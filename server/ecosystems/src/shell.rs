@@ -7,6 +7,12 @@ use crate::syntax::descendants;
 /// The words of each simple command in the script, in order and without their quotes. Variables
 /// stay as they are written. Assignments before a command and redirections are left out.
 pub fn simple_commands(script: &str) -> Vec<Vec<String>> {
+    let placed = placed_commands(script).into_iter();
+    placed.map(|(_, words)| words).collect()
+}
+
+/// The same, each with the byte at which its first word starts.
+pub(crate) fn placed_commands(script: &str) -> Vec<(usize, Vec<String>)> {
     let mut parser = Parser::new();
     parser
         .set_language(&tree_sitter_bash::LANGUAGE.into())
@@ -17,7 +23,10 @@ pub fn simple_commands(script: &str) -> Vec<Vec<String>> {
 
     descendants(tree.root_node())
         .filter(|node| node.kind() == "command")
-        .map(|command| words(command, script))
+        .map(|command| {
+            let first = command.child_by_field_name("name").unwrap_or(command);
+            (first.start_byte(), words(command, script))
+        })
         .collect()
 }
 

@@ -2,8 +2,8 @@ use super::reading::number;
 use super::table::{Count, NOTHING, Runner};
 
 pub(super) const GRADLE: Runner = Runner {
-    called: r"gradle\ .*(test|check|build)",
-    programs: &["gradle"],
+    called: r"gradlew?\ .*(test|check|build)",
+    programs: &["gradle", "gradlew"],
     has_failure: r"^[0-9]+\ tests?\ completed,\ [1-9][0-9]*\ failed",
     failed: r"^(\S+\ >\ .+)\ FAILED$",
     skipped: r"^(\S+\ >\ .+)\ SKIPPED$",

@@ -2,8 +2,8 @@ use super::reading::number_after;
 use super::table::{Count, NOTHING, Runner};
 
 pub(super) const MAVEN: Runner = Runner {
-    called: r"mvn\ .*(test|verify|package|install)",
-    programs: &["mvn"],
+    called: r"mvnw?\ .*(test|verify|package|install)",
+    programs: &["mvn", "mvnw"],
     has_failure: r"^\[ERROR\]\ Tests\ run:\ [0-9]+,.*Skipped:\ [0-9]+$",
     failed: r"^\[ERROR\]\ {3}([\w$]+\.\w+)(?::|\ »)",
     // Each class gets a line with its time, and then comes a total without one.

@@ -6,7 +6,7 @@ use crate::toolchains::table::Folder;
 pub(crate) struct Runner {
     /// A pattern for a command that runs its tests, which `grep -E` can read too.
     pub called: &'static str,
-    /// The programs on `PATH` that such a command starts, if no hook gets into the runner.
+    /// The programs that such a command starts, if no hook gets into the runner.
     pub programs: &'static [&'static str],
     /// Takes each line of a command's output, and answers for one that counts tests.
     pub count: fn(&str, &mut Notes) -> Option<Count>,

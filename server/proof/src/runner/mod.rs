@@ -208,7 +208,6 @@ impl Runner {
 
         // Python trusts a cached module of the same size and second, which swapping files can make.
         let process = Process::new(self.purpose, "sh", folder)
-            .args(["-c", script])
             .env("PYTHONDONTWRITEBYTECODE", "1")
             .within(limits.time);
         let process = self.given.iter().fold(process, |process, (name, path)| {
@@ -223,7 +222,7 @@ impl Runner {
             self.selection.as_ref(),
         )?;
         let commands = spelled_out(script, &|path| start_of_script(&folder.join(path)));
-        let process = taps::placed(process, &self.context, &commands, folder)?;
+        let process = taps::placed(process, &self.context, script, &commands, folder)?;
         let (writer, reader) = tokio::net::unix::pipe::pipe().at(folder)?;
         let streams = Streams::Joined(writer.into_blocking_fd().at(folder)?);
         let started = Stopwatch::start();

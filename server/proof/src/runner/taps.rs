@@ -4,24 +4,29 @@ use std::path::Path;
 
 use diablo_base::Result;
 use diablo_ecosystems::output::Results;
-use diablo_ecosystems::runners::taps::{TAP, TAPPED, needed_by};
+use diablo_ecosystems::runners::taps::{PREFIX, TAP, TAPPED, needed_by};
 use diablo_host::files;
 use diablo_host::process::Process;
 
 use super::printout::{Printout, telling};
 use crate::context::Context;
 
-/// `commands` is the command with the scripts that it starts.
+/// Hands the shell its script. `commands` is that script with those that it starts.
 pub(super) fn placed(
-    process: Process,
+    shell: Process,
     context: &Context,
+    script: &str,
     commands: &str,
     checkout: &Path,
 ) -> Result<Process> {
     let environment = &context.launcher.environment;
     let (Some(hooks), Some(mut taps)) = (&environment.hooks, needed_by(commands)) else {
-        return Ok(process);
+        return Ok(shell.args(["-c", script]));
     };
+
+    let prefix = hooks.join("taps").join(PREFIX);
+    files::install_script(&prefix, TAP)?;
+    let script = taps.put_before_paths(script, &prefix.to_string_lossy());
 
     let mut path = environment
         .variables(checkout)
@@ -35,7 +40,8 @@ pub(super) fn placed(
         files::install_script(&folder.join(program), TAP)?;
         path = format!("{}:{path}", folder.display());
     }
-    Ok(process.env(TAPPED, taps.calls).env("PATH", path))
+    let shell = shell.args(["-c", &script]);
+    Ok(shell.env(TAPPED, taps.calls).env("PATH", path))
 }
 
 pub(super) fn read_into(printout: &mut Printout, printed: &str, has_bad_status: bool) {
