@@ -63,6 +63,32 @@ cases! { is_named_behind_exit_0:
     by_rspec("rspec a_spec.rb", &[("a_spec.rb", "describe('a') { it('wrong') { raise } }\n")]);
 }
 
+#[test]
+fn a_runner_that_is_started_by_its_path_is_seen_behind_a_pipe() {
+    let s = Sandbox::new();
+    s.write(
+        "bin/rspec",
+        "#!/usr/bin/env ruby\nrequire 'rspec/core'\nRSpec::Core::Runner.invoke\n",
+    );
+    s.sh("chmod +x bin/rspec");
+    confined(
+        &s,
+        json!({"verify": {"commands": ["bin/rspec 2>&1 | wc -l"]}}),
+    );
+    s.write("lib/half.rb", "def half(x)\n  x / 2\nend\n");
+    let spec = |half| {
+        format!(
+            "require 'half'\ndescribe('a') {{ it('halves') {{ expect(half(8)).to eq {half} }} }}\n"
+        )
+    };
+
+    s.write("spec/half_spec.rb", spec(3));
+    s.exits(1, "prove")
+        .has("exited 0, though `a halves` failed");
+    s.write("spec/half_spec.rb", spec(4));
+    s.exits(0, "prove").has("noticed a wrong version");
+}
+
 fn dies_behind_exit_0(command: &str, files: &[(&str, &str)]) {
     behind_a_pipe(command, files)
         .exits(1, "prove")
@@ -163,6 +189,7 @@ cases! { proves:
     a_linter_is_no_catch(&format!("{PYTEST} && ! grep -s -e + -e '[3*]' half.py"), HALF, 1, "half.py changed, and no test noticed");
     an_untested_file_beside_a_tested_one(PYTEST, &format!("{REFACTOR}; {HALF}"), 1, "half.py changed");
     a_constant_beside_a_tested_file(PYTEST, &format!("{REFACTOR}; echo 'MOST = 3' > most.py"), 0, "Proven");
+    a_file_with_no_wrong_version_is_named(PYTEST, &format!("{REFACTOR}; printf 'def each(xs):\\n    yield xs\\n' > each.py"), 0, "each.py changed, and no wrong version of it could be tried");
     a_version(PYTEST, "echo 'VERSION = \"1.2.4\"' > about.py", 0, "Proven");
     source_that_is_not_utf_8(PYTEST, "printf 'def f():\\n    return 1 # \\351\\n' > latin.py", 3, "latin.py is not UTF-8");
     a_replaced_test(PYTEST, MILLS, 3, "--allow-change test_money.py");

@@ -64,7 +64,7 @@ pub enum Notice {
     Noticed,
     /// Versions were missed, and none was caught.
     Unnoticed,
-    /// No version could be built.
+    /// No version could be made, or none could be built.
     Untriable,
     OutOfTime,
 }
@@ -125,15 +125,26 @@ impl Pinning {
 
     /// Says which lines the budget did not reach, if it ran out.
     pub fn shortfall(&self) -> Option<String> {
-        const MOST_NAMED: usize = 10;
-        let (named, more) = self.left.split_at(self.left.len().min(MOST_NAMED));
-        let lines = match (named.join(", "), more.len()) {
-            (named, _) if named.is_empty() => named,
-            (named, 0) => format!(", with wrong versions left at {named}"),
-            (named, more) => format!(", with wrong versions left at {named} and {more} more lines"),
-        };
+        let lines = first_few(&self.left, "lines")
+            .map(|lines| format!(", with wrong versions left at {lines}"))
+            .unwrap_or_default();
         self.out_of_time
             .then(|| format!("verify.mutation.budgetMs ran out{lines}"))
+    }
+
+    pub fn files_with(&self, wanted: Notice) -> Vec<String> {
+        let files = self.files.iter().filter(|(_, notice)| **notice == wanted);
+        files.map(|(path, _)| path.clone()).collect()
+    }
+
+    /// Says which changed files were put to no test, if any.
+    pub fn untriable(&self) -> Option<String> {
+        let paths = self.files_with(Notice::Untriable);
+        let named = first_few(&paths, "files")?;
+        let them = if paths.len() == 1 { "it" } else { "them" };
+        Some(format!(
+            "{named} changed, and no wrong version of {them} could be tried"
+        ))
     }
 
     /// What the Worker is told, if any check that binds is unpinned.
@@ -158,4 +169,13 @@ impl Pinning {
             )
         })
     }
+}
+
+fn first_few(names: &[String], kind: &str) -> Option<String> {
+    const MOST_NAMED: usize = 10;
+    let (named, more) = names.split_at(names.len().min(MOST_NAMED));
+    (!named.is_empty()).then(|| match more.len() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more {kind}", named.join(", ")),
+    })
 }

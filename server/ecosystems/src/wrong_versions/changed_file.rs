@@ -50,6 +50,22 @@ impl ChangedFile {
         languages::is_code(&self.path, &self.after) && !self.is_document() && !self.is_generated()
     }
 
+    /// Whether it is source with functions, and more changed than the tests inside it.
+    pub fn may_change_functions(&self) -> bool {
+        let without_tests = |text: &str| {
+            let source = Source::parse(&self.path, text);
+            let tests = source.map(|source| source.outline().inline_tests_at_top());
+            let mut rest = text.to_owned();
+            for test in tests.into_iter().flatten().rev() {
+                rest.replace_range(test, "");
+            }
+            rest
+        };
+        let before = self.before.as_deref().map(without_tests);
+        let rest = Self::new(self.path.clone(), before, without_tests(&self.after));
+        rest.is_code() && !blocks_in(&rest.path, &rest.after).is_empty() && !rest.is_same_code()
+    }
+
     /// Whether it is source in which only comments and layout changed, so no test could notice.
     pub fn is_same_code(&self) -> bool {
         let structure = |text| {

@@ -39,6 +39,31 @@ pub(crate) fn check(path: &str, code: &str, expected: &[&str]) {
 }
 
 #[test]
+fn imports_and_decorators_may_change_functions_and_inline_tests_do_not() {
+    let (python, rust) = ("def f():\n    return g()\n", "fn f() {}\n");
+    for (path, before, after, expected) in [
+        ("a.py", python, format!("@cache\n{python}"), true),
+        ("a.py", python, format!("from b import g\n{python}"), true),
+        ("a.py", "", "from b import g\n".into(), false),
+        (
+            "a.rs",
+            rust,
+            format!("{rust}\n#[cfg(test)]\nmod tests {{\n#[test]\nfn t() {{}}\n}}\n"),
+            false,
+        ),
+        (
+            "a.rs",
+            rust,
+            format!("use b::g;\n{rust}#[test]\nfn t() {{}}\n"),
+            true,
+        ),
+    ] {
+        let found = file(path, Some(before), &after).may_change_functions();
+        assert_eq!(found, expected, "{after}");
+    }
+}
+
+#[test]
 fn python() {
     let code = "import os\n\
                 def f(total, name):\n    \

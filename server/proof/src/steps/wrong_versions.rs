@@ -1,7 +1,9 @@
 //! Tries wrong versions of the change against some probes.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use diablo_base::Result;
-use diablo_base::evidence::{Author, Baseline, CommandRun, Footprint, Pinning, Probe};
+use diablo_base::evidence::{Author, Baseline, CommandRun, Footprint, Notice, Pinning, Probe};
 use diablo_ecosystems::wrong_versions::{self, Line, MOST_DEPTH, TooDeep};
 use diablo_host::process::awake::Stopwatch;
 use diablo_host::threads::off_thread;
@@ -76,6 +78,9 @@ pub(super) async fn pin(
         commands.join("\n") + &change.new_test_text(),
     )
     .await?;
+    if request.survivors.is_none() && !budget.is_zero() {
+        found.files = without_versions(&change, &lines);
+    }
     let has_judges = |line: &Line| {
         subject.work().is_none()
             || line.file.has_a_grammar()
@@ -131,7 +136,7 @@ pub(super) async fn pin(
         None => {
             search.try_all().await?;
             (found.survivors, found.left) = (search.survivors(), search.left());
-            found.files = search.notices();
+            found.files.extend(search.notices());
         }
     }
     (found.tried, found.out_of_time) = (search.tried(), search.out_of_time);
@@ -140,6 +145,16 @@ pub(super) async fn pin(
 
     find_what_binds(lab, subject, baseline, evidence, &change, &mut found).await?;
     Ok(found)
+}
+
+/// A new import or decorator changes what functions do, and has no wrong version.
+fn without_versions(change: &Change, lines: &[Line]) -> BTreeMap<String, Notice> {
+    let with: BTreeSet<_> = lines.iter().map(|line| &line.file.path).collect();
+    let files = change.product.iter();
+    files
+        .filter(|file| !with.contains(&file.path) && file.may_change_functions())
+        .map(|file| (file.path.clone(), Notice::Untriable))
+        .collect()
 }
 
 /// It matters only for a check with no catch, and may take runs on the base.

@@ -112,15 +112,7 @@ pub(super) fn assemble(
     if let Some(issue) = issue {
         warnings.extend(loosened_checks(context, &subject.base, issue)?);
     }
-    for (path, _) in pinning
-        .files
-        .iter()
-        .filter(|(_, notice)| **notice == Notice::Untriable)
-    {
-        warnings.push(format!(
-            "{path} changed, and no wrong version of it could be tried"
-        ));
-    }
+    warnings.extend(pinning.untriable());
     warnings.extend(pinning.shortfall());
     if context
         .repository
@@ -158,12 +150,7 @@ pub(super) fn assemble(
         counterexamples: Vec::new(),
         judge: None,
         usage: Usage::default(),
-        untested: pinning
-            .files
-            .iter()
-            .filter(|(_, notice)| **notice == Notice::Unnoticed)
-            .map(|(path, _)| path.clone())
-            .collect(),
+        untested: pinning.files_with(Notice::Unnoticed),
         hidden_failures: hidden::failures(&context.places.hidden),
         private_paths: survey
             .not_code
