@@ -224,9 +224,9 @@ fn a_landing_that_is_killed_between_two_files_is_finished() {
 
     let mut merge = s.start("merge greet");
     s.reached("landing");
-    // The filter goes last, since git would go on without it.
+    // Git goes first. It would go on without its filter, and the system wakes it once its keeper is gone.
     let mut processes = s.processes();
-    processes.sort_by_key(|(_, command)| command.contains("slow") || command.starts_with("sleep"));
+    processes.sort_by_key(|(_, command)| !command.split(' ').next().unwrap().ends_with("git"));
     for signal in [Signal::STOP, Signal::KILL] {
         processes
             .iter()
