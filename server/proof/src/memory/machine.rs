@@ -27,7 +27,7 @@ pub(super) fn stamp(context: &Context, commit: &CommitId, commands: &[&str]) -> 
         std::env::vars_os().filter(|(name, _)| !is_passing.is_match(&name.to_string_lossy()));
     let mut stamp = format!("{:?}", BTreeMap::from_iter(variables));
 
-    let (top, programs) = (&context.repository.top, programs(context, commands));
+    let (top, programs) = (&context.repository.top, named_programs(context, commands));
     let copied = context
         .settings
         .copy
@@ -45,14 +45,32 @@ pub(super) fn stamp(context: &Context, commit: &CommitId, commands: &[&str]) -> 
     {
         add_files(&mut stamp, &path, usize::MAX);
     }
-    for folder in package_folders(context, &programs) {
+    let on_path = path_folders(context);
+    for folder in each_once(&on_path) {
+        add_files(&mut stamp, &folder, 1);
+    }
+    for folder in each_once(&package_folders(context, &programs, &on_path)) {
         add_files(&mut stamp, &folder, PACKAGE_DEPTH);
     }
     fingerprint(&stamp)
 }
 
-/// Diablo, all that is on `PATH`, and the programs and scripts that commands name by a full path.
-fn programs(context: &Context, more: &[&str]) -> BTreeSet<PathBuf> {
+/// `/bin` is often `/usr/bin`, and holds thousands of files.
+fn each_once(folders: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let real = folders.iter().flat_map(|folder| folder.canonicalize());
+    real.collect()
+}
+
+fn path_folders(context: &Context) -> Vec<PathBuf> {
+    let environment = &context.launcher.environment;
+    let path = environment.variables(&environment.root).get("PATH");
+    std::env::split_paths(&path.unwrap_or_default())
+        .filter(|folder| folder.is_absolute())
+        .collect()
+}
+
+/// Diablo, and the programs and scripts that commands name by a full path.
+fn named_programs(context: &Context, more: &[&str]) -> BTreeSet<PathBuf> {
     let (settings, environment) = (&context.settings, &context.launcher.environment);
     let variables = environment.variables(&environment.root);
     let commands = settings.all_commands();
@@ -72,16 +90,16 @@ fn programs(context: &Context, more: &[&str]) -> BTreeSet<PathBuf> {
         words.into_iter().take(count)
     });
     let named = named.map(|word| PathBuf::from(variables.expand(&word)));
-
-    let path = variables.get("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&path).flat_map(std::fs::read_dir);
-    let on_path = folders.flatten().flatten().map(|entry| entry.path());
-    let all = named.chain(on_path).chain(std::env::current_exe());
+    let all = named.chain(std::env::current_exe());
     all.filter(|path| path.is_absolute() && path.is_file())
         .collect()
 }
 
-fn package_folders(context: &Context, programs: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
+fn package_folders(
+    context: &Context,
+    programs: &BTreeSet<PathBuf>,
+    on_path: &[PathBuf],
+) -> Vec<PathBuf> {
     let environment = &context.launcher.environment;
     let variables = environment.variables(&environment.root);
     let within = |folder: &Path, glob: &str| -> Vec<_> {
@@ -102,9 +120,11 @@ fn package_folders(context: &Context, programs: &BTreeSet<PathBuf>) -> BTreeSet<
         .concat(),
         Installed::InHome(glob) => within(&std::env::home_dir().unwrap_or_default(), glob),
         Installed::Beside(program, glob) => {
-            let found = programs.iter().filter(|path| path.ends_with(program));
-            found
-                .flat_map(|path| within(path.ancestors().nth(2).unwrap_or(path), glob))
+            let listed = on_path.iter().map(|folder| folder.join(program));
+            listed
+                .chain(programs.iter().cloned())
+                .filter(|path| path.ends_with(program) && path.is_file())
+                .flat_map(|path| within(path.ancestors().nth(2).unwrap_or(&path), glob))
                 .collect()
         }
         Installed::Listed(variable) => {
@@ -122,14 +142,17 @@ fn add_files(stamp: &mut String, path: &Path, depth: usize) {
     let is_cache = pattern!(r"^(?:\..*|__pycache__|target|node_modules)$");
     let walk = WalkDir::new(path)
         .max_depth(depth)
-        .sort_by_file_name()
+        .sort_by(|one, other| one.path().as_os_str().cmp(other.path().as_os_str()))
         .into_iter();
     let entries = walk.filter_entry(|entry| {
         entry.depth() == 0
             || !entry.file_type().is_dir()
             || !is_cache.is_match(&entry.file_name().to_string_lossy())
     });
-    for entry in entries.flatten() {
+    for entry in entries
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir())
+    {
         if let Some(file) = entry.path().metadata().ok().filter(|found| found.is_file()) {
             let facts = (file.len(), file.mtime(), file.mtime_nsec(), file.ino());
             let _ = write!(stamp, "{}{facts:?}", entry.path().display());

@@ -93,14 +93,19 @@ pub async fn prepare(lab: &Lab, base: &CommitId) -> Result<Site> {
 pub async fn run(lab: &Lab, site: &Site) -> Result<Baseline> {
     // Issues that start together measure it once.
     let _lock = lab.context.lock("base").await?;
-    match shared(&lab.context, &site.commit) {
+    let memory = memory(&lab.context, &site.commit);
+    match memory.recall() {
         Some(known) => Ok(known),
-        None => run_afresh(lab, site).await,
+        None => run_into(&memory, lab, site).await,
     }
 }
 
 pub async fn run_afresh(lab: &Lab, site: &Site) -> Result<Baseline> {
-    let (context, memory) = (&lab.context, memory(&lab.context, &site.commit));
+    run_into(&memory(&lab.context, &site.commit), lab, site).await
+}
+
+async fn run_into(memory: &Memory, lab: &Lab, site: &Site) -> Result<Baseline> {
+    let context = &lab.context;
     let mut baseline = Baseline {
         key: key(context, &site.commit),
         ..Baseline::default()
