@@ -138,3 +138,37 @@ fn one_that_pytest_runs_from_outside_the_project_is_confirmed() {
     .has("assert 4 == 0")
     .lacks("Permission denied");
 }
+
+#[test]
+fn one_that_is_pasted_from_the_markdown_has_its_files_byte_for_byte() {
+    let s = judged_shop();
+    lay(&s, FREE, REAL);
+    let data = [
+        ("bare", "it's $HOME \\n  "),
+        ("blank", "END_OF_CASE\n```\n\n"),
+        ("windows", "é\t\\c\x1b[0m1\r\n\n"),
+        ("empty", ""),
+    ];
+    data.iter()
+        .for_each(|(name, text)| s.write(&format!("../data/{name}"), text));
+    let judge = bash(format!(
+        "cp -r $RIG/data $DIABLO_CASES; cd $DIABLO_CASES; {}",
+        write_command("case.py", &format!("# Needs data.\n{EMPTY_CART}"))
+    ))
+    .then(&finds("").text);
+    s.model.plays(Final, [judge]);
+
+    let markdown = s.exits(1, "prove --judge --intent 'Free' --markdown");
+    let script = markdown.split("````\n").nth(1).expect(&markdown);
+    s.write("../pasted", script);
+
+    let paste =
+        "export TMPDIR=$RIG; . ../pasted 2>&1; echo exit $?; diff -r ../data $DIABLO_CASES/data";
+    for shell in ["sh", "bash"] {
+        s.sh(&format!("{shell} -c '{paste}'"))
+            .has("charged 4")
+            .has("exit 1");
+    }
+    s.write("postage.py", MENDED);
+    s.sh("TMPDIR=$RIG sh ../pasted");
+}

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::id::CriterionId;
-use crate::text::fenced;
+use crate::text::{fenced, printable};
 
 /// Names the folder that holds a counter-example's files, for the judge and for its command.
 pub const CASES: &str = "DIABLO_CASES";
@@ -102,20 +102,40 @@ impl Counterexample {
         let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
         let mut script = format!("export {CASES}=\"$(mktemp -d)\"\n");
         for (name, text) in &self.files {
-            let mut end = String::from("END_OF_CASE");
-            while text.contains(&end) {
-                end.push('_');
-            }
             if let Some((folder, _)) = name.rsplit_once('/') {
                 script += &format!("mkdir -p \"${CASES}\"/{}\n", quoted(folder));
             }
             let path = format!("\"${CASES}\"/{}", quoted(name));
-            script += &format!("cat > {path} <<'{end}'\n{}\n{end}\n", text.trim_end());
+            script += &writing(&path, text);
             if text.starts_with("#!") {
                 script += &format!("chmod +x {path}\n");
             }
         }
         script + &self.command
+    }
+}
+
+/// Commands that write exactly this text, since the fault may lie in a CRLF or a missing last newline.
+fn writing(path: &str, text: &str) -> String {
+    let mut end = String::from("END_OF_CASE");
+    while text.contains(&end) {
+        end.push('_');
+    }
+    let write = |lines: &str| format!("cat > {path} <<'{end}'\n{lines}\n{end}\n");
+    let rewrite = |format| format!("printf {format} \"$(cat {path})\" > {path}\n");
+
+    if printable(text) != text {
+        let escaped = text.bytes().map(|byte| match byte {
+            b'\\' => r"\\".to_owned(),
+            b'\n' | b' '..=b'~' => char::from(byte).to_string(),
+            _ => format!(r"\0{byte:03o}"),
+        });
+        // `\c` prints nothing, and keeps the shell from dropping the last newlines.
+        write(&(escaped.collect::<String>() + r"\c")) + &rewrite("%b")
+    } else if let Some(lines) = text.strip_suffix('\n') {
+        write(lines)
+    } else {
+        write(text) + &rewrite("%s")
     }
 }
 
