@@ -1,7 +1,7 @@
 //! What a result depends on beside its commits and its config.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Write;
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -140,22 +140,20 @@ fn package_folders(
 /// A folder's own time is left out, since running a test can add a cache to it.
 fn add_files(stamp: &mut String, path: &Path, depth: usize) {
     let is_cache = pattern!(r"^(?:\..*|__pycache__|target|node_modules)$");
-    let walk = WalkDir::new(path)
-        .max_depth(depth)
-        .sort_by(|one, other| one.path().as_os_str().cmp(other.path().as_os_str()))
-        .into_iter();
+    // Asked to sort, the walk would also read each folder that it then leaves out.
+    let walk = WalkDir::new(path).max_depth(depth).into_iter();
     let entries = walk.filter_entry(|entry| {
         entry.depth() == 0
             || !entry.file_type().is_dir()
             || !is_cache.is_match(&entry.file_name().to_string_lossy())
     });
-    for entry in entries
+    let files = entries
         .flatten()
-        .filter(|entry| !entry.file_type().is_dir())
-    {
-        if let Some(file) = entry.path().metadata().ok().filter(|found| found.is_file()) {
-            let facts = (file.len(), file.mtime(), file.mtime_nsec(), file.ino());
-            let _ = write!(stamp, "{}{facts:?}", entry.path().display());
-        }
-    }
+        .filter(|entry| !entry.file_type().is_dir());
+    let described = files.filter_map(|entry| {
+        let file = entry.path().metadata().ok().filter(Metadata::is_file)?;
+        let facts = (file.len(), file.mtime(), file.mtime_nsec(), file.ino());
+        Some(format!("{}{facts:?}", entry.path().display()))
+    });
+    stamp.extend(BTreeSet::from_iter(described));
 }
