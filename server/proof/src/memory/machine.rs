@@ -10,6 +10,7 @@ use diablo_base::text::fingerprint;
 use diablo_ecosystems::shell::simple_commands;
 use diablo_ecosystems::toolchains::{self, Installed};
 use diablo_host::files;
+use diablo_host::process::environment::Variables;
 use walkdir::WalkDir;
 
 use crate::checkouts::path_dependencies;
@@ -23,11 +24,13 @@ pub(super) fn stamp(context: &Context, commit: &CommitId, commands: &[&str]) -> 
     let is_passing = pattern!(
         r"^(?:_|PWD|OLDPWD|SHLVL|DIABLO_(?:PROCESS|LOG)|SSH_\w+|TERM_SESSION_ID|WINDOWID|TMUX_PANE)$"
     );
-    let variables =
+    let inherited =
         std::env::vars_os().filter(|(name, _)| !is_passing.is_match(&name.to_string_lossy()));
-    let mut stamp = format!("{:?}", BTreeMap::from_iter(variables));
+    let mut stamp = format!("{:?}", BTreeMap::from_iter(inherited));
 
-    let (top, programs) = (&context.repository.top, named_programs(context, commands));
+    let (top, environment) = (&context.repository.top, &context.launcher.environment);
+    let variables = environment.variables(&environment.root);
+    let programs = named_programs(context, &variables, commands);
     let copied = context
         .settings
         .copy
@@ -45,11 +48,10 @@ pub(super) fn stamp(context: &Context, commit: &CommitId, commands: &[&str]) -> 
     {
         add_files(&mut stamp, &path, usize::MAX);
     }
-    let on_path = path_folders(context);
-    for folder in each_once(&on_path) {
+    for folder in each_once(&listed_in(&variables, "PATH")) {
         add_files(&mut stamp, &folder, 1);
     }
-    for folder in each_once(&package_folders(context, &programs, &on_path)) {
+    for folder in each_once(&package_folders(context, &variables, &programs)) {
         add_files(&mut stamp, &folder, PACKAGE_DEPTH);
     }
     fingerprint(&stamp)
@@ -61,18 +63,15 @@ fn each_once(folders: &[PathBuf]) -> BTreeSet<PathBuf> {
     real.collect()
 }
 
-fn path_folders(context: &Context) -> Vec<PathBuf> {
-    let environment = &context.launcher.environment;
-    let path = environment.variables(&environment.root).get("PATH");
-    std::env::split_paths(&path.unwrap_or_default())
+fn listed_in(variables: &Variables, name: &str) -> Vec<PathBuf> {
+    std::env::split_paths(&variables.get(name).unwrap_or_default())
         .filter(|folder| folder.is_absolute())
         .collect()
 }
 
 /// Diablo, and the programs and scripts that commands name by a full path.
-fn named_programs(context: &Context, more: &[&str]) -> BTreeSet<PathBuf> {
-    let (settings, environment) = (&context.settings, &context.launcher.environment);
-    let variables = environment.variables(&environment.root);
+fn named_programs(context: &Context, variables: &Variables, more: &[&str]) -> BTreeSet<PathBuf> {
+    let settings = &context.settings;
     let commands = settings.all_commands();
     let commands = commands
         .iter()
@@ -97,11 +96,11 @@ fn named_programs(context: &Context, more: &[&str]) -> BTreeSet<PathBuf> {
 
 fn package_folders(
     context: &Context,
+    variables: &Variables,
     programs: &BTreeSet<PathBuf>,
-    on_path: &[PathBuf],
 ) -> Vec<PathBuf> {
     let environment = &context.launcher.environment;
-    let variables = environment.variables(&environment.root);
+    let on_path = listed_in(variables, "PATH");
     let within = |folder: &Path, glob: &str| -> Vec<_> {
         files::matching(folder, glob)
             .iter()
@@ -128,10 +127,9 @@ fn package_folders(
                 .collect()
         }
         Installed::Listed(variable) => {
-            let listed = variables.get(variable).unwrap_or_default();
-            let outside =
-                |path: &PathBuf| path.is_absolute() && !path.starts_with(&environment.top);
-            std::env::split_paths(&listed).filter(outside).collect()
+            let mut listed = listed_in(variables, variable);
+            listed.retain(|path| !path.starts_with(&environment.top));
+            listed
         }
     });
     folders.collect()
