@@ -48,6 +48,28 @@ fn one_that_fails_goes_to_the_worker_and_guards_the_merge() {
 }
 
 #[test]
+fn one_that_the_target_breaks_again_stops_the_merge_and_unproves_its_criterion() {
+    let s = judged_shop();
+    let case = format!("{EMPTY_CART}import os\nassert not os.path.exists('poison')\n");
+    s.model
+        .plays(Work, [builds(FREE, REAL), builds(MENDED, REAL)]);
+    s.model
+        .plays(Final, [finds(&case), checklist(&["postage.py"])]);
+    s.exits(0, "run greet --direct");
+    s.sh("touch poison; git add poison; git commit -qm poison");
+
+    s.exits(1, "merge greet")
+        .has("which is counter-example 1, on diablo/greet");
+
+    s.exits(1, "update greet");
+    assert_eq!(states(s.json("status greet")), ["confirmed"]);
+    assert_eq!(s.json("status greet")["criteria"][0]["state"], "missing");
+
+    s.exits(0, "run greet --drop-case 1");
+    assert_eq!(s.json("status greet")["criteria"][0]["state"], "measured");
+}
+
+#[test]
 fn no_judge_is_paid_while_it_fails_and_a_person_can_drop_it() {
     let s = judged_shop();
     s.model

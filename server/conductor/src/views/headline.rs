@@ -138,7 +138,8 @@ impl IssueSnapshot {
                 Some(error) => (
                     format!(
                         "Done, and not merged: {}",
-                        error.cause.lines().next().unwrap_or(&tally)
+                        without_output(error.cause.lines().next().unwrap_or(&tally))
+                            .trim_end_matches('.')
                     ),
                     error
                         .hint

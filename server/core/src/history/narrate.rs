@@ -1,6 +1,6 @@
 //! One sentence per event, shared by the terminal, the progress file, Telegram and the editors.
 
-use diablo_base::evidence::{Checks, Measurement, Pinning};
+use diablo_base::evidence::{Checks, Measurement, OUTPUT_FOLLOWS, Pinning};
 use diablo_base::text::{duration, headline};
 use serde::Serialize;
 
@@ -251,7 +251,7 @@ fn result(outcome: &StepOutcome) -> Option<(Tone, String)> {
     use Tone::{Attention, Bad, Good};
     let first_line = |text: &str| headline(text.lines().next().unwrap_or_default(), 160);
     let tally = |total: usize, noun: &str, failed: Option<String>| match failed {
-        Some(fault) => Some((Bad, first_line(&fault).replace(" Its output ends:", ""))),
+        Some(fault) => Some((Bad, first_line(&fault).replace(OUTPUT_FOLLOWS, ""))),
         None => (total > 0).then(|| (Good, format!("{} passed", count(total, noun)))),
     };
     Some(match outcome {

@@ -124,6 +124,9 @@ impl State {
                         changed_behaviour: Vec::new(),
                     });
                 }
+                if let Some(proof) = &mut self.evidence.proof {
+                    proof.refute(&self.evidence.counterexamples);
+                }
                 self.take_results(&found.surroundings, found.faults(), found.is_denied());
             }
             StepOutcome::Pinned(found) => self.take_pins(found),
